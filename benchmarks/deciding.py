@@ -19,10 +19,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from wellworn.deciding.decider import Decider
+from wellworn.deciding.decision import Served
 from wellworn.demo.dialogue import history
 from wellworn.library.snapshot import load_snapshot
-from wellworn.serving.decider import Decider
-from wellworn.serving.decision import Served
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
 from wellworn.wire import strict_json

@@ -16,7 +16,6 @@ from pathlib import Path
 
 import wellworn
 from tests.support.loop import Desk, calling
-from wellworn.conversation.model import Assistant, Message, System
 from wellworn.demo import phrases
 from wellworn.demo.agent import scripted_turn
 from wellworn.demo.business import INSTRUCTIONS, TOOLS, ToolLibrary
@@ -24,7 +23,8 @@ from wellworn.demo.customers import MOST_CUSTOMERS, customers
 from wellworn.demo.dialogue import converse, history
 from wellworn.history.history import History
 from wellworn.library.library import Library
-from wellworn.proving.course import Course
+from wellworn.messages.model import Assistant, Message, System
+from wellworn.proving.pipeline import Course
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
 from wellworn.wire.chat_messages import read_messages, write_message, write_tool

@@ -16,11 +16,11 @@ from pathlib import Path
 
 from sqlalchemy import func, insert, select
 
+from wellworn.language.embeddings import embedder
 from wellworn.memory import topics
 from wellworn.memory.memory import Memory
 from wellworn.memory.scopes import Place, digest
 from wellworn.memory.search import indexing
-from wellworn.memory.search.embeddings import embedder
 from wellworn.settings import load_settings
 from wellworn.store import counters
 from wellworn.store.columns import now

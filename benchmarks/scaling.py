@@ -24,13 +24,13 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import wellworn.proving.course
+import wellworn.proving.pipeline
+from wellworn.deciding.decider import Decider
+from wellworn.deciding.decision import Served
 from wellworn.demo.dialogue import history
 from wellworn.history.records import record_of
 from wellworn.library.snapshot import load_snapshot
 from wellworn.proving.sampling import MOST_MESSAGES
-from wellworn.serving.decider import Decider
-from wellworn.serving.decision import Served
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
 from wellworn.wire import strict_json

@@ -1,7 +1,7 @@
 import pytest
 
-from wellworn.conversation.effects import Effects
 from wellworn.errors import SettingsError
+from wellworn.messages.effects import Effects
 from wellworn.settings import load_settings
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.savings.scoring import Corpus, Json
-from wellworn.memory.search.embeddings import DIMENSIONS, MODEL, Embedder, Vector, embedder
+from wellworn.language.embeddings import DIMENSIONS, MODEL, Embedder, Vector, embedder
 
 USUAL_THRESHOLD = 0.95
 WINDOWS = (1, 3)

@@ -25,10 +25,6 @@ _MODULES = {
     "wrap": "integrations.wrap",
 }
 
-# The part of the same name would take the function's place when it is first imported, so that is got over with here.
-import_module("wellworn.conversation")
-del globals()["conversation"]
-
 
 def __getattr__(name: str) -> object:
     if name not in _MODULES:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 from wellworn.errors import HistoryError
 from wellworn.history.history import History
 from wellworn.library.library import Library
+from wellworn.proving.lock import in_turn
 from wellworn.proving.report import Report
-from wellworn.proving.turns import in_turn
 from wellworn.serving.context import label
 from wellworn.serving.loop import flush_shared
 from wellworn.settings import load_settings
@@ -53,7 +53,7 @@ class Wellworn:
         if `files` hold no conversation at all, a `HistoryError` is raised and no routine changes.
         """
         from wellworn.memory.skills.learning import learn_skills
-        from wellworn.proving.course import Course
+        from wellworn.proving.pipeline import Course
 
         flush_shared(self._store.settings.home)
         imported = History(self._store, self._agent).import_files(map(Path, files))
@@ -66,7 +66,7 @@ class Wellworn:
 
     def prove(self, *, allow_writes: bool = False, max_error: float | None = None) -> Report:
         """Prove the routines again, on conversations that they were not learned from, and decide their states."""
-        from wellworn.proving.course import Course
+        from wellworn.proving.pipeline import Course
 
         with in_turn(self._store):
             return Course(self._store, self._agent, allow_writes=allow_writes, max_error=max_error).prove()

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 from urllib.parse import urlsplit
 
-from wellworn.conversation.effects import Effects
-from wellworn.conversation.model import Json, JsonObject
 from wellworn.errors import SettingsError
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import Json, JsonObject
 
 DATABASE_FILE = "wellworn.db"
 SQLITE = "sqlite:///"

@@ -11,9 +11,9 @@ def test_waits_for_another_learner_and_then_keeps_others_out(cli, store, monkeyp
         with store.alone("learning") as alone:
             raise HistoryError("Others are let in." if alone else "Others are kept out.")
 
-    monkeypatch.setattr(f"wellworn.proving.course.Course.{command}", work)
+    monkeypatch.setattr(f"wellworn.proving.pipeline.Course.{command}", work)
     with ExitStack() as other:
         assert other.enter_context(store.alone("learning"))
-        monkeypatch.setattr("wellworn.proving.turns.sleep", lambda seconds: other.close())
+        monkeypatch.setattr("wellworn.proving.lock.sleep", lambda seconds: other.close())
         said = cli(command).err
     assert ("Another process is learning" in said, "kept out" in said) == (True, True)

@@ -3,12 +3,12 @@
 from textwrap import dedent
 
 from tests.support.histories import TOOLS, tool
-from wellworn.conversation.effects import Effects
-from wellworn.conversation.model import Conversation, Limits, User
+from wellworn.deciding.decider import Decider
+from wellworn.deciding.decision import Served
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import Conversation, Limits, User
 from wellworn.routines.guards import Guarded
 from wellworn.routines.reader import read_routine
-from wellworn.serving.decider import Decider
-from wellworn.serving.decision import Served
 
 OFFER = (*TOOLS, tool("move_booking", "booking_id", "day"), tool("add_credit", "amount"))
 BOOKING = {"booking_id": "BK-1", "day": "Monday", "status": "booked"}

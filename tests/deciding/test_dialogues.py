@@ -2,8 +2,8 @@ import pytest
 
 from tests.deciding.desk import BOOKING, CANCEL, CANCEL_ON_REQUEST, GET, OFFER, TELL_DAY, answer, decide
 from tests.support.histories import called
-from wellworn.conversation.effects import Effects
-from wellworn.conversation.model import Assistant, Tool
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import Assistant, Tool
 
 MOVE = r"""
 routine: move

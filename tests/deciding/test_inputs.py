@@ -2,7 +2,7 @@ import pytest
 
 from tests.deciding.desk import answer
 from tests.support.histories import called
-from wellworn.conversation.model import Assistant, System
+from wellworn.messages.model import Assistant, System
 
 ID = r"pattern: 'BK-\d+'"
 YOGA = called("get_booking", {"id": "BK-1", "activity": "yoga"}, booking_id="BK-1")

@@ -2,7 +2,7 @@ import pytest
 
 from tests.deciding.desk import BOOKING, GET, TELL_DAY, answer, decide
 from tests.support.histories import called, tool
-from wellworn.conversation.model import System, Tool, User
+from wellworn.messages.model import System, Tool, User
 
 REQUEST = "When is booking BK-1?"
 FETCHED = called("get_booking", BOOKING, booking_id="BK-1")

@@ -2,7 +2,7 @@ import pytest
 
 from tests.deciding.desk import BOOKING, GET, TELL_DAY, answer
 from tests.support.histories import called
-from wellworn.conversation.model import Assistant
+from wellworn.messages.model import Assistant
 from wellworn.routines.guards import REPLY, Guard, call_key
 
 FOUND = called("find_member", "M-1", email="a@example.org")

@@ -3,7 +3,6 @@ from dataclasses import replace
 import openai
 import pytest
 
-from wellworn.conversation.model import Assistant, Call, System, User
 from wellworn.demo import phrases
 from wellworn.demo.agent import scripted_turn
 from wellworn.demo.business import Loan, Member, ToolLibrary
@@ -11,6 +10,7 @@ from wellworn.demo.customers import MOST_CUSTOMERS, Customer, customers
 from wellworn.demo.dialogue import converse, history
 from wellworn.demo.server import ScriptedServer
 from wellworn.errors import WellwornError
+from wellworn.messages.model import Assistant, Call, System, User
 
 LOANS = (Loan("L-1", "ladder", "2031-04-10", 1), Loan("L-2", "jigsaw", "2031-04-12", 2))
 ADA = Customer(Member("M-1", "Ada", "Voss", "ada@example.org", LOANS))

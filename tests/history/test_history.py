@@ -5,9 +5,9 @@ import pytest
 from sqlalchemy import delete, func, select
 
 from tests.support.library import FIND_BOOK, history_file, record
-from wellworn.conversation.model import Assistant, Call, Conversation, Result, System, Tool, User
 from wellworn.errors import HistoryError
 from wellworn.history.history import History, Imported
+from wellworn.messages.model import Assistant, Call, Conversation, Result, System, Tool, User
 from wellworn.store import tables
 from wellworn.store.database import Store
 

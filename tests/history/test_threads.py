@@ -5,9 +5,9 @@ import pytest
 from sqlalchemy import func, select
 
 from tests.support.library import history_file, record
-from wellworn.conversation.model import Assistant, Call, Conversation, Result, System, User
 from wellworn.history.history import History
 from wellworn.history.threads import Threads
+from wellworn.messages.model import Assistant, Call, Conversation, Result, System, User
 from wellworn.store import tables
 from wellworn.store.columns import now
 

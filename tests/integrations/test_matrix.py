@@ -13,9 +13,9 @@ from tests.support.provider import MODEL_TEXT, completion
 from tests.support.provider_apis import api_for
 from tests.support.provider_sdks import PROMPT, TALKS, ChatTalk
 from tests.support.serving import eventually
-from wellworn.conversation.model import Assistant, Result, System, User
+from wellworn.deciding.decision import Served
+from wellworn.messages.model import Assistant, Result, System, User
 from wellworn.serving.context import conversation
-from wellworn.serving.decision import Served
 
 # Google's SDK subclasses an aiohttp session for its async calls.
 pytestmark = pytest.mark.filterwarnings("ignore:Inheritance class AiohttpClientSession:DeprecationWarning")

@@ -11,8 +11,8 @@ from tests.integrations.test_matrix import ASYNC, LOOK_UP, STREAMED, calling
 from tests.support.provider import MODEL_TEXT
 from tests.support.provider_sdks import AnthropicTalk, ChatTalk, GeminiTalk, ResponsesTalk
 from tests.support.serving import SCHEMA, SERVED, eventually
+from wellworn.deciding.decision import Forwarded
 from wellworn.errors import StoreError
-from wellworn.serving.decision import Forwarded
 from wellworn.serving.gateway import MAX_BODY
 
 ASK = "Where is parcel P17?"

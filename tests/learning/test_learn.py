@@ -18,7 +18,7 @@ from tests.support.histories import (
     visits,
     write_history,
 )
-from wellworn.conversation.model import Assistant, Conversation, User
+from wellworn.messages.model import Assistant, Conversation, User
 
 NEW = member(500)
 BOOKING = NEW.bookings[1]

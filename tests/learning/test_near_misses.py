@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.histories import called, cancelled, identified, introduced, looked_up, member, read_back
 from tests.support.near_misses import KINDS, Scene, near_misses, result_for
-from wellworn.conversation.model import Assistant, User
-from wellworn.serving.decision import Served
+from wellworn.deciding.decision import Served
+from wellworn.messages.model import Assistant, User
 
 NEW, STRANGER = member(500), member(501)
 BOOKING = NEW.bookings[0]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.histories import Learned, called, lines_of, visits
-from wellworn.conversation.model import Assistant, Call, Conversation, Result, System, User
+from wellworn.messages.model import Assistant, Call, Conversation, Result, System, User
 
 
 def lookup(n, *, name="get_parcel", key="code", field="place", value=None, ask="Where is parcel", say="It is in"):

@@ -5,10 +5,10 @@ import random
 import pytest
 
 from tests.support.histories import Learned, called, tool
-from wellworn.conversation.effects import Effects
-from wellworn.conversation.model import Assistant, Conversation, User
-from wellworn.serving.decider import Decider
-from wellworn.serving.decision import Served
+from wellworn.deciding.decider import Decider
+from wellworn.deciding.decision import Served
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import Assistant, Conversation, User
 
 TOOLS = (tool("cancel_lesson", "lesson_id", "wallet_id"), tool("move_lesson", "lesson_id", "wallet_id"))
 WALLETS = {"bank_transfer": "bank transfer", "voucher": "voucher"}

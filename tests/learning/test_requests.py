@@ -9,16 +9,16 @@ import pytest
 
 from tests.support import marina
 from tests.support.histories import Learned, called
-from wellworn.conversation.effects import Effects
-from wellworn.conversation.model import Assistant, Conversation, System, User
+from wellworn.deciding.decider import Decider
+from wellworn.deciding.decision import Served
 from wellworn.learning.episodes import episodes_of
 from wellworn.learning.requests import RequestLearner
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import Assistant, Conversation, System, User
 from wellworn.routines.guards import Guarded
 from wellworn.routines.model import When
 from wellworn.routines.reader import read_routine
 from wellworn.routines.writer import write_routine
-from wellworn.serving.decider import Decider
-from wellworn.serving.decision import Served
 
 TODAY = date(2033, 12, 29)  # a Thursday, long after the history
 LAUNCHES = marina.launches(date(2034, 1, 4), "Petrel", "Auk", "Skua")

@@ -3,10 +3,10 @@
 import pytest
 
 from tests.support.histories import Learned, called, tool
-from wellworn.conversation.effects import Effects
-from wellworn.conversation.model import Assistant, Conversation, User
-from wellworn.serving.decider import Decider
-from wellworn.serving.decision import Served
+from wellworn.deciding.decider import Decider
+from wellworn.deciding.decision import Served
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import Assistant, Conversation, User
 
 TOOLS = (tool("get_mooring", "mooring"), tool("extend_mooring", "mooring", "nights"), tool("get_gate_code", "gate"))
 

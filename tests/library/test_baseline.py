@@ -2,9 +2,9 @@ from random import Random
 
 import pytest
 
-from wellworn.conversation.model import Conversation, System, Tool, User
 from wellworn.library import drift
 from wellworn.library.baseline import Baseline, Survey
+from wellworn.messages.model import Conversation, System, Tool, User
 
 RULES = "You lend books for the town library.\nLend at most 5 books at a time. Never waive a fine."
 STRING = {"type": "string"}

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.loop import Desk, refusing
 from tests.support.serving import ROUTINE, eventually
-from wellworn.serving.decision import Forwarded
+from wellworn.deciding.decision import Forwarded
 from wellworn.serving.loop import Loop
 from wellworn.serving.passage import Caller
 

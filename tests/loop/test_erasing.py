@@ -4,9 +4,9 @@ import wellworn
 from tests.support.library import finding
 from tests.support.loop import on_disk
 from tests.support.serving import TOOLS
-from wellworn.conversation.model import Assistant
 from wellworn.library.library import Library
 from wellworn.library.proof import Disagreement
+from wellworn.messages.model import Assistant
 from wellworn.store.tables import metadata
 
 

@@ -14,9 +14,9 @@ import wellworn
 from tests.support.loop import KEY, Desk, configure, locating, on_disk, said
 from tests.support.provider import completion
 from tests.support.serving import NOVEL, eventually
-from wellworn.conversation.model import Assistant
+from wellworn.deciding.decision import Forwarded
 from wellworn.history.history import History
-from wellworn.serving.decision import Forwarded
+from wellworn.messages.model import Assistant
 from wellworn.serving.loop import Loop
 from wellworn.serving.passage import Caller, Passage
 from wellworn.serving.recorder import Recorder

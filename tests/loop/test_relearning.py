@@ -20,7 +20,7 @@ from wellworn.library.baseline import Change
 from wellworn.library.library import Library
 from wellworn.library.watch import Watch
 from wellworn.proving.background import relearn
-from wellworn.proving.course import Course
+from wellworn.proving.pipeline import Course
 from wellworn.serving.loop import shared_loop
 from wellworn.wire.chat_messages import read_messages, write_message, write_tool
 

@@ -8,8 +8,8 @@ import wellworn
 from tests.support.loop import calling, locating, refusing
 from tests.support.provider import Provider
 from tests.support.serving import ROUTINE, TOOLS, eventually
-from wellworn.conversation.model import Assistant, Conversation, System, User
 from wellworn.library.library import Library
+from wellworn.messages.model import Assistant, Conversation, System, User
 from wellworn.serving.loop import Loop
 from wellworn.serving.passage import Caller
 from wellworn.wire.chat_messages import read_tools

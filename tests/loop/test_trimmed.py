@@ -3,7 +3,7 @@ from sqlalchemy import func, select
 
 import wellworn
 from tests.support.loop import said
-from wellworn.conversation.model import Assistant
+from wellworn.messages.model import Assistant
 from wellworn.store import tables
 
 PROMPT = {"role": "system", "content": "You work at a parcel desk."}

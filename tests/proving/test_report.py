@@ -5,7 +5,7 @@ import pytest
 
 import wellworn
 from tests.support.histories import Learned, called, visit, visits, write_history
-from wellworn.conversation.model import Assistant, Conversation, User
+from wellworn.messages.model import Assistant, Conversation, User
 
 
 def history(size, turns):

@@ -1,4 +1,4 @@
-from wellworn.conversation.model import Assistant, Conversation, User
+from wellworn.messages.model import Assistant, Conversation, User
 from wellworn.proving.sampling import LONGEST_CONVERSATION, sample
 
 

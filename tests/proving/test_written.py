@@ -2,8 +2,8 @@ import pytest
 
 import wellworn
 from tests.support.histories import called, visits, write_history
-from wellworn.conversation.model import Assistant, Conversation, User
 from wellworn.history.history import History
+from wellworn.messages.model import Assistant, Conversation, User
 
 TELL = r"""
 routine: tell_fee

@@ -9,7 +9,7 @@ import pytest
 from tests.support.provider import MODEL_TEXT
 from tests.support.serving import SERVED, eventually
 from wellworn.access.tokens import Tokens
-from wellworn.conversation.model import Assistant
+from wellworn.messages.model import Assistant
 from wellworn.demo.dialogue import history
 from wellworn.errors import StoreError
 from wellworn.history.history import History

@@ -3,8 +3,8 @@ from typing import get_args
 
 import pytest
 
-from wellworn.conversation.model import Tool
 from wellworn.errors import RoutineError
+from wellworn.messages.model import Tool
 from wellworn.routines.checker import check_routine
 from wellworn.routines.model import CallRoutine, CallTool, Decision, Input, Routine, Say, Source
 from wellworn.routines.reader import read_routine

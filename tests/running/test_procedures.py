@@ -3,10 +3,10 @@ import random
 
 import pytest
 
-from wellworn.conversation.effects import Effects
-from wellworn.conversation.model import Assistant, Call, Conversation, Result, User
 from wellworn.learning.episodes import episodes_of
 from wellworn.learning.procedures.learner import learn_procedures
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import Assistant, Call, Conversation, Result, User
 from wellworn.routines import model
 from wellworn.routines.writer import write_routine
 

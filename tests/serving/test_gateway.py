@@ -4,7 +4,7 @@ import time
 import pytest
 
 from tests.support.serving import FakeLoop
-from wellworn.serving.decision import Forwarded, Served
+from wellworn.deciding.decision import Forwarded, Served
 from wellworn.serving.gateway import MAX_BODY, Gateway, Head, Outcome
 from wellworn.serving.passage import Caller
 

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.support.serving import TOOLS, eventually, make_live, suspend
-from wellworn.conversation.model import Conversation, User
-from wellworn.serving.decision import Forwarded
+from wellworn.deciding.decision import Forwarded
+from wellworn.messages.model import Conversation, User
 from wellworn.serving.passage import Caller
 from wellworn.serving.refresh import LiveRoutines
 from wellworn.wire.chat_messages import read_tools

@@ -13,9 +13,9 @@ from sqlalchemy import func, select
 from tests.loop.test_recording import passage
 from tests.support.cluster import free_port
 from tests.support.databases import Relay
-from wellworn.conversation.model import Conversation, User
 from wellworn.errors import StoreError
 from wellworn.history.history import History
+from wellworn.messages.model import Conversation, User
 from wellworn.serving.recorder import Recorder
 from wellworn.serving.refresh import LiveRoutines
 from wellworn.settings import load_settings

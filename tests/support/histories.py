@@ -9,10 +9,10 @@ from itertools import count
 import pytest
 
 import wellworn
-from wellworn.conversation.effects import Effects
-from wellworn.conversation.model import Assistant, Call, Conversation, Result, System, Tool, User
+from wellworn.deciding.decider import Decider
 from wellworn.history.records import record_of
-from wellworn.serving.decider import Decider
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import Assistant, Call, Conversation, Result, System, Tool, User
 
 
 def tool(name, *arguments):

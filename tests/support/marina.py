@@ -4,7 +4,7 @@ import random
 from datetime import date, timedelta
 
 from tests.support.histories import called
-from wellworn.conversation.model import Assistant, Conversation, System, Tool, User
+from wellworn.messages.model import Assistant, Conversation, System, Tool, User
 
 TOOLS = tuple(
     Tool(name, parameters={"type": "object"})

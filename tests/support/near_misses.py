@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass
 
 from tests.support.histories import Member, called, identified, looked_up, member, read_back
-from wellworn.conversation.model import Assistant, User
+from wellworn.messages.model import Assistant, User
 
 _WORDINGS = {
     "negation": ("Don't cancel booking {own}.", "No, do not proceed.", "Yes, please never cancel {own}.", "Not okay."),

@@ -14,13 +14,13 @@ from tests.support.provider import Provider
 from tests.support.serving import ROUTINE, eventually
 from wellworn.access.tokens import Tokens
 from wellworn.catalog.gaps import Gaps
-from wellworn.conversation.model import Assistant, Conversation, User
 from wellworn.history import trail
 from wellworn.history.history import History
 from wellworn.library.library import Library
 from wellworn.library.proof import Disagreement, Proof
 from wellworn.memory.memory import Memory
 from wellworn.memory.skills.skills import Skills
+from wellworn.messages.model import Assistant, Conversation, User
 from wellworn.plans.plans import Plans
 from wellworn.proving.report import Uncompiled
 from wellworn.running.runs import Runs

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.provider import Handler, Provider
 from tests.support.serving import NOVEL, FakeLoop, eventually, proxy
-from wellworn.serving.decision import Forwarded
+from wellworn.deciding.decision import Forwarded
 from wellworn.serving.gateway import MAX_BODY
 
 CHAT = "/v1/chat/completions"

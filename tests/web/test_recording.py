@@ -6,7 +6,7 @@ import pytest
 from tests.support.provider import MODEL_TEXT, Handler, Provider
 from tests.support.provider_sdks import TALKS
 from tests.support.serving import NOVEL, FakeLoop, eventually, proxy
-from wellworn.serving.decision import Forwarded
+from wellworn.deciding.decision import Forwarded
 from wellworn.serving.passage import Caller
 
 LOOP = FakeLoop(lambda caller: Forwarded("nothing is live"))

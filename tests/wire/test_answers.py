@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import provider, provider_apis
-from wellworn.conversation.model import Assistant
+from wellworn.messages.model import Assistant
 from wellworn.wire.anthropic import AnthropicMessages
 from wellworn.wire.chat import ChatCompletions
 from wellworn.wire.codec import Usage

@@ -4,7 +4,7 @@ import pytest
 from openai.lib.streaming.chat import ChatCompletionStreamState
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
-from wellworn.conversation.model import Limits
+from wellworn.messages.model import Limits
 from wellworn.wire.chat import ChatCompletions
 from wellworn.wire.errors import WireError
 

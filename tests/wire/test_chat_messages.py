@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wellworn.conversation.model import Assistant, Call, Result, System, Tool, User
+from wellworn.messages.model import Assistant, Call, Result, System, Tool, User
 from wellworn.wire.chat_messages import read_messages, read_tools, write_message, write_tool
 from wellworn.wire.errors import WireError
 from wellworn.wire.ids import is_served_id, new_id

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 from tests.wire.test_answers import ANTHROPIC, CALLS, CHAT, GEMINI, RESPONSES, made, mutated
-from wellworn.conversation.model import Assistant, Call, Limits, Result, System, Tool, User
+from wellworn.messages.model import Assistant, Call, Limits, Result, System, Tool, User
 from wellworn.wire.errors import WireError
 
 SCHEMA = {"type": "object", "properties": {"crate_id": {"type": ["string", "null"], "minLength": 1}}}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, func, insert, select
 
 from wellworn.catalog.model import Target, project_of
-from wellworn.conversation.model import JsonObject
+from wellworn.messages.model import JsonObject
 from wellworn.store import counters
 from wellworn.store.catalog_tables import catalog_changes, catalog_releases
 from wellworn.store.columns import now

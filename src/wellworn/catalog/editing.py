@@ -8,7 +8,7 @@ from wellworn.catalog.guide import Guide, offset
 from wellworn.catalog.menus import Option
 from wellworn.catalog.offers import EDIT, WRITE
 from wellworn.catalog.tree import LARGEST_FILE, Node, version_of
-from wellworn.conversation.model import JsonObject
+from wellworn.messages.model import JsonObject
 from wellworn.store import audit
 from wellworn.store.database import Store
 

@@ -8,9 +8,9 @@ from typing import Any
 from sqlalchemy import Connection, Row, insert, select, update
 
 from wellworn.catalog.model import project_of
-from wellworn.conversation import english
-from wellworn.conversation.words import stems, text_of
 from wellworn.errors import CatalogError
+from wellworn.language import english
+from wellworn.language.words import stems, text_of
 from wellworn.store import audit, counters
 from wellworn.store.catalog_tables import catalog_gaps
 from wellworn.store.columns import now

@@ -9,9 +9,9 @@ from wellworn.catalog.changes import Change
 from wellworn.catalog.offers import BROWSE, EDIT, READ, RELEASE, WRITE
 from wellworn.catalog.receipts import Release
 from wellworn.catalog.trails import Deed, Trail, conversation_of, historian, trail_of
-from wellworn.conversation.model import JsonObject
 from wellworn.history.history import History
 from wellworn.library.library import Library
+from wellworn.messages.model import JsonObject
 from wellworn.routines.model import CallTool, Input, Routine, Step, Verify
 from wellworn.routines.writer import write_routine
 from wellworn.store.database import Store

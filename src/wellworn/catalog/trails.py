@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from wellworn.catalog.changes import Change
 from wellworn.catalog.offers import BROWSE, EDIT, READ, RELEASE
 from wellworn.catalog.receipts import Release
-from wellworn.conversation.model import Assistant, Call, Conversation, JsonObject, Message, Result, User
+from wellworn.messages.model import Assistant, Call, Conversation, JsonObject, Message, Result, User
 
 
 @dataclass(frozen=True, slots=True)

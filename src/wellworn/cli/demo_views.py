@@ -11,8 +11,8 @@ from rich.syntax import Syntax
 from rich.text import Text
 
 from wellworn.cli.common import counted, out, printable
-from wellworn.conversation.model import Assistant, JsonObject, User
 from wellworn.demo.business import NAME
+from wellworn.messages.model import Assistant, JsonObject, User
 
 if TYPE_CHECKING:
     from wellworn.demo.comparison import Comparison, Visit

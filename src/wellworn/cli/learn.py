@@ -13,7 +13,7 @@ from wellworn.cli.common import Agent, AsJson, Home, counted, emit_json, err, op
 from wellworn.cli.history import ProblemPrinter
 from wellworn.cli.skill_views import print_learned
 from wellworn.errors import HistoryError
-from wellworn.proving.turns import in_turn
+from wellworn.proving.lock import in_turn
 
 if TYPE_CHECKING:
     from wellworn.proving.report import Report
@@ -61,7 +61,7 @@ def learn(
             err.print(f"Imported {counted(imported.conversations, 'new conversation')}{skipped}.")
         with in_turn(store, _say_waiting), showing_progress() as progress, _seldom_collecting():
             from wellworn.memory.skills.learning import learn_skills
-            from wellworn.proving.course import Course
+            from wellworn.proving.pipeline import Course
 
             report = Course(store, agent, allow_writes=allow_writes, max_error=max_error, progress=progress).learn()
             progress("Drafting skills", 0.99)
@@ -90,7 +90,7 @@ def prove(
         showing_progress() as progress,
         _seldom_collecting(),
     ):
-        from wellworn.proving.course import Course
+        from wellworn.proving.pipeline import Course
 
         report = Course(store, agent, allow_writes=allow_writes, max_error=max_error, progress=progress).prove()
     _show(report, as_json, disagreements)

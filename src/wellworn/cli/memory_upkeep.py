@@ -70,8 +70,8 @@ def policy(
 
 def reindex(home: Home = None, as_json: AsJson = False) -> None:
     """Build the search index afresh. This waits for the embedding model to download."""
+    from wellworn.language.embeddings import embedder
     from wellworn.memory.search import indexing
-    from wellworn.memory.search.embeddings import embedder
 
     with open_store(home) as store:
         model = embedder(store.settings.home, download="patiently")

@@ -8,9 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from wellworn.cli.common import counted, out, printable
-from wellworn.conversation.effects import Effects
 from wellworn.library.entry import Entry
 from wellworn.library.proof import Disagreement, Proof
+from wellworn.messages.effects import Effects
 from wellworn.routines.effects import may_write
 from wellworn.routines.guards import Guard
 

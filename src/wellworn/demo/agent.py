@@ -5,8 +5,8 @@ import re
 import zlib
 from collections.abc import Iterable, Sequence
 
-from wellworn.conversation.model import Assistant, Call, JsonObject, Message, Result, User
 from wellworn.demo import phrases
+from wellworn.messages.model import Assistant, Call, JsonObject, Message, Result, User
 
 _EMAIL = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 _JOBS = {

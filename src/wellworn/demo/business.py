@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from datetime import date, timedelta
 
-from wellworn.conversation.model import Call, JsonObject, Result, Tool
+from wellworn.messages.model import Call, JsonObject, Result, Tool
 
 NAME = "Alder Street Tool Library"
 TODAY = date(2031, 4, 7)

@@ -10,11 +10,11 @@ from urllib.parse import unquote
 import openai
 
 import wellworn
-from wellworn.conversation.model import Assistant, Conversation, JsonObject, Message
 from wellworn.demo.business import TOOLS, ToolLibrary
 from wellworn.demo.customers import Customer, customers
 from wellworn.demo.dialogue import MODEL, converse
 from wellworn.demo.server import ScriptedServer
+from wellworn.messages.model import Assistant, Conversation, JsonObject, Message
 from wellworn.serving.gateway import HEADER
 from wellworn.serving.loop import shared_loop
 from wellworn.wire.chat_messages import read_messages, write_message, write_tool

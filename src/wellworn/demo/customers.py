@@ -6,8 +6,8 @@ from datetime import timedelta
 from random import Random
 from typing import Literal, TypeAlias
 
-from wellworn.conversation.model import Assistant, Message, User
 from wellworn.demo.business import TODAY, Loan, Member
+from wellworn.messages.model import Assistant, Message, User
 
 Wish: TypeAlias = Literal["renew", "list", "damage", "question"]
 Answer: TypeAlias = Literal["yes", "no", "yes, but another", "yes, but a question"]

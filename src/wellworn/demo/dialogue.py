@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from wellworn.conversation.model import Assistant, Conversation, Message, System, User
 from wellworn.demo.agent import scripted_turn
 from wellworn.demo.business import INSTRUCTIONS, TOOLS, ToolLibrary
 from wellworn.demo.customers import Customer, customers
 from wellworn.errors import WellwornError
+from wellworn.messages.model import Assistant, Conversation, Message, System, User
 
 Model: TypeAlias = Callable[[Sequence[Message]], Assistant]
 

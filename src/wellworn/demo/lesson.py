@@ -8,8 +8,8 @@ from wellworn.errors import WellwornError
 from wellworn.history.history import History
 from wellworn.library.entry import Entry
 from wellworn.library.library import Library
-from wellworn.proving.course import Course
 from wellworn.proving.examination import Progress
+from wellworn.proving.pipeline import Course
 from wellworn.proving.report import Report
 from wellworn.settings import load_settings
 from wellworn.store.database import Store

@@ -10,12 +10,12 @@ from itertools import islice
 from pathlib import Path
 from random import Random
 
-from wellworn.conversation.model import Assistant, Message
 from wellworn.demo.agent import scripted_turn
 from wellworn.demo.business import TOOLS, ToolLibrary
 from wellworn.demo.customers import customers
 from wellworn.demo.dialogue import MODEL, converse
 from wellworn.demo.server import completion
+from wellworn.messages.model import Assistant, Message
 from wellworn.serving.gateway import Gateway, Head
 from wellworn.serving.loop import Loop
 from wellworn.serving.passage import Caller, Mode, Passage

@@ -6,10 +6,10 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import TCPServer
 from typing import Self
 
-from wellworn.conversation.model import Assistant, JsonObject
 from wellworn.demo.agent import scripted_turn
 from wellworn.demo.dialogue import MODEL
 from wellworn.errors import WellwornError
+from wellworn.messages.model import Assistant, JsonObject
 from wellworn.wire.chat_messages import read_messages, write_message
 from wellworn.wire.errors import WireError
 

@@ -1,8 +1,8 @@
 """The business's tools as marked functions, for runs. Their books last as long as the process."""
 
-from wellworn.conversation.model import Call, JsonObject
 from wellworn.demo.business import ToolLibrary
 from wellworn.demo.customers import customers
+from wellworn.messages.model import Call, JsonObject
 from wellworn.running.tools import tool
 
 MEMBERS = [customer.member for customer in customers(30)]

@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from wellworn.conversation.model import JsonObject
 from wellworn.errors import HistoryError, Problem
 from wellworn.history.files import read_text
 from wellworn.history.importers import (
@@ -26,6 +25,7 @@ from wellworn.history.importers.pieces import Draft, Found, Link, Piece, Source
 from wellworn.history.importers.spool import Spool
 from wellworn.history.json_values import read_values
 from wellworn.history.records import Record, read_record
+from wellworn.messages.model import JsonObject
 from wellworn.wire.errors import WireError
 
 _PATIENCE = 1000

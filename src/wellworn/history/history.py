@@ -9,7 +9,6 @@ from pathlib import Path
 
 from sqlalchemy import func, select
 
-from wellworn.conversation.model import Conversation, JsonObject, Tool
 from wellworn.errors import Problem
 from wellworn.history.files import find_files
 from wellworn.history.formats import read_files
@@ -17,6 +16,7 @@ from wellworn.history.reading import stored_records
 from wellworn.history.records import Record, record_of
 from wellworn.history.stand_ins import scrubber_of
 from wellworn.history.writing import CONVERSATION_COUNTER, Run, batches
+from wellworn.messages.model import Conversation, JsonObject, Tool
 from wellworn.store import counters
 from wellworn.store.database import Store
 from wellworn.store.tables import conversations, tool_lists

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from wellworn.conversation.model import Json
 from wellworn.errors import HistoryError, Problem
+from wellworn.messages.model import Json
 
 MAX_LENGTH = 64_000_000
 """Characters in one value. Images travel inside conversations, so this is generous."""

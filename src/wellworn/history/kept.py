@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from wellworn.conversation.model import JsonObject
+from wellworn.messages.model import JsonObject
 from wellworn.store.columns import now
 from wellworn.store.database import Store
 from wellworn.store.tables import kept_turns

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection, select
 
-from wellworn.conversation.model import JsonObject
 from wellworn.errors import StoreError
 from wellworn.history.records import Record
+from wellworn.messages.model import JsonObject
 from wellworn.store.database import Store
 from wellworn.store.tables import conversations, messages, tool_lists
 

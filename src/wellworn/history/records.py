@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from wellworn.conversation.model import Assistant, Conversation, Json, JsonObject
 from wellworn.errors import HistoryError
+from wellworn.messages.model import Assistant, Conversation, Json, JsonObject
 from wellworn.wire.chat_messages import read_messages, read_tools, write_message, write_tool
 from wellworn.wire.errors import WireError
 

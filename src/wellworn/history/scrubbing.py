@@ -11,8 +11,8 @@ from dataclasses import replace
 from hashlib import shake_256
 from string import ascii_lowercase, digits
 
-from wellworn.conversation.model import Json
 from wellworn.history.records import Record
+from wellworn.messages.model import Json
 
 _NUMBER_SHAPES = (
     r"\d{4}(?P<gap>[ -])\d{4,6}(?P=gap)\d{4,5}(?:(?P=gap)\d{4}|(?P=gap)\d{1,3}(?![\d/]))?",  # a card

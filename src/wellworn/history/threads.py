@@ -14,10 +14,10 @@ from typing import Any
 
 from sqlalchemy import Connection, Executable, Row, bindparam, func, insert, select, update
 
-from wellworn.conversation.model import Assistant, Conversation, JsonObject, Message, Result, User
 from wellworn.history.reading import stored_messages
 from wellworn.history.tree import Tree, compact, in_parts, prune
 from wellworn.history.writing import CONVERSATION_COUNTER, GROWING
+from wellworn.messages.model import Assistant, Conversation, JsonObject, Message, Result, User
 from wellworn.store import counters, planning
 from wellworn.store.tables import conversations, messages, served_replies
 from wellworn.wire.chat_messages import read_messages, write_message, write_tool

@@ -8,7 +8,7 @@ from importlib import import_module
 
 from sqlalchemy import Connection, Executable, Table, bindparam, delete, exists, insert, select
 
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.messages.model import Json, JsonObject
 from wellworn.store.tables import conversations, messages, tool_lists
 
 _KEYS_A_QUERY = 900

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, bindparam, select
 
-from wellworn.conversation.model import Assistant, Conversation, Message
 from wellworn.history.reading import stored_messages
 from wellworn.history.threads import STEP, steps_of
+from wellworn.messages.model import Assistant, Conversation, Message
 from wellworn.store.tables import conversations
 from wellworn.wire.chat_messages import read_messages
 

@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 from sqlalchemy import Connection, Row, insert, select, update
 
-from wellworn.conversation.model import JsonObject
 from wellworn.history.records import Record
 from wellworn.history.tree import Tree, compact, in_parts
+from wellworn.messages.model import JsonObject
 from wellworn.store import counters, planning
 from wellworn.store.columns import now
 from wellworn.store.tables import checks, conversations, messages, outgrown, served_replies

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 from weakref import WeakValueDictionary
 
-from wellworn.conversation.model import JsonObject
+from wellworn.deciding.decision import Forwarded
 from wellworn.errors import SettingsError
 from wellworn.integrations import google
-from wellworn.serving.decision import Forwarded
+from wellworn.messages.model import JsonObject
 from wellworn.serving.gateway import Gateway, Steers
 from wellworn.serving.loop import shared_loop
 from wellworn.serving.passage import MODES, Caller, Mode, Passage

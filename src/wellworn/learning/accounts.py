@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from wellworn.conversation import english
-from wellworn.conversation.words import split_sentences, text_of
+from wellworn.deciding.situation import Exchange
+from wellworn.language import english
+from wellworn.language.words import split_sentences, text_of
 from wellworn.learning.episodes import Moment
 from wellworn.learning.facts import facts_of
 from wellworn.learning.wording import MARK, Reply, Sentence
 from wellworn.routines.functions import kind_of
-from wellworn.serving.situation import Exchange
 
 _LABEL = re.compile(r"^(?:[-*\u2022]|\d+[.)]|#+)\s+(?:[^:.]{1,60}:\s+)?")
 KINDS = "kinds"

@@ -12,8 +12,8 @@ from functools import cache, reduce
 from math import comb
 from operator import and_
 
-from wellworn.conversation import english
-from wellworn.conversation.words import stems, text_of
+from wellworn.language import english
+from wellworn.language.words import stems, text_of
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.facts import ERROR, FIELDS, RESULT, Case
 from wellworn.learning.vocabulary import Vocabulary

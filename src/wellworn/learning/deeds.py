@@ -7,8 +7,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from wellworn.conversation import english
-from wellworn.conversation.words import name_words, stem, words
+from wellworn.language import english
+from wellworn.language.words import name_words, stem, words
 from wellworn.learning.accounts import Account
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.facts import RESULT, SENT

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from wellworn.conversation import english
-from wellworn.conversation.words import name_words
+from wellworn.language import english
+from wellworn.language.words import name_words
 from wellworn.learning.episodes import Moment
 from wellworn.routines.guards import Guarded
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from wellworn.conversation.effects import Effects
-from wellworn.conversation.model import Assistant, Call, Conversation, Tool
-from wellworn.conversation.results import call_identity
+from wellworn.deciding.features import Observer
+from wellworn.deciding.situation import Exchange, Situation
 from wellworn.learning.groups import groups_of
-from wellworn.serving.features import Observer
-from wellworn.serving.situation import Exchange, Situation
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import Assistant, Call, Conversation, Tool
+from wellworn.messages.results import call_identity
 
 FEWEST_GROUPS = 3
 """Nothing is learned from fewer users than this: no job, no constant and no word."""

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
-from wellworn.conversation.words import Text
+from wellworn.language.words import Text
 from wellworn.learning.drafts import Draft
 from wellworn.learning.vocabulary import Vocabulary
 

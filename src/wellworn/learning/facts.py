@@ -4,10 +4,10 @@ import json
 import re
 from dataclasses import dataclass, field
 
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.deciding.situation import Exchange
 from wellworn.learning.drafts import access, identifier
+from wellworn.messages.model import Json, JsonObject
 from wellworn.routines.functions import listing, money, total
-from wellworn.serving.situation import Exchange
 
 RESULT, SENT, ERROR = "inputs.result", "inputs.sent", "inputs.error"
 FIELDS = f"{RESULT} fields"

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from wellworn.conversation.model import Assistant, Conversation, Result, User
-from wellworn.conversation.results import index, returned
+from wellworn.messages.model import Assistant, Conversation, Result, User
+from wellworn.messages.results import index, returned
 
 _IDENTIFIER = re.compile(r"(?!\d{4}-\d\d-\d\d)(?=.*[\d@])\S{4,80}")
 _CERTAIN = "! "

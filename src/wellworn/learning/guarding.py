@@ -4,17 +4,17 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from wellworn.conversation.results import call_identity, spelled
+from wellworn.deciding.agreement import difference
+from wellworn.deciding.features import SAID, UNMET, UNPROMPTED
+from wellworn.deciding.proposals import is_moment, propose
+from wellworn.deciding.spans import user_spans
 from wellworn.learning.drafts import Draft, identifier
 from wellworn.learning.episodes import Episode
 from wellworn.learning.fitting import Example, Fitter
 from wellworn.learning.vocabulary import Vocabulary
+from wellworn.messages.results import call_identity, spelled
 from wellworn.routines.guards import REPLY, UNKNOWN_SHARE, Features, Guard, Guarded, Lexicon, call_key, input_key
 from wellworn.routines.model import USER, Routine, called_tools
-from wellworn.serving.agreement import difference
-from wellworn.serving.features import SAID, UNMET, UNPROMPTED
-from wellworn.serving.proposals import is_moment, propose
-from wellworn.serving.spans import user_spans
 
 LOWEST_THRESHOLD = 0.5
 """Where guards start. Proof raises them as far as it must."""

@@ -5,11 +5,11 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from wellworn.conversation.model import Json
-from wellworn.conversation.results import follow, spelled
+from wellworn.deciding.situation import Exchange, Situation
+from wellworn.deciding.spans import RECENT_REQUESTS
 from wellworn.learning.episodes import Moment
-from wellworn.serving.situation import Exchange, Situation
-from wellworn.serving.spans import RECENT_REQUESTS
+from wellworn.messages.model import Json
+from wellworn.messages.results import follow, spelled
 
 _LONGEST_VALUE = 200
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from wellworn.conversation import english
-from wellworn.conversation.words import text_of
+from wellworn.language import english
+from wellworn.language.words import text_of
 from wellworn.learning.accounts import Account
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.facts import SENT, Case

@@ -5,14 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from wellworn.conversation.model import JsonObject
-from wellworn.conversation.results import follow, spelled
-from wellworn.conversation.words import stem
+from wellworn.language.words import stem
 from wellworn.learning.bindings import Binding, bindings_of
 from wellworn.learning.drafts import Draft, access, identifier, listed, spaced, subject_of
 from wellworn.learning.order import always_after, never_after
 from wellworn.learning.origins import USER, Origin, Use, as_said
 from wellworn.learning.shapes import Sample, shape_of
+from wellworn.messages.model import JsonObject
+from wellworn.messages.results import follow, spelled
 from wellworn.routines.guards import Guarded
 from wellworn.routines.model import CallTool, ForEach, Input, Routine, Step, When
 from wellworn.routines.templates import escape

@@ -8,8 +8,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from wellworn.conversation import english
-from wellworn.conversation.words import Text, name_words, stem, text_of
+from wellworn.deciding.agreement import point_of
+from wellworn.language import english
+from wellworn.language.words import Text, name_words, stem, text_of
 from wellworn.learning.accounts import KINDS, Account
 from wellworn.learning.claims import TELLS_OF_A_DEED
 from wellworn.learning.drafts import Draft, identifier, listed
@@ -19,7 +20,6 @@ from wellworn.learning.reporting import USUAL, Line, Reporting
 from wellworn.learning.vocabulary import Vocabulary
 from wellworn.routines.guards import Guarded
 from wellworn.routines.model import Decision, ForEach, Input, Routine, Say, SetVar, Step, When
-from wellworn.serving.agreement import point_of
 
 RECAP = "report the writes"
 _MOST_ACCOUNTS = 200

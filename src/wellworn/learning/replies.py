@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wellworn.conversation import english
-from wellworn.conversation.words import stem, words
+from wellworn.language import english
+from wellworn.language.words import stem, words
 from wellworn.learning.claims import Claims, Limits, condition_of
 from wellworn.learning.drafts import Draft, access, identifier
 from wellworn.learning.episodes import FEWEST_GROUPS, Moment

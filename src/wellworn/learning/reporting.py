@@ -5,8 +5,9 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from wellworn.conversation import english
-from wellworn.conversation.words import name_words, stem, text_of
+from wellworn.deciding.agreement import ALIKE, Point
+from wellworn.language import english
+from wellworn.language.words import name_words, stem, text_of
 from wellworn.learning.accounts import Account
 from wellworn.learning.claims import TELLS_OF_A_DEED, Claim, Claims, condition_of
 from wellworn.learning.deeds import plain_deed
@@ -16,7 +17,6 @@ from wellworn.learning.templates import proposes_a_write
 from wellworn.learning.vocabulary import Vocabulary
 from wellworn.learning.wording import Sentence
 from wellworn.routines.model import Decision, HandOver, Say, SetVar, Step
-from wellworn.serving.agreement import ALIKE, Point
 
 USUAL = 0.45
 """The share of users who must have been told a thing for it to be told to all."""

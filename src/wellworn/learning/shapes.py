@@ -8,9 +8,9 @@ from itertools import groupby
 
 import regex
 
-from wellworn.conversation.model import Json
-from wellworn.conversation.results import spelled
 from wellworn.learning.episodes import FEWEST_GROUPS
+from wellworn.messages.model import Json
+from wellworn.messages.results import spelled
 from wellworn.routines.model import Input, InputType, Source
 
 _ENOUGH = 0.9

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
-from wellworn.conversation import english
-from wellworn.conversation.consent import asks_consent
-from wellworn.conversation.words import Text, stems, text_of
+from wellworn.deciding.agreement import Point, difference_in_points, figures
+from wellworn.language import english
+from wellworn.language.consent import asks_consent
+from wellworn.language.words import Text, stems, text_of
 from wellworn.learning.claims import Claim, Claims, Limits, narrowed
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.wording import Reply, Sentence
-from wellworn.serving.agreement import Point, difference_in_points, figures
 
 _DEEDS = stems(english.DEEDS | {"ahead", "proceed"})
 _BREVITY = 0.04

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wellworn.conversation import english
-from wellworn.conversation.results import index
-from wellworn.conversation.words import Text, stem, text_of
+from wellworn.language import english
+from wellworn.language.words import Text, stem, text_of
 from wellworn.learning.episodes import FEWEST_GROUPS, Episode
+from wellworn.messages.results import index
 
 _WITHIN_SENTENCE = re.compile(r"(?<=[a-z,] )[^\W\d_]+")
 _TOKEN = re.compile(r"[^\s,;:!?()\"]*[^\s,;:!?()\".]")

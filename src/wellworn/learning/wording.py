@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from wellworn.conversation.words import Text, split_sentences, text_of
+from wellworn.deciding.agreement import Point, news, point_of, points_of
+from wellworn.deciding.situation import Exchange
+from wellworn.language.words import Text, split_sentences, text_of
 from wellworn.learning.episodes import Moment
 from wellworn.learning.facts import Facts, facts_of
-from wellworn.serving.agreement import Point, news, point_of, points_of
-from wellworn.serving.situation import Exchange
 
 _FIRST_MARK = 0xE000
 """Slots stand in a sentence as private-use characters, which are neither words nor punctuation."""

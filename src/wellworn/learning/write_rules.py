@@ -8,17 +8,17 @@ from dataclasses import dataclass, replace
 
 import regex
 
-from wellworn.conversation.model import Json
-from wellworn.conversation.results import Place, spelled
-from wellworn.conversation.words import name_words, text_of
+from wellworn.deciding.inputs import find_inputs
+from wellworn.language.words import name_words, text_of
 from wellworn.learning.drafts import access, identifier, subject_of
 from wellworn.learning.episodes import FEWEST_GROUPS, Moment, count_groups
 from wellworn.learning.origins import Use, find, locate
 from wellworn.learning.shapes import Sample, shape_of
+from wellworn.messages.model import Json
+from wellworn.messages.results import Place, spelled
 from wellworn.routines.expressions import ExpressionError
 from wellworn.routines.model import Input
 from wellworn.routines.templates import render
-from wellworn.serving.inputs import find_inputs
 
 _NUMBER = re.compile(r"[\d.]+")
 

@@ -9,20 +9,20 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from wellworn.conversation import english
-from wellworn.conversation.consent import terms_of
-from wellworn.conversation.model import Json, JsonObject
-from wellworn.conversation.words import name_words, stem
+from wellworn.deciding.inputs import find_inputs
+from wellworn.language import english
+from wellworn.language.consent import terms_of
+from wellworn.language.words import name_words, stem
 from wellworn.learning.deeds import verbs_of
 from wellworn.learning.drafts import Draft, access, identifier, spaced
 from wellworn.learning.episodes import FEWEST_GROUPS, Moment, count_groups
 from wellworn.learning.order import always_after
 from wellworn.learning.origins import Origin, Use
 from wellworn.learning.write_rules import Rule, settle
+from wellworn.messages.model import Json, JsonObject
 from wellworn.routines.guards import Guarded
 from wellworn.routines.model import CONSENT, CallTool, Confirm, Input, Routine, When
 from wellworn.routines.templates import escape
-from wellworn.serving.inputs import find_inputs
 
 _MOST_USES = 80
 _USUALLY = 0.7

@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-from wellworn.conversation.model import Assistant, Conversation, Tool
 from wellworn.library.prompts import Form, Part, fits, learn_forms, prompt_of
 from wellworn.library.tool_facets import ARGUMENTS, facets_of
+from wellworn.messages.model import Assistant, Conversation, Tool
 
 SAMPLE = 300
 """How many of the latest conversations are searched for those that bear on a routine."""

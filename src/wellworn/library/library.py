@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from wellworn.conversation.model import Tool
 from wellworn.errors import LibraryError, Problem, RoutineError
 from wellworn.history.history import History
 from wellworn.library import exports, stored, verdicts
@@ -17,6 +16,7 @@ from wellworn.library.baseline import SAMPLE, Baseline, Survey
 from wellworn.library.entry import Entry, Finding, Lapse, State
 from wellworn.library.proof import Proof
 from wellworn.library.shelf import Shelf, Version
+from wellworn.messages.model import Tool
 from wellworn.routines.model import Routine, called_tools
 from wellworn.routines.reader import read_routine
 from wellworn.routines.writer import write_routine

@@ -13,8 +13,8 @@ from itertools import chain, takewhile
 from typing import NamedTuple, TypeAlias
 from zlib import crc32
 
-from wellworn.conversation.model import Message, System
 from wellworn.history.scrubbing import PERSONAL
+from wellworn.messages.model import Message, System
 
 FEWEST_PROMPTS = 3
 """From fewer, a user's name cannot be told from an instruction."""

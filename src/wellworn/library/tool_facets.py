@@ -3,8 +3,8 @@
 import json
 from hashlib import blake2b
 
-from wellworn.conversation.model import Json, JsonObject, Tool
 from wellworn.library.prompts import without_dates
+from wellworn.messages.model import Json, JsonObject, Tool
 
 ARGUMENTS = "arguments"
 """The facet for the names and types of the arguments, and which are required."""

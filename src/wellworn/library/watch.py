@@ -6,12 +6,12 @@ from typing import Literal, TypeAlias
 
 from sqlalchemy import Connection, insert, select, update
 
-from wellworn.conversation.model import JsonObject
 from wellworn.history.writing import CONVERSATION_COUNTER
 from wellworn.library import drift, stored
 from wellworn.library.baseline import Change
 from wellworn.library.entry import Cause
 from wellworn.library.shelf import Shelf
+from wellworn.messages.model import JsonObject
 from wellworn.store import counters
 from wellworn.store.columns import now
 from wellworn.store.tables import checks, conversations, routine_versions

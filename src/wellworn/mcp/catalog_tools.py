@@ -8,10 +8,10 @@ from wellworn.catalog.guide import PAGE
 from wellworn.catalog.menus import Menu
 from wellworn.catalog.receipts import Release
 from wellworn.catalog.tools import content_of
-from wellworn.conversation.model import JsonObject
 from wellworn.mcp.paging import Cursor
 from wellworn.mcp.seat import Seat
 from wellworn.mcp.toolset import single
+from wellworn.messages.model import JsonObject
 
 
 def catalog_of(seat: Seat) -> Catalog:

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from wellworn.conversation.model import JsonObject
 from wellworn.mcp.paging import BUDGET, ITEMS, Cursor, dumps, each, more, page, part, plain, shortened, whole
 from wellworn.mcp.seat import Seat
 from wellworn.mcp.toolset import grouped, single
@@ -12,6 +11,7 @@ from wellworn.memory.context import assemble
 from wellworn.memory.facts import Page, Scope
 from wellworn.memory.memory import Memory
 from wellworn.memory.sources import Sources
+from wellworn.messages.model import JsonObject
 
 Limit = Annotated[int, Field(ge=1, le=100)]
 

@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from wellworn.catalog.guide import offset
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.messages.model import Json, JsonObject
 
 BUDGET = 12_000
 """Characters of JSON in one result."""

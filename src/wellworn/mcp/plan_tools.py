@@ -2,10 +2,10 @@
 
 from pydantic import BaseModel, ConfigDict
 
-from wellworn.conversation.model import JsonObject
 from wellworn.mcp.paging import Cursor, page, plain, shortened, whole
 from wellworn.mcp.seat import Seat
 from wellworn.mcp.toolset import grouped
+from wellworn.messages.model import JsonObject
 from wellworn.plans.model import NewStep
 from wellworn.plans.plans import LEASE_SECONDS, Plans
 

@@ -13,10 +13,10 @@ from mcp import MCPError, types
 from mcp.server import ServerRequestContext
 from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
-from wellworn.conversation.model import JsonObject
 from wellworn.mcp import routine_tools
 from wellworn.mcp.seat import Seat
 from wellworn.mcp.toolset import ArgumentError
+from wellworn.messages.model import JsonObject
 
 Context: TypeAlias = ServerRequestContext[Any, Any]
 InThread: TypeAlias = Callable[[Callable[[], JsonObject]], Awaitable[JsonObject]]

@@ -8,14 +8,14 @@ from pydantic import Field
 
 from wellworn.catalog.builtin import catalog_tools
 from wellworn.catalog.offers import offered, signature
-from wellworn.conversation.model import Json, JsonObject
-from wellworn.conversation.words import Text
 from wellworn.errors import RunError
+from wellworn.language.words import Text
 from wellworn.library.library import Library
 from wellworn.mcp.catalog_tools import catalog_of
 from wellworn.mcp.paging import ITEMS, Cursor, each, more, page, plain, shortened, whole
 from wellworn.mcp.seat import Seat
 from wellworn.mcp.toolset import grouped
+from wellworn.messages.model import Json, JsonObject
 from wellworn.running.receipts import Receipt, Status
 from wellworn.running.records import ENDED
 from wellworn.running.runs import Runs

@@ -15,7 +15,6 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from wellworn.catalog.menus import RefusedError
-from wellworn.conversation.model import JsonObject
 from wellworn.errors import WellwornError
 from wellworn.mcp import (
     attachments,
@@ -31,6 +30,7 @@ from wellworn.mcp.paging import plain, shortened
 from wellworn.mcp.questions import Context
 from wellworn.mcp.seat import Seat
 from wellworn.mcp.toolset import result_of
+from wellworn.messages.model import JsonObject
 
 TOOLS = {
     tool.listed.name: tool

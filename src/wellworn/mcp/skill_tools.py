@@ -1,12 +1,12 @@
 """Skills over MCP. An agent sees those that are enabled for it, and can enable none."""
 
 from wellworn.catalog.constraints import as_text
-from wellworn.conversation.model import JsonObject
 from wellworn.errors import SkillError
 from wellworn.mcp.paging import Cursor, page, part, shortened
 from wellworn.mcp.seat import Seat
 from wellworn.mcp.toolset import grouped
 from wellworn.memory.skills.skills import Skills
+from wellworn.messages.model import JsonObject
 
 
 def find(seat: Seat, query: str = "", cursor: Cursor = None) -> JsonObject:

@@ -6,13 +6,13 @@ from typing import Annotated
 from pydantic import Field
 
 from wellworn.catalog.guide import offset
-from wellworn.conversation.model import JsonObject
 from wellworn.errors import ThreadError
 from wellworn.mcp.paging import BUDGET, ITEMS, Cursor, each, more, page, plain, shortened, whole
 from wellworn.mcp.seat import Seat
 from wellworn.mcp.toolset import grouped
 from wellworn.memory.threads.records import Snapshot
 from wellworn.memory.threads.threads import Threads
+from wellworn.messages.model import JsonObject
 
 Days = Annotated[float | None, Field(gt=0, le=36_500)]
 

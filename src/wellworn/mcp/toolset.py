@@ -11,10 +11,10 @@ from mcp import types
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
-from wellworn.conversation.model import Json, JsonObject
 from wellworn.errors import WellwornError
 from wellworn.mcp.paging import dumps, plain
 from wellworn.mcp.seat import Seat
+from wellworn.messages.model import Json, JsonObject
 
 Effect: TypeAlias = Literal["reads", "adds", "changes", "reaches_out"]
 Function: TypeAlias = Callable[..., object]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Literal, TypeAlias, get_args
 
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.messages.model import Json, JsonObject
 
 Scope: TypeAlias = Literal["workspace", "agent", "user", "thread"]
 SCOPES: tuple[Scope, ...] = get_args(Scope)

@@ -7,8 +7,9 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, insert, select
 
-from wellworn.conversation.secrets import secret_in
 from wellworn.errors import FactError
+from wellworn.language.embeddings import embedder
+from wellworn.language.secrets import secret_in
 from wellworn.memory import topics
 from wellworn.memory.admission.admission import Admission, admit, refuse_secret
 from wellworn.memory.asking.ownership import Consultation
@@ -19,7 +20,6 @@ from wellworn.memory.ledger.ledger import Ledger
 from wellworn.memory.policy import policy_of
 from wellworn.memory.scopes import View
 from wellworn.memory.search import indexing
-from wellworn.memory.search.embeddings import embedder
 from wellworn.memory.search.index import shelf_of
 from wellworn.memory.sources import Sources
 from wellworn.store import counters

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from wellworn.conversation.model import Assistant, JsonObject, User
 from wellworn.errors import FactError
 from wellworn.history.reading import stored_messages
 from wellworn.history.stand_ins import spellings
 from wellworn.memory import transcripts
 from wellworn.memory.asking.folders import decoded
+from wellworn.messages.model import Assistant, JsonObject, User
 from wellworn.store.database import Store
 from wellworn.store.tables import conversations
 from wellworn.wire.chat_messages import read_messages

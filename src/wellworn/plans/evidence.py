@@ -6,9 +6,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 
-from wellworn.conversation import english
-from wellworn.conversation.words import words
 from wellworn.errors import PlanError
+from wellworn.language import english
+from wellworn.language.words import words
 from wellworn.plans.model import Evidence, stamp
 
 ANSWERS = {

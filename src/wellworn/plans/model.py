@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from wellworn.conversation.model import Json
 from wellworn.errors import PlanError
+from wellworn.messages.model import Json
 
 StepState: TypeAlias = Literal["open", "blocked", "claimed", "unverified", "done"]
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 
-from wellworn.conversation.secrets import key_in
 from wellworn.errors import PlanError
+from wellworn.language.secrets import key_in
 from wellworn.plans.commands import BadCommandError, split_command
 from wellworn.plans.evidence import ANSWERS, seal
 from wellworn.plans.markdown import Document, as_prose

@@ -19,7 +19,7 @@ def relearn(store: Store) -> list[str]:
     learned = []
     with store.alone("learning") as alone:
         for agent, through in (due_agents(store) if alone else {}).items():
-            from wellworn.proving.course import Course
+            from wellworn.proving.pipeline import Course
 
             try:
                 report = Course(store, agent).learn()

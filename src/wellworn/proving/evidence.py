@@ -8,15 +8,15 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from wellworn.conversation.effects import Effects
-from wellworn.conversation.model import Assistant, Conversation, Message, Tool
+from wellworn.deciding.agreement import difference
+from wellworn.deciding.decider import Decider
+from wellworn.deciding.decision import Served
+from wellworn.deciding.proposals import propose
+from wellworn.deciding.situation import Situation
 from wellworn.library.entry import Lapse
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import Assistant, Conversation, Message, Tool
 from wellworn.routines.guards import Guarded
-from wellworn.serving.agreement import difference
-from wellworn.serving.decider import Decider
-from wellworn.serving.decision import Served
-from wellworn.serving.proposals import propose
-from wellworn.serving.situation import Situation
 
 
 def still_true(

@@ -4,17 +4,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
-from wellworn.conversation.effects import Effects
+from wellworn.deciding.decider import Decider
 from wellworn.learning.episodes import Episode
 from wellworn.learning.guarding import LOWEST_THRESHOLD
 from wellworn.learning.learner import Learner, Lesson
 from wellworn.library.proof import Proof
+from wellworn.messages.effects import Effects
 from wellworn.proving.bounds import upper_bound
 from wellworn.proving.folds import Fold, counterparts, split
 from wellworn.proving.replay import Replay, Trial, known_order, known_results
 from wellworn.proving.selection import Policy, best_policy, by_routine, is_within, objection, pool
 from wellworn.routines.guards import Guarded
-from wellworn.serving.decider import Decider
 
 Progress: TypeAlias = Callable[[str, float], object]
 """Told what is being done, and the share of the work that is over."""

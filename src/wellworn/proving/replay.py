@@ -5,17 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from wellworn.conversation.model import Assistant, Call, Json, JsonObject, Result
-from wellworn.conversation.results import call_identity
+from wellworn.deciding.agreement import difference
+from wellworn.deciding.decider import Decider
+from wellworn.deciding.decision import Served
+from wellworn.deciding.situation import Exchange, Situation
 from wellworn.learning.drafts import Kind
 from wellworn.learning.episodes import Episode, Moment
 from wellworn.learning.order import always_after
 from wellworn.library.proof import Disagreement
+from wellworn.messages.model import Assistant, Call, Json, JsonObject, Result
+from wellworn.messages.results import call_identity
 from wellworn.routines.functions import alike
-from wellworn.serving.agreement import difference
-from wellworn.serving.decider import Decider
-from wellworn.serving.decision import Served
-from wellworn.serving.situation import Exchange, Situation
 
 _QUOTED = 600
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TypeAlias
 
-from wellworn.conversation.model import Conversation
+from wellworn.messages.model import Conversation
 
 MOST_MESSAGES = 40_000
 LONGEST_CONVERSATION = 200

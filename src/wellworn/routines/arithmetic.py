@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from decimal import ROUND_HALF_UP, Context, Decimal
 
-from wellworn.conversation.model import Json
+from wellworn.messages.model import Json
 from wellworn.routines.values import check_size, describe
 
 INT64 = range(-(2**63), 2**63)

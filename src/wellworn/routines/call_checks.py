@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.messages.model import Json, JsonObject
 from wellworn.routines.findings import Findings, Spot
 from wellworn.routines.interpreter import MAX_CALL_DEPTH
 from wellworn.routines.model import CallRoutine, CallTool, Routine, called_tools, walk

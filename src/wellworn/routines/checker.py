@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
-from wellworn.conversation.model import Tool
 from wellworn.errors import Problem
+from wellworn.messages.model import Tool
 from wellworn.routines.findings import Findings, Spot
 from wellworn.routines.model import Routine
 from wellworn.routines.situation_checks import check_inputs, check_when

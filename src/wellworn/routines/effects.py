@@ -1,7 +1,7 @@
 """Whether a routine can change anything."""
 
-from wellworn.conversation.effects import Effects
-from wellworn.conversation.model import Tool
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import Tool
 from wellworn.routines.model import CallRoutine, Routine, called_tools, walk
 
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import cache, lru_cache
 from typing import Any
 
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.messages.model import Json, JsonObject
 from wellworn.routines.arithmetic import INT64
 from wellworn.routines.functions import FUNCTIONS
 from wellworn.routines.overrides import MACRO_PARTS, METHODS, OPERATORS

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeAlias
 
-from wellworn.conversation.model import Json
+from wellworn.messages.model import Json
 from wellworn.routines import engine
 from wellworn.routines.functions import FUNCTIONS
 from wellworn.routines.suggestions import did_you_mean

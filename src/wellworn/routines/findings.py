@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from wellworn.conversation.model import Json, Tool
 from wellworn.errors import Problem
+from wellworn.messages.model import Json, Tool
 from wellworn.routines.expressions import ExpressionError, fields, names, shown, wrong_calls
 from wellworn.routines.model import Routine
 from wellworn.routines.suggestions import did_you_mean

@@ -11,9 +11,9 @@ from decimal import Decimal
 from functools import reduce
 from typing import TypeAlias, TypeVar
 
-from wellworn.conversation import dates
-from wellworn.conversation.model import Json
-from wellworn.conversation.words import words
+from wellworn.language import dates
+from wellworn.language.words import words
+from wellworn.messages.model import Json
 from wellworn.routines.arithmetic import DECIMALS, to_decimal, to_number
 from wellworn.routines.values import as_text, check_size, describe
 

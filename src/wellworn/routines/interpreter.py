@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import assert_never
 
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.messages.model import Json, JsonObject
 from wellworn.routines import model
 from wellworn.routines.expressions import ExpressionError, evaluate, names
 from wellworn.routines.model import Routine, Step

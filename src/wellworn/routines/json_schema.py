@@ -6,8 +6,8 @@ the checker.
 
 from typing import get_args
 
-from wellworn.conversation.effects import Effect
-from wellworn.conversation.model import JsonObject
+from wellworn.messages.effects import Effect
+from wellworn.messages.model import JsonObject
 from wellworn.routines.checker import ROUTINE_NAME
 from wellworn.routines.model import InputType, Source
 from wellworn.routines.step_reader import KEYWORDS, STEP_KEYS

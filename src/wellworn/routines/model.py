@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from wellworn.conversation.effects import Effect
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.messages.effects import Effect
+from wellworn.messages.model import Json, JsonObject
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ pass over the same past, so a journal can be keyed by it. A transcript has no pl
 from dataclasses import dataclass, field
 from typing import Protocol, TypeAlias
 
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.messages.model import Json, JsonObject
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """The parts of CEL that are replaced: where it keeps whole and decimal numbers apart, has no bound, or no order."""
 
-from wellworn.conversation.model import Json
+from wellworn.messages.model import Json
 from wellworn.routines import arithmetic
 from wellworn.routines.functions import Function, comparable, expect, keys
 from wellworn.routines.values import MAX_SIZE, TOO_LARGE, as_text, check_size

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import cast, get_args
 
-from wellworn.conversation.effects import Effect
-from wellworn.conversation.model import Json, Tool
 from wellworn.errors import RoutineError
+from wellworn.messages.effects import Effect
+from wellworn.messages.model import Json, Tool
 from wellworn.routines.checker import check_routine
 from wellworn.routines.model import Input, InputType, Routine, Source, When
 from wellworn.routines.step_reader import read_steps

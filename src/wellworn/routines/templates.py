@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
-from wellworn.conversation.model import Json
+from wellworn.messages.model import Json
 from wellworn.routines.expressions import ExpressionError, evaluate, names
 from wellworn.routines.values import MAX_SIZE, TOO_LARGE, as_text, describe
 

@@ -4,7 +4,7 @@ import math
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from wellworn.conversation.model import Json
+from wellworn.messages.model import Json
 from wellworn.routines.model import InputType
 
 MAX_SIZE = 5_000_000

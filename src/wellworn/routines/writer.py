@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import assert_never
 
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.messages.model import Json, JsonObject
 from wellworn.routines import model
 from wellworn.routines.model import Input, Routine, Step, When
 from wellworn.routines.step_reader import KEYWORDS, STEP_KEYS

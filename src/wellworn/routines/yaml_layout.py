@@ -6,7 +6,7 @@ The layout is done here because a routine's text is hashed and kept in git: it m
 import re
 from collections.abc import Iterator
 
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.messages.model import Json, JsonObject
 
 WIDTH = 100
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import yaml
 
-from wellworn.conversation.model import Json
 from wellworn.errors import Problem, RoutineError
+from wellworn.messages.model import Json
 
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 80

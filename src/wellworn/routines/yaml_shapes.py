@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from wellworn.conversation.model import JsonObject
+from wellworn.messages.model import JsonObject
 from wellworn.routines.suggestions import did_you_mean
 from wellworn.routines.yaml_nodes import Document, Node
 

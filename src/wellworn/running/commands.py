@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from wellworn.conversation.model import Json, JsonObject, Tool
+from wellworn.messages.model import Json, JsonObject, Tool
 from wellworn.routines.schemas import mismatch
 from wellworn.routines.values import MAX_SIZE
 from wellworn.running.functions import parsed

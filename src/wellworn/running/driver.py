@@ -10,10 +10,10 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from wellworn.conversation.consent import is_plain_yes
-from wellworn.conversation.effects import Effects
-from wellworn.conversation.model import Json, JsonObject
-from wellworn.conversation.results import Returned
+from wellworn.language.consent import is_plain_yes
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import Json, JsonObject
+from wellworn.messages.results import Returned
 from wellworn.routines import moves
 from wellworn.routines.interpreter import advance
 from wellworn.routines.moves import ModelQuestion, Outcome, Question, ReadBack, Statement, ToolMove

@@ -13,9 +13,9 @@ from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, Validation
 from pydantic.fields import FieldInfo
 from pydantic_core import to_json
 
-from wellworn.conversation.model import Json, JsonObject, Tool
-from wellworn.conversation.results import Returned
 from wellworn.errors import RunError
+from wellworn.messages.model import Json, JsonObject, Tool
+from wellworn.messages.results import Returned
 from wellworn.running import background
 from wellworn.running.tools import (
     CallError,

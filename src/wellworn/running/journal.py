@@ -12,8 +12,8 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, bindparam, insert, update
 
-from wellworn.conversation.model import JsonObject
 from wellworn.errors import RunError, StoreError
+from wellworn.messages.model import JsonObject
 from wellworn.running import leases
 from wellworn.running.masking import Mask
 from wellworn.running.receipts import Status, Step

@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import lru_cache
 from urllib.parse import quote, quote_plus
 
-from wellworn.conversation.model import Json
-from wellworn.conversation.words import name_words
+from wellworn.language.words import name_words
+from wellworn.messages.model import Json
 from wellworn.running.receipts import Step
 
 MASK = "********"

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from wellworn.conversation.model import Json, JsonObject
 from wellworn.errors import LibraryError, RoutineError, RunError
 from wellworn.library.entry import Entry
 from wellworn.library.library import Library
+from wellworn.messages.model import Json, JsonObject
 from wellworn.routines.checker import ROUTINE_NAME, check_routine
 from wellworn.routines.interpreter import input_fault
 from wellworn.routines.model import AskModel, AskUser, CallRoutine, CallTool, Confirm, Routine, called_tools, walk

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Literal, TypeAlias
 
-from wellworn.conversation.effects import Effect
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.messages.effects import Effect
+from wellworn.messages.model import Json, JsonObject
 
 Status: TypeAlias = Literal["done", "waiting", "failed", "needs_attention", "running"]
 """`running` is seen only from outside, while a process is at the run."""

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 
 from sqlalchemy import Connection, Row, select
 
-from wellworn.conversation.model import JsonObject
 from wellworn.errors import RunError
+from wellworn.messages.model import JsonObject
 from wellworn.running import leases
 from wellworn.running.masking import Mask
 from wellworn.running.orders import Order

@@ -10,9 +10,9 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from wellworn.conversation.effects import Effect
-from wellworn.conversation.model import JsonObject
 from wellworn.errors import RunError
+from wellworn.messages.effects import Effect
+from wellworn.messages.model import JsonObject
 from wellworn.routines.schemas import schema_fault
 from wellworn.routines.suggestions import did_you_mean
 

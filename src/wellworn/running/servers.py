@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wellworn.conversation.model import Json, JsonObject, Tool
+from wellworn.messages.model import Json, JsonObject, Tool
 from wellworn.routines.schemas import mismatch
 from wellworn.running import background
 from wellworn.running.functions import as_json, parsed

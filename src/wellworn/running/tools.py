@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar, overload
 
-from wellworn.conversation.effects import Effect
-from wellworn.conversation.model import Json, JsonObject, Tool
+from wellworn.messages.effects import Effect
+from wellworn.messages.model import Json, JsonObject, Tool
 
 KEY = "idempotency_key"
 """A tool with an argument of this name promises that calls with the same key take effect once."""

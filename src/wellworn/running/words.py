@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Literal, TypeAlias, get_args
 
-from wellworn.conversation.model import Json, JsonObject
 from wellworn.errors import RunError
+from wellworn.messages.model import Json, JsonObject
 from wellworn.routines.schemas import mismatch
 from wellworn.running.journal import Journal
 from wellworn.running.orders import checked_json, from_text

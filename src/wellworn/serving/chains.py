@@ -13,8 +13,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Protocol
 
-from wellworn.conversation.model import Json, JsonObject
 from wellworn.errors import WellwornError
+from wellworn.messages.model import Json, JsonObject
 from wellworn.wire.codec import Body, ModelCall
 from wellworn.wire.events import encode
 from wellworn.wire.ids import MARK, is_served_id

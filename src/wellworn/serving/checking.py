@@ -7,9 +7,9 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, select
 
-from wellworn.conversation.model import Message
 from wellworn.history.reading import stored_messages
 from wellworn.library.watch import Suspension, Watch
+from wellworn.messages.model import Message
 from wellworn.serving.comparison import compare
 from wellworn.settings import Settings
 from wellworn.store.columns import now

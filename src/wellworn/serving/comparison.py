@@ -3,13 +3,13 @@
 import json
 from collections.abc import Sequence
 
-from wellworn.conversation.effects import Effects
-from wellworn.conversation.model import Assistant, JsonObject, Message, Result, Tool, User
-from wellworn.conversation.results import call_identity
+from wellworn.deciding.agreement import difference
+from wellworn.deciding.decision import Served
+from wellworn.deciding.situation import Situation
 from wellworn.library.watch import CheckFinding
-from wellworn.serving.agreement import difference
-from wellworn.serving.decision import Served
-from wellworn.serving.situation import Situation
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import Assistant, JsonObject, Message, Result, Tool, User
+from wellworn.messages.results import call_identity
 
 
 def proposal_of(answer: Served, tools: Sequence[Tool]) -> JsonObject:

@@ -10,13 +10,13 @@ from hashlib import blake2b
 from itertools import count
 from typing import Literal
 
-from wellworn.conversation.model import Conversation, Limits, Result, User
-from wellworn.conversation.results import call_identity
+from wellworn.deciding.decider import Decider
+from wellworn.deciding.decision import Forwarded, Served, Verdict
 from wellworn.history.scrubbing import essence, personal_values
 from wellworn.library.baseline import Change
 from wellworn.library.snapshot import Standing
-from wellworn.serving.decider import Decider
-from wellworn.serving.decision import Forwarded, Served, Verdict
+from wellworn.messages.model import Conversation, Limits, Result, User
+from wellworn.messages.results import call_identity
 from wellworn.serving.passage import Caller
 from wellworn.settings import Settings
 

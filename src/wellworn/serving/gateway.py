@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 from urllib.parse import quote
 
-from wellworn.conversation.model import Conversation, Json, Limits
+from wellworn.deciding.decision import Forwarded, Served, Verdict
+from wellworn.messages.model import Conversation, Json, Limits
 from wellworn.serving.chains import Chains, KeepsTurns, may_need_repair, takes_input
-from wellworn.serving.decision import Forwarded, Served, Verdict
 from wellworn.serving.passage import Caller, Passage
 from wellworn.serving.tee import Tee
 from wellworn.settings import Settings

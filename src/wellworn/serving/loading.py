@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from wellworn.conversation.effects import Effects
-from wellworn.conversation.model import Conversation, Tool, User
+from wellworn.deciding.decider import Decider
+from wellworn.deciding.decision import Forwarded
 from wellworn.errors import Problem
 from wellworn.library import switch
 from wellworn.library.snapshot import Standing, load_snapshot, revision
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import Conversation, Tool, User
 from wellworn.routines.guards import Guarded
 from wellworn.routines.model import called_tools
-from wellworn.serving.decider import Decider
-from wellworn.serving.decision import Forwarded
 from wellworn.serving.gate import Gate, Sampler
 from wellworn.serving.passage import Caller
 from wellworn.settings import Settings

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wellworn.conversation.model import JsonObject
+from wellworn.deciding.decision import Forwarded
 from wellworn.errors import StoreError
-from wellworn.serving.decision import Forwarded
+from wellworn.messages.model import JsonObject
 from wellworn.serving.passage import ANY_AGENT, Caller, Ending, Passage
 from wellworn.serving.recorder import EXIT_WAIT, Recorder
 from wellworn.serving.refresh import POLL_EVERY, LiveRoutines

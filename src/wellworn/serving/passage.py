@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field
 
-from wellworn.serving.decision import Verdict
+from wellworn.deciding.decision import Verdict
 from wellworn.settings import MODES, Mode
 from wellworn.wire.codec import Codec, ModelCall
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakSet
 
+from wellworn.deciding.decision import Forwarded
 from wellworn.errors import StoreError, WellwornError
-from wellworn.serving.decision import Forwarded
 from wellworn.settings import SQLITE, Settings, load_settings
 
 if TYPE_CHECKING:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from importlib import import_module
 
-from wellworn.conversation.model import Assistant, Conversation, JsonObject, Message, Result, User
+from wellworn.deciding.decision import Served
 from wellworn.history.scrubbing import Scrubber
 from wellworn.history.trail import Line
 from wellworn.library.baseline import Change
+from wellworn.messages.model import Assistant, Conversation, JsonObject, Message, Result, User
 from wellworn.serving.comparison import proposal_of
-from wellworn.serving.decision import Served
 from wellworn.serving.gate import Withheld
 from wellworn.serving.loading import Loaded
 from wellworn.serving.passage import Passage

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
-from wellworn.serving.decision import Forwarded, Served, Verdict
+from wellworn.deciding.decision import Forwarded, Served, Verdict
 from wellworn.serving.gateway import Outcome
 from wellworn.serving.metrics import Metrics
 from wellworn.serving.passage import Passage

@@ -11,7 +11,7 @@ from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from wellworn.serving.decision import Served
+from wellworn.deciding.decision import Served
 from wellworn.serving.telemetry import Measure
 
 logger = logging.getLogger("wellworn")

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, insert, select
 
-from wellworn.conversation.model import JsonObject
+from wellworn.messages.model import JsonObject
 from wellworn.store import counters
 from wellworn.store.columns import now
 from wellworn.store.tables import audit_log

@@ -3,7 +3,7 @@
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
-from wellworn.conversation.model import Json
+from wellworn.messages.model import Json
 from wellworn.serving.context import label
 from wellworn.serving.gateway import Head, Steers, error_body
 from wellworn.serving.passage import Caller

@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse, Response
 
 from wellworn.access.identity import identity_of
 from wellworn.access.keyring import Keyring
-from wellworn.serving.decision import Forwarded
+from wellworn.deciding.decision import Forwarded
 from wellworn.serving.loop import Loop
 from wellworn.web.workspaces import Workspaces
 

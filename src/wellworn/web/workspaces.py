@@ -5,9 +5,9 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from wellworn.conversation.model import JsonObject
+from wellworn.deciding.decision import Forwarded
 from wellworn.errors import StoreError
-from wellworn.serving.decision import Forwarded
+from wellworn.messages.model import JsonObject
 from wellworn.serving.gateway import Gateway, Steers
 from wellworn.serving.passage import Caller, Passage
 from wellworn.serving.telemetry import Reporter, Telemetry

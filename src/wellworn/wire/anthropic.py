@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.messages.model import Json, JsonObject
 from wellworn.wire import strict_json
 from wellworn.wire.anthropic_messages import read_turn
 from wellworn.wire.anthropic_request import read_request

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wellworn.conversation.model import Assistant, Conversation, Json, JsonObject, Message, Result, System, Tool, User
+from wellworn.messages.model import Assistant, Conversation, Json, JsonObject, Message, Result, System, Tool, User
 from wellworn.wire.chat_messages import call_of, read_content, read_returned
 from wellworn.wire.errors import WireError, expected
 from wellworn.wire.fields import a_name, a_text, an_object, objects, optional_object, optional_text

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from wellworn.conversation.model import Json, JsonObject, Limits
+from wellworn.messages.model import Json, JsonObject, Limits
 from wellworn.wire import compatible
 from wellworn.wire.anthropic_messages import blocks, read_conversation
 from wellworn.wire.codec import ModelCall, direct_only, history_obstacle

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.messages.model import Json, JsonObject
 from wellworn.wire import compatible, strict_json
 from wellworn.wire.chat_answers import read_answer
 from wellworn.wire.chat_request import read_request

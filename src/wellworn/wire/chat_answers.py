@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from wellworn.conversation.model import Assistant, Json, JsonObject
+from wellworn.messages.model import Assistant, Json, JsonObject
 from wellworn.wire.chat_messages import read_content, read_messages
 from wellworn.wire.codec import NO_ANSWER, Answer, Usage
 from wellworn.wire.errors import WireError

@@ -6,7 +6,7 @@ one: `is_error` on a result, `served` on a turn whose call ids do not show it, a
 
 import json
 
-from wellworn.conversation.model import Assistant, Call, Json, JsonObject, Message, Result, System, Tool, User
+from wellworn.messages.model import Assistant, Call, Json, JsonObject, Message, Result, System, Tool, User
 from wellworn.wire import strict_json
 from wellworn.wire.errors import WireError, expected
 from wellworn.wire.ids import is_served_id

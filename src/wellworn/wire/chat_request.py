@@ -2,7 +2,7 @@
 
 import re
 
-from wellworn.conversation.model import Conversation, Json, JsonObject
+from wellworn.messages.model import Conversation, Json, JsonObject
 from wellworn.wire import compatible
 from wellworn.wire.chat_messages import read_messages, read_tools
 from wellworn.wire.codec import ModelCall, history_obstacle

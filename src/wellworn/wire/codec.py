@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol, TypeAlias
 
-from wellworn.conversation.model import Assistant, Conversation, Json, JsonObject, Limits, Message, Result, System
+from wellworn.messages.model import Assistant, Conversation, Json, JsonObject, Limits, Message, Result, System
 from wellworn.wire import strict_json
 
 Calls: TypeAlias = Sequence[tuple[str, JsonObject]]

@@ -2,7 +2,7 @@
 
 import re
 
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.messages.model import Json, JsonObject
 from wellworn.wire.gemini_messages import PLACEHOLDER, is_placeholder
 from wellworn.wire.ids import new_id, new_short_id
 

@@ -4,7 +4,7 @@ import json
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.messages.model import Json, JsonObject
 from wellworn.wire import strict_json
 from wellworn.wire.errors import WireError
 from wellworn.wire.fields import an_object

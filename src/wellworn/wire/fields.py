@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.messages.model import Json, JsonObject
 from wellworn.wire.errors import WireError, expected
 
 _PARAMETER_NAME = re.compile(r"[A-Za-z_]{1,40}")

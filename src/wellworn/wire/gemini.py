@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.messages.model import Json, JsonObject
 from wellworn.wire.codec import NO_ANSWER, Answer, Body, Calls, ModelCall, Usage
 from wellworn.wire.errors import STATUSES, WireError
 from wellworn.wire.events import EVENT_STREAM, JSON, encode, is_stream, read_events, read_json, write_events

@@ -2,7 +2,7 @@
 
 import re
 
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.messages.model import Json, JsonObject
 from wellworn.wire.fields import optional_object
 
 _SNAKE = re.compile(r"_([a-z])")

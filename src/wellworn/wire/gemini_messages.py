@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from wellworn.conversation.model import (
+from wellworn.messages.model import (
     Assistant,
     Call,
     Conversation,

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from urllib.parse import parse_qsl
 
-from wellworn.conversation.model import Json, JsonObject, Limits
+from wellworn.messages.model import Json, JsonObject, Limits
 from wellworn.wire.codec import ModelCall, history_obstacle
 from wellworn.wire.errors import WireError
 from wellworn.wire.fields import parameter_obstacle, texts, whole_number

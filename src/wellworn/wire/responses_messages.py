@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wellworn.conversation.model import Assistant, Call, Conversation, Json, JsonObject, Message, Result, System, User
+from wellworn.messages.model import Assistant, Call, Conversation, Json, JsonObject, Message, Result, System, User
 from wellworn.wire.chat_messages import call_of, read_content, read_returned, read_tools
 from wellworn.wire.errors import WireError, expected
 from wellworn.wire.fields import a_name, an_object, objects, optional_text

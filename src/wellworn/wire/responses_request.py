@@ -1,6 +1,6 @@
 """A Responses request: its conversation, and what it asks of the answer."""
 
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.messages.model import Json, JsonObject
 from wellworn.wire import compatible
 from wellworn.wire.codec import ModelCall, direct_only, history_obstacle
 from wellworn.wire.fields import (

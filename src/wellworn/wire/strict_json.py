@@ -4,7 +4,7 @@ import json
 
 from pydantic_core import from_json
 
-from wellworn.conversation.model import Json
+from wellworn.messages.model import Json
 
 MAX_NESTING = 200
 """The limit of the parser, which refuses deeper values without recursing into them."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from wellworn.conversation.model import Json, JsonObject, Limits
+from wellworn.messages.model import Json, JsonObject, Limits
 from wellworn.wire.errors import WireError
 from wellworn.wire.fields import flag
 

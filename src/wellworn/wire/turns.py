@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from wellworn.conversation.model import Assistant, Message
+from wellworn.messages.model import Assistant, Message
 
 
 def joined(pieces: Iterable[Assistant], separator: str) -> Assistant:

@@ -3,9 +3,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.databases import missing
+from wellworn.language.embeddings import embedder
 from wellworn.memory.memory import Memory
 from wellworn.memory.review import Facts
-from wellworn.memory.search.embeddings import embedder
 from wellworn.memory.sources import Sources
 from wellworn.store import columns
 

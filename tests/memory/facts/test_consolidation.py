@@ -3,11 +3,11 @@ import json
 import pytest
 from sqlalchemy import update
 
-from wellworn.conversation.model import Assistant, Call, Conversation, Result, User
 from wellworn.history.history import History
 from wellworn.memory.consolidation import consolidate
 from wellworn.memory.forgetting import forget
 from wellworn.memory.memory import Memory
+from wellworn.messages.model import Assistant, Call, Conversation, Result, User
 from wellworn.store.tables import conversations
 
 

@@ -2,7 +2,6 @@ import pytest
 from sqlalchemy import inspect, text
 
 from tests.support.loop import on_disk
-from wellworn.conversation.model import Assistant, Conversation, User
 from wellworn.errors import FactError
 from wellworn.history.history import History
 from wellworn.memory.forgetting import forget
@@ -11,6 +10,7 @@ from wellworn.memory.scopes import Place
 from wellworn.memory.search import schema
 from wellworn.memory.search.index import shelf_of
 from wellworn.memory.threads.threads import Threads
+from wellworn.messages.model import Assistant, Conversation, User
 from wellworn.running.runs import Runs
 from wellworn.settings import load_settings
 from wellworn.store.database import Store

@@ -6,11 +6,11 @@ import pytest
 
 import wellworn
 from tests.support.histories import PROMPT, called, identified, member, tool, visit, write_history
-from wellworn.conversation.model import Assistant, Conversation, System, User
 from wellworn.history.erasing import forget
 from wellworn.history.history import History
 from wellworn.library.library import Library
 from wellworn.memory.skills.learning import learn_skills
+from wellworn.messages.model import Assistant, Conversation, System, User
 from wellworn.proving.report import Report, Uncompiled
 from wellworn.routines.model import called_tools
 from wellworn.running.runs import Runs

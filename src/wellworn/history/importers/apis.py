@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from wellworn.conversation.model import Conversation, Json, JsonObject, System
 from wellworn.errors import HistoryError
 from wellworn.history.importers.bodies import is_message, read_request, read_response, to_record, whole_or_draft
 from wellworn.history.importers.conventions import INPUT, KIND, OUTPUT
@@ -11,6 +10,7 @@ from wellworn.history.importers.loose import as_object, first, label, objects, s
 from wellworn.history.importers.pieces import Draft, Found, Link, Source
 from wellworn.history.importers.spans import Span
 from wellworn.history.importers.turns import tidy
+from wellworn.messages.model import Conversation, Json, JsonObject, System
 
 _REQUEST = ("request", "request_body", "requestBody", "body", "params", "responses_create_params")
 _RESPONSE = ("response", "response_body", "responseBody")

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from wellworn.conversation.model import Assistant, Conversation, Json, JsonObject, Message, System, Tool, User
 from wellworn.errors import HistoryError
 from wellworn.history.importers import langchain, pydantic_ai
 from wellworn.history.importers.loose import as_list, as_object, as_text, decoded, first, label, objects
 from wellworn.history.importers.parts import calls_in, read_content, read_message
 from wellworn.history.importers.pieces import Draft
 from wellworn.history.records import Record, read_record
+from wellworn.messages.model import Assistant, Conversation, Json, JsonObject, Message, System, Tool, User
 from wellworn.wire import anthropic_messages, chat_messages, gemini_messages, responses_messages
 
 _ITEMS = ("function_call", "function_call_output", "custom_tool_call", "custom_tool_call_output", "reasoning")

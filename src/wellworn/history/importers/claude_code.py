@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from wellworn.conversation.model import Assistant, Conversation, JsonObject, Message, Result, System
 from wellworn.errors import Problem
 from wellworn.history.importers.loose import as_object, as_text, label
 from wellworn.history.importers.parts import read_message
 from wellworn.history.importers.pieces import Found, Piece, Source
 from wellworn.history.importers.turns import joined, tidy
+from wellworn.messages.model import Assistant, Conversation, JsonObject, Message, Result, System
 
 
 def recognises(data: JsonObject) -> bool:

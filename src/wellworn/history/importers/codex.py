@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
-from wellworn.conversation.model import Assistant, Conversation, JsonObject, Message, System, Tool
 from wellworn.errors import Problem
 from wellworn.history.importers.bodies import read_system, read_tools
 from wellworn.history.importers.loose import as_object, first, label
 from wellworn.history.importers.parts import call_of, read_call, read_message, result_of
 from wellworn.history.importers.pieces import Found, Piece, Source
 from wellworn.history.importers.turns import join_turns, tidy
+from wellworn.messages.model import Assistant, Conversation, JsonObject, Message, System, Tool
 
 _LINES = ("session_meta", "response_item", "turn_context", "event_msg", "compacted")
 # Codex sends these as the user's, though no user wrote them.

@@ -7,7 +7,6 @@ stand beside the standard ones.
 from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
-from wellworn.conversation.model import Conversation, Json, JsonObject, Message, System, Tool
 from wellworn.errors import HistoryError
 from wellworn.history.importers import langchain
 from wellworn.history.importers.bodies import read_request, read_response, read_system, read_tools
@@ -15,6 +14,7 @@ from wellworn.history.importers.loose import as_object, decoded, first, flattene
 from wellworn.history.importers.parts import call_of, read_content, result_of, unpacked
 from wellworn.history.importers.threads import Step
 from wellworn.history.importers.turns import Use, join_turns
+from wellworn.messages.model import Conversation, Json, JsonObject, Message, System, Tool
 
 Kind: TypeAlias = Literal["model", "tool", "agent", "other"]
 Events: TypeAlias = list[tuple[str, JsonObject]]

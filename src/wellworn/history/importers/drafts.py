@@ -6,13 +6,13 @@ import sqlite3
 from collections.abc import Iterator
 from dataclasses import replace
 
-from wellworn.conversation.model import Assistant, Conversation, Message, System
 from wellworn.errors import HistoryError, Problem
 from wellworn.history.importers.bodies import to_record
 from wellworn.history.importers.pieces import Link
 from wellworn.history.importers.spool import key
 from wellworn.history.importers.turns import tidy
 from wellworn.history.records import Record
+from wellworn.messages.model import Assistant, Conversation, Message, System
 from wellworn.wire.chat_messages import read_messages, read_tools
 
 _SCHEMA = """

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from wellworn.conversation.model import Json, JsonObject
 from wellworn.history.importers.conventions import INPUT, KIND, OUTPUT
 from wellworn.history.importers.loose import as_object, label, objects, seconds
 from wellworn.history.importers.pieces import Found, Source
 from wellworn.history.importers.spans import Span
+from wellworn.messages.model import Json, JsonObject
 
 _UUID = 36
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from wellworn.conversation.model import JsonObject
 from wellworn.errors import HistoryError
 from wellworn.history.importers.apis import read_exchange
 from wellworn.history.importers.loose import as_object, decoded, first, label, objects, seconds
 from wellworn.history.importers.pieces import Found, Source
+from wellworn.messages.model import JsonObject
 
 _TURNS = ("completion", "responses", "messages", "generate_content", "pass_through")
 _REDACTED = "redacted-by-litellm"

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.messages.model import Json, JsonObject
 from wellworn.wire import strict_json
 
 _MAX_SECONDS = 1e11

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from wellworn.conversation.model import Conversation, JsonObject
 from wellworn.errors import HistoryError, Problem
 from wellworn.history.importers.bodies import is_message, read_messages, read_request
 from wellworn.history.importers.loose import label
 from wellworn.history.importers.pieces import Found, Piece, Source
 from wellworn.history.importers.turns import tidy
+from wellworn.messages.model import Conversation, JsonObject
 from wellworn.wire.errors import WireError
 
 

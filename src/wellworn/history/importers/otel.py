@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from wellworn.conversation.model import Json, JsonObject
 from wellworn.history.importers.conventions import KIND, Events
 from wellworn.history.importers.loose import as_object, first, flattened, label, objects, seconds
 from wellworn.history.importers.pieces import Found, Source
 from wellworn.history.importers.spans import Span
+from wellworn.messages.model import Json, JsonObject
 
 _RESOURCES = ("resourceSpans", "resource_spans", "batches", "resourceLogs", "resource_logs")
 _SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans", "scopeLogs", "scope_logs")

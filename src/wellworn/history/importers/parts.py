@@ -4,10 +4,10 @@ These are the chat shape, the blocks of Anthropic, Bedrock and LangChain, and th
 Vercel AI SDK.
 """
 
-from wellworn.conversation.model import Assistant, Call, Json, JsonObject, Message, Result, System, User
 from wellworn.errors import HistoryError
 from wellworn.history.importers.loose import as_object, as_text, decoded, first, label, objects
 from wellworn.history.importers.turns import NamedResult
+from wellworn.messages.model import Assistant, Call, Json, JsonObject, Message, Result, System, User
 from wellworn.wire import chat_messages
 
 _ROLES = {

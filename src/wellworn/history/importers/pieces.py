@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from wellworn.conversation.model import Conversation, Json
 from wellworn.errors import Problem
 from wellworn.history.records import Record
+from wellworn.messages.model import Conversation, Json
 
 
 @dataclass(slots=True)

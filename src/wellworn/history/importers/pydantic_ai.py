@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from wellworn.conversation.model import Assistant, Json, JsonObject, Message, System, User
 from wellworn.history.importers.loose import as_text, label, objects
 from wellworn.history.importers.parts import read_call, result_of
+from wellworn.messages.model import Assistant, Json, JsonObject, Message, System, User
 
 
 def is_message(data: Json) -> bool:

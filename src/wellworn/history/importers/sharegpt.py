@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from wellworn.conversation.model import Assistant, Call, Conversation, Json, JsonObject, Message, System, User
 from wellworn.errors import HistoryError
 from wellworn.history.importers.bodies import read_tools, to_record
 from wellworn.history.importers.loose import as_list, as_object, as_text, decoded, first, label, objects
 from wellworn.history.importers.parts import read_call, result_of
 from wellworn.history.importers.pieces import Found, Source
 from wellworn.history.importers.turns import join_turns, tidy
+from wellworn.messages.model import Assistant, Call, Conversation, Json, JsonObject, Message, System, User
 
 _THOUGHT = re.compile(r"\A\s*<think>.*?</think>\s*", re.DOTALL)
 

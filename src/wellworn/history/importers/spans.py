@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from wellworn.conversation.model import Assistant, Conversation, JsonObject, System, User
 from wellworn.errors import HistoryError, Problem
 from wellworn.history.importers.conventions import SESSION, USER, Kind, kind_of, read_step, read_tools_of
 from wellworn.history.importers.loose import label
 from wellworn.history.importers.pieces import Piece, Source
 from wellworn.history.importers.threads import Step, Threads
 from wellworn.history.importers.turns import join_turns
+from wellworn.messages.model import Assistant, Conversation, JsonObject, System, User
 from wellworn.wire.errors import WireError
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from hashlib import blake2b
 from itertools import groupby
 
-from wellworn.conversation.model import Conversation
 from wellworn.errors import Problem
 from wellworn.history.importers.pieces import Fold, Piece
+from wellworn.messages.model import Conversation
 
 MAX_TRACE = 128_000_000
 """Bytes in one trace, or in one session of a log, since that is held in memory whole."""

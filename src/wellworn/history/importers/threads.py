@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from wellworn.conversation.model import Call, Conversation, Message, Result, System, Tool, User
 from wellworn.history.importers.turns import Entry, Turn, Use, read_entries, write_entries
+from wellworn.messages.model import Call, Conversation, Message, Result, System, Tool, User
 
 # These two keep memory flat where one session id stands on all of an application's traffic.
 _MAX_OPEN = 50

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
-from wellworn.conversation.model import Assistant, Call, Message, Result, System, User
+from wellworn.messages.model import Assistant, Call, Message, Result, System, User
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 from langgraph.store.base import MatchCondition
 
-from wellworn.conversation import english
-from wellworn.conversation.model import Json
-from wellworn.conversation.words import stem, words
 from wellworn.errors import ThreadError
+from wellworn.language import english
+from wellworn.language.words import stem, words
 from wellworn.memory.threads.shelf import AnyRow
+from wellworn.messages.model import Json
 
 _ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 

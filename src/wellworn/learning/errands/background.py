@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from typing import TypeVar
 
-from wellworn.conversation import english
-from wellworn.conversation.everyday import EVERYDAY
-from wellworn.conversation.results import index
-from wellworn.conversation.words import Text, stem
+from wellworn.language import english
+from wellworn.language.everyday import EVERYDAY
+from wellworn.language.words import Text, stem
 from wellworn.learning.errands.plans import size_of
 from wellworn.learning.errands.terms import Trace
 from wellworn.learning.errands.wording import first_name
+from wellworn.messages.results import index
 
 _T = TypeVar("_T")
 

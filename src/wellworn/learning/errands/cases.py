@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from wellworn.conversation.model import Json, JsonObject
+from wellworn.deciding.situation import Exchange
 from wellworn.learning.errands.errand import Errand
 from wellworn.learning.errands.terms import value_of
+from wellworn.messages.model import Json, JsonObject
 from wellworn.routines.functions import alike
-from wellworn.serving.situation import Exchange
 
 RELIABLE = 0.74
 """A read or reply is served if it would have agreed with the agent this often. Any other is left to the model."""

@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Sequence
 
-from wellworn.conversation.model import Json
 from wellworn.learning.drafts import access
+from wellworn.messages.model import Json
 
 UNSEEN = "The history has no case of anything else."
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from wellworn.conversation import dates
-from wellworn.conversation.model import Json
+from wellworn.language import dates
 from wellworn.learning.drafts import access
 from wellworn.learning.errands.cases import Case
 from wellworn.learning.errands.terms import value_of
+from wellworn.messages.model import Json
 from wellworn.routines.functions import mentions
 
 _MOST_TESTS = 4

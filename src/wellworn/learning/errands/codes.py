@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from wellworn.conversation.kinds import NOT_IN_A_NAME
+from wellworn.deciding.requests import SLOT
+from wellworn.language.kinds import NOT_IN_A_NAME
 from wellworn.learning.errands.terms import Trace
-from wellworn.serving.requests import SLOT
 
 Argument = tuple[str, str]
 """A tool, and the name of one of its arguments."""

@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from wellworn.conversation.model import JsonObject
-from wellworn.conversation.words import stem, text_of
+from wellworn.deciding.requests import LONGEST_REQUEST, without_courtesies
+from wellworn.deciding.situation import Exchange, Situation
+from wellworn.deciding.spans import matches
+from wellworn.language.words import stem, text_of
 from wellworn.learning.episodes import Episode, Moment
+from wellworn.messages.model import JsonObject
 from wellworn.routines.model import Input
-from wellworn.serving.requests import LONGEST_REQUEST, without_courtesies
-from wellworn.serving.situation import Exchange, Situation
-from wellworn.serving.spans import matches
 
 TODAY = Input(source="prompt", pattern="<today>")
 

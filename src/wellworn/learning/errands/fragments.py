@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from wellworn.conversation.kinds import NOT_IN_A_NAME
-from wellworn.conversation.model import JsonObject
-from wellworn.conversation.words import text_of
+from wellworn.deciding.requests import GAP
+from wellworn.language.kinds import NOT_IN_A_NAME
+from wellworn.language.words import text_of
 from wellworn.learning.errands.background import Background
 from wellworn.learning.errands.errand import Errand
 from wellworn.learning.errands.terms import HOURS, Action, Trace, mark, value_of
+from wellworn.messages.model import JsonObject
 from wellworn.routines.model import USER
-from wellworn.serving.requests import GAP
 
 SURE = 0.8
 """The share of fitting requests on which the agent must have made this very read."""

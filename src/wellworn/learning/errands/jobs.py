@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
+from wellworn.deciding.requests import reading_of
 from wellworn.learning.drafts import Draft, identifier, listed
 from wellworn.learning.errands.background import Background
 from wellworn.learning.errands.cases import Case
@@ -13,7 +14,6 @@ from wellworn.learning.errands.sheet import Sheet, UnsettledError
 from wellworn.learning.errands.slots import input_of, name_of
 from wellworn.routines.guards import Guarded
 from wellworn.routines.model import Input, Routine, When
-from wellworn.serving.requests import reading_of
 
 MOST_PATTERNS = 30
 _ATTEMPTS = 3

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
+from wellworn.deciding.requests import reading_of
 from wellworn.learning.drafts import Draft, identifier, subject_of
 from wellworn.learning.episodes import Moment
 from wellworn.learning.errands.background import Background
@@ -11,7 +12,6 @@ from wellworn.learning.errands.fragments import SURE, Opening, Request, Rule, gr
 from wellworn.learning.errands.slots import input_of, name_of
 from wellworn.routines.guards import Guarded
 from wellworn.routines.model import CallTool, Input, Routine, When
-from wellworn.serving.requests import reading_of
 
 MOST_OPENINGS = 40
 _MOST_PATTERNS = 5

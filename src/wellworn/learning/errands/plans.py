@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from wellworn.conversation.model import Json
 from wellworn.learning.errands.terms import Action, Trace, mark
 from wellworn.learning.errands.wording import Wording
+from wellworn.messages.model import Json
 from wellworn.routines.functions import records
 
 NONE = "none"

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from wellworn.conversation.results import index
 from wellworn.learning.errands.sheet import Sheet
 from wellworn.learning.errands.terms import ADDRESSES, HOURS, mark, table_for
+from wellworn.messages.results import index
 
 _HOUR = re.compile(r"(?<![\d:+-])(\d\d):\d\d")
 _LEEWAY = 2

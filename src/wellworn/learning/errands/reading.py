@@ -1,16 +1,16 @@
 """A job's reads. One that the agent words in several ways is left to the model, and the job goes on after it."""
 
-from wellworn.conversation.model import JsonObject
-from wellworn.conversation.words import name_words
+from wellworn.deciding.situation import Exchange
+from wellworn.language.words import name_words
 from wellworn.learning.drafts import access
 from wellworn.learning.errands.cases import Case, is_reliable
 from wellworn.learning.errands.checks import states
 from wellworn.learning.errands.plans import size_of
 from wellworn.learning.errands.sheet import Sheet, UnsettledError
 from wellworn.learning.errands.terms import Action
+from wellworn.messages.model import JsonObject
 from wellworn.routines.functions import alike
 from wellworn.routines.model import CallTool, Input, Verify
-from wellworn.serving.situation import Exchange
 
 _LEFT = "The agent words this call in several ways, so the model makes it."
 

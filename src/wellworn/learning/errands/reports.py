@@ -6,16 +6,16 @@ from collections.abc import Collection, Iterator, Sequence
 
 import regex
 
-from wellworn.conversation import dates, english
-from wellworn.conversation.model import Json
-from wellworn.conversation.results import index, spelled
-from wellworn.conversation.words import Text, split_sentences, stems, text_of
+from wellworn.deciding.agreement import difference
+from wellworn.language import dates, english
+from wellworn.language.words import Text, split_sentences, stems, text_of
 from wellworn.learning.drafts import access
 from wellworn.learning.errands.background import Background
 from wellworn.learning.errands.cases import Case, is_reliable, users_of
 from wellworn.learning.errands.terms import ADDRESSES
+from wellworn.messages.model import Json
+from wellworn.messages.results import index, spelled
 from wellworn.routines.templates import escape
-from wellworn.serving.agreement import difference
 
 _Values = Sequence[tuple[str, Json]]
 

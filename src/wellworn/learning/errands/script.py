@@ -4,8 +4,7 @@ import json
 import re
 from dataclasses import replace
 
-from wellworn.conversation.model import Json
-from wellworn.conversation.words import Text, name_words, stem
+from wellworn.language.words import Text, name_words, stem
 from wellworn.learning.drafts import access
 from wellworn.learning.errands.cases import Case, users_of
 from wellworn.learning.errands.checks import UNSEEN, signs_of_success, states
@@ -17,6 +16,7 @@ from wellworn.learning.errands.reports import report_of
 from wellworn.learning.errands.sheet import Sheet, UnsettledError
 from wellworn.learning.errands.terms import ADDRESSES, Action, mark, value_of
 from wellworn.learning.errands.wording import TEXTS
+from wellworn.messages.model import Json
 from wellworn.routines.model import CallTool, Decision, ForEach, HandOver, Say, Step, Verify
 from wellworn.routines.templates import variables
 

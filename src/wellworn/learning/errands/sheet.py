@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from wellworn.conversation.model import Json, JsonObject
-from wellworn.conversation.words import name_words
+from wellworn.language.words import name_words
 from wellworn.learning.drafts import identifier
 from wellworn.learning.errands.background import Background
 from wellworn.learning.errands.cases import Case
 from wellworn.learning.errands.checks import UNSEEN
 from wellworn.learning.errands.plans import Job
 from wellworn.learning.errands.terms import ADDRESSES, HOURS, MARK, Action, mark
+from wellworn.messages.model import Json, JsonObject
 from wellworn.routines.model import Input, SetVar, Step, Verify
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 import regex
 
-from wellworn.conversation.kinds import KINDS, may_be
+from wellworn.language.kinds import KINDS, may_be
 from wellworn.learning.drafts import identifier
 from wellworn.learning.errands.background import Background
 from wellworn.learning.errands.terms import ADDRESSES, Action, mark

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 
-from wellworn.conversation import dates
-from wellworn.conversation.model import Json, JsonObject
-from wellworn.conversation.results import Place, spelled
+from wellworn.language import dates
 from wellworn.learning.drafts import access, identifier
 from wellworn.learning.errands.errand import Errand
 from wellworn.learning.errands.wording import TEXTS, Slot, Wording, first_name, slots_in, wording_of
+from wellworn.messages.model import Json, JsonObject
+from wellworn.messages.results import Place, spelled
 from wellworn.routines.expressions import ExpressionError
 from wellworn.routines.templates import escape, render
 

@@ -7,12 +7,12 @@ from functools import cached_property
 
 import regex
 
-from wellworn.conversation import dates, english
-from wellworn.conversation.kinds import KINDS, NOT_IN_A_NAME, QUOTES
-from wellworn.conversation.results import index
-from wellworn.conversation.words import Text, name_words, stem, stems
+from wellworn.deciding.requests import SLOT
+from wellworn.language import dates, english
+from wellworn.language.kinds import KINDS, NOT_IN_A_NAME, QUOTES
+from wellworn.language.words import Text, name_words, stem, stems
 from wellworn.learning.errands.errand import Errand
-from wellworn.serving.requests import SLOT
+from wellworn.messages.results import index
 
 TEXTS = ("word", "phrase", "code", "quoted", "address")
 """The kinds of slot that are passed on as they are written."""

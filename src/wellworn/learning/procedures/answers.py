@@ -5,12 +5,12 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
-from wellworn.conversation.model import Json
-from wellworn.conversation.results import spelled
 from wellworn.learning.drafts import identifier
 from wellworn.learning.procedures.cursors import ENOUGH, MISSING, Cursor
 from wellworn.learning.procedures.traces import Called, Told
 from wellworn.learning.shapes import Sample, shape_of
+from wellworn.messages.model import Json
+from wellworn.messages.results import spelled
 from wellworn.routines.model import AskUser, SetVar, Step, Verify
 
 _WORDS = "({} + ' ').replace('. ', ' ').replace(', ', ' ').split(' ')"

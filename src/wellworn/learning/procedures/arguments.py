@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import cast
 
-from wellworn.conversation.model import Json
-from wellworn.conversation.results import spelled
 from wellworn.learning.drafts import identifier
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.procedures.cursors import ENOUGH, MISSING, Cursor, best_of, same
 from wellworn.learning.procedures.traces import Called, users
 from wellworn.learning.procedures.wording import spoken, wordings
+from wellworn.messages.model import Json
+from wellworn.messages.results import spelled
 from wellworn.routines.model import Input, InputType
 from wellworn.routines.templates import escape
 from wellworn.routines.values import type_of

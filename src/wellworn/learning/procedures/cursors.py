@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
 
-from wellworn.conversation.model import Json, JsonObject
-from wellworn.conversation.results import call_identity
 from wellworn.learning.drafts import access
 from wellworn.learning.procedures.traces import Called, Event, Trace
+from wellworn.messages.model import Json, JsonObject
+from wellworn.messages.results import call_identity
 from wellworn.routines.expressions import ExpressionError
 from wellworn.routines.templates import render
 

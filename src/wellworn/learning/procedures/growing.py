@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from wellworn.conversation.consent import asks_consent, is_plain_yes
-from wellworn.conversation.effects import Effect
-from wellworn.conversation.words import Text, name_words
+from wellworn.language.consent import asks_consent, is_plain_yes
+from wellworn.language.words import Text, name_words
 from wellworn.learning.drafts import identifier, subject_of
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.procedures import wording
@@ -15,6 +14,7 @@ from wellworn.learning.procedures.arguments import Binder, Origin, UnexplainedEr
 from wellworn.learning.procedures.conditions import condition_for
 from wellworn.learning.procedures.cursors import ENOUGH, Cursor, best_of, facts_of, lone_lists, share_columns
 from wellworn.learning.procedures.traces import Asked, Called, Told, Trace, kind_of, users
+from wellworn.messages.effects import Effect
 from wellworn.routines import model
 from wellworn.routines.expressions import ExpressionError
 from wellworn.routines.model import Routine, Step

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from wellworn.conversation import english
-from wellworn.conversation.words import stem
 from wellworn.errors import RoutineError
+from wellworn.language import english
+from wellworn.language.words import stem
 from wellworn.learning.drafts import identifier, listed, spaced
 from wellworn.learning.episodes import FEWEST_GROUPS, Episode
 from wellworn.learning.procedures.arguments import UnexplainedError

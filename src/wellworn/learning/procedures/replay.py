@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from wellworn.conversation.consent import is_plain_yes
-from wellworn.conversation.results import call_identity
+from wellworn.language.consent import is_plain_yes
 from wellworn.learning.procedures.cursors import MISSING
 from wellworn.learning.procedures.growing import Procedure
 from wellworn.learning.procedures.traces import Asked, Called, Told, Trace
 from wellworn.learning.procedures.wording import asks_the_same, claims_no_more
+from wellworn.messages.results import call_identity
 from wellworn.routines import moves
 from wellworn.routines.interpreter import advance
 from wellworn.routines.moves import ModelQuestion, Outcome, Question, ReadBack, Statement, ToolMove

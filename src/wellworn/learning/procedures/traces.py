@@ -6,11 +6,11 @@ from functools import cached_property
 from itertools import groupby
 from typing import TypeAlias
 
-from wellworn.conversation.model import Assistant, JsonObject, User
-from wellworn.conversation.results import spelled
-from wellworn.conversation.words import Text, text_of
+from wellworn.deciding.situation import Exchange
+from wellworn.language.words import Text, text_of
 from wellworn.learning.episodes import Episode
-from wellworn.serving.situation import Exchange
+from wellworn.messages.model import Assistant, JsonObject, User
+from wellworn.messages.results import spelled
 
 FEWEST_CALLS = 2
 MOST_EVENTS = 60

@@ -5,13 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from wellworn.conversation import english
-from wellworn.conversation.model import Json
-from wellworn.conversation.words import Text, name_words
+from wellworn.language import english
+from wellworn.language.words import Text, name_words
 from wellworn.learning.drafts import listed
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.procedures.cursors import ENOUGH, MISSING, Cursor, best_of, is_number
 from wellworn.learning.procedures.traces import users
+from wellworn.messages.model import Json
 from wellworn.routines.templates import escape
 from wellworn.routines.values import as_text
 

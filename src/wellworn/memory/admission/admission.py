@@ -6,8 +6,8 @@ import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from wellworn.conversation.english import FUNCTION_WORDS
-from wellworn.conversation.secrets import secret_in
+from wellworn.language.english import FUNCTION_WORDS
+from wellworn.language.secrets import secret_in
 from wellworn.memory import topics
 from wellworn.memory.admission import cues
 from wellworn.memory.admission.sensitive import SENSITIVE

@@ -6,9 +6,9 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from wellworn.conversation.english import NEGATIONS
-from wellworn.conversation.words import split_sentences
 from wellworn.errors import SourceError
+from wellworn.language.english import NEGATIONS
+from wellworn.language.words import split_sentences
 from wellworn.memory import topics
 from wellworn.memory.asking.source import Question, Source
 from wellworn.memory.facts import Fact, Passage

@@ -5,9 +5,9 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from wellworn.conversation.model import Assistant, Message, User
-from wellworn.conversation.secrets import secret_in
+from wellworn.language.secrets import secret_in
 from wellworn.memory.consolidation.extraction import Candidate
+from wellworn.messages.model import Assistant, Message, User
 
 Model: TypeAlias = Callable[[str], str]
 """From a prompt to the answer's text."""

@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from wellworn.conversation.english import NEGATIONS
-from wellworn.conversation.model import Assistant, Call, Message, Result, User
-from wellworn.conversation.results import returned
-from wellworn.conversation.words import LONGEST_TEXT, split_sentences
+from wellworn.language.english import NEGATIONS
+from wellworn.language.words import LONGEST_TEXT, split_sentences
 from wellworn.memory import topics
 from wellworn.memory.search.terms import terms
+from wellworn.messages.model import Assistant, Call, Message, Result, User
+from wellworn.messages.results import returned
 
 _LONGEST = 300
 _QUOTED = re.compile(r"```.*?(?:```|\Z)|<([\w-]+)[^<>]*>.*?(?:</\1>|\Z)|^\s*>[^\n]*", re.DOTALL | re.MULTILINE)

@@ -8,7 +8,6 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, delete, insert, select
 
-from wellworn.conversation.model import Message
 from wellworn.errors import FactError
 from wellworn.history.reading import stored_messages
 from wellworn.history.scrubbing import personal_values
@@ -21,6 +20,7 @@ from wellworn.memory.remembering import Writer
 from wellworn.memory.scopes import digest
 from wellworn.memory.search import indexing
 from wellworn.memory.sources import Sources
+from wellworn.messages.model import Message
 from wellworn.store.columns import now
 from wellworn.store.database import Store
 from wellworn.store.fact_tables import consolidated, fact_queue

@@ -7,13 +7,13 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, delete, func, select, update
 
+from wellworn.language.embeddings import embedder
 from wellworn.memory import transcripts
 from wellworn.memory.consolidation.intake import AUTHOR
 from wellworn.memory.ledger.ledger import Ledger
 from wellworn.memory.ledger.reading import LAPSED
 from wellworn.memory.policy import Policy
 from wellworn.memory.search import indexing, schema
-from wellworn.memory.search.embeddings import embedder
 from wellworn.store.columns import now
 from wellworn.store.database import Store
 from wellworn.store.fact_tables import fact_queue, fact_writes, facts

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from wellworn.conversation.words import Text, name_words
+from wellworn.language.words import Text, name_words
 from wellworn.library.library import Library
 from wellworn.memory.context.model import Found
 from wellworn.memory.facts import Recalled

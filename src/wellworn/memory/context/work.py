@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterator
 
-from wellworn.conversation.effects import Effects
-from wellworn.conversation.model import Json
 from wellworn.memory.context.model import Found
 from wellworn.memory.threads import notes as noting
 from wellworn.memory.threads.records import Snapshot
 from wellworn.memory.threads.shapes import read
 from wellworn.memory.threads.tokens import line
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import Json
 from wellworn.plans.briefs import LATEST_NOTES, entry_line
 from wellworn.plans.evidence import ANSWERS
 from wellworn.plans.model import Plan, Step

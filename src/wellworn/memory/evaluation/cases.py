@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from wellworn.conversation.model import Json, JsonObject
 from wellworn.errors import FactError
 from wellworn.memory.asking.folders import decoded
+from wellworn.messages.model import Json, JsonObject
 
 BUNDLED = Path(__file__).with_name("cases.jsonl")
 HELD_OUT = Path(__file__).with_name("held_out.jsonl")

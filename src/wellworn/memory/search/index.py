@@ -7,9 +7,9 @@ from typing import Literal, TypeAlias
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
+from wellworn.language.embeddings import Vector
 from wellworn.memory.scopes import digest
 from wellworn.memory.search import schema
-from wellworn.memory.search.embeddings import Vector
 from wellworn.memory.search.schema import entries, progress, shelves
 from wellworn.memory.search.terms import terms
 from wellworn.memory.search.vectors import vectors_of

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from sqlalchemy import Connection, delete, func, select
 
-from wellworn.memory.search.embeddings import Embedder
+from wellworn.language.embeddings import Embedder
 from wellworn.memory.search.index import SERIALS, Index, is_current
 from wellworn.memory.search.schema import WAITING, entries, progress, shelves
 from wellworn.store.database import Store

@@ -25,7 +25,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import DBAPIError
 
-from wellworn.memory.search.embeddings import DIMENSIONS
+from wellworn.language.embeddings import DIMENSIONS
 from wellworn.store.columns import AnyText
 from wellworn.store.fact_tables import SEARCH_PREFIX
 

@@ -4,8 +4,8 @@ import unicodedata
 
 import regex
 
-from wellworn.conversation import english
-from wellworn.conversation.words import stem
+from wellworn.language import english
+from wellworn.language.words import stem
 
 # Scripts that put no spaces between words are indexed by single characters and by pairs.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"

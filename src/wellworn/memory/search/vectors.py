@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, bindparam, insert, select, text
 
-from wellworn.memory.search.embeddings import DIMENSIONS, Vector
+from wellworn.language.embeddings import DIMENSIONS, Vector
 from wellworn.memory.search.schema import PGVECTORS, among, blobs
 
 _READ_WHOLE = 500

@@ -9,18 +9,18 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
-from wellworn.conversation import english
-from wellworn.conversation.consent import asks_consent
-from wellworn.conversation.model import Json, JsonObject, Tool
-from wellworn.conversation.results import index
-from wellworn.conversation.words import name_words, split_sentences, stem
+from wellworn.deciding.situation import Situation
+from wellworn.language import english
+from wellworn.language.consent import asks_consent
+from wellworn.language.words import name_words, split_sentences, stem
 from wellworn.learning.drafts import listed
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.origins import Origin, Use
 from wellworn.learning.vocabulary import Vocabulary
 from wellworn.memory.skills.specification import LONGEST_DESCRIPTION, LONGEST_NAME, Manifest
+from wellworn.messages.model import Json, JsonObject, Tool
+from wellworn.messages.results import index
 from wellworn.routines.model import CONSENT
-from wellworn.serving.situation import Situation
 
 FEWEST_CALLS = 2 * FEWEST_GROUPS
 

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from wellworn.conversation.model import Tool
 from wellworn.history.history import History
 from wellworn.learning.episodes import Episode, episodes_of
 from wellworn.learning.origins import Use, uses_of
@@ -16,6 +15,7 @@ from wellworn.memory.skills.model import Learned, Skill
 from wellworn.memory.skills.proposing import propose
 from wellworn.memory.skills.shelf import Shelf
 from wellworn.memory.skills.specification import SKILL_FILE, Manifest, write_manifest
+from wellworn.messages.model import Tool
 from wellworn.proving.report import Report
 from wellworn.proving.sampling import sample
 from wellworn.store.database import Store

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Literal, TypeAlias
 
-from wellworn.conversation.model import JsonObject
+from wellworn.messages.model import JsonObject
 
 Origin: TypeAlias = Literal["written", "drafted"]
 State: TypeAlias = Literal["enabled", "disabled", "draft", "deprecated"]

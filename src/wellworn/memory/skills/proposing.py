@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
-from wellworn.conversation.model import Assistant, Call, Conversation, Message, Result
-from wellworn.conversation.results import index
 from wellworn.errors import RoutineError
 from wellworn.history.history import History
 from wellworn.learning.drafts import identifier
@@ -17,6 +15,8 @@ from wellworn.memory.skills import uses
 from wellworn.memory.skills.model import Proposal, Skill
 from wellworn.memory.skills.sequences import usual_sequence
 from wellworn.memory.skills.shelf import Shelf, subject
+from wellworn.messages.model import Assistant, Call, Conversation, Message, Result
+from wellworn.messages.results import index
 from wellworn.proving.sampling import sample
 from wellworn.routines.model import Routine
 from wellworn.routines.writer import write_routine

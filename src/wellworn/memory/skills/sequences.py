@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from wellworn.conversation.model import Json, JsonObject
-from wellworn.conversation.results import follow
 from wellworn.learning.drafts import access, identifier, spaced, subject_of
 from wellworn.learning.episodes import FEWEST_GROUPS, Episode
 from wellworn.learning.origins import PROMPT, USER, Use, uses_of
 from wellworn.memory.skills.drafting import was_asked
+from wellworn.messages.model import Json, JsonObject
+from wellworn.messages.results import follow
 from wellworn.routines.model import CallTool, Confirm, Input, InputType, Routine, Step
 from wellworn.routines.templates import escape
 

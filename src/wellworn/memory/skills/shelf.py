@@ -8,11 +8,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Table, case, delete, func, insert, select, update
 
-from wellworn.conversation.model import Json
 from wellworn.errors import SkillError
 from wellworn.memory.skills.folders import File, digest_of
 from wellworn.memory.skills.model import Origin, Skill, State
 from wellworn.memory.skills.specification import Manifest
+from wellworn.messages.model import Json
 from wellworn.store import audit
 from wellworn.store.columns import now
 from wellworn.store.skill_tables import skill_choices, skill_files, skill_uses, skill_versions

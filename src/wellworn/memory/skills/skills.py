@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wellworn.conversation.words import Text
 from wellworn.errors import SkillError
+from wellworn.language.words import Text
 from wellworn.memory.skills import choosing, folders, uses
 from wellworn.memory.skills.folders import File
 from wellworn.memory.skills.model import Skill, Verdict

@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from wellworn.conversation.model import Json
 from wellworn.errors import SkillError
+from wellworn.messages.model import Json
 
 SKILL_FILE = "SKILL.md"
 LONGEST_NAME = 64

@@ -7,11 +7,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeAlias
 
-from wellworn.conversation.model import Json
 from wellworn.errors import SkillError
 from wellworn.memory.skills.folders import File, write_folder
 from wellworn.memory.skills.model import Skill, Verdict
 from wellworn.memory.skills.specification import decoded, load_yaml
+from wellworn.messages.model import Json
 from wellworn.plans.commands import BadCommandError, run_command, split_command
 
 TESTS_FILE = "tests.yaml"

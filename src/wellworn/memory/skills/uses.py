@@ -8,10 +8,10 @@ from functools import lru_cache
 
 from sqlalchemy import ColumnElement, delete, insert, select, update
 
-from wellworn.conversation.model import Assistant, Conversation, Result
-from wellworn.conversation.results import returned
 from wellworn.memory.skills.model import Skill
 from wellworn.memory.skills.shelf import Shelf
+from wellworn.messages.model import Assistant, Conversation, Result
+from wellworn.messages.results import returned
 from wellworn.store import counters
 from wellworn.store.columns import now
 from wellworn.store.skill_tables import skill_uses

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from wellworn.conversation.effects import Effects
-from wellworn.conversation.model import JsonObject
 from wellworn.errors import ThreadError
 from wellworn.memory.threads import notes as noting
 from wellworn.memory.threads.notes import ACTIONS, SUMMARY
@@ -12,6 +10,8 @@ from wellworn.memory.threads.records import Compaction, Dropped
 from wellworn.memory.threads.shapes import Read, billed, read, stretches
 from wellworn.memory.threads.tokens import Counter, clipped, line
 from wellworn.memory.threads.values import checked_number
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import JsonObject
 
 Summarizer: TypeAlias = Callable[[str], str]
 

@@ -3,9 +3,9 @@
 import json
 from typing import BinaryIO
 
-from wellworn.conversation.model import Json, JsonObject
 from wellworn.errors import ThreadError
 from wellworn.memory.threads.pieces import LARGEST
+from wellworn.messages.model import Json, JsonObject
 
 
 def read_checkpoint(file: BinaryIO) -> tuple[list[Json] | None, JsonObject | None]:

@@ -4,14 +4,14 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 
-from wellworn.conversation import english
-from wellworn.conversation.consent import asks_consent, is_plain_yes
-from wellworn.conversation.effects import Effects
-from wellworn.conversation.model import Call, Json, JsonObject, Result, Tool
-from wellworn.conversation.results import Returned
-from wellworn.conversation.words import name_words, split_sentences, words
+from wellworn.language import english
+from wellworn.language.consent import asks_consent, is_plain_yes
+from wellworn.language.words import name_words, split_sentences, words
 from wellworn.memory.threads.shapes import Read, spelled
 from wellworn.memory.threads.tokens import line
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import Call, Json, JsonObject, Result, Tool
+from wellworn.messages.results import Returned
 
 KEPT = ("goal", "constraints", "facts", "steps", "files", "errors", "status")
 ACTIONS, SUMMARY = "actions", "summary"

@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from wellworn.conversation.model import Call, Json, JsonObject, Result
+from wellworn.messages.model import Call, Json, JsonObject, Result
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system", "function": "tool"}
 _THINKING = ("thinking", "redacted_thinking")

@@ -7,7 +7,6 @@ from datetime import timedelta
 
 from sqlalchemy import func, select, update
 
-from wellworn.conversation.model import Json, JsonObject
 from wellworn.errors import ThreadError
 from wellworn.memory.threads import compaction, contents, forking, pruning
 from wellworn.memory.threads.compaction import Summarizer
@@ -25,6 +24,7 @@ from wellworn.memory.threads.values import (
     encode_messages,
     encode_state,
 )
+from wellworn.messages.model import Json, JsonObject
 from wellworn.store.database import Store
 from wellworn.store.thread_tables import thread_checkpoints, threads
 

@@ -4,8 +4,8 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from datetime import timedelta
 
-from wellworn.conversation.model import Json
 from wellworn.errors import ThreadError
+from wellworn.messages.model import Json
 
 JSON = "json"
 LONGEST_NAME = 256

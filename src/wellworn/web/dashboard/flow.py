@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias, assert_never
 
-from wellworn.conversation.effects import Effects
-from wellworn.conversation.model import JsonObject
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import JsonObject
 from wellworn.routines import model
 from wellworn.routines.effects import may_write
 from wellworn.routines.model import Input, Routine, Step, When

@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 from sqlalchemy import Connection, Row, case, func, select
 
-from wellworn.conversation.model import Assistant, Message, Result, User
 from wellworn.history.reading import stored_messages
+from wellworn.messages.model import Assistant, Message, Result, User
 from wellworn.store.tables import conversations, trail
 from wellworn.web.dashboard.visit import PAGE_SIZE, NotFoundError, View, Visit
 from wellworn.wire.chat_messages import read_messages

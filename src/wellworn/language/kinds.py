@@ -2,7 +2,7 @@
 
 import re
 
-from wellworn.conversation import dates, english
+from wellworn.language import dates, english
 
 QUOTES = "'\"\u2018\u201c\u201d"
 

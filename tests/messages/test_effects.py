@@ -1,7 +1,7 @@
 import pytest
 
-from wellworn.conversation.effects import Effects
-from wellworn.conversation.model import Tool
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import Tool
 
 SHELL = Effects(reads_when={"shell": {"command": ("ls *", "pwd")}})
 

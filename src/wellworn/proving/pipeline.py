@@ -13,7 +13,7 @@ from wellworn.library.proof import Proof
 from wellworn.proving.bounds import upper_bound
 from wellworn.proving.evidence import still_true
 from wellworn.proving.examination import Examination, Fixed, Progress, Results
-from wellworn.proving.jobs import uncompiled
+from wellworn.proving.reasons import uncompiled
 from wellworn.proving.report import Judged, Report
 from wellworn.proving.sampling import sample
 from wellworn.routines.effects import may_write

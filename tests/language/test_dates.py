@@ -4,8 +4,8 @@ from decimal import Decimal
 import pytest
 import regex
 
-from wellworn.conversation import dates
-from wellworn.conversation.kinds import expanded, may_be
+from wellworn.language import dates
+from wellworn.language.kinds import expanded, may_be
 
 TODAY = date(2032, 1, 7)  # a Wednesday
 

@@ -1,7 +1,7 @@
 """Everyday English words that tell nothing of the person who uses them, however few others did."""
 
-from wellworn.conversation import english
-from wellworn.conversation.words import stems
+from wellworn.language import english
+from wellworn.language.words import stems
 
 _VERBS = """
     accept allow answer appear arrange arrive ask become begin believe bring build buy call carry catch change choose

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
 
-from wellworn.conversation import english
-from wellworn.conversation.words import Text, stem, stems, text_of
-from wellworn.serving.situation import Situation
+from wellworn.deciding.situation import Situation
+from wellworn.language import english
+from wellworn.language.words import Text, stem, stems, text_of
 
 ALIKE = 0.4
 """The cosine between two sentences' words from which they count as making the same point."""

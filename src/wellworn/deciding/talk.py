@@ -1,13 +1,13 @@
-"""What the user has said lately, as guards see it. `serving/features.py` has the rules for the names of features."""
+"""What the user has said lately, as guards see it. `deciding/features.py` has the rules for the names of features."""
 
 import re
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
-from wellworn.conversation import english
-from wellworn.conversation.results import index
-from wellworn.conversation.words import Text, name_words, stem, stems, text_of
-from wellworn.serving.situation import Situation
+from wellworn.deciding.situation import Situation
+from wellworn.language import english
+from wellworn.language.words import Text, name_words, stem, stems, text_of
+from wellworn.messages.results import index
 
 DEEDS = stems(english.DEEDS)
 SAME_DEED = {stem(word): "chang" for word in english.CHANGES}

@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from wellworn.conversation.model import Json, JsonObject
-from wellworn.conversation.results import follow, index, spelled
-from wellworn.conversation.words import Text, text_of
+from wellworn.deciding.situation import Situation
+from wellworn.deciding.spans import Span, matches, user_spans
+from wellworn.language.words import Text, text_of
+from wellworn.messages.model import Json, JsonObject
+from wellworn.messages.results import follow, index, spelled
 from wellworn.routines.expressions import ExpressionError
 from wellworn.routines.guards import Guard, input_key
 from wellworn.routines.model import Input
 from wellworn.routines.templates import render
-from wellworn.serving.situation import Situation
-from wellworn.serving.spans import Span, matches, user_spans
 
 
 @dataclass(slots=True)

@@ -4,9 +4,8 @@ import re
 from collections.abc import Collection
 from itertools import pairwise
 
-from wellworn.conversation import english
-from wellworn.conversation.results import spelled
-from wellworn.conversation.words import Text, stem, stems, text_of
+from wellworn.language import english
+from wellworn.language.words import Text, stem, stems, text_of
 
 _YES = tuple(map(Text, english.YES_PHRASES))
 _HARMLESS = stems(english.ASSENT | english.FUNCTION_WORDS).union(*(phrase.stems for phrase in _YES))
@@ -81,7 +80,7 @@ def terms_of(reply: Text) -> dict[str, str]:
 
 def amounts_in(reply: Text) -> list[str]:
     """The sums of money that a reply names, spelled as the numbers in results are."""
-    return [spelled(float(amount.replace(",", ""))) for amount in _AMOUNT.findall(reply.raw)]
+    return [str(float(amount.replace(",", ""))).removesuffix(".0") for amount in _AMOUNT.findall(reply.raw)]
 
 
 def names_others(reply: Text, values: Collection[str]) -> bool:

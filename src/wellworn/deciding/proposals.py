@@ -3,19 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from wellworn.conversation.consent import asks_only_for, terms_of
-from wellworn.conversation.model import JsonObject
-from wellworn.conversation.words import text_of
+from wellworn.deciding.inputs import find_inputs
+from wellworn.deciding.requests import slots_of
+from wellworn.deciding.situation import Situation
+from wellworn.deciding.transcript import Transcript
+from wellworn.language.consent import asks_only_for, terms_of
+from wellworn.language.words import text_of
+from wellworn.messages.model import JsonObject
 from wellworn.routines.expressions import ExpressionError
 from wellworn.routines.guards import Guarded
 from wellworn.routines.interpreter import advance
 from wellworn.routines.model import CONSENT, Routine, When
 from wellworn.routines.moves import Calls, Done, Question, ReadBack, ToolMove
 from wellworn.routines.templates import holds
-from wellworn.serving.inputs import find_inputs
-from wellworn.serving.requests import slots_of
-from wellworn.serving.situation import Situation
-from wellworn.serving.transcript import Transcript
 
 MOST_CANDIDATES = 40
 """Of a loop's outstanding calls, those that are considered in one turn."""

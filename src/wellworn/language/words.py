@@ -7,7 +7,7 @@ guard that users have learned. That is why this is not left to a library that ma
 import re
 from functools import cached_property, lru_cache
 
-from wellworn.conversation import english
+from wellworn.language import english
 
 LONGEST_TEXT = 20_000
 """Characters of one message that are analysed. Serving forwards a turn that follows a longer one."""

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from jsonschema import Draft202012Validator
 from referencing import Registry
 
-from wellworn.conversation.effects import Effects
-from wellworn.conversation.model import Assistant, Conversation, JsonObject, Limits, Result, Tool, User
-from wellworn.conversation.results import call_identity
-from wellworn.conversation.words import LONGEST_TEXT
+from wellworn.deciding.decision import Forwarded, Served, Verdict
+from wellworn.deciding.features import Observer
+from wellworn.deciding.proposals import Proposal, propose
+from wellworn.deciding.situation import Situation
+from wellworn.language.words import LONGEST_TEXT
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import Assistant, Conversation, JsonObject, Limits, Result, Tool, User
+from wellworn.messages.results import call_identity
 from wellworn.routines.guards import REPLY, Features, Guarded, call_key, input_key
 from wellworn.routines.model import Routine, called_tools
-from wellworn.serving.decision import Forwarded, Served, Verdict
-from wellworn.serving.features import Observer
-from wellworn.serving.proposals import Proposal, propose
-from wellworn.serving.situation import Situation
 
 MOST_TURNS_IN_A_ROW = 12
 MOST_CALLS_IN_A_TURN = 20

@@ -5,12 +5,12 @@ from functools import lru_cache
 
 import regex
 
-from wellworn.conversation import english
-from wellworn.conversation.kinds import QUOTES, expanded
-from wellworn.conversation.model import JsonObject
-from wellworn.conversation.words import words
+from wellworn.deciding.spans import MATCH_SECONDS, choices_pattern, value_of
+from wellworn.language import english
+from wellworn.language.kinds import QUOTES, expanded
+from wellworn.language.words import words
+from wellworn.messages.model import JsonObject
 from wellworn.routines.model import Input, Routine
-from wellworn.serving.spans import MATCH_SECONDS, choices_pattern, value_of
 
 LONGEST_REQUEST = 1_000
 """Characters. A longer message fits no pattern."""

@@ -6,13 +6,13 @@ from functools import lru_cache
 
 import regex
 
-from wellworn.conversation import english
-from wellworn.conversation.kinds import expanded, may_be
-from wellworn.conversation.model import Json
-from wellworn.conversation.words import stem, words
+from wellworn.deciding.situation import Situation
+from wellworn.language import english
+from wellworn.language.kinds import expanded, may_be
+from wellworn.language.words import stem, words
+from wellworn.messages.model import Json
 from wellworn.routines.guards import Features
 from wellworn.routines.model import Input
-from wellworn.serving.situation import Situation
 
 MATCH_SECONDS = 0.05
 """A pattern that takes longer on one text raises TimeoutError, and the turn is forwarded.

@@ -1,6 +1,6 @@
 import pytest
 
-from wellworn.conversation.consent import asks_consent, is_plain_yes
+from wellworn.language.consent import asks_consent, is_plain_yes
 
 QUESTION = "I can move bookings BK-1 and BK-2 from Monday to Friday. Shall I proceed?"
 

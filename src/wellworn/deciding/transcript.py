@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 
-from wellworn.conversation.consent import amounts_in, is_plain_yes, names_others
-from wellworn.conversation.model import Assistant
-from wellworn.conversation.results import call_identity, index, spelled
-from wellworn.conversation.words import text_of
+from wellworn.deciding.situation import Situation, Utterance
+from wellworn.language.consent import amounts_in, is_plain_yes, names_others
+from wellworn.language.words import text_of
+from wellworn.messages.model import Assistant
+from wellworn.messages.results import call_identity, index, spelled
 from wellworn.routines.moves import ModelQuestion, Outcome, Question, ReadBack, Statement, ToolMove
-from wellworn.serving.situation import Situation, Utterance
 
 
 class Transcript:

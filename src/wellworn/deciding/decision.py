@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from wellworn.conversation.model import JsonObject
+from wellworn.messages.model import JsonObject
 
 
 @dataclass(frozen=True, slots=True)

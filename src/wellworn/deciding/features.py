@@ -6,15 +6,15 @@ A name with ": " in it ends in a word or value from the conversation, which lear
 
 from functools import cached_property
 
-from wellworn.conversation import english
-from wellworn.conversation.model import JsonObject
-from wellworn.conversation.results import index, spelled
-from wellworn.conversation.words import name_words, text_of
+from wellworn.deciding.agreement import figures
+from wellworn.deciding.mentions import Mentions
+from wellworn.deciding.situation import Situation
+from wellworn.deciding.talk import DEEDS, SAME_DEED, Talk, tool_stems, worded
+from wellworn.language import english
+from wellworn.language.words import name_words, text_of
+from wellworn.messages.model import JsonObject
+from wellworn.messages.results import index, spelled
 from wellworn.routines.guards import Features
-from wellworn.serving.agreement import figures
-from wellworn.serving.mentions import Mentions
-from wellworn.serving.situation import Situation
-from wellworn.serving.talk import DEEDS, SAME_DEED, Talk, tool_stems, worded
 
 SAID = "said: "
 """Words of the user's last message."""

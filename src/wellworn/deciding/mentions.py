@@ -1,9 +1,9 @@
 """How the user spoke of a value, of the record that holds it, and of the others in its list."""
 
-from wellworn.conversation.model import Json
-from wellworn.conversation.results import Place, spelled
-from wellworn.conversation.words import Text, text_of
-from wellworn.serving.talk import SAME_DEED, Talk, worded
+from wellworn.deciding.talk import SAME_DEED, Talk, worded
+from wellworn.language.words import Text, text_of
+from wellworn.messages.model import Json
+from wellworn.messages.results import Place, spelled
 
 _MOST_PEERS = 50
 _LONGEST_NAME = 60

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from wellworn.conversation.consent import asks_consent, is_plain_yes
-from wellworn.conversation.model import Assistant, Call, Json, Message, Result, System, Tool, User
-from wellworn.conversation.results import Place, Returned, call_identity, returned
-from wellworn.conversation.words import Text, text_of
+from wellworn.language.consent import asks_consent, is_plain_yes
+from wellworn.language.words import Text, text_of
+from wellworn.messages.model import Assistant, Call, Json, Message, Result, System, Tool, User
+from wellworn.messages.results import Place, Returned, call_identity, returned
 from wellworn.routines.model import CONSENT, USER, failure_of
 
 

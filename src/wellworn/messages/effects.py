@@ -6,9 +6,9 @@ from fnmatch import fnmatchcase
 from itertools import pairwise
 from typing import Literal, TypeAlias
 
-from wellworn.conversation import english
-from wellworn.conversation.model import JsonObject, Tool
-from wellworn.conversation.words import name_words
+from wellworn.language import english
+from wellworn.language.words import name_words
+from wellworn.messages.model import JsonObject, Tool
 
 Effect: TypeAlias = Literal["read", "write"]
 

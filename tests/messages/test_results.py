@@ -1,7 +1,7 @@
 import pytest
 
-from wellworn.conversation.results import call_identity, follow, returned
-from wellworn.conversation.words import name_words, text_of
+from wellworn.language.words import name_words, text_of
+from wellworn.messages.results import call_identity, follow, returned
 
 
 @pytest.mark.parametrize(

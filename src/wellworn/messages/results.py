@@ -8,9 +8,9 @@ from functools import cached_property, lru_cache
 from http import HTTPStatus
 from itertools import islice
 
-from wellworn.conversation import english
-from wellworn.conversation.model import Json, JsonObject
-from wellworn.conversation.words import Text
+from wellworn.language import english
+from wellworn.language.words import Text
+from wellworn.messages.model import Json, JsonObject
 
 LONGEST_RESULT = 1_000_000
 """Characters. A longer result stays plain text."""

@@ -1,0 +1,1 @@
+"""From a transcript and the live routines to the next turn, with no I/O."""

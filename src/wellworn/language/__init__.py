@@ -1,0 +1,1 @@
+"""All that knows English: words, dates, numbers, assent, secrets and embeddings."""
