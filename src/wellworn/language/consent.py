@@ -3,9 +3,12 @@
 import re
 from collections.abc import Collection
 from itertools import pairwise
+from typing import Literal
 
 from wellworn.language import english
 from wellworn.language.words import Text, stem, stems, text_of
+
+Answer = Literal["yes", "yes and more", "no", "other"]
 
 _YES = tuple(map(Text, english.YES_PHRASES))
 _HARMLESS = stems(english.ASSENT | english.FUNCTION_WORDS).union(*(phrase.stems for phrase in _YES))
@@ -16,6 +19,24 @@ _IDENTIFIER = re.compile(r"(?<![\w-])(?=[\w-]{4})[\w-]*\d[\w-]*")
 _AMOUNT = re.compile(r"[$\u00a3\u20ac] ?(\d+(?:,\d{3})*(?:\.\d+)?)")
 _YES_OR_NO = re.compile(r"\byes\b.{0,30}?\bor\W+no\b", re.IGNORECASE)
 _ONLY_WORDS_AND_PUNCTUATION = re.compile(r"[\w\s.,!:;'\"\u2019#$\u00a3\u20ac@()/*-]*")
+
+
+def read_answer(answer: str, question: str = "", known: str = "") -> Answer:
+    """What `answer` says to the read-back `question`. `known` is further text that it may restate."""
+    if is_plain_yes(answer, f"{question} {known}"):
+        return "yes"
+    return "no" if re.match(r"\W*(no|nope|never mind|forget it|stop)\b", answer, re.IGNORECASE) else "other"
+
+
+def is_yes(answer: str, question: str = "", known: str = "") -> bool:
+    """Whether `answer` agrees to the deed as it was read back, whatever else it asks."""
+    return read_answer(answer, question, known) in ("yes", "yes and more")
+
+
+def leaves_open(text: str, question: str = "", known: str = "") -> bool:
+    """Whether a message holds a question or a further request, beyond answering `question`."""
+    said = text_of(text)
+    return not is_plain_yes(text, f"{question} {known}") and ("?" in text or bool(said.stems & english.ADDITIONS))
 
 
 def is_plain_yes(answer: str, question: str = "") -> bool:
