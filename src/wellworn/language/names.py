@@ -1,0 +1,223 @@
+"""The proper names of people and places in free text.
+
+Capitals mark a name out, except where a sentence starts or the writer uses none. There, a name is what is left when
+ordinary English is taken away.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from wellworn.language import dates, english
+from wellworn.language.everyday import EVERYDAY
+from wellworn.language.numbers import Clarity, Reading, compiled, preceded
+from wellworn.language.words import stem
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_RELATIONS = (english.OTHER_PEOPLE - english.FUNCTION_WORDS) | _words(
+    "buddy child family fiance fiancee grandma grandpa kid landlord manager nephew niece parent parents sibling spouse"
+)
+_NEVER = (
+    english.FUNCTION_WORDS
+    | english.NEGATIONS
+    | english.RESERVATIONS
+    | english.THANKS
+    | english.GREETINGS
+    | _RELATIONS
+    | {*dates.WEEKDAYS, *dates.NUMBER_WORDS}
+    | _words("""
+    absolutely again ah alright anybody anyone anything anyway anywhere asap awesome btw cant certainly cheers cool
+    correct definitely didnt doesnt dont dunno each either er every everybody everyone everything exactly excellent fine
+    fyi goodness gosh hers herself himself hm hmm hmmm huh id idk im isnt ive kindly lets lol meh mine myself nah near
+    nevermind nobody nope now nowhere nvm oh ok okay oops ours perfect please pls plz pm really somewhere something
+    sure thats theirs thx today tomorrow tonight ugh uh um umm unsure usd whatever whats wherever whichever whoever whom
+    wont wow ya yea yeah yep yes yesterday yourself yup
+    """)
+)
+"""Words that are no name however they are written."""
+_ORDINARY = _words("""
+    above account across address afraid afternoon against age agent agree alternative amazing amount apology apologize
+    appointment area assist assume available bad balance base basic bother brilliant call card care case cash cheap
+    check choice close code confirm confuse contact cost credit customer date dear deliver depend detail difficult
+    doubt earlier easy email error evening excuse expensive extra fair fantastic fast fee fifth final forgot forgotten
+    found fourth fun further glad greeting guess guy half hang happy hard hate heard high home honest hour human hurry
+    ignore important information interest issue item knew large least live locate location love low mail matter
+    message middle mind minute mistake money month most nearby nearest nearer necessary nevertheless next nice night
+    nonsense option order otherwise outside overall pardon payment per personal phone plenty point price private
+    proceed purchase quantity question quit rate regard remain representative request reservation resolve saw scratch
+    second secret seen service set similar simple skip sound stuff stupid suit super support suppose surname surprise
+    terrible terrific text therefore third thought ticket total town trouble true type uncertain understood unknown
+    upon used user various visit weekend went wonder wonderful worry worse year
+""")
+_ALSO_NAMES = _words("""
+    april august bill buddy early fair great high hope june little long mark may middle new old page rose view will
+""")
+"""Ordinary words that are names, or parts of names."""
+_PARTICLES = _words("al bin da de del della den der di do dos du el ibn la le upon van von y")
+_TITLES = _words("dr ft miss mr mrs ms mt prof st")
+_BEFORE_A_NAME = _RELATIONS | _words("""
+    about actually am and around at be call called choose for from go hello hey hi i'm im in is it's its just like maybe
+    me mean meant name name's named near not of oh ok okay or pay please prefer probably say send sure that's thats to
+    try uh um under use want well with yeah yes
+""")
+_DESCRIBING = _words("buddy early fair great high little long middle new old page view")
+"""Those of them that are no name by themselves."""
+_VERBS_AFTER = _words("and can could gets has here is needs or please should wants was will works would")
+
+_WORD = r"(?<![\w@#/])[^\W\d_](?:[^\W\d_]|[\u0300-\u036f]|[-'\u2019](?![sS]\b)(?=[^\W\d_]))*+(?![\w@/])"
+_CONTRACTION = r"(?i)['\u2019](?:t|d|m|ll|re|ve)$"
+_OPENING = r"(?:\A|[.!?:;,\n(\"*\u2014-])[\s\0]*\Z"
+_CLOSING = r" ?(?:['\u2019]s?)? *(?:[.!?,;\n)\"]|\Z|please\b|thanks?\b)"
+
+
+def names_in(text: str) -> list[Reading]:
+    """Each name, without a possessive. Names in lower case are looked for only if no other is there."""
+    words = list(compiled(_WORD).finditer(text))
+    found = [name for run in _runs(text, words, capitals=True) if (name := _capitalised(text, run))]
+    return found or [name for run in _runs(text, words, capitals=False) if (name := _uncapitalised(text, run))]
+
+
+def _runs(text: str, words: list[re.Match[str]], *, capitals: bool) -> Iterator[list[re.Match[str]]]:
+    """The rows of words that could each be part of a name."""
+    run: list[re.Match[str]] = []
+    for word, following in zip(words, [*words[1:], None], strict=False):
+        if run and not _joined(text, run[-1], word):
+            yield run
+            run = []
+        leads = following is not None and _joined(text, word, following) and following[0][0].isupper()
+        if _fits(text, word, run, leads=leads) if capitals else _fits_in_lower_case(word[0]):
+            run.append(word)
+        elif run:
+            yield run
+            run = []
+    if run:
+        yield run
+
+
+def _joined(text: str, word: re.Match[str], following: re.Match[str]) -> bool:
+    gap = text[word.end() : following.start()]
+    shortened = word[0].lower() in _TITLES or (len(word[0]) == 1 and word[0] != "I" and word[0].isupper())
+    return gap == " " or (shortened and gap in (". ", "."))
+
+
+def _fits(text: str, word: re.Match[str], run: list[re.Match[str]], *, leads: bool) -> bool:
+    lower = word[0].lower()
+    if word[0].islower() or not word[0][0].isupper():
+        if not run:
+            return False
+        goes_on = leads or bool(compiled(r" (?:de[nr]|l[ae]s?|los) [A-Z]").match(text, word.end()))
+        if lower in _PARTICLES and lower != "do":
+            return goes_on
+        ends = compiled(_CLOSING).match(text, word.end())
+        return run[-1][0].lower() in ("san", "santa", "los", "las", "new", "el") or bool(
+            ends and _is_unknown(lower) and _opens(text, run[0]) and len(run) == 1
+        )
+    if len(lower) == 1:
+        return (text.startswith(".", word.end()) and lower != "i" and bool(run or leads)) or bool(run and lower != "i")
+    if compiled(_CONTRACTION).search(lower) or (lower in _NEVER and lower not in _ALSO_NAMES):
+        return False
+    if (not run and _opens(text, word)) or word[0].isupper():
+        return lower in _ALSO_NAMES or lower in _TITLES or not _is_ordinary(lower)
+    return True
+
+
+def _fits_in_lower_case(word: str) -> bool:
+    return word.islower() and (word in _ALSO_NAMES or _is_unknown(word))
+
+
+def _opens(text: str, word: re.Match[str]) -> bool:
+    return bool(preceded(_OPENING, text, word.start()))
+
+
+def _capitalised(text: str, run: list[re.Match[str]]) -> Reading | None:
+    closes = bool(compiled(_CLOSING).match(text, run[-1].end()))
+    if run[0][0].lower() in ("will", "may", "hope", "mark") and _opens(text, run[0]) and not closes:
+        run = run if _next_word(text, run[-1]) in _VERBS_AFTER - {"please"} else run[1:]
+    while run and run[-1][0] in _PARTICLES:
+        run = run[:-1]
+    if (
+        not run
+        or (all(word[0].lower() in _TITLES or len(word[0]) == 1 for word in run)
+        and "." not in text[run[0].start() : run[-1].end()])
+    ):
+        return None
+    start, end, first = run[0].start(), run[-1].end(), run[0][0].lower()
+    if len(run[-1][0]) == 1 and text[end - 2 : end + 1 : 2] == "..":
+        end += 1
+    clarity = Clarity.LIKELY
+    if len(run) == 1 and first in dates.MONTHS:
+        if first not in _ALSO_NAMES or preceded(r"\b(?:in|of|next|last|this) \Z", text, start):
+            return None
+        clarity = Clarity.BARE
+    elif len(run) == 1 and _opens(text, run[0]):
+        subject = _next_word(text, run[0]) in _VERBS_AFTER or compiled(r" ?['\u2019]s\b").match(text, end)
+        if (
+            not subject
+            and not closes
+            and (first in _ALSO_NAMES or _next_word(text, run[0]) not in english.PREPOSITIONS)
+        ):
+            return None
+        if first in _DESCRIBING:
+            return None
+        if not subject or first in _ALSO_NAMES or first.endswith(("ing", "ly", "ed", "tion", "ment")):
+            clarity = Clarity.BARE
+    elif run[-1][0].islower() and _opens(text, run[0]):
+        clarity = Clarity.BARE
+    return Reading(start, end, _with_capitals(text[start:end]), clarity)
+
+
+def _uncapitalised(text: str, run: list[re.Match[str]]) -> Reading | None:
+    while len(run) > 1 and run[-1][0] in ("will", "may"):
+        run = run[:-1]
+    start, end = run[0].start(), run[-1].end()
+    if len(run) > 5 or all(word[0] in _DESCRIBING or word[0] in _TITLES for word in run):
+        return None
+    closes = compiled(_CLOSING).match(text, end) or compiled(r" ?['\u2019]s\b| \0").match(text, end)
+    following = _next_word(text, run[-1])
+    if len(run) == 1 and run[0][0] in _ALSO_NAMES and not closes:
+        return None
+    if not closes and following not in _VERBS_AFTER | english.PREPOSITIONS | {"instead", "if", "then"}:
+        return None
+    before = preceded(r"([\w'\u2019]+) \Z", text, start)
+    if before and before[1].lower().replace("\u2019", "'") not in _BEFORE_A_NAME:
+        return None
+    if preceded(
+        r"(?i)(?:\b(?:why|how|what|who|where|when)\b(?! about)|\b(?:want|need|have|like|going) to \Z)[^.,!?]*\Z",
+        text,
+        start,
+    ):
+        return None
+    return Reading(start, end, _with_capitals(text[start:end]), Clarity.BARE)
+
+
+def _next_word(text: str, word: re.Match[str]) -> str:
+    following = compiled(r" (\w+)").match(text, word.end())
+    return following[1].lower() if following else ""
+
+
+def _with_capitals(name: str) -> str:
+    """Words that were typed in lower case get capitals, but for the "van" of someone who does use them."""
+    return " ".join(
+        word.title() if word.islower() and (name.islower() or word not in _PARTICLES) else word
+        for word in name.split(" ")
+    )
+
+
+def _is_unknown(word: str) -> bool:
+    return len(word) > 1 and not _is_ordinary(word) and not compiled(_CONTRACTION).search(word)
+
+
+def _is_ordinary(word: str) -> bool:
+    if word in _NEVER or word in dates.MONTHS:
+        return True
+    forms = {word, word.removesuffix("s"), word.removesuffix("ly") if len(word) > 5 else word}
+    return any(stem(form) in _ordinary_stems() for form in forms)
+
+
+@cache
+def _ordinary_stems() -> frozenset[str]:
+    return EVERYDAY | frozenset(map(stem, _ORDINARY | _RELATIONS | english.DEEDS | english.PLEASANTRIES))
