@@ -71,3 +71,14 @@ def test_a_moment_is_moved_in_its_own_form_and_a_date_by_whole_days_only():
 )
 def test_a_phrase_is_a_name_and_nothing_more(text, fits):
     assert (bool(regex.fullmatch(expanded("<phrase>"), text)) and may_be("<phrase>", text)) == fits
+
+
+def test_a_day_is_spoken_with_its_weekday():
+    assert dates.spoken_day("2031-05-09") == "Friday, May 9, 2031"
+
+
+@pytest.mark.parametrize(
+    ("time", "spoken"), [("14:30", "2:30 PM"), ("0:05", "12:05 AM"), ("2031-05-09 12:00", "12:00 PM")]
+)
+def test_a_time_is_spoken_with_or_without_its_date(time, spoken):
+    assert dates.spoken_time(time) == spoken

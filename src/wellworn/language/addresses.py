@@ -41,8 +41,12 @@ _WAYS |= {"grove", "loop", "mews", "parade", "parkway", "place", "plaza", "row",
 _NOT_IN_A_PLACE = english.FUNCTION_WORDS | english.NEGATIONS | english.THANKS | english.RESERVATIONS
 _NOT_IN_A_PLACE |= {"asap", "now", "please", "today", "tomorrow", "tonight", "yesterday", "zip", "zipcode", "postcode"}
 
-_NUMBER = r"(?<![\w$#.:/-])(?:(?P<box>p\.? ?o\.? box \d{1,6}\b)|(?:\d{1,4}[/-])?\d{1,6}[a-z]?(?=,? \w))"
+_NUMBER = (
+    r"(?<![\w$£€#.:/-])(?<!\d,)(?:(?P<box>p\.? ?o\.? box \d{1,6}\b)"
+    r"|(?:\d{1,4}[/-])?\d{1,6}[a-z]?(?=,? (?:[^\W\d_]|\d{1,3}[snrt])))"
+)
 _WORD = r"(?:(?:st|ste|mt|ft|[nsew])\.(?= \w)|[^\W\d_]+(?:['-][^\W\d_]+){0,4}\b|\d{1,3}(?:st|nd|rd|th)\b)"
+_SIDE = r"\.? (?:[ns][ew]\b|(?:[nsew]|north|south|east|west|\d{1,3})(?=,|\n| apt| suite| unit))"
 _GAP = r"[ ,;*\r\n-]{1,12}"
 _TOLD = r"(?: is|:| of)? "
 _AFTER_THE_CITY = {
@@ -108,12 +112,13 @@ def _address(text: str, plain: str, number: re.Match[str], reached: int) -> Read
     for end, way in _street_ends(text, plain, number):
         street = text[start:end]
         titled = not street.islower()
-        if way and (titled or way in _PLAIN_WAYS):
+        if way in _PLAIN_WAYS or (way and way.title() in street):
             street_alone = Reading(start, end, None)
         after = compiled(rf"\.?{_GAP}({_UNIT})").match(plain, end)
         unit = text[slice(*given.span(1))] if (given := after or before) else ""
         for last, parts in _places(text, plain, after.end() if after else end):
-            if (len(parts) > 1 and (way or titled or len(parts) > 2)) or (way and titled and parts["city"][0].isupper()):
+            placed = way and (len(parts) > 1 or (titled and parts["city"][0].isupper()))
+            if placed or ("postcode" in parts and (titled or "region" in parts)):
                 clarity = Clarity.MARKED
             elif way or (titled and plain[end] == ","):
                 clarity = Clarity.BARE
@@ -139,11 +144,8 @@ def _street_ends(text: str, plain: str, number: re.Match[str]) -> Iterator[tuple
             continue
         if way in _SHORT_WAYS and plain.startswith(".,", end):
             end += 1
-        if (side := compiled(r"\.? (?:[ns][ew]?|[ew]|north|south|east|west|\d{1,3})(?=,|\n| apt| suite| unit)").match(
-            plain, end
-        )) or (side := compiled(r"\.? [ns][ew]\b").match(plain, end)):
-            end = side.end()
-        yield end, way
+        side = compiled(_SIDE).match(plain, end)
+        yield side.end() if side else end, way
 
 
 def _words(text: str, plain: str, start: int) -> Iterator[re.Match[str]]:
@@ -187,5 +189,9 @@ def _next_part(text: str, plain: str, start: int, parts: dict[str, str]) -> tupl
         sure = text[match.start(1) : match.end(1)].isupper()
         if not ordinary or sure or compiled(_AFTER_THE_CITY["postcode"]).match(plain, match.end()):
             return name, match
+    if "postcode" in parts and "country" not in parts:
+        abroad = compiled(rf", ({_WORD}(?: {_WORD})?)(?=[.!\n]|, please|$)").match(plain, start)
+        if abroad and abroad[1].split()[0] not in _NOT_IN_A_PLACE and text[slice(*abroad.span(1))].istitle():
+            return "country", abroad
     county = compiled(rf", ({_WORD}(?: {_WORD})?){_GAP}{_POSTCODE}").match(plain, start) if len(parts) == 1 else None
     return ("region", county) if county and text[county.start(1)].isupper() else None

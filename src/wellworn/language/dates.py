@@ -184,7 +184,8 @@ _LENGTH = r"(?:day|week|fortnight|month)s?"
 _YEAR = rf"(?:(?:,? ?| of )(?P<year>(?:19|20)\d\d)(?![\d:])|,? (?:of )?(?P<which_year>{_WHICH}) year)"
 _IN_A_MONTH = (
     rf"(?:(?:(?P<which>{_WHICH}) )?(?P<weekday>{_ANY_WEEKDAY})\.?,? (?:on )?)?(?:"
-    rf"(?:(?P<month>{_ANY_MONTH})\.?|(?P<which_month>{_WHICH}) month,?(?: on)?(?= the))[ -]?(?:the )?(?P<day>{_ANY_DAY})"
+    rf"(?:(?P<month>{_ANY_MONTH})\.?|(?P<which_month>{_WHICH}) month,?(?: on)?(?= the))"
+    rf"[ -]?(?:the )?(?P<day>{_ANY_DAY})"
     rf"|(?P<the>the )?(?P<day_first>{_ANY_DAY}|last day|end)(?: day(?= of))?"
     rf"(?:(?: ?of ?| in |[ -])?(?P<its_month>{_ANY_MONTH})(?! {_ANY_DAY}\b(?<!\d{{4}}))"
     rf"|,? (?:of |in )?(?:the )?(?P<its_which_month>{_WHICH}|(?<=of )the) month)?"
@@ -424,12 +425,15 @@ _WAKING = 7
 _ANY_TIME = (
     r"(?<![\w#/$])(?<!\d[:.,])"
     rf"(?:(?:(?P<fraction>(?:a )?quarter|half)|(?P<counted>\d\d?|{BELOW_100}) min(?:ute)?s?"
-    r"|(?<!from )(?P<fives>5|10|15|20|25|five|ten|fifteen|twenty(?:[ -]five)?))[ -](?P<way>past|after|to|till?|before)[ -]"
+    r"|(?<!from )(?P<fives>5|10|15|20|25|five|ten|fifteen|twenty(?:[ -]five)?))"
+    r"[ -](?P<way>past|after|to|till?|before)[ -]"
     r"|(?P<half>half ))?"
     rf"(?:(?:12 |twelve )?(?P<named>{any_of(_NAMED_HOURS)})|(?P<hour>{_HOUR})(?:"
     r"(?P<mark>[:.h])(?P<minute>\d\d)(?::\d\d(?:\.\d{1,9})?(?:z|[+-]\d\d:?\d\d)?|z)?"
-    rf"|(?P<run_on> [0-5]\d(?= ?{_MERIDIEM})|[0-5]\d)|[ -](?:oh? (?={numbers.UNITS})|(?!{numbers.UNITS}\b))(?P<spoken>{BELOW_100}))?)"
-    rf"(?P<o_clock> ?{_O_CLOCK})?(?: ?(?P<meridiem>{_MERIDIEM})|(?P<hours>(?<=\d\d\d) ?(?:hours|hrs|h)|(?<=:\d\d)h)|-?ish)?"
+    rf"|(?P<run_on> [0-5]\d(?= ?{_MERIDIEM})|[0-5]\d)"
+    rf"|[ -](?:oh? (?={numbers.UNITS})|(?!{numbers.UNITS}\b))(?P<spoken>{BELOW_100}))?)"
+    rf"(?P<o_clock> ?{_O_CLOCK})?(?: ?(?P<meridiem>{_MERIDIEM})"
+    r"|(?P<hours>(?<=\d\d\d) ?(?:hours|hrs|h)|(?<=:\d\d)h)|-?ish)?"
     rf"(?!\w|[:./,]\d)(?:,? (?:in the|in|at) (?P<part>{_PART})\b)?"
 )
 _BEFORE_A_TIME = r"(?:\b(?:at|around|by|before|after|until|till|time (?:is|to)|time:)(?: about| around| like)? |@ ?)\Z"
@@ -475,11 +479,11 @@ def _clarity_of_time(match: re.Match[str], part: str | None, *, linked: bool) ->
         return Clarity.MARKED
     if match["part"] or match["fraction"] or match["counted"] or match["way"] == "past":
         return Clarity.MARKED
-    if not stands_alone(text, end) or (match[0] == "one" and preceded(r"\b(?:the|that|this) (?:\w+ )?\Z", text, start)):
+    if not stands_alone(text, end) or (not part and numbers.is_pronoun(match)):
         return None
     if match["run_on"]:
         return Clarity.LIKELY if preceded(r"\bat \Z", text, start) and match[0][-1] in "05" else Clarity.BARE
-    if linked and not preceded(r"\bfor \Z", text, start):
+    if (linked or part) and not preceded(r"(?:\bfor|,) \Z", text, start):
         return Clarity.MARKED
     if part or match["way"] or match["half"] or "ish" in match[0] or preceded(_BEFORE_A_TIME, text, start):
         return Clarity.LIKELY

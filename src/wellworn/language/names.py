@@ -32,44 +32,50 @@ _NEVER = (
     | _words("""
     absolutely again ah alright anybody anyone anything anyway anywhere asap awesome btw cant certainly cheers cool
     correct definitely didnt doesnt dont dunno each either er every everybody everyone everything exactly excellent fine
-    fyi goodness gosh hers herself himself hm hmm hmmm huh id idk im isnt ive kindly lets lol meh mine myself nah near
-    nevermind nobody nope now nowhere nvm oh ok okay oops ours perfect please pls plz pm really somewhere something
-    sure thats theirs thx today tomorrow tonight ugh uh um umm unsure usd whatever whats wherever whichever whoever whom
-    wont wow ya yea yeah yep yes yesterday yourself yup
+    fyi goodness gosh hers herself himself hm hmm hmmm huh id idk ids im isnt ive kindly lets lol meh mine myself nah
+    near nevermind nobody nope now nowhere nvm oh ok okay oops ours perfect please pls plz pm really something somewhere
+    sure thankyou thats theirs thx today tomorrow tonight ugh uh um umm unsure usd whatever whats wherever whichever
+    whoever whom wont wow ya yea yeah yep yes yesterday yourself yup
     """)
 )
 """Words that are no name however they are written."""
 _ORDINARY = _words("""
-    above account across address afraid afternoon against age agent agree alternative amazing amount apology apologize
-    appointment area assist assume available bad balance base basic bother brilliant call card care case cash cheap
-    check choice close code confirm confuse contact cost credit customer date dear deliver depend detail difficult
-    doubt earlier easy email error evening excuse expensive extra fair fantastic fast fee fifth final forgot forgotten
-    found fourth fun further glad greeting guess guy half hang happy hard hate heard high home honest hour human hurry
-    ignore important information interest issue item knew large least live locate location love low mail matter
-    message middle mind minute mistake money month most nearby nearest nearer necessary nevertheless next nice night
-    nonsense option order otherwise outside overall pardon payment per personal phone plenty point price private
-    proceed purchase quantity question quit rate regard remain representative request reservation resolve saw scratch
-    second secret seen service set similar simple skip sound stuff stupid suit super support suppose surname surprise
-    terrible terrific text therefore third thought ticket total town trouble true type uncertain understood unknown
-    upon used user various visit weekend went wonder wonderful worry worse year
+    above account accurate across address affirmative afraid afternoon against age agent agree alternative amazing
+    amount apologize apology appointment area assist assume available bad balance base basic bother brilliant busy call
+    card care case cash cheap check choice close code confirm confuse contact cost course credit customer date deal dear
+    deliver depend detail difficult doubt earlier easy email error evening excuse expensive extra fair fantastic fast
+    fee fifth final forgot forgotten found fourth fun fund further glad good greeting guess guy half hang happy hard
+    hate heard high home honest hour human hurry ignore ill important information interest issue item knew large least
+    live locate location love low mail man matter message middle mind minute mistake money month most nearby nearer
+    nearest necessary negative nevertheless next nice night nonsense option order otherwise outside overall pardon
+    payment per personal phone plenty point price private proceed purchase quantity question quit rate recommend regard
+    remain representative request reservation resolve saw scratch second secret see seen service set sick similar simple
+    skip sound spare stuff stupid suit super support suppose surname surprise terrible terrific text therefore third
+    thought ticket tired total town trouble true type uncertain understood unknown upon used user various visit weekend
+    went withdraw woman wonder wonderful worry worse year
 """)
 _ALSO_NAMES = _words("""
-    april august bill buddy early fair great high hope june little long mark may middle new old page rose view will
+    april august bill buddy early fair great high hope june las little long los mark may middle new old page rose view
+    will
 """)
 """Ordinary words that are names, or parts of names."""
-_PARTICLES = _words("al bin da de del della den der di do dos du el ibn la le upon van von y")
+_PARTICLES = _words("al bin da de del della den der di dos du el ibn la le upon van von y")
 _TITLES = _words("dr ft miss mr mrs ms mt prof st")
 _BEFORE_A_NAME = _RELATIONS | _words("""
     about actually am and around at be call called choose for from go hello hey hi i'm im in is it's its just like maybe
     me mean meant name name's named near not of oh ok okay or pay please prefer probably say send sure that's thats to
     try uh um under use want well with yeah yes
 """)
-_DESCRIBING = _words("buddy early fair great high little long middle new old page view")
+_DESCRIBING = _words("buddy early fair great high las little long los middle new old page view")
 """Those of them that are no name by themselves."""
 _VERBS_AFTER = _words("and can could gets has here is needs or please should wants was will works would")
 
 _WORD = r"(?<![\w@#/])[^\W\d_](?:[^\W\d_]|[\u0300-\u036f]|[-'\u2019](?![sS]\b)(?=[^\W\d_]))*+(?![\w@/])"
 _CONTRACTION = r"(?i)['\u2019](?:t|d|m|ll|re|ve)$"
+_ORDINARY_FORM = r"...(?:ful|less|ious|ally|[ai]bly|tely|ntly|tion|sion|ness|ible|[ts]ive)s?$|^[hu]+m+$"
+_POSSESSIVE = r" ?['\u2019]s\b"
+_NO_ANSWER = r"(?i)\b(?:why|how|what|who|where|when)\b(?! about)[^.,!?]*\Z|\b(?:want|need|have|like|going) to \Z"
+"""What stands before a word that is part of a question, or is a verb."""
 _OPENING = r"(?:\A|[.!?:;,\n(\"*\u2014-])[\s\0]*\Z"
 _CLOSING = r" ?(?:['\u2019]s?)? *(?:[.!?,;\n)\"]|\Z|please\b|thanks?\b)"
 
@@ -105,24 +111,29 @@ def _joined(text: str, word: re.Match[str], following: re.Match[str]) -> bool:
 
 
 def _fits(text: str, word: re.Match[str], run: list[re.Match[str]], *, leads: bool) -> bool:
+    """Whether a word starts or continues a name. It `leads` if a capitalised word comes next."""
     lower = word[0].lower()
-    if word[0].islower() or not word[0][0].isupper():
-        if not run:
-            return False
-        goes_on = leads or bool(compiled(r" (?:de[nr]|l[ae]s?|los) [A-Z]").match(text, word.end()))
-        if lower in _PARTICLES and lower != "do":
-            return goes_on
-        ends = compiled(_CLOSING).match(text, word.end())
-        return run[-1][0].lower() in ("san", "santa", "los", "las", "new", "el") or bool(
-            ends and _is_unknown(lower) and _opens(text, run[0]) and len(run) == 1
-        )
+    if not word[0][0].isupper():
+        return bool(run) and _continues(text, word, run, leads=leads)
     if len(lower) == 1:
-        return (text.startswith(".", word.end()) and lower != "i" and bool(run or leads)) or bool(run and lower != "i")
-    if compiled(_CONTRACTION).search(lower) or (lower in _NEVER and lower not in _ALSO_NAMES):
+        return lower != "i" and (bool(run) or (leads and text.startswith(".", word.end())))
+    if lower in _ALSO_NAMES or lower in _TITLES:
+        return True
+    if lower in _NEVER or compiled(_CONTRACTION).search(lower):
         return False
-    if (not run and _opens(text, word)) or word[0].isupper():
-        return lower in _ALSO_NAMES or lower in _TITLES or not _is_ordinary(lower)
-    return True
+    capital_tells = not word[0].isupper() and (bool(run) or not _opens(text, word))
+    return capital_tells or not is_ordinary(lower)
+
+
+def _continues(text: str, word: re.Match[str], run: list[re.Match[str]], *, leads: bool) -> bool:
+    """Whether a word in lower case is part of a name, as in "Rio de Janeiro", or "Palo alto" as a phone types it."""
+    if word[0] in _PARTICLES:
+        return leads or bool(compiled(r" (?:de[nr]|l[ae]s?|los) [A-Z]").match(text, word.end()))
+    if not _is_unknown(word[0]):
+        return False
+    if run[-1][0].lower() in ("el", "las", "los", "new", "san", "santa"):
+        return True
+    return len(run) == 1 and _opens(text, run[0]) and _closes(text, word)
 
 
 def _fits_in_lower_case(word: str) -> bool:
@@ -134,40 +145,42 @@ def _opens(text: str, word: re.Match[str]) -> bool:
 
 
 def _capitalised(text: str, run: list[re.Match[str]]) -> Reading | None:
-    closes = bool(compiled(_CLOSING).match(text, run[-1].end()))
-    if run[0][0].lower() in ("will", "may", "hope", "mark") and _opens(text, run[0]) and not closes:
-        run = run if _next_word(text, run[-1]) in _VERBS_AFTER - {"please"} else run[1:]
+    if run[0][0] in ("Hope", "Mark", "May", "Will") and _opens(text, run[0]) and not _closes(text, run[-1]):
+        run = run if _next_word(text, run[-1]) in _VERBS_AFTER else run[1:]
+    run = _without_courtesy(run)
     while run and run[-1][0] in _PARTICLES:
         run = run[:-1]
-    if (
-        not run
-        or (all(word[0].lower() in _TITLES or len(word[0]) == 1 for word in run)
-        and "." not in text[run[0].start() : run[-1].end()])
-    ):
+    if all(word[0].lower() in _TITLES for word in run):
         return None
-    start, end, first = run[0].start(), run[-1].end(), run[0][0].lower()
-    if len(run[-1][0]) == 1 and text[end - 2 : end + 1 : 2] == "..":
+    start, end = run[0].start(), run[-1].end()
+    if text[end - 2 : end + 1 : 2] == "..":  # the last stop of "D.C."
         end += 1
-    clarity = Clarity.LIKELY
-    if len(run) == 1 and first in dates.MONTHS:
-        if first not in _ALSO_NAMES or preceded(r"\b(?:in|of|next|last|this) \Z", text, start):
-            return None
-        clarity = Clarity.BARE
-    elif len(run) == 1 and _opens(text, run[0]):
-        subject = _next_word(text, run[0]) in _VERBS_AFTER or compiled(r" ?['\u2019]s\b").match(text, end)
-        if (
-            not subject
-            and not closes
-            and (first in _ALSO_NAMES or _next_word(text, run[0]) not in english.PREPOSITIONS)
-        ):
-            return None
-        if first in _DESCRIBING:
-            return None
-        if not subject or first in _ALSO_NAMES or first.endswith(("ing", "ly", "ed", "tion", "ment")):
-            clarity = Clarity.BARE
-    elif run[-1][0].islower() and _opens(text, run[0]):
-        clarity = Clarity.BARE
-    return Reading(start, end, _with_capitals(text[start:end]), clarity)
+    if len(run) == 1:
+        clarity = _clarity_alone(text, run[0])
+    else:
+        clarity = Clarity.BARE if run[-1][0].islower() and _opens(text, run[0]) else Clarity.LIKELY
+    return None if clarity is None else Reading(start, end, _with_capitals(text[start:end]), clarity)
+
+
+def _clarity_alone(text: str, word: re.Match[str]) -> Clarity | None:
+    """How clearly one capitalised word is a name."""
+    lower, following = word[0].lower(), _next_word(text, word)
+    if lower in dates.MONTHS:
+        dated = preceded(r"\b(?:in|of|next|last|this) \Z", text, word.start())
+        return Clarity.BARE if lower in _ALSO_NAMES and not dated else None
+    if not _opens(text, word):
+        return Clarity.LIKELY
+    if lower in _DESCRIBING:
+        return None
+    if following in _VERBS_AFTER or compiled(_POSSESSIVE).match(text, word.end()):
+        return Clarity.BARE if lower in _ALSO_NAMES or lower.endswith(("ing", "ed", "ment")) else Clarity.LIKELY
+    if _closes(text, word) or (following in english.PREPOSITIONS and lower not in _ALSO_NAMES):
+        return Clarity.BARE
+    return None
+
+
+def _closes(text: str, word: re.Match[str]) -> bool:
+    return bool(compiled(_CLOSING).match(text, word.end()))
 
 
 def _uncapitalised(text: str, run: list[re.Match[str]]) -> Reading | None:
@@ -176,7 +189,7 @@ def _uncapitalised(text: str, run: list[re.Match[str]]) -> Reading | None:
     start, end = run[0].start(), run[-1].end()
     if len(run) > 5 or all(word[0] in _DESCRIBING or word[0] in _TITLES for word in run):
         return None
-    closes = compiled(_CLOSING).match(text, end) or compiled(r" ?['\u2019]s\b| \0").match(text, end)
+    closes = _closes(text, run[-1]) or compiled(rf"{_POSSESSIVE}| \0").match(text, end)
     following = _next_word(text, run[-1])
     if len(run) == 1 and run[0][0] in _ALSO_NAMES and not closes:
         return None
@@ -185,13 +198,14 @@ def _uncapitalised(text: str, run: list[re.Match[str]]) -> Reading | None:
     before = preceded(r"([\w'\u2019]+) \Z", text, start)
     if before and before[1].lower().replace("\u2019", "'") not in _BEFORE_A_NAME:
         return None
-    if preceded(
-        r"(?i)(?:\b(?:why|how|what|who|where|when)\b(?! about)|\b(?:want|need|have|like|going) to \Z)[^.,!?]*\Z",
-        text,
-        start,
-    ):
+    if preceded(_NO_ANSWER, text, start):
         return None
+    start = _without_courtesy(run)[0].start()
     return Reading(start, end, _with_capitals(text[start:end]), Clarity.BARE)
+
+
+def _without_courtesy(run: list[re.Match[str]]) -> list[re.Match[str]]:
+    return run[1:] if len(run) > 1 and run[0][0].lower() in ("miss", "mr", "mrs", "ms") else run
 
 
 def _next_word(text: str, word: re.Match[str]) -> str:
@@ -208,11 +222,11 @@ def _with_capitals(name: str) -> str:
 
 
 def _is_unknown(word: str) -> bool:
-    return len(word) > 1 and not _is_ordinary(word) and not compiled(_CONTRACTION).search(word)
+    return len(word) > 1 and not is_ordinary(word) and not compiled(_CONTRACTION).search(word)
 
 
-def _is_ordinary(word: str) -> bool:
-    if word in _NEVER or word in dates.MONTHS:
+def is_ordinary(word: str) -> bool:
+    if word in _NEVER or word in dates.MONTHS or compiled(_ORDINARY_FORM).search(word):
         return True
     forms = {word, word.removesuffix("s"), word.removesuffix("ly") if len(word) > 5 else word}
     return any(stem(form) in _ordinary_stems() for form in forms)

@@ -90,6 +90,11 @@ _ONE_AS_PRONOUN = (
     r"\b(?:an?|another|any|each|every|my|no|that|the|this|which|your)"
     r"(?: (?!(?:and|at|be|for|is|just|of|only|to|with) )[\w-]+){0,3} \Z"
 )
+_AFTER_A_PRONOUN = (
+    r" (?:by|for|from|in|like|near|of|that|which|who|with|moment|sec|second|(?:more|last|other) (?:thing|question))\b"
+)
+_LIST_ITEM = r"(?:(?<=\n)\d\d?[.)] \S|\A1[.)] .*\n+2[.)] )"
+_COUNTS = r"\b(?:around|at|exactly|for|just|only) \Z"
 
 
 def folded(text: str) -> str:
@@ -140,7 +145,7 @@ def amounts_in(text: str) -> Iterator[Reading]:
         value = value / (100 if match["small"] else 1) + value_of(match["cents"] or match["rest"] or "0") / 100
         if match["sign"] or match["money"] or match["small"] or match["cents"]:
             clarity = Clarity.MARKED
-        elif preceded(_LABEL, text, start) or _is_pronoun(match) or not stands_alone(text, end):
+        elif preceded(_LABEL, text, start) or is_pronoun(match) or not stands_alone(text, end):
             continue
         elif match["short"] or compiled(f"hundred|{_SCALE}").search(match[0]) or preceded(_PAYING, text, start):
             clarity = Clarity.LIKELY
@@ -154,16 +159,23 @@ def counts_in(text: str) -> Iterator[Reading]:
     text = folded(text)
     for match in compiled(_QUANTITY).finditer(text):
         value = value_of(match["number"])
-        if match[0] != match["number"] or value != int(value) or _is_pronoun(match) or _runs_on(match):
+        if match[0] != match["number"] or value != int(value) or is_pronoun(match) or _runs_on(match):
+            continue
+        if compiled(_LIST_ITEM).match(text, match.start()):
             continue
         doubtful = preceded(_LABEL, text, match.start()) or text.startswith("%", match.end()) or match[0][:2] == "00"
         yield Reading(*match.span(), int(value), Clarity.BARE if doubtful else Clarity.LIKELY)
 
 
-def _is_pronoun(match: re.Match[str]) -> bool:
+def is_pronoun(match: re.Match[str]) -> bool:
+    """Whether a match in a folded text is the "one" of "the blue one" or "find one near me"."""
     return match[0] == "one" and bool(
         preceded(_ONE_AS_PRONOUN, match.string, match.start())
-        or compiled(r" (?:moment|sec|second|(?:more|last|other) (?:thing|question))\b").match(match.string, match.end())
+        or (
+            compiled(_AFTER_A_PRONOUN).match(match.string, match.end())
+            and not preceded(_COUNTS, match.string, match.start())
+        )
+        or preceded(r"\bone by \Z", match.string, match.start())
     )
 
 

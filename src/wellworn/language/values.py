@@ -28,7 +28,7 @@ _PLAIN_PHONE = r"\+.*|.*\(.*|(?:1[ .-])?\d{3}[ .-]\d{3}[ .-]\d{4}|0\d{1,4} \d{3,
 _NO_PHONE = r"\d{4}[.-]\d\d?[.-]\d\d?\b|\d\d?[.-]\d\d?[.-]\d{4}\b|\d+\.\d\d?$"
 _BEFORE_A_PHONE = r"\b(?:call|cell|fax|mobile|phone|reach|tel|telephone|text)\b[^\d.?!]{0,25}\Z"
 _TOKEN = r"(?<![\w#$])(?<!\d[.,:])#?[^\W_]++(?:[-_/][^\W_]++)*+(?![.,:]\d)"
-_MEASURE = r"\d+(?:st|nd|rd|th|-[a-z-]+|[a-z]{1,6})|\d{1,3}[-/]\d{1,3}"
+_MEASURE = r"\d+(?:st|nd|rd|th|-[a-z-]+|[a-z]{1,6}|[KMGT]B|[KVW])|\d{1,3}[-/]\d{1,3}"
 _BEFORE_A_CODE = r"(?:\b(?:code|id|no\.|number|pin|ref|reference|zip|ending (?:in|with))(?: is|:)? |# )\Z"
 
 
@@ -68,69 +68,83 @@ def _phones_in(text: str) -> Iterator[Reading]:
 
 def _codes_in(text: str) -> Iterator[Reading]:
     plain = folded(text)
-    for match in compiled(_TOKEN).finditer(text) if compiled(r"\d").search(text) else ():
+    for match in compiled(_TOKEN).finditer(text):
         token = match[0]
         if not compiled(r"\d").search(token):
+            if token.isupper() and 5 <= len(token) <= 10 and not names.is_ordinary(token.lower()):
+                yield Reading(*match.span(), token, Clarity.BARE)
             continue
         labelled = len(token) > 2 and preceded(_BEFORE_A_CODE, plain, match.start())
         if token.isdigit():
             long = len(token) > 6 or (len(token) > 4 and not token.endswith("00"))
             clarity = Clarity.LIKELY if labelled or long else Clarity.BARE
-        elif compiled(_MEASURE).fullmatch(token) or len(token) < 3 or compiled(r"[\d.]+K").fullmatch(token):
+        elif compiled(_MEASURE).fullmatch(token) or len(token) < 3:
             clarity = Clarity.LIKELY if labelled else Clarity.BARE
         else:
             clarity = Clarity.MARKED
         yield Reading(*match.span(), token, clarity)
 
 
-_Reader = Callable[[str], Iterable[Reading]]
 _Found = tuple[tuple[str, Reading], ...]
-
-
-def _readers(today: date | None) -> tuple[tuple[str, _Reader], ...]:
-    """In the order of their claims to a stretch that several can read."""
-    return (
-        ("email", _emails_in),
-        ("postal", addresses.labelled_addresses_in),
-        ("postal", addresses.addresses_in),
-        ("phone", _phones_in),
-        ("amount", numbers.amounts_in),
-        ("date", lambda text: dates.days_in(text, today)),
-        ("time", dates.times_in),
-        ("code", _codes_in),
-        ("date", lambda text: dates.evenings_in(text, today)),
-        ("number", numbers.counts_in),
-        ("name", names.names_in),
-    )
+_READERS: tuple[tuple[str, Callable[..., Iterable[Reading]]], ...] = (
+    ("email", _emails_in),
+    ("postal", addresses.labelled_addresses_in),
+    ("postal", addresses.addresses_in),
+    ("phone", _phones_in),
+    ("amount", numbers.amounts_in),
+    ("date", dates.days_in),
+    ("time", dates.times_in),
+    ("code", _codes_in),
+    ("date", dates.evenings_in),
+    ("number", numbers.counts_in),
+    ("name", names.names_in),
+)
+"""In the order of their claims to a stretch that several can read. Those of dates also take today's."""
+_RIVALS = range([kind for kind, _ in _READERS].index("number"))
+"""The readers whose forms mark themselves out. Counts and names are made of what these leave."""
 
 
 @lru_cache(maxsize=4096)
 def _mentions(kind: str, text: str, today: date | None, asked: bool) -> tuple[Mention, ...]:
-    rest, marked = _marked(text, today)
-    readers = _readers(today)
+    rest, marked = _read(text, today, _RIVALS, Clarity.MARKED)
+    own = tuple(place for place, (name, _) in enumerate(_READERS) if name == kind)
     if asked:
-        _, others = _read(rest, [(name, reader) for name, reader in readers if name == kind], Clarity.BARE)
+        _, others = _read(rest, today, own, Clarity.BARE)
+    elif own[0] in _RIVALS:
+        _, others = _read(rest, today, _RIVALS, Clarity.LIKELY)
     else:
-        last = max(place for place, (name, _) in enumerate(readers) if name == kind)
-        _, others = _read(rest, readers[: last + 1], Clarity.LIKELY)
-    found = (one for name, one in (*marked, *others) if name == kind and one.value is not None)
+        _, others = _read(_read(rest, today, _RIVALS, Clarity.LIKELY)[0], today, own, Clarity.LIKELY)
+    found = [one for name, one in (*marked, *others) if name == kind and one.value is not None]
+    if asked and len(found) > 1:
+        found = _undisputed(kind, found, rest, today) or found
     return tuple(Mention(one.start, one.end, one.value) for one in sorted(found, key=lambda one: one.start))
 
 
+def _undisputed(kind: str, found: list[Reading], text: str, today: date | None) -> list[Reading]:
+    """Of "for 4 at 7", the 4 if a count was asked for, and the 7 if a time was."""
+    _, likely = _read(text, today, _RIVALS, Clarity.LIKELY)
+    taken = {one.end for name, one in likely if name != kind}
+    if kind in ("date", "time"):
+        taken |= {count.end() for count in compiled(r"(?i)\bfor (?!the\b)\w+").finditer(text)}
+    return [one for one in found if one.end not in taken or (one.clarity > Clarity.BARE and kind != "number")]
+
+
 @lru_cache(maxsize=1024)
-def _marked(text: str, today: date | None) -> tuple[str, _Found]:
-    return _read(text, [one for one in _readers(today) if one[0] not in ("number", "name")], Clarity.MARKED)
-
-
-def _read(text: str, readers: Iterable[tuple[str, _Reader]], least: Clarity) -> tuple[str, _Found]:
-    """What is left of a text, and what the readers took from it."""
+def _read(text: str, today: date | None, places: Iterable[int], least: Clarity) -> tuple[str, _Found]:
+    """What is left of a text, and what some of the readers took from it."""
     found = []
-    for kind, reader in readers:
+    for place in places:
         pieces, reached = [], 0
-        for one in reader(text):
+        for one in _readings(place, text, today):
             if one.clarity >= least and one.start >= reached:
-                found.append((kind, one))
+                found.append((_READERS[place][0], one))
                 pieces += [text[reached : one.start], "\0" * (one.end - one.start)]
                 reached = one.end
         text = "".join(pieces) + text[reached:]
     return text, tuple(found)
+
+
+@lru_cache(maxsize=256)
+def _readings(place: int, text: str, today: date | None) -> tuple[Reading, ...]:
+    kind, reader = _READERS[place]
+    return tuple(reader(text, today) if kind == "date" else reader(text))
