@@ -1,16 +1,21 @@
 """Whether two replies tell the user the same, judged by their figures, questions and words."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
 
 from wellworn.deciding.situation import Situation
 from wellworn.language import english
+from wellworn.language.embeddings import meaning
 from wellworn.language.words import Text, stem, stems, text_of
 
 ALIKE = 0.4
 """The cosine between two sentences' words from which they count as making the same point."""
+_OFFSET = 0.15
+"""How much higher the cosine of two sentences' vectors lies than that of their words."""
+_UNRELATED = 0.15
 _DETAIL = 1.5
 """Words that one sentence has beyond this multiple of the other's are detail, and do not set them further apart."""
 _QUESTION_WEIGHT = 2
@@ -31,6 +36,9 @@ _GOING_ON = stems(english.BACK_REFERENCES)
 _SAME = {stem(word): stem(min(alike)) for alike in english.SYNONYMS for word in alike}
 _NO_LONGER = Text("no longer")
 """It tells of a change, as in "no longer needed", and denies nothing that was asked."""
+_MARKUP = re.compile(r"[*`]|^\s*(?:[-#]+|\d+\.)\s")
+_DIGITS = re.compile(r"\d{2,}")
+"""Figures are compared apart, so sentences that differ in nothing else share one vector."""
 _FIGURE = re.compile(r"([$\u00a3\u20ac]?)(\d+(?:,\d{3}\b)*(?:\.\d+)?)")
 
 
@@ -43,8 +51,15 @@ class Point:
     question: bool
     denial: bool
     courtesy: bool
+    text: str
 
     def likeness(self, other: "Point") -> float:
+        """By meaning where the embedding model is at hand, on the scale of `overlap`."""
+        ours = meaning(self.text)
+        theirs = None if ours is None else meaning(other.text)
+        return self.overlap(other) if ours is None or theirs is None else max(float(ours @ theirs) - _OFFSET, 0.0)
+
+    def overlap(self, other: "Point") -> float:
         if self.courtesy and other.courtesy:
             return 1.0
         shared = len(self.words & other.words)
@@ -54,6 +69,7 @@ class Point:
         return float(shared / (fewer * min(more, _DETAIL * fewer)) ** 0.5)
 
 
+@lru_cache(maxsize=4096)
 def point_of(sentence: Text) -> Point:
     denial = any(
         one.negated and not one.holds(_NO_LONGER) and one.stems.isdisjoint({*english.CONDITIONS, "hesitat"})
@@ -70,6 +86,7 @@ def point_of(sentence: Text) -> Point:
         sentence.is_question,
         denial,
         courtesy,
+        _DIGITS.sub(lambda digits: "1234567890"[: len(digits[0])], _MARKUP.sub("", sentence.raw)),
     )
 
 
@@ -128,24 +145,36 @@ def _swaps_data(ours: Point, theirs: Point, data: frozenset[str]) -> bool:
     return len(lost) == len(added) == 1 < len(ours.words) and lost <= data and added.isdisjoint(data | _SAME.keys())
 
 
-def difference_in_points(served: tuple[Point, ...], recorded: tuple[Point, ...]) -> str | None:
+def difference_in_points(served: tuple[Point, ...], recorded: tuple[Point, ...], *, by_meaning: bool = True) -> str | None:
     if not served or not recorded:
         return "says something else"
-    if all(point.courtesy for point in recorded) and served[-1].question != recorded[-1].question:
+    ours_long, theirs_long = (sum(point.length for point in some) for some in (served, recorded))
+    if ours_long > 2 * theirs_long + 150:
+        return "says too much"
+    if theirs_long > 8 * ours_long + 100:
+        return "says too little"
+    by_meaning = by_meaning and meaning(served[0].text) is not None
+    if not by_meaning and all(point.courtesy for point in recorded) and served[-1].question != recorded[-1].question:
         return "says something else"  # one takes leave, and the other goes on
-    table = [[ours.likeness(theirs) for theirs in recorded] for ours in served]
-    ours = _substance(served, [max(row) for row in table])
-    theirs = _substance(recorded, [max(column) for column in zip(*table, strict=True)])
-    if any(point.question and not _is_asked(point, best, served) for point, best in theirs):
+    table = [[one.likeness(other) if by_meaning else one.overlap(other) for other in recorded] for one in served]
+    idle = _is_filler if by_meaning else lambda point: point.courtesy
+    ours = _substance(served, [max(row) for row in table], idle)
+    theirs = _substance(recorded, [max(column) for column in zip(*table, strict=True)], idle)
+    if any(point.question and not (best >= ALIKE if by_meaning else _is_asked(point, best, served)) for point, best in theirs):
         return "leaves out a question"
     for one, other in ((ours, recorded), (theirs, served)):
-        if any(point.denial and best > 0.7 for point, best in one) and not any(point.denial for point in other):
+        alike = 0.7 - _OFFSET * by_meaning
+        if any(point.denial and best > alike for point, best in one) and not any(point.denial for point in other):
             return "contradicts the agent"
-    if _share(ours) < _BACKED or any(best == 0 and point.length > 25 for point, best in ours):
+    if _share(ours) < _BACKED or any(best <= _UNRELATED * by_meaning and point.length > 25 for point, best in ours):
         return "says something else"
-    if sum(point.length for point in served) > 2 * sum(point.length for point in recorded) + 150:
-        return "says too much"
     return "says too little" if _share(theirs) < _KEPT else None
+
+
+@lru_cache(maxsize=16_384)
+def _is_filler(point: Point) -> bool:
+    """Whether a sentence only thanks, or offers help. To take leave is more than that."""
+    return any(point.likeness(points_of(one)[0]) >= 0.7 - _OFFSET for one in english.FILLERS)
 
 
 def _is_asked(question: Point, best: float, served: tuple[Point, ...]) -> bool:
@@ -161,10 +190,10 @@ def _is_asked(question: Point, best: float, served: tuple[Point, ...]) -> bool:
     return share >= _ASKED_IN_PARTS or (best >= ALIKE and (question.courtesy or share >= _ASKED))
 
 
-def _substance(points: tuple[Point, ...], best: list[float]) -> list[tuple[Point, float]]:
+def _substance(points: tuple[Point, ...], best: list[float], idle: Callable[[Point], bool]) -> list[tuple[Point, float]]:
     """The sentences that are more than courtesy, if any are, each with its closest match in the other reply."""
     pairs = list(zip(points, best, strict=True))
-    return [pair for pair in pairs if not pair[0].courtesy] or pairs
+    return [pair for pair in pairs if not idle(pair[0])] or pairs
 
 
 def _share(pairs: list[tuple[Point, float]]) -> float:

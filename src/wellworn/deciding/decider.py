@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from jsonschema import Draft202012Validator
 from referencing import Registry
 
 from wellworn.deciding.decision import Forwarded, Served, Verdict
 from wellworn.deciding.features import Observer
-from wellworn.deciding.proposals import Proposal, propose
+from wellworn.deciding.open_matters import still_open
+from wellworn.deciding.proposals import Miss, Nearness, Proposal, attempt
 from wellworn.deciding.situation import Situation
 from wellworn.language.words import LONGEST_TEXT
 from wellworn.messages.effects import Effects
@@ -22,29 +24,46 @@ MOST_CALLS_IN_A_TURN = 20
 SURE = 0.9
 """Reads at least this likely go out together. A less likely one waits for their results, which may make it needless."""
 
+_READ_FIRST = 0.6
+_NEAR = 0.3
+"""A routine whose guard gives it less than this has nothing to do with the turn, and is not named as its reason."""
+_SPARE = 0.01
+"""Seconds before the deadline from which no more is spent on explaining."""
 _NO_LIMITS = Limits()
+_NONE_LIVE = "no routine is live"
 
 
 class _RefusedError(Exception):
-    """A routine had a turn to offer, and it may not be served. The text is the reason."""
+    """A routine had a turn to offer, and it may not be served."""
+
+    def __init__(self, reason: str, chance: float = 1.0) -> None:
+        self.reason, self.chance = reason, chance
 
 
 class Decider:
-    """A set of routines, ready to answer. Deciding is pure, and safe from many threads."""
+    """A set of routines, ready to answer. Deciding is pure, and safe from many threads.
 
-    def __init__(self, routines: Sequence[Guarded], effects: Effects) -> None:
+    `idle` are routines that may not serve, each with its state. They only explain a turn that is forwarded.
+    """
+
+    def __init__(self, routines: Sequence[Guarded], effects: Effects, idle: Sequence[tuple[Guarded, str]] = ()) -> None:
         self._routines = [one for one in routines if one.routine.when and _has_its_guards(one)]
+        self._idle = [(one, state) for one, state in idle if one.routine.when and _has_its_guards(one)]
         self._callable = {one.routine.name: one.routine for one in routines}
         self._effects = effects
         self._identifying = {tool for one in routines for tool in _identifies_with(one.routine)}
+
+    def routine(self, name: str) -> Routine:
+        return self._callable[name]
 
     def decide(
         self, conversation: Conversation, limits: Limits = _NO_LIMITS, *, deadline: float | None = None
     ) -> Verdict:
         """`deadline` is the value of `time.monotonic()` from which the call is forwarded undecided."""
-        if not self._routines:
-            return Forwarded("no routine is live")
-        return self.decide_in(Situation(conversation.messages, conversation.tools), limits, deadline=deadline)
+        if not self._routines and not self._idle:
+            return Forwarded(_NONE_LIVE)
+        situation = Situation(conversation.messages, conversation.tools, self._effects)
+        return self.decide_in(situation, limits, deadline=deadline)
 
     def decide_in(self, situation: Situation, limits: Limits = _NO_LIMITS, *, deadline: float | None = None) -> Verdict:
         if reason := _out_of_reach(situation):
@@ -53,26 +72,56 @@ class Decider:
             return Forwarded("a second person has been looked up")
         observer = Observer(situation)
         offers: list[Served] = []
-        reason = "no routine fits"
+        misses: list[tuple[Miss, str]] = []
         for guarded in self._routines:
             if deadline is not None and time.monotonic() > deadline:
                 return Forwarded("deciding took too long")
-            try:
-                if proposal := propose(guarded, situation, self._callable):
-                    offer = self._calls if proposal.moves else self._reply
-                    offers.append(offer(guarded, proposal, situation, observer, limits))
-            except _RefusedError as refusal:
-                reason = f"{guarded.routine.name}: {refusal}"
-            except TimeoutError:
-                reason = f"{guarded.routine.name}: a pattern took too long"
+            found = self.consider(guarded, situation, observer, limits)
+            if isinstance(found, Served):
+                offers.append(found)
+            else:
+                misses.append((found, guarded.routine.name))
+        if any(miss.awaited for miss, _ in misses):
+            offers = [offer for offer in offers if offer.engaged]
         writes = [offer for offer in offers if offer.writes]
         if any(offer.calls != writes[0].calls for offer in writes):
             return Forwarded("two routines propose different writes")
-        return max(writes or offers, key=lambda offer: offer.chance) if offers else Forwarded(reason)
+        if offers:
+            return max(writes or offers, key=_rank)
+        for guarded, state in self._idle if all(miss.nearness < Nearness.ENGAGED for miss, _ in misses) else ():
+            if deadline is not None and time.monotonic() > deadline - _SPARE:
+                break
+            if isinstance(found := self.consider(guarded, situation, observer, limits), Served):
+                misses.append((Miss(Nearness.READY, f"it is {state}", chance=1 + found.chance), guarded.routine.name))
+        miss, name = max(misses, key=lambda pair: (pair[0].nearness, pair[0].chance), default=(None, ""))
+        if miss is None or miss.nearness == Nearness.FAR:
+            return Forwarded("no routine fits" if self._routines else _NONE_LIVE)
+        return Forwarded(f"{name}: {miss.reason}")
+
+    def consider(
+        self, guarded: Guarded, situation: Situation, observer: Observer, limits: Limits = _NO_LIMITS
+    ) -> Served | Miss:
+        """What one routine would serve if it were alone, or what stops it."""
+        try:
+            proposal = attempt(guarded, situation, self._callable)
+        except TimeoutError:
+            return Miss(Nearness.READY, "a pattern took too long")
+        if isinstance(proposal, Miss):
+            return proposal
+        engaged = proposal.dialogue.cast.leads and proposal.dialogue.engaged
+        try:
+            chance = 1.0
+            if proposal.starts and _is_guarded(guarded):
+                chance = _chance(guarded, proposal.start_key, observer.start(proposal), "is not sure that this job is wanted")
+            served = (self._calls if proposal.moves else self._reply)(guarded, proposal, situation, observer, limits)
+        except _RefusedError as refusal:
+            near = Nearness.READY if refusal.chance >= _NEAR else Nearness.FAR
+            return Miss(Nearness.ENGAGED if engaged else near, refusal.reason, chance=refusal.chance)
+        leads_to = proposal.matter.goals if proposal.matter.writes and proposal.asks and proposal.dialogue.cast.leads else ()
+        return replace(served, chance=min(chance, served.chance), asks=proposal.asks, leads_to=leads_to, engaged=engaged)
 
     def _is_write(self, guarded: Guarded, situation: Situation, name: str, arguments: JsonObject) -> bool:
-        tool = next((tool for tool in situation.tools if tool.name == name), Tool(name))
-        return self._effects.of(tool, arguments, (guarded.routine.tools or {}).get(name)) == "write"
+        return self._effects.of(situation.tool(name), arguments, (guarded.routine.tools or {}).get(name)) == "write"
 
     def _overlooks_a_write(self, guarded: Guarded, proposal: Proposal, situation: Situation, since: int) -> bool:
         """Whether someone else has written since then, so that the routine's picture may be out of date."""
@@ -82,18 +131,22 @@ class Decider:
     def _reply(
         self, guarded: Guarded, proposal: Proposal, situation: Situation, observer: Observer, limits: Limits
     ) -> Served:
+        leading = proposal.dialogue.cast.leads
+        chance = 1.0
+        if _is_guarded(guarded) and not (leading and proposal.asks):
+            chance = _chance(guarded, REPLY, observer.reply, "withheld the reply")
         if not limits.text:
             raise _RefusedError("the request demands a tool call")
         if not proposal.text.strip():
             raise _RefusedError("its reply is empty")
         if situation.replies and situation.replies[-1].text.raw.strip() == proposal.text.strip():
             raise _RefusedError("it would repeat the last reply")
-        oldest = min((situation.made[identity].at for identity in proposal.used), default=len(situation.messages))
-        if self._overlooks_a_write(guarded, proposal, situation, min(oldest, situation.last_request_at)):
+        # A job fetches again what a write may have changed, so only a write that nobody has told of stops it.
+        read = () if leading else (situation.made[identity].at for identity in proposal.used)
+        if self._overlooks_a_write(guarded, proposal, situation, min([situation.last_request_at, *read])):
             raise _RefusedError("its reply would not take account of a write")
-        chance = _chance(guarded, REPLY, observer.reply) if _is_guarded(guarded) else 1.0
-        if chance is None:
-            raise _RefusedError("its guard withheld the reply")
+        if not proposal.asks and (reason := burying(guarded.routine, proposal, situation)):
+            raise _RefusedError(reason)
         return Served(guarded.routine.name, proposal.text, chance=chance)
 
     def _calls(
@@ -101,7 +154,7 @@ class Decider:
     ) -> Served:
         offered = {tool.name: tool for tool in situation.tools if limits.tools is None or tool.name in limits.tools}
         allowed: dict[str, tuple[float, str, JsonObject]] = {}
-        writes = False
+        writes, withheld = False, _RefusedError("it has no call to make", 0.0)
         for move in proposal.moves:
             if move.tool not in offered:
                 raise _RefusedError(f"{move.tool} is not on offer")
@@ -116,17 +169,19 @@ class Decider:
             if write and self._overlooks_a_write(guarded, proposal, situation, situation.last_request_at):
                 raise _RefusedError("the model has already written")
             writes |= write
-            chance: float | None = 1.0
-            if _is_guarded(guarded):
-                chance = _chance(
-                    guarded, call_key(move.tool), observer.call(move.tool, move.arguments, proposal.chance)
-                )
-            if chance is not None:
-                allowed.setdefault(identity, (chance, move.tool, move.arguments))
-            elif write:
-                raise _RefusedError("its guard withheld the write")
+            chance = 1.0
+            if _is_guarded(guarded) and not proposal.dialogue.cast.leads:
+                features = observer.call(move.tool, move.arguments, proposal.chance)
+                try:
+                    chance = _chance(guarded, call_key(move.tool), features, f"withheld the {'write' if write else 'call'}")
+                except _RefusedError as refusal:
+                    if write:
+                        raise
+                    withheld = max(withheld, refusal, key=lambda one: one.chance)
+                    continue
+            allowed.setdefault(identity, (chance, move.tool, move.arguments))
         if not allowed:
-            raise _RefusedError("its guard withheld the call")
+            raise withheld
         batch = list(allowed.values())
         if not writes:
             batch = [one for one in batch if one[0] >= SURE] or [max(batch, key=lambda one: one[0])]
@@ -135,6 +190,23 @@ class Decider:
             raise _RefusedError("its arguments do not fit the tool's schema")
         calls = tuple((tool, arguments) for _, tool, arguments in batch)
         return Served(guarded.routine.name, proposal.text, calls, writes, min(chance for chance, _, _ in batch))
+
+
+def _rank(offer: Served) -> tuple[bool, bool, float]:
+    """A job that is under way goes on. Before one starts, what is sure to be read is read, since it may settle a slot."""
+    return offer.engaged, bool(offer.calls) and offer.chance >= _READ_FIRST, offer.chance
+
+
+def burying(routine: Routine, proposal: Proposal, situation: Situation) -> str:
+    """What a routine's last word would leave unanswered, or nothing."""
+    dialogue = proposal.dialogue
+    if proposal.said_more or (dialogue.cast.leads and dialogue.passed_over_a_question()):
+        return "the user has asked something else as well"
+    if not any(one.write for one in situation.fresh):
+        return ""
+    if routine.when and routine.when.requests and len(situation.requests) == 1:
+        return ""  # The one request is accounted for in full.
+    return still_open(situation, answered=dialogue.engaged or bool(routine.when and routine.when.requests))
 
 
 def _identifies_with(routine: Routine) -> set[str]:
@@ -152,13 +224,13 @@ def _has_its_guards(guarded: Guarded) -> bool:
     return not _is_guarded(guarded) or (bool(guarded.guards) and all(key in guarded.guards for key in chosen))
 
 
-def _chance(guarded: Guarded, key: str, features: Features) -> float | None:
-    """The guard's estimate, or None if it withholds the step. A step that lacks its guard is withheld."""
+def _chance(guarded: Guarded, key: str, features: Features, otherwise: str) -> float:
+    """The guard's estimate, if it lets the step through. A step that lacks its guard is withheld."""
     guard = guarded.guards.get(key)
-    if guard is None:
-        return None
-    chance = guard.chance(features)
-    return chance if chance >= guard.threshold else None
+    chance = guard.chance(features) if guard else 0.0
+    if guard is None or chance < guard.threshold:
+        raise _RefusedError(f"its guard {otherwise}", chance)
+    return chance
 
 
 def _out_of_reach(situation: Situation) -> str | None:

@@ -1,9 +1,10 @@
 """What can be decided about one model call."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from wellworn.messages.model import JsonObject
+from wellworn.routines.moves import Question, ReadBack, Slot
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +18,12 @@ class Served:
     writes: bool = False
     chance: float = 1.0
     """The lowest chance that a guard gave to any part of the answer."""
+    asks: Question | Slot | ReadBack | None = field(default=None, compare=False, repr=False)
+    """The step that the text puts to the user."""
+    leads_to: tuple[str, ...] = field(default=(), compare=False)
+    """For a question of a job: the writes that it is on its way to."""
+    engaged: bool = field(default=False, compare=False)
+    """Whether a job that has asked something goes on with it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,15 +6,17 @@ A name with ": " in it ends in a word or value from the conversation, which lear
 
 from functools import cached_property
 
-from wellworn.deciding.agreement import figures
+from wellworn.deciding.agreement import figures, points_of
 from wellworn.deciding.mentions import Mentions
+from wellworn.deciding.proposals import Proposal
 from wellworn.deciding.situation import Situation
 from wellworn.deciding.talk import DEEDS, SAME_DEED, Talk, tool_stems, worded
 from wellworn.language import english
-from wellworn.language.words import name_words, text_of
+from wellworn.language.words import Text, name_words, text_of
 from wellworn.messages.model import JsonObject
-from wellworn.messages.results import index, spelled
-from wellworn.routines.guards import Features
+from wellworn.messages.results import index, is_keyed_by_data, spelled
+from wellworn.routines.guards import FIELD, Features
+from wellworn.routines.moves import Slot
 
 SAID = "said: "
 """Words of the user's last message."""
@@ -24,6 +26,17 @@ UNMET = "unmet: "
 """Words of the user that no result has held so far."""
 
 _MOST_PLACES = 4
+
+
+def fields_of(situation: Situation) -> list[str]:
+    """The features for the fields of the latest result, unless its keys are data."""
+    return [
+        f"{FIELD}{key}"
+        for exchange in situation.last_batch[-1:]
+        for record in (exchange.value[:1] if isinstance(exchange.value, list) else [exchange.value])
+        if isinstance(record, dict) and not is_keyed_by_data(record)
+        for key in record
+    ]
 
 
 class Observer:
@@ -68,8 +81,52 @@ class Observer:
             **worded("open in read-back", doable & self._talk.asked.content, 0.7),
             f"fresh calls {min(len(situation.fresh), 3)}": 1.0,
             f"read-back of size {min(len(self._talk.asked.words).bit_length(), 9)}": 1.0,
+            **dict.fromkeys(fields_of(situation), 0.0),
             **self._untouched(),
             **self._unfinished(),
+        }
+
+    def start(self, proposal: Proposal) -> Features:
+        """For a job's start: whether it is the one that is wanted, and how much of it the talk has settled.
+
+        Those with "own" or "rival" in their name mean the same for every job, so jobs learn them together.
+        """
+        dialogue, goal = proposal.dialogue, proposal.matter.goals[-1]
+        said = [turn.text for turn in dialogue.turns if turn.by_customer]
+        last = said[-1] if said else Text("")
+        heard = dialogue.last.asked if dialogue.last and dialogue.last.asked else self._talk.asked
+        closing = heard.sentences[-1] if heard.sentences else heard
+        step = "reads" if proposal.moves else "asks" if isinstance(proposal.asks, Slot) else "reads back"
+        earlier = sum(one.call.name == goal for one in self._situation.exchanges)
+        wrote = sum(one.write for one in self._situation.exchanges)
+        facts = [
+            *(name for name in self._talk.state if not name.startswith(("deed", "user turn"))),
+            f"job {step}",
+            f"job done {min(earlier, 2)} times",
+            f"talk after {min(wrote, 2)} writes",
+            f"matter of {min(len(said), 4)} messages",
+            *([f"slot {proposal.asks.var} is next"] if isinstance(proposal.asks, Slot) else []),
+            *(["request has a condition"] if not english.CONDITIONS.isdisjoint(last.words) else []),
+            *(["request agrees"] if not english.YES_WORDS.isdisjoint(last.words[:2]) else []),
+            *(["request refuses"] if last.words[:1] and last.words[0] in ("no", "nope", "nah", "not") else []),
+            *(["reply denies"] if any(point.denial for point in points_of(heard.raw)) else []),
+        ]
+        wishes = [self._talk.wishes(text, goal) for text in said]
+        latest = next((one for one in reversed(wishes) if one), ())
+        for where, found in (
+            ("the request", wishes[-1] if wishes else ()),
+            ("the latest wish", latest),
+            ("the matter", {one for some in wishes for one in some}),
+            ("the reply", self._talk.wishes(heard, goal)),
+            ("the reply's end", self._talk.wishes(closing, goal)),
+        ):
+            facts += [f"{what} in {where}" for what in sorted(found)]
+        return {
+            **dict.fromkeys(facts, 1.0),
+            **dialogue.signs,
+            **worded("said", last.content, 4 / max(len(last.content), 4) ** 0.75),
+            **worded("once said", frozenset[str]().union(*(text.content for text in said[-3:-1])), 0.3),
+            **worded("asked", closing.content, 3 / max(len(closing.content), 4) ** 0.75),
         }
 
     def _unfinished(self) -> dict[str, float]:

@@ -27,8 +27,8 @@ class Found:
 
 def find_inputs(
     inputs: Mapping[str, Input], guards: Mapping[str, Guard], situation: Situation, slots: JsonObject
-) -> Found | None:
-    """Every input's one value, or None if a required one has none or several."""
+) -> Found | str:
+    """Every input's one value, or the name of one that has several, or is required and has none."""
     found = Found()
     taken: set[tuple[int, int]] = set()
     for name, wanted in inputs.items():
@@ -48,6 +48,9 @@ def find_inputs(
             failures = [one for one in situation.last_batch if one.failed and one.call.name in wanted.tools]
             found.used.update(one.identity for one in failures)
             options = [one.result.text.strip() for one in failures]
+        elif wanted.source == "records":
+            records = [record for tool in wanted.tools for record in situation.records(tool)]
+            options = [records] if records and wanted.type == "list" else records
         elif wanted.source == "calls":
             made = [one for one in situation.fresh if not one.failed and one.call.name in wanted.tools]
             found.used.update(one.identity for one in made)
@@ -58,7 +61,7 @@ def find_inputs(
         if len(options) == 1:
             found.values[name] = options[0]
         elif options or wanted.required:
-            return None
+            return name
         else:
             found.values[name] = wanted.default
     return found

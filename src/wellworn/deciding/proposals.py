@@ -1,101 +1,191 @@
-"""What one routine would do in a situation, before its guards have had their say."""
+"""What one routine would do in a situation, before its guards have had their say, or what stops it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import IntEnum
+from types import MappingProxyType
 
-from wellworn.deciding.inputs import find_inputs
+from wellworn.deciding.dialogue import Dialogue, cast_of
+from wellworn.deciding.inputs import Found, find_inputs
+from wellworn.deciding.matter import Matter, matter_of
+from wellworn.deciding.model_read_backs import is_read_back
 from wellworn.deciding.requests import slots_of
 from wellworn.deciding.situation import Situation
 from wellworn.deciding.transcript import Transcript
-from wellworn.language.consent import asks_only_for, terms_of
+from wellworn.language import english
 from wellworn.language.words import text_of
 from wellworn.messages.model import JsonObject
 from wellworn.routines.expressions import ExpressionError
-from wellworn.routines.guards import Guarded
+from wellworn.routines.guards import START, Guarded, call_key
 from wellworn.routines.interpreter import advance
 from wellworn.routines.model import CONSENT, Routine, When
-from wellworn.routines.moves import Calls, Done, Question, ReadBack, ToolMove
+from wellworn.routines.moves import Calls, Done, Failed, HandedOver, Move, Question, ReadBack, Slot, ToolMove
 from wellworn.routines.templates import holds
 
 MOST_CANDIDATES = 40
 """Of a loop's outstanding calls, those that are considered in one turn."""
 _REQUESTS_SEARCHED = 12
+_NO_ROUTINES: Mapping[str, Routine] = MappingProxyType({})
 
 
 @dataclass(frozen=True, slots=True)
 class Proposal:
     text: str
     moves: tuple[ToolMove, ...]
+    asks: Question | Slot | ReadBack | None
     may_write: bool
-    """Whether it rests on a plain yes just given, or on a request that the routine accounts for in full."""
+    """Whether it rests on a yes just given, or on a request that the routine accounts for in full."""
     chance: float
     """How sure the guards on its inputs were."""
     used: frozenset[str]
     """The identities of the calls that it takes into account."""
+    matter: Matter
+    dialogue: Dialogue
+    said_more: bool = False
+    """Whether the yes that it rests on came with a question or a further request."""
+
+    @property
+    def starts(self) -> bool:
+        """Whether a job takes up a matter with this turn."""
+        return self.dialogue.cast.leads and not self.dialogue.engaged and bool(self.moves or self.asks)
+
+    @property
+    def start_key(self) -> str:
+        """The guard on that. A job that only reads has one of its own for starting with the read."""
+        return call_key(self.moves[0].tool) if self.moves and not self.matter.writes else START
 
 
-def propose(guarded: Guarded, situation: Situation, routines: Mapping[str, Routine] | None = None) -> Proposal | None:
-    """The routine's next turn, or None if this is not its moment or the turn is the model's."""
-    routine = guarded.routine
-    when = routine.when
-    if when is None or not is_moment(when, situation):
-        return None
-    start: int | None = None
-    slots: JsonObject = {}
-    if when.requests or when.mentions:
-        if (trigger := _trigger(routine, when, situation)) is None:
-            return None
-        start, slots = trigger
+class Nearness(IntEnum):
+    FAR = 0
+    """Nothing shows that the routine has to do with this turn."""
+    CALLED_FOR = 1
+    """The user's words or the last call are those that it waits for."""
+    READY = 2
+    """It had a turn to offer."""
+    ENGAGED = 3
+    """It has asked the user something in this matter."""
+
+
+@dataclass(frozen=True, slots=True)
+class Miss:
+    """Why a routine does not take a turn."""
+
+    nearness: Nearness
+    reason: str
+    """A short phrase that never quotes the conversation."""
+    awaited: bool = False
+    """Whether the user has just answered its question, so that no other routine should speak."""
+    chance: float = 0.0
+    """What its guard gave it."""
+
+
+def propose(guarded: Guarded, situation: Situation) -> Proposal | None:
+    found = attempt(guarded, situation)
+    return found if isinstance(found, Proposal) else None
+
+
+def attempt(guarded: Guarded, situation: Situation, routines: Mapping[str, Routine] = _NO_ROUTINES) -> Proposal | Miss:
+    """The routine's next turn, or why this is not its moment or the turn is the model's."""
+    routine, when = guarded.routine, guarded.routine.when
+    if when is None:
+        return Miss(Nearness.FAR, 'it has no "when", so it is only run')
+    cast = cast_of(routine)
+    waits = awaited_by(when, situation)
+    triggered = bool(when.requests or when.mentions)
+    if waits and not triggered and not (cast.leads and when.follows):
+        return Miss(Nearness.FAR, waits)
+    matter = matter_of(routine, cast, situation)
+    dialogue = Dialogue(guarded, cast, matter.turns, situation)
+    trigger = _trigger(routine, when, situation, matter) if triggered else (None, {})
+    if trigger is None:
+        return Miss(Nearness.FAR, "no message has the words that it starts on")
+    start, slots = trigger
+    called_for = start == situation.last_request_at or (cast.leads and triggered) or not situation.follows.isdisjoint(set(when.follows) - {"user", CONSENT})
+    near = Nearness.ENGAGED if cast.leads and dialogue.engaged else Nearness(called_for)
+    if waits := waits and awaited_by(when, situation, going_on=near == Nearness.ENGAGED):
+        return Miss(near, waits)
     found = find_inputs(routine.inputs, guarded.guards, situation, slots)
-    if found is None or not _condition_holds(when, found.values):
-        return None
+    if isinstance(found, str):
+        return Miss(near, f'the conversation gives no single value for "{found}"')
+    if not _condition_holds(when, found.values):
+        return Miss(near, "its condition does not hold")
     agreed = found.named if when.read_back and CONSENT in when.follows and CONSENT in situation.follows else None
-    past = Transcript(situation, start, agreed)
-    move = advance(routine, found.values, past, routines or {})
-    if not past.current:
-        return None
+    # A job finds its records wherever they stand, and a request that it accounts for in full is met afresh.
+    past = Transcript(situation, None if cast.leads and not when.requests else start, matter, dialogue, agreed)
+    move = advance(routine, found.values, past, routines)
+    reason = _objection(when, situation, past, matter, start, move) or _ending(move, past)
+    if reason:
+        awaited = cast.leads and dialogue.last is not None and dialogue.last.step is not None
+        return Miss(near if cast.leads or past.current else Nearness.FAR, reason, awaited and not situation.fresh)
     # Once a question has been asked, the request is no longer all that the user has said.
     may_write = past.consented or (bool(when.requests) and start == situation.last_request_at)
+    return _proposal(move, past, found, matter, may_write=may_write)
+
+
+def _proposal(move: Move, past: Transcript, found: Found, matter: Matter, *, may_write: bool) -> Proposal:
+    asks = move if isinstance(move, Question | Slot | ReadBack) else None
+    text = "\n\n".join([*past.unsaid, *([asks.text] if asks else [])])
+    moves = move.moves[:MOST_CANDIDATES] if isinstance(move, Calls) else ()
     used = frozenset(found.used | past.used)
+    return Proposal(text, moves, asks, may_write and bool(moves), found.chance, used, matter, past.dialogue, past.said_more)
+
+
+def _objection(when: When, situation: Situation, past: Transcript, matter: Matter, start: int | None, move: Move) -> str:
+    """Why the turn is not the routine's, whatever its next move."""
+    dialogue = past.dialogue
+    if not dialogue.cast.leads:
+        return "" if past.current else "the user has said something that it did not ask for"
+    if dialogue.engaged:
+        return dialogue.objection(reads_back=isinstance(move, ReadBack))
+    if start is not None and not when.guarded and situation.replies and situation.replies[-1].at > _possible_from(when, start, situation):
+        return "the model has taken the matter up"
+    if when.requests and start == situation.last_request_at:
+        return ""
+    return dialogue.objection_to_starting(reads_back=isinstance(move, ReadBack)) if matter.writes else ""
+
+
+def _possible_from(when: When, start: int, situation: Situation) -> int:
+    """When a job could first have started, since a request often comes before the customer is known."""
+    firsts = (min(situation.succeeded[tool][0].at for tool in some if tool in situation.succeeded) for some in when.after)
+    return max([start, *firsts])
+
+
+def _ending(move: Move, past: Transcript) -> str:
+    """Why a move gives nothing to serve. A step's own message may quote the conversation, so only its place is told."""
     match move:
-        case Calls():
-            return Proposal("\n\n".join(past.unsaid), move.moves[:MOST_CANDIDATES], may_write, found.chance, used)
-        case Question() | ReadBack():
-            return Proposal("\n\n".join([*past.unsaid, move.text]), (), False, found.chance, used)
-        case Done() if past.unsaid:
-            return Proposal("\n\n".join(past.unsaid), (), False, found.chance, used)
-    return None
+        case HandedOver():
+            return move.cause or f"it hands over at step {move.place}"
+        case Failed():
+            return f"step {move.place} fails or does not hold"
+        case Done():
+            return "" if past.unsaid else "it has nothing more to do"
+    return "" if isinstance(move, Calls | Question | Slot | ReadBack) else "it has a question for the model"
 
 
-def is_moment(when: When, situation: Situation) -> bool:
-    """Whether what has happened so far is as `when` demands, leaving aside requests and inputs."""
-    if when.follows and situation.follows.isdisjoint(when.follows):
-        return False
+def awaited_by(when: When, situation: Situation, *, going_on: bool = False) -> str:
+    """What `when` demands that is not so, leaving aside requests and inputs. `follows` binds only a job's start."""
+    if when.follows and situation.follows.isdisjoint(when.follows) and not going_on:
+        return f"it only follows {' or '.join(when.follows)}"
     done = situation.succeeded.keys()
-    if not done.isdisjoint(when.before) or any(done.isdisjoint(alternatives) for alternatives in when.after):
-        return False
-    return not (when.read_back or when.not_read_back) or _is_read_back(when, situation)
+    if not done.isdisjoint(when.before):
+        return f"it only comes before {' and '.join(when.before)}"
+    if missing := next((some for some in when.after if done.isdisjoint(some)), None):
+        return f"it waits for {' or '.join(missing)}"
+    if (when.read_back or when.not_read_back) and not is_read_back(when, situation):
+        return "the model's question is not the one that it waits for"
+    return ""
 
 
-def _is_read_back(when: When, situation: Situation) -> bool:
-    if situation.read_back is None:
-        return False
-    reply = situation.read_back.text
-    if any(reply.holds(text_of(phrase)) for phrase in when.not_read_back):
-        return False
-    if not when.read_back:
-        return True
-    deed = text_of(when.read_back[0])
-    if not all(reply.affirms(text_of(phrase)) for phrase in when.read_back) or not asks_only_for(reply, deed):
-        return False
-    usual = text_of(" ".join((*when.read_back, *when.read_back_only))).stems
-    return not when.read_back_only or terms_of(reply).keys() <= usual | situation.returned
-
-
-def _trigger(routine: Routine, when: When, situation: Situation) -> tuple[int, JsonObject] | None:
-    """The latest message of the user that sets the routine off, and its slots."""
+def _trigger(routine: Routine, when: When, situation: Situation, matter: Matter) -> tuple[int, JsonObject] | None:
+    """The latest message of the user that sets the routine off, and its slots. An answer to the routine never does."""
+    answers = {turn.at for turn in matter.turns if turn.step}
+    # Where a guard has its say, a yes to "Would you like to …?" is as good as asking for it.
+    offers = (turn for turn in matter.turns if when.guarded and turn.asked and turn.asked.sentences and not turn.step)
+    texts = {turn.at: [turn.text, turn.asked.sentences[-1]] for turn in offers if turn.asked and not english.YES_WORDS.isdisjoint(turn.text.words[:2])}
     for request in reversed(situation.requests[-_REQUESTS_SEARCHED:]):
-        if when.mentions and not any(request.text.affirms(text_of(phrase)) for phrase in when.mentions):
+        if request.at in answers or request.at < matter.start:
+            continue
+        if when.mentions and not any(text.affirms(text_of(one)) for text in texts.get(request.at, [request.text]) for one in when.mentions):
             continue
         slots = slots_of(routine, request.text.raw) if when.requests else {}
         if slots is not None:

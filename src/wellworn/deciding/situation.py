@@ -2,16 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 
-from wellworn.language.consent import asks_consent, is_plain_yes
+from wellworn.language.consent import asks_consent, is_yes
+from wellworn.language.kinds import todays_in
 from wellworn.language.words import Text, text_of
+from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Call, Json, Message, Result, System, Tool, User
 from wellworn.messages.results import Place, Returned, call_identity, returned
 from wellworn.routines.model import CONSENT, USER, failure_of
 
+_INFERRED = Effects()
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Exchange:
     """A call with its result."""
 
@@ -22,6 +27,7 @@ class Exchange:
     at: int
     """The position of the turn that made the call."""
     served: bool
+    write: bool
 
     @property
     def value(self) -> Json:
@@ -37,8 +43,9 @@ class Utterance:
 class Situation:
     """Where a conversation stands when the model is about to be called."""
 
-    def __init__(self, messages: Sequence[Message] = (), tools: Sequence[Tool] = ()) -> None:
+    def __init__(self, messages: Sequence[Message] = (), tools: Sequence[Tool] = (), effects: Effects = _INFERRED) -> None:
         self.tools = tools
+        self.effects = effects
         self.messages: list[Message] = []
         self.prompt: list[str] = []
         self.requests: list[Utterance] = []
@@ -54,7 +61,7 @@ class Situation:
 
     def then(self, *messages: Message) -> "Situation":
         """The situation after further messages. This one stays as it is."""
-        later = Situation((), self.tools)
+        later = Situation((), self.tools, self.effects)
         later.messages, later.prompt = list(self.messages), list(self.prompt)
         later.requests, later.replies = list(self.requests), list(self.replies)
         later.exchanges, later.made, later.unanswered = list(self.exchanges), dict(self.made), dict(self.unanswered)
@@ -78,9 +85,15 @@ class Situation:
                 call, turn, served = self.unanswered.pop(message.call_id)
                 result = returned(message.text)
                 identity = call_identity(call.name, call.arguments)
-                exchange = Exchange(call, identity, result, message.error or result.failed, turn, served)
+                exchange = Exchange(call, identity, result, message.error or result.failed, turn, served, self.is_write(call))
                 self.exchanges.append(exchange)
                 self.made[identity] = exchange
+
+    def tool(self, name: str) -> Tool:
+        return next((tool for tool in self.tools if tool.name == name), None) or Tool(name)
+
+    def is_write(self, call: Call) -> bool:
+        return self.effects.of(self.tool(call.name), call.arguments) == "write"
 
     @property
     def last_request_at(self) -> int:
@@ -110,6 +123,16 @@ class Situation:
                 found.setdefault(exchange.call.name, []).append(exchange)
         return found
 
+    def before(self, at: int) -> int:
+        """The position of the message before this one, passing over instructions."""
+        return next((one for one in range(at - 1, -1, -1) if not isinstance(self.messages[one], System)), -1)
+
+    @cached_property
+    def today(self) -> date | None:
+        """The date that the prompt gives, if it gives just one."""
+        days = {day for text in self.prompt for day in todays_in(text)}
+        return days.pop() if len(days) == 1 else None
+
     @cached_property
     def read_back(self) -> Utterance | None:
         """The reply that the user's last message answers, if that message is the only answer to it."""
@@ -125,7 +148,7 @@ class Situation:
         if not isinstance(self.last_message, User):
             return frozenset()
         question = self.read_back.text.raw if self.read_back else ""
-        agreed = is_plain_yes(self.last_message.text, question) and asks_consent(question)
+        agreed = is_yes(self.last_message.text, question) and asks_consent(question)
         return frozenset((USER, CONSENT) if agreed else (USER,))
 
     @cached_property
@@ -137,6 +160,21 @@ class Situation:
     def returned(self) -> frozenset[str]:
         """The stems of the values in all results."""
         return frozenset[str]().union(*(one.result.wording.stems for one in self.exchanges))
+
+    def records(self, tool: str) -> list[Json]:
+        """What a tool returned, each as the latest write to it left it. One whose state is not known is left out."""
+        found = []
+        for read in self.succeeded.get(tool, ()):
+            record, asked = read.value, read.call.arguments
+            for write in self.exchanges:
+                if write.write and write.at > read.at and asked and asked.items() <= write.call.arguments.items():
+                    whole = isinstance(write.value, dict) and isinstance(record, dict)
+                    if whole and write.value.keys() >= record.keys():
+                        record = write.value
+                    elif not write.failed:
+                        record = None
+            found += [] if record is None else [record]
+        return found
 
     def speaks_of(self, name: str) -> bool:
         return any(len(word) > 2 for word in text_of(name).content & self.said)

@@ -72,7 +72,7 @@ def _matches(pattern: str, text: str) -> tuple[tuple[str, int, Features], ...]:
     ]
     if len(found) > MOST_SPANS:
         return ()
-    return tuple((match[0], match.start(), _setting(text, *match.span())) for match in found)
+    return tuple((match[0], match.start(), setting(text, *match.span())) for match in found)
 
 
 def _shape(token: str) -> str:
@@ -83,7 +83,8 @@ def _shape(token: str) -> str:
     return "capital" if token[:1].isupper() else "word" if token[:1].isalpha() else "mark" if token else "nothing"
 
 
-def _setting(text: str, start: int, end: int) -> Features:
+@lru_cache(maxsize=2048)
+def setting(text: str, start: int, end: int) -> Features:
     """The words around a span."""
     own = text[start:end]
     before = ["", "", "", *_TOKEN.findall(text[max(0, start - 60) : start])]
@@ -115,8 +116,8 @@ def user_spans(wanted: Input, situation: Situation) -> list[Span]:
     spans = []
     for number, request in enumerate(recent, 1):
         age = {f"age {min(len(recent) - number, 2)}": 1.0}
-        for value, start, setting in matches(wanted, request.text.raw):
+        for value, start, around in matches(wanted, request.text.raw):
             tried = {"failed before": 1.0} if str(value) in failed else {}
-            if _DISOWNED not in setting:
-                spans.append(Span(value, request.at, start, {**setting, **age, **tried}))
+            if _DISOWNED not in around:
+                spans.append(Span(value, request.at, start, {**around, **age, **tried}))
     return spans

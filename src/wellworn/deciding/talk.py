@@ -6,7 +6,8 @@ from functools import cached_property, lru_cache
 
 from wellworn.deciding.situation import Situation
 from wellworn.language import english
-from wellworn.language.words import Text, name_words, stem, stems, text_of
+from wellworn.language.options import tokens
+from wellworn.language.words import Text, name_words, stem, stems, text_of, verb_of
 from wellworn.messages.results import index
 
 DEEDS = stems(english.DEEDS)
@@ -24,6 +25,34 @@ def worded(kind: str, found: Iterable[str], weight: float) -> dict[str, float]:
 @lru_cache(maxsize=4096)
 def tool_stems(name: str) -> frozenset[str]:
     return frozenset(map(stem, name_words(name)))
+
+
+@lru_cache(maxsize=4096)
+def deed_of(tool: str) -> str:
+    """The stem of the verb in a tool's name, which is the same for all verbs of changing."""
+    verb = stem(verb_of(tool))
+    return SAME_DEED.get(verb, verb)
+
+
+@lru_cache(maxsize=4096)
+def _wishes(text: str, tool: str, rivals: tuple[str, ...]) -> frozenset[str]:
+    deed, verb = deed_of(tool), stem(verb_of(tool))
+    own, things = stem(name_words(tool)[-1]) if name_words(tool) else "", {stem(word) for one in rivals for word in name_words(one)[-1:]}
+    said, found = tokens(text), set()
+    for at, token in enumerate(said):
+        kind = SAME_DEED.get(token.word, token.word)
+        near = {one.word for one in said[at + 1 : at + 7]}
+        if kind == deed and token.denied:
+            found.add("own deed denied")
+        elif kind == deed and own not in near and not near.isdisjoint(things - tool_stems(tool)):
+            found.add("rival thing")
+        elif kind == deed:
+            found |= {"own deed", *["own verb"] * (token.word == verb), *["own deed and thing"] * (own in near)}
+        elif not token.denied and any(kind == deed_of(one) for one in rivals):
+            found.add("rival deed")
+        if token.word == own:
+            found.add("own thing")
+    return frozenset(found)
 
 
 class Talk:
@@ -54,6 +83,12 @@ class Talk:
     def wanted(self) -> list[frozenset[str]]:
         """The deeds that each recent message of the user names."""
         return [self.deeds.intersection(SAME_DEED.get(one, one) for one in text.stems) for text in self.requests]
+
+    def wishes(self, text: Text, tool: str) -> frozenset[str]:
+        """How a text speaks of what a tool does, and of what the other tools that write do."""
+        situation = self._situation
+        rivals = tuple(one.name for one in situation.tools if one.name != tool and situation.effects.of(one) == "write")
+        return _wishes(text.raw, tool, rivals)
 
     @cached_property
     def loose_ids(self) -> frozenset[str]:

@@ -2,26 +2,36 @@
 
 from collections.abc import Collection
 
+from wellworn.deciding.dialogue import Dialogue
+from wellworn.deciding.matter import Matter
+from wellworn.deciding.model_read_backs import stands_in_for
 from wellworn.deciding.situation import Situation, Utterance
-from wellworn.language.consent import amounts_in, is_plain_yes, names_others
-from wellworn.language.words import text_of
 from wellworn.messages.model import Assistant
-from wellworn.messages.results import call_identity, index, spelled
-from wellworn.routines.moves import ModelQuestion, Outcome, Question, ReadBack, Statement, ToolMove
+from wellworn.messages.results import call_identity
+from wellworn.routines.moves import ModelQuestion, Outcome, Question, ReadBack, Slot, Statement, ToolMove
 
 
 class Transcript:
     """One pass of one routine over what the transcript says, whoever wrote it.
 
-    `start` is the position of the message that set the routine off; nothing before it counts. A routine without one
-    sees the whole conversation. `agreed` is given when the agent's own last question may stand in for a `confirm`
+    `start` is the position of the message that set the routine off; no call before it counts. A routine without one
+    sees the whole conversation. `agreed` is given when the model's own last question may stand in for a `confirm`
     step, and holds the values that it names by other words.
     """
 
-    def __init__(self, situation: Situation, start: int | None, agreed: Collection[str] | None = None) -> None:
-        self._situation = situation
+    def __init__(
+        self,
+        situation: Situation,
+        start: int | None,
+        matter: Matter,
+        dialogue: Dialogue,
+        agreed: Collection[str] | None = None,
+    ) -> None:
+        self._situation, self._matter, self.dialogue = situation, matter, dialogue
         self._start = -1 if start is None else start
         self._agreed = agreed
+        when = dialogue.guarded.routine.when
+        self._usual = " ".join(when.read_back_only if when else ())
         self._cursor = situation.last_request_at if start is None else start
         self._heard = {self._cursor}
         self._consented_at = -1
@@ -30,7 +40,9 @@ class Transcript:
         self.used: set[str] = set()
         """The identities of the calls that the routine has passed."""
         self.consented = False
-        """Whether the user's last message was a plain yes to a `confirm` step."""
+        """Whether the user's last message was a yes to a `confirm` step."""
+        self.said_more = False
+        """Whether that yes came with a question or a further request."""
 
     @property
     def current(self) -> bool:
@@ -40,7 +52,9 @@ class Transcript:
 
     def result(self, move: ToolMove) -> Outcome | None:
         exchange = self._situation.made.get(call_identity(move.tool, move.arguments))
-        if exchange is None or exchange.at < max(self._start, self._consented_at):
+        if exchange is None or exchange.at < max(self._start, self._consented_at) or exchange.at <= self._matter.stale:
+            return None
+        if exchange.at <= self._matter.start and move.tool in self._matter.goals:
             return None
         self.used.add(exchange.identity)
         if exchange.at > self._cursor:
@@ -50,47 +64,51 @@ class Transcript:
 
     def answer(self, move: Question | ModelQuestion) -> Outcome | None:
         answer = self._answer_to(move.text) if isinstance(move, Question) else None
-        return None if answer is None else Outcome(answer.text.raw.strip())
+        if answer is None:
+            return None
+        self.dialogue.hear(answer.at)
+        return Outcome(answer.text.raw.strip())
+
+    def fill(self, move: Slot) -> Outcome | None:
+        self._answer_to(move.text)
+        ahead = (one.at for one in self._matter.stages if one.identity not in self.used)
+        value, refusal = self.dialogue.fill(move, min(ahead, default=len(self._situation.messages)))
+        return Outcome(refusal, failed=True) if refusal else None if value is None else Outcome(value)
 
     def consent(self, move: ReadBack) -> bool | None:
-        if answer := self._answer_to(move.text):
-            agreed = is_plain_yes(answer.text.raw, move.text)
-            self.consented = agreed and answer.at == self._situation.last_request_at
-            self._consented_at = answer.at
+        self._answer_to(move.text)
+        if (found := self.dialogue.answer_to(move)) and found[0].at > self._start:
+            turn, answer = found
+            is_last = turn.at == self._situation.last_request_at
+            agreed = answer in ("yes", "yes and more")
+            staged = any(one.at > turn.at for one in self._matter.stages)
+            if not is_last and answer != "no" and not (agreed and staged):
+                return None  # Other talk came between, so it is read back again.
+            self.consented, self.said_more = agreed and is_last, answer == "yes and more"
+            self._consented_at = turn.at
             return agreed
         question = self._situation.read_back
         if self._agreed is None or question is None:
             return None
         self._consented_at = question.at
-        values = index(list(move.values))
-        named = all(value in self._agreed or question.text.affirms(text_of(value)) for value in values)
-        priced = all(self._belongs(amount, {*values, *self._agreed}) for amount in amounts_in(question.text))
-        self.consented = named and priced and not names_others(question.text, values)
+        self.consented = stands_in_for(question.text, move, self._agreed, self._situation, self._usual)
         return self.consented
 
-    def _belongs(self, amount: str, agreed: set[str]) -> bool:
-        """Whether a sum is among what is agreed to, or stands in a record with it. Any other may be a part payment."""
-        spellings = (amount, f"{float(amount):.2f}")
-        places = [place for one in spellings for _, place in self._situation.places_of(one)]
-        beside = (value for place in places for record in place.records for value in record.values())
-        return not agreed.isdisjoint(spellings) or any(
-            isinstance(value, str | int) and len(spelled(value)) > 2 and spelled(value) in agreed for value in beside
-        )
-
     def said(self, move: Statement) -> bool:
-        later = self._situation.messages[self._cursor :]
-        if not any(isinstance(one, Assistant) and move.text.strip() in one.text for one in later):
+        since = min(self._cursor, self.dialogue.turns[0].at) if self.dialogue.engaged else self._cursor
+        if not any(isinstance(one, Assistant) and move.text.strip() in one.text for one in self._situation.messages[since:]):
             self.unsaid.append(move.text)
         return True
 
     def _answer_to(self, question: str) -> Utterance | None:
         """The user's answer to the latest reply that ended in this very question."""
+        situation = self._situation
         asked = {
             reply.at
-            for reply in self._situation.replies
-            if reply.at > self._start and reply.text.raw.rstrip().endswith(question.strip())
+            for reply in situation.replies
+            if reply.at > max(self._start, self._matter.start) and reply.text.raw.rstrip().endswith(question.strip())
         }
-        answer = next((one for one in reversed(self._situation.requests) if one.at - 1 in asked), None)
+        answer = next((one for one in reversed(situation.requests) if situation.before(one.at) in asked), None) if asked else None
         if answer is not None:
             self._heard.add(answer.at)
             self._cursor = max(self._cursor, answer.at)

@@ -1,4 +1,4 @@
-"""Sentences as vectors. Where the model cannot be had, there are none, and search goes by words alone."""
+"""Sentences as vectors. Where the model cannot be had, there are none, and words alone are compared."""
 
 import logging
 import os
@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -67,7 +68,7 @@ class _Loader:
         self._loaded: dict[str, Embedder] = {}
         self._download: threading.Thread | None = None
         self._answered = threading.Event()
-        self._next_look = 0.0
+        self._next_look = self._next_glance = 0.0
 
     def get(self, home: Path, download: Download) -> Embedder | None:
         setting = os.environ.get("WELLWORN_EMBEDDINGS", "")
@@ -81,6 +82,14 @@ class _Loader:
                 self._loaded[setting] = found
             return self._loaded[setting]
 
+    def at_hand(self) -> Embedder | None:
+        """As `get`, but cheap enough to ask for every sentence."""
+        setting = os.environ.get("WELLWORN_EMBEDDINGS", "")
+        if setting not in self._loaded and time.monotonic() >= self._next_glance:
+            if self.get(Path(), "no") is None and setting.lower() != "off":
+                self._next_glance = time.monotonic() + 60
+        return self._loaded.get(setting)
+
     def _from_hub(self, home: Path, download: Download) -> Embedder | None:
         patient = download == "patiently"
         if time.monotonic() < self._next_look and not patient:
@@ -92,14 +101,14 @@ class _Loader:
         if files is None and (patient or not _recent(missed)):
             self._fetch(patient)
             if (files := _cached()) is None:
-                _log.warning("The model %s could not be downloaded in time, so memory is searched by words.", MODEL)
+                _log.warning("The model %s could not be downloaded in time, so sentences are compared by their words.", MODEL)
                 with suppress(OSError):
                     missed.touch()  # so that each command does not wait again
         if files is not None:
             try:
                 return Embedder(*files)
             except Exception as error:  # Both libraries raise bare exceptions.
-                _log.warning("The model %s could not be loaded, so memory is searched by words: %s", MODEL, error)
+                _log.warning("The model %s could not be loaded, so sentences are compared by their words: %s", MODEL, error)
         self._next_look = time.monotonic() + 60
         return None
 
@@ -155,6 +164,16 @@ def _from_folder(folder: Path) -> Embedder:
 
 
 _loader = _Loader()
+
+
+def meaning(sentence: str) -> Vector | None:
+    """A sentence's vector, if the model is on this machine. It is never downloaded for this."""
+    return _meaning(sentence, model) if (model := _loader.at_hand()) else None
+
+
+@lru_cache(maxsize=16_384)
+def _meaning(sentence: str, model: Embedder) -> Vector | None:
+    return model.embed(sentence)
 
 
 def embedder(home: Path, *, download: Download = "briefly") -> Embedder | None:

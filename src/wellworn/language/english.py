@@ -34,6 +34,8 @@ FUNCTION_WORDS = _words(
 NEGATIONS = _words("cannot neither never no none nor not nothing unable unfortunately without")
 """A word that ends in n't is read as "not"."""
 QUESTION_WORDS = _words("how what where which why")
+INQUIRIES = QUESTION_WORDS | {"when", "who", "whether"}
+PEOPLE_IN_CHARGE = _words("human manager operator representative supervisor")
 ADDITIONS = _words("additionally also another both but next other plus regarding")
 OTHER_PEOPLE = _words(
     "aunt boss boyfriend brother client colleague cousin coworker dad daughter else father friend girlfriend"
@@ -59,6 +61,7 @@ YES_PHRASES = (
     "please do",
     "sounds good",
 )
+YES_WORDS = _words("absolutely affirmative agreed confirm confirmed correct ok okay proceed sure yeah yep yes yup")
 BEFORE_YES = _words("ahead all and can do go i is it let looks please s sounds that this us you")
 """What may stand before the yes in its clause."""
 ASSENT = _words(
@@ -108,6 +111,14 @@ OBLIGING = (
     "I can certainly help",
 )
 """So is one that starts like this, whatever it names."""
+FILLERS = (
+    "Can I help you with anything else?",
+    "Let me know if you need anything else.",
+    "I can help you with that.",
+    "I would be happy to help.",
+    "Thanks.",
+)
+"""What is said in passing."""
 OFFERS = ("like me to", "shall I", "should I", "want me to")
 
 FAILURE_OPENINGS = (

@@ -1,6 +1,11 @@
 """The kinds of value that a request may hold, which an input's `pattern` names as `<date>`, `<quoted>` and so on."""
 
 import re
+from contextlib import suppress
+from datetime import date
+from functools import lru_cache
+
+import regex
 
 from wellworn.language import dates, english
 
@@ -48,10 +53,25 @@ KINDS = {
 _NAMED = re.compile(r"<([a-z]+)>")
 
 
+def kind_named(pattern: str) -> str:
+    """`date` for `<date>`, and nothing for a regular expression."""
+    named = _NAMED.fullmatch(pattern)
+    return named[1] if named else ""
+
+
 def expanded(pattern: str) -> str:
     """The regular expression for a pattern, which may be the name of a kind."""
-    named = _NAMED.fullmatch(pattern)
-    return KINDS.get(named[1], pattern) if named else pattern
+    return KINDS.get(kind_named(pattern), pattern)
+
+
+@lru_cache(maxsize=64)
+def todays_in(prompt: str) -> frozenset[date]:
+    """Each date that a prompt says it is."""
+    days = set()
+    for found in regex.findall(KINDS["today"], prompt):
+        with suppress(ValueError):
+            days.add(dates.days_of(found)[0])
+    return frozenset(days)
 
 
 def may_be(pattern: str, text: str) -> bool:

@@ -34,6 +34,13 @@ def name_words(name: str) -> list[str]:
     return [word.lower() for word in _NAME_WORD.findall(name)]
 
 
+def verb_of(name: str) -> str:
+    """The word of a tool's name that says what it does."""
+    found = name_words(name) or [name]
+    kinds = (english.WRITE_VERBS, english.READ_VERBS, english.WRITE_VERBS_OR_NOUNS)
+    return found[0] if any(found[0] in kind for kind in kinds) else next((one for kind in kinds for one in found if one in kind), found[0])
+
+
 def words(text: str) -> list[str]:
     """The words of a text in lower case. `don't` gives `do` and `not`."""
     return _WORD.findall(_CONTRACTED_NOT.sub(" not", text.lower()))

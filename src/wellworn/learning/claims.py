@@ -15,7 +15,7 @@ from operator import and_
 from wellworn.language import english
 from wellworn.language.words import stems, text_of
 from wellworn.learning.episodes import FEWEST_GROUPS
-from wellworn.learning.facts import ERROR, FIELDS, RESULT, Case
+from wellworn.learning.facts import ERROR, RESULT, Case
 from wellworn.learning.vocabulary import Vocabulary
 from wellworn.learning.wording import Reply, Sentence
 from wellworn.routines.templates import escape
@@ -111,7 +111,7 @@ class Claims:
             and list(cases.values()) == [self._everyone]
             and all(case.wording or case.test.endswith("true") for case in cases)
         ]
-        return {name: frozenset(self._cases[name]) for name in (*fields[:3], FIELDS) if name in self._cases}
+        return {name: frozenset(self._cases[name]) for name in fields[:3]}
 
     def within(self, limits: Limits) -> int:
         """The replies that were given in cases which the limits allow."""

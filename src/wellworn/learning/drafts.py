@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from wellworn.language import english
-from wellworn.language.words import name_words
+from wellworn.language.words import name_words, verb_of
 from wellworn.learning.episodes import Moment
+from wellworn.learning.segments import Segment
 from wellworn.routines.guards import Guarded
 
-Kind: TypeAlias = Literal["read", "write", "reply"]
+Kind: TypeAlias = Literal["read", "write", "reply", "job"]
 
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _RESERVED = frozenset({"const", "error", "false", "function", "inputs", "let", "loop", "namespace", "null", "output"})
@@ -29,6 +30,10 @@ class Draft:
     """The turns that it was learned from."""
     wording: frozenset[str] = frozenset()
     """For replies that share a job: the stems that tell them apart."""
+    segments: Sequence[Segment] = ()
+    """For a job: the stretches that it was learned from."""
+    lacks: str = ""
+    """Why it cannot be proved until a person has finished it."""
 
     @property
     def name(self) -> str:
@@ -39,6 +44,35 @@ def subject_of(tool: str) -> list[str]:
     """What a tool is about: its name without the verb that reads."""
     found = name_words(tool)
     return [word for word in found if word not in english.READ_VERBS] or found or ["data"]
+
+
+def deed_phrase(tool: str) -> str:
+    """`close the ticket` for `close_open_ticket` or `ticket_close`. A word for a state is left out."""
+    verb, words = verb_of(tool), name_words(tool)
+    after = words[words.index(verb) + 1 :] if verb in words else []
+    things = after or [word for word in words if word != verb]
+    things = [word for word in things[:-1] if not word.endswith(("ed", "ing"))] + things[-1:]
+    return " ".join([verb, *(["the"] if things and things[0] not in english.FUNCTION_WORDS else []), *things])
+
+
+def job_name(tool: str, taken: Collection[str]) -> str:
+    short = [word for word in deed_phrase(tool).split() if word != "the"]
+    ways = (identifier(short), identifier([tool]), identifier([tool, "job"]), identifier(["learned", tool]))
+    return next((name for name in ways if name not in taken), None) or identifier([tool], taken)
+
+
+def noun_of(argument: str) -> str:
+    """What an argument stands for: `loans` for `loan_ids`."""
+    *others, last = name_words(argument) or ["value"]
+    if others and last.removesuffix("s") in ("id", "no", "number", "ref"):
+        return plural(" ".join(others)) if last.endswith("s") else " ".join(others)
+    return " ".join([*others, last])
+
+
+def plural(noun: str) -> str:
+    if noun.endswith("s"):
+        return f"{noun}es" if noun.endswith("ss") else noun
+    return re.sub(r"(?<=[^aeiou])y$", "ie", noun) + ("es" if noun.endswith(("ch", "sh", "x")) else "s")
 
 
 def spaced(name: str) -> str:

@@ -52,8 +52,7 @@ class Episode:
         return self.conversation.success is False
 
     def is_write(self, call: Call) -> bool:
-        tool = next((tool for tool in self.whole.tools if tool.name == call.name), Tool(call.name))
-        return self.effects.of(tool, call.arguments) == "write"
+        return self.whole.is_write(call)
 
 
 def episodes_of(history: Sequence[tuple[int, Conversation]], effects: Effects) -> list[Episode]:
@@ -71,7 +70,7 @@ def count_groups(moments: Iterable[Moment]) -> int:
 def _unfold(episode: Episode) -> Episode:
     messages = episode.conversation.messages
     called = dict.fromkeys(call.name for one in messages if isinstance(one, Assistant) for call in one.calls)
-    situation = Situation((), episode.conversation.tools or tuple(map(Tool, called)))
+    situation = Situation((), episode.conversation.tools or tuple(map(Tool, called)), episode.effects)
     for at, message in enumerate(messages):
         if isinstance(message, Assistant) and not message.served and situation.requests:
             situation = situation.then(*messages[len(situation.messages) : at])

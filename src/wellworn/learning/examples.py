@@ -15,6 +15,12 @@ _LONGEST = 140
 def with_examples(draft: Draft, vocabulary: Vocabulary) -> Draft:
     """The draft with the most typical of the messages after which the agent did its job."""
     requests = [moment.situation.requests[-1].text for moment in draft.moments[:_MOST_MOMENTS]]
+    routine = draft.guarded.routine
+    assert routine.when is not None
+    if draft.segments:
+        words = [Text(word) for word in routine.when.mentions]
+        said = (sentence for one in draft.segments for it in one.said[: -1 if words else None] for sentence in it.text.sentences)
+        requests = [one for one in said if any(map(one.affirms, words))][:_MOST_MOMENTS] or requests
     usual = Counter(word for request in requests for word in request.content)
     masked = {vocabulary.masked(_opening(request)).replace("….", "…") for request in requests}
     texts = [text for one in masked if len((text := Text(one)).content) >= 1 and "${" not in one]
@@ -26,8 +32,6 @@ def with_examples(draft: Draft, vocabulary: Vocabulary) -> Draft:
     for text in sorted(texts, key=lambda one: (-typical(one), one.raw)):
         if len(chosen) < _EXAMPLES and all(len(text.stems ^ other.stems) > 3 for other in chosen):
             chosen.append(text)
-    routine = draft.guarded.routine
-    assert routine.when is not None
     when = replace(routine.when, examples=tuple(text.raw for text in chosen))
     return replace(draft, guarded=replace(draft.guarded, routine=replace(routine, when=when)))
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from wellworn.deciding.situation import Exchange
 from wellworn.learning.drafts import access, identifier
 from wellworn.messages.model import Json, JsonObject
-from wellworn.routines.functions import listing, money, total
+from wellworn.routines.functions import kind_of, listing, money, total
 
 RESULT, SENT, ERROR = "inputs.result", "inputs.sent", "inputs.error"
-FIELDS = f"{RESULT} fields"
-"""How many fields the result has. One more than ever before may be a warning."""
+_AMOUNT = re.compile(r"[1-9]\d{0,11}(?:\.\d\d?)?")
+_KIND = re.compile(r"(?:[a-z]{3,}[_-])+(?=\d)")
 _WORDED = re.compile(r"([A-Za-z][^\d@]{2,60} )(\d.{0,60})")
 """A sentence that ends in its data, such as "Your code is 1234"."""
 _CURRENCIES = "$\u00a3\u20ac"
@@ -39,10 +39,17 @@ class Facts:
     """Expression → the fields whose case gives it its meaning, such as the sign of an amount."""
     variables: dict[str, str] = field(default_factory=dict)
     """Names that the expressions use, each with the expression that it stands for."""
+    kinds: set[str] = field(default_factory=set)
+    """The words of each id such as `club_card_12`."""
 
     def _scalar(self, expression: str, value: Json, ties: tuple[str, ...] = ()) -> None:
         if isinstance(value, str) and len(value) <= _LONGEST_TEXT and (len(value) > 1 or value.isupper()):
             self.add(expression, value, ties)
+            for symbol in _CURRENCIES if _AMOUNT.fullmatch(value) else ():
+                self.add(f'money({expression}, "{symbol}")', money(value, symbol), ties)
+            if _KIND.match(value):
+                self.kinds.add(kind_of(value))
+                self.add(f"kind({expression})", kind_of(value), ties)
         elif isinstance(value, int | float) and not isinstance(value, bool) and 0 < abs(value) < 1e15:
             positive = expression if value > 0 else f"-{expression}"
             if value == int(value) > 0:
@@ -85,10 +92,14 @@ class Facts:
                 self.describe(access(expression, [key]), inner, depth=depth + 1, history=history)
         elif isinstance(value, list) and value and all(isinstance(one, str) for one in value):
             self.add(f"listing({expression})", listing(value[:20]), (expression,))
-        elif isinstance(value, list) and value and isinstance(value[-1], dict) and (history or len(value) == 1):
+        elif isinstance(value, list) and value and isinstance(value[-1], dict) and (history or (depth and len(value) == 1)):
             self._record(f"last({expression})", value[-1], (expression,), len(value) == 1)
         else:
             self._scalar(expression, value)
+        if not depth and not history and isinstance(value, list) and value and isinstance(value[0], dict):
+            self.add(f"size({expression})", str(len(value)), (expression,) if len(value) == 1 else ())
+            for key, inner in list(value[0].items())[:_MOST_FIELDS]:
+                self._scalar(access(f"{expression}[0]", [key]), inner)
 
     def _record(self, expression: str, record: JsonObject, single: tuple[str, ...], only: bool) -> None:
         fields = {access(expression, [key]): value for key, value in record.items()}
@@ -129,9 +140,7 @@ def facts_of(exchange: Exchange, *, write: bool) -> Facts:
     arguments, result = exchange.call.arguments, exchange.value
     facts.describe(SENT, arguments)
     facts.describe(RESULT, result, history=write)
-    if isinstance(result, dict):
-        facts.cases[FIELDS] = Case(f"size({RESULT}) == {len(result)}")
-    elif isinstance(result, str) and (worded := _WORDED.fullmatch(result)):
+    if isinstance(result, str) and (worded := _WORDED.fullmatch(result)):
         facts.texts[rest := f"{RESULT}.substring({len(worded[1])})"] = worded[2]
         facts.ties[rest] = (RESULT,)
     for name, chosen in arguments.items():

@@ -1,6 +1,6 @@
 """From labelled examples to a guard."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import compress
@@ -49,16 +49,20 @@ class Fitter:
         threshold: float,
         lexicon: Lexicon | None,
         leanings: Features,
+        *,
+        stiffness: float = 1.0,
+        only: Callable[[str], bool] = bool,
     ) -> Guard:
         """A lexicon without words is filled with those of the examples in which the agent agreed.
 
-        `leanings` are the weights to assume until the examples show otherwise.
+        `leanings` are the weights to assume until the examples show otherwise, and `stiffness` says how much that
+        takes. `only` tells the features that may have a weight.
         """
         agreed = np.array([example.agreed for example in examples], bool)
         _, groups = np.unique([example.group for example in examples], return_inverse=True)
         matrix = self._matrix(examples)
         names = list(self._columns)
-        shared = [at for at in _shared(matrix, groups) if not vocabulary.is_personal(names[at].partition(": ")[2])]
+        shared = [at for at in _shared(matrix, groups) if only(names[at]) and not vocabulary.is_personal(names[at].partition(": ")[2])]
         shared.sort(key=names.__getitem__)
         table, columns = matrix[:, shared], [names[at] for at in shared]
         if lexicon is not None and agreed.any():
@@ -79,7 +83,7 @@ class Fitter:
         # The fewer users have a feature, the more it takes to move its weight.
         rarity = (groups.max() + 1) / np.maximum(_users(table, groups), 1)
         wordy = [": " in name and not name.startswith("deed") for name in columns]
-        stiff = _PENALTY * np.where(wordy, _WORD_PENALTY, 1) * rarity
+        stiff = stiffness * _PENALTY * np.where(wordy, _WORD_PENALTY, 1) * rarity
         start = np.array([leanings.get(name, 0.0) for name in columns])
         bias, found = _regress(table, agreed, say / say.mean(), start, stiff)
         weights = dict(leanings) | dict(zip(columns, found.tolist(), strict=True))

@@ -5,16 +5,21 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from wellworn.deciding.agreement import difference
-from wellworn.deciding.features import SAID, UNMET, UNPROMPTED
-from wellworn.deciding.proposals import is_moment, propose
+from wellworn.deciding.decider import burying
+from wellworn.deciding.features import SAID, UNMET, UNPROMPTED, fields_of
+from wellworn.deciding.proposals import Proposal, awaited_by, propose
 from wellworn.deciding.spans import user_spans
 from wellworn.learning.drafts import Draft, identifier
-from wellworn.learning.episodes import Episode
+from wellworn.learning.episodes import FEWEST_GROUPS, Episode, Moment
 from wellworn.learning.fitting import Example, Fitter
+from wellworn.learning.rehearsal import Rehearsal
+from wellworn.learning.replies import Occasion
+from wellworn.learning.segments import Segment
 from wellworn.learning.vocabulary import Vocabulary
+from wellworn.learning.wishes import next_writes
 from wellworn.messages.results import call_identity, spelled
-from wellworn.routines.guards import REPLY, UNKNOWN_SHARE, Features, Guard, Guarded, Lexicon, call_key, input_key
-from wellworn.routines.model import USER, Routine, called_tools
+from wellworn.routines.guards import REPLY, START, UNKNOWN_SHARE, Features, Guard, Guarded, Lexicon, call_key, input_key
+from wellworn.routines.model import USER, CallTool, Choose, Collect, Routine, called_tools
 
 LOWEST_THRESHOLD = 0.5
 """Where guards start. Proof raises them as far as it must."""
@@ -43,6 +48,21 @@ _REPORT_LEANINGS = {
     "deed of the request not done": -1.5,
 }
 
+_SLOT_THRESHOLD = 0.5
+_SLOT_STIFFNESS = 0.15
+_SLOT_LEANINGS = {"by id": 2.0, "by name": 1.0, "by form": 1.5, "by word": -0.5, "by bare": -1.0, "by detail": -0.5}
+_START_LEANINGS = {
+    "own deed in the request": 0.7,
+    "own verb in the latest wish": 0.7,
+    "rival deed in the request": -1.0,
+    "rival thing in the latest wish": -1.0,
+    "own deed denied in the reply": -1.5,
+    "request has a condition": -0.5,
+    "request refuses": -1.0,
+}
+_LONGEST_LEAD = 4
+"""Replies of the agent between a job's start and its write."""
+
 _Labelled = Iterator[tuple[str, Features, bool]]
 
 
@@ -53,7 +73,54 @@ class GuardLearner:
         self._fitter = Fitter()
         self._gathered: dict[str, dict[Episode, list[tuple[str, Example]]]] = defaultdict(dict)
 
-    def guard(self, draft: Draft, episodes: Sequence[Episode], vocabulary: Vocabulary) -> Draft:
+    def guard(self, drafts: Sequence[Draft], episodes: Sequence[Episode], vocabulary: Vocabulary) -> list[Draft]:
+        """The drafts with their guards. A job's report has the guard of the routine that reports the same call."""
+        done = {one.name: self._guard(one, episodes, vocabulary) for one in drafts if one.kind != "job"}
+        reports = {one.job: one.guarded.guards.get(REPLY) for one in done.values()}
+        jobs = [one for one in drafts if one.kind == "job" and not one.lacks]
+        slots = {one.name: self._slot_guards(one, vocabulary) for one in jobs}
+        ends = {one.segments[0].tool for one in jobs}
+        starts = {one.name: self._starts(Guarded(one.guarded.routine, slots[one.name]), episodes, ends) for one in jobs}
+        writing = [example for one in jobs if one.segments[0].exchange.write for example in starts[one.name][START]]
+        leanings = dict(_START_LEANINGS)
+        if writing:
+            shared = self._fitter.fit(writing, vocabulary, LOWEST_THRESHOLD, None, leanings, only=_is_general)
+            leanings = dict(shared.weights)
+        for job in jobs:
+            guards = slots[job.name]
+            for key, examples in (pair for pair in starts[job.name].items() if pair[1]):
+                known = leanings if job.segments[0].exchange.write else _START_LEANINGS
+                guards[key] = self._fitter.fit(examples, vocabulary, LOWEST_THRESHOLD, None, known)
+            if report := reports.get(str(Occasion(job.segments[0].tool))):
+                guards[REPLY] = report
+            done[job.name] = replace(job, guarded=Guarded(job.guarded.routine, dict(sorted(guards.items()))))
+        return [done.get(one.name, one) for one in drafts]
+
+    def _slot_guards(self, job: Draft, vocabulary: Vocabulary) -> dict[str, Guard]:
+        routine = job.guarded.routine
+        neutral = Guarded(routine, {input_key(step.var): Guard(0, {}) for step in routine.every_step if isinstance(step, Collect)})
+        by_episode: dict[Episode, list[Segment]] = defaultdict(list)
+        for segment in job.segments:
+            by_episode[segment.moment.episode].append(segment)
+
+        def gather(episode: Episode) -> _Labelled:
+            for segment in by_episode[episode]:
+                rehearsal = Rehearsal(neutral, segment.moment, segment.exchange, heeds_the_talk=False)
+                rehearsal.succeeds()
+                yield from rehearsal.candidates()
+
+        examples = self._examples(f"slots {_outline(routine)}", list(by_episode), gather)
+        return {
+            key: self._fitter.fit(found, vocabulary, _SLOT_THRESHOLD, None, _SLOT_LEANINGS, stiffness=_SLOT_STIFFNESS)
+            for key, found in examples.items()
+            if len({one.group for one in found}) >= FEWEST_GROUPS
+        }
+
+    def _starts(self, job: Guarded, episodes: Sequence[Episode], ends: set[str]) -> dict[str, list[Example]]:
+        """The slots' guards of the first part that asks stand in for those of the others, which differ little."""
+        return self._examples(f"start {_outline(job.routine)}", episodes, lambda one: _openings(job, one, ends))
+
+    def _guard(self, draft: Draft, episodes: Sequence[Episode], vocabulary: Vocabulary) -> Draft:
         routine = draft.guarded.routine
         if routine.when is None or not routine.when.guarded:
             return draft
@@ -69,6 +136,9 @@ class GuardLearner:
         examples = self._examples(f"{essence} {guards}", episodes, lambda one: _turns(choosing, one))
         for key, found in examples.items():
             guards[key] = self._fitter.fit(found, vocabulary, LOWEST_THRESHOLD, *_outlook(routine, key, vocabulary))
+        if REPLY in guards and "result" in routine.inputs:
+            fields = frozenset(name for moment in draft.moments for name in fields_of(moment.situation))
+            guards[REPLY] = replace(guards[REPLY], fields=fields)
         return replace(draft, guarded=Guarded(routine, dict(sorted(guards.items()))))
 
     def _examples(
@@ -85,6 +155,48 @@ class GuardLearner:
             for key, example in gathered[episode]:
                 by_key[key].append(example)
         return by_key
+
+
+def _outline(routine: Routine) -> str:
+    """All that decides what a job takes from the talk and sends, without its wording."""
+    assert routine.when is not None
+    parts = [
+        replace(step, question="") if isinstance(step, Choose | Collect) else step
+        for step in routine.every_step
+        if isinstance(step, Choose | Collect | CallTool)
+    ]
+    return repr((parts, routine.inputs, routine.when.after, routine.when.mentions[:1]))
+
+
+def _is_general(feature: str) -> bool:
+    """Whether a feature of a start means the same for every job."""
+    return ": " not in feature and not feature.startswith("slot ")
+
+
+def _openings(job: Guarded, episode: Episode, ends: set[str]) -> _Labelled:
+    """Each turn at which the job could have started, and whether that would have been right."""
+    for moment in episode.moments:
+        proposal = propose(job, moment.situation)
+        if proposal and proposal.starts and (right := _is_wanted(job, proposal, moment, ends)) is not None:
+            yield proposal.start_key, moment.observer.start(proposal), right
+
+
+def _is_wanted(job: Guarded, proposal: Proposal, moment: Moment, ends: set[str]) -> bool | None:
+    """None where the customer did want the job, but had other things to talk over first."""
+    whole, now = moment.episode.whole, len(moment.situation.messages)
+    ahead = [one for one in whole.exchanges if one.at >= now]
+    if not proposal.matter.writes:
+        if proposal.moves:
+            return any(one.at == now and one.identity == call_identity(proposal.moves[0].tool, proposal.moves[0].arguments) for one in ahead)
+        return not moment.turn.calls and difference(proposal.text, moment.turn.text, moment.situation) is None
+    for goal in next_writes(ahead, [one.at for one in whole.requests]):
+        rehearsal = Rehearsal(job, moment, goal)
+        if goal.call.name in proposal.matter.goals and not goal.failed and rehearsal.succeeds():
+            replies = sum(now <= one.at < goal.at for one in whole.replies)
+            if any(one.at < goal.at and not one.write and one.call.name in ends for one in ahead) or rehearsal.questions > replies + 1:
+                return False
+            return True if replies <= _LONGEST_LEAD else None
+    return False
 
 
 def _outlook(routine: Routine, key: str, vocabulary: Vocabulary) -> tuple[Lexicon | None, Features]:
@@ -107,7 +219,7 @@ def _spans(routine: Routine, episode: Episode) -> _Labelled:
     tool = called_tools(routine)[0]
     for moment in episode.moments:
         situation = moment.situation
-        if USER not in situation.follows or not is_moment(routine.when, situation):
+        if USER not in situation.follows or awaited_by(routine.when, situation):
             continue
         ahead = [one.call for one in episode.whole.exchanges if one.identity in moment.reads_ahead]
         if not (calls := [call for call in ahead if call.name == tool]) and len(situation.requests) > 2:
@@ -140,4 +252,5 @@ def _turns(guarded: Guarded, episode: Episode) -> _Labelled:
                 yield call_key(move.tool), features, identity in moment.reads_ahead
         if not proposal.moves:
             same = not moment.turn.calls and difference(proposal.text, moment.turn.text, moment.situation) is None
-            yield REPLY, moment.observer.reply, same
+            if same or not burying(guarded.routine, proposal, moment.situation):
+                yield REPLY, moment.observer.reply, same

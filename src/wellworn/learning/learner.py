@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wellworn.errors import RoutineError
-from wellworn.learning.accounts import Account, accounts_of
 from wellworn.learning.drafts import Draft
 from wellworn.learning.episodes import Episode
 from wellworn.learning.examples import with_examples
 from wellworn.learning.guarding import GuardLearner
+from wellworn.learning.jobs import job_drafts
 from wellworn.learning.origins import Use, uses_of
 from wellworn.learning.reads import read_drafts
-from wellworn.learning.recaps import with_recap
 from wellworn.learning.replies import Occasion, occasion_of, reply_drafts
 from wellworn.learning.requests import RequestLearner
+from wellworn.learning.segments import Segment, segments_of
 from wellworn.learning.vocabulary import Usage, Vocabulary, usage_of
 from wellworn.learning.wording import Reply
-from wellworn.learning.writes import write_drafts
+from wellworn.routines.model import Step, Verify, called_tools
 from wellworn.routines.reader import read_routine
 from wellworn.routines.writer import write_routine
 
@@ -26,17 +26,19 @@ class Notes:
     """What one conversation shows, whichever others it is learned with."""
 
     reads: list[Use]
-    writes: list[Use]
+    segments: list[Segment]
     replies: list[tuple[Occasion, Reply]]
-    accounts: list[Account]
     usage: Usage
 
 
-@dataclass(frozen=True)
-class Lesson:
-    drafts: list[Draft]
-    unsettled: dict[str, str]
-    """Write tool → an argument that its read-backs do not settle."""
+def _reports(drafts: Sequence[Draft]) -> dict[str, tuple[Step, ...]]:
+    """For each tool, the steps that tell of its result and need nothing but the call."""
+    found = {}
+    for routine in (draft.guarded.routine for draft in drafts):
+        if "result" in routine.inputs and routine.inputs.keys() <= {"result", "sent"} and routine.when:
+            usual = (Verify(routine.when.condition),) if routine.when.condition else ()
+            found[routine.inputs["result"].tools[0]] = (*usual, *routine.steps)
+    return found
 
 
 def _can_be_written(draft: Draft) -> bool:
@@ -57,26 +59,23 @@ class Learner:
 
     def notes(self, episode: Episode) -> Notes:
         if episode not in self._notes:
-            uses = [use for moment in episode.moments for use in uses_of(moment)]
             self._notes[episode] = Notes(
-                [use for use in uses if not episode.is_write(use.exchange.call)],
-                [use for use in uses if episode.is_write(use.exchange.call)],
+                [use for moment in episode.moments for use in uses_of(moment)],
+                segments_of(episode),
                 [(occasion, Reply(moment)) for moment in episode.moments if (occasion := occasion_of(moment))],
-                [account for moment in episode.moments for account in accounts_of(moment)],
                 usage_of(episode),
             )
         return self._notes[episode]
 
-    def learn(self, episodes: Sequence[Episode], *, examples: bool = True) -> Lesson:
+    def learn(self, episodes: Sequence[Episode], *, examples: bool = True) -> list[Draft]:
         notes = [self.notes(episode) for episode in episodes]
         vocabulary = Vocabulary([(episode.group, self.notes(episode).usage) for episode in episodes])
         drafts = read_drafts([use for one in notes for use in one.reads])
-        writes, unsettled = write_drafts([use for one in notes for use in one.writes], [one.name for one in drafts])
-        drafts += writes
         drafts += self._requests.drafts(episodes, [one.name for one in drafts], on_trial=not examples)
-        drafts += reply_drafts(
-            [pair for one in notes for pair in one.replies], vocabulary, [one.name for one in drafts]
-        )
-        drafts = with_recap(drafts, [account for one in notes for account in one.accounts], vocabulary)
-        drafts = [self._guards.guard(draft, episodes, vocabulary) for draft in drafts if _can_be_written(draft)]
-        return Lesson([with_examples(draft, vocabulary) for draft in drafts] if examples else drafts, unsettled)
+        on_request = {tool for one in drafts if one.kind == "write" for tool in called_tools(one.guarded.routine)}
+        replies = reply_drafts([pair for one in notes for pair in one.replies], vocabulary, [one.name for one in drafts])
+        segments = [segment for one in notes for segment in one.segments]
+        jobs = job_drafts(segments, episodes, _reports(replies), vocabulary, [one.name for one in (*drafts, *replies)])
+        jobs = [one for one in jobs if not one.lacks or one.segments[0].tool not in on_request]
+        drafts = self._guards.guard(list(filter(_can_be_written, (*drafts, *jobs, *replies))), episodes, vocabulary)
+        return [with_examples(draft, vocabulary) for draft in drafts] if examples else drafts

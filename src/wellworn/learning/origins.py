@@ -57,6 +57,7 @@ def uses_of(moment: Moment) -> list[Use]:
     return [
         Use(moment, one, {name: origins_of(value, moment.situation) for name, value in one.call.arguments.items()})
         for one in moment.exchanges
+        if not one.write
     ]
 
 

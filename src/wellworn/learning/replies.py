@@ -13,6 +13,7 @@ from wellworn.learning.episodes import FEWEST_GROUPS, Moment
 from wellworn.learning.facts import SENT, Case
 from wellworn.learning.order import always_after
 from wellworn.learning.origins import origins_of
+from wellworn.learning.reports import report_steps, success_check
 from wellworn.learning.templates import Template, best_templates
 from wellworn.learning.vocabulary import Vocabulary
 from wellworn.learning.wording import Reply
@@ -21,6 +22,8 @@ from wellworn.routines.model import USER, Decision, HandOver, Input, Routine, Sa
 
 _MOST_REPLIES = 300
 """Of one occasion. The latest are used."""
+_SETTLED = 0.9
+"""The share of a write's reports that whole replies must stand for. Else one is put together from sentences."""
 
 
 @dataclass(frozen=True, order=True)
@@ -65,8 +68,15 @@ def reply_drafts(
             continue
         claims = Claims(found, vocabulary)
         chosen = best_templates(found, claims, most=4 if occasion.tool else 3, exclusive=bool(occasion.tool))
-        if occasion.tool and chosen:
-            drafts.append(_report(occasion, chosen, claims.constants(), [*taken, *(one.name for one in drafts)]))
+        wrote = bool(occasion.tool) and not occasion.failed and found[0].about.write
+        if wrote and sum(len(covered) for _, covered in chosen) < _SETTLED * len(found):
+            if steps := report_steps(found, vocabulary):
+                drafts.append(_report(occasion, steps, found, {}, [*taken, *(one.name for one in drafts)]))
+        elif occasion.tool and chosen:
+            covered = [reply for _, some in chosen for reply in some]
+            steps = _by_case(chosen, constants := claims.constants())
+            steps = (*success_check(covered), *steps) if wrote and not constants else steps
+            drafts.append(_report(occasion, steps, covered, constants, [*taken, *(one.name for one in drafts)]))
         elif chosen:
             for template, covered in chosen:
                 names = [*taken, *(one.name for one in drafts)]
@@ -80,9 +90,7 @@ def _first_tools(replies: Sequence[tuple[Occasion, Reply]], tools: Sequence[str]
     return tuple(tool for tool in tools if tool in first)
 
 
-def _report(
-    occasion: Occasion, chosen: Sequence[tuple[Template, list[Reply]]], constants: Limits, taken: Sequence[str]
-) -> Draft:
+def _by_case(chosen: Sequence[tuple[Template, list[Reply]]], constants: Limits) -> tuple[Step, ...]:
     steps: tuple[Step, ...] = (HandOver("The history has no wording for this case."),)
     for template, _ in reversed(chosen):
         say = (Say(template.text),)
@@ -91,6 +99,12 @@ def _report(
     variables = {name: value for _, covered in chosen for one in covered for name, value in one.facts.variables.items()}
     if used := {name: f"${{{value}}}" for name, value in variables.items() if re.search(rf"\b{name}\b", repr(steps))}:
         steps = (SetVar(used), *steps)
+    return steps
+
+
+def _report(
+    occasion: Occasion, steps: tuple[Step, ...], replies: Sequence[Reply], constants: Limits, taken: Sequence[str]
+) -> Draft:
     tool = occasion.tool
     if occasion.failed:
         inputs = {"error": Input(source="error", tools=(tool,))}
@@ -98,14 +112,14 @@ def _report(
         inputs = {"result": Input("any", source="result", tools=(tool,))}
         if SENT in repr(steps):
             inputs["sent"] = Input("object", source="arguments", tools=(tool,))
-    moments = [reply.moment for _, covered in chosen for reply in covered]
+    moments = [reply.moment for reply in replies]
     if not occasion.failed:
         constants = constants | _ownership(moments, inputs)
     when = When(
         follows=(failure_of(tool) if occasion.failed else tool,), condition=condition_of(constants), guarded=True
     )
     routine = Routine(
-        identifier(["explain_failed" if occasion.failed else "reply_after", tool], taken),
+        identifier(["explain_failed" if occasion.failed else "report", tool], taken),
         steps,
         f"Tell the user that {tool} has failed." if occasion.failed else f"Tell the user what came of {tool}.",
         when,

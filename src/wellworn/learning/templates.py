@@ -4,18 +4,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
-from wellworn.deciding.agreement import Point, difference_in_points, figures
+from wellworn.deciding.agreement import Point, difference_in_points, figures, points_of
 from wellworn.language import english
 from wellworn.language.consent import asks_consent
 from wellworn.language.words import Text, stems, text_of
 from wellworn.learning.claims import Claim, Claims, Limits, narrowed
 from wellworn.learning.episodes import FEWEST_GROUPS
+from wellworn.routines.templates import split
 from wellworn.learning.wording import Reply, Sentence
 
 _DEEDS = stems(english.DEEDS | {"ahead", "proceed"})
 _BREVITY = 0.04
 """A further sentence must pay for itself by fitting this much more of the replies."""
 _CANDIDATES = 30
+_FINALISTS = 5
+_TYPICAL = 0.6
+"""Of wordings that fit about as well, the one that is most like the others is the least likely to be odd."""
 _FEWEST_REPLIES = 4
 
 
@@ -45,19 +49,29 @@ class Template:
     def wording(self) -> frozenset[str]:
         return frozenset[str]().union(*(point.words for point in self.points if self.is_courtesy or not point.courtesy))
 
-    def fits(self, reply: Reply) -> bool:
+    @cached_property
+    def _stems(self) -> frozenset[str]:
+        return text_of(" ".join(split(self.text)[::2])).stems
+
+    def resemblance(self, reply: Reply) -> float:
+        """The share of its words that a reply has too."""
+        return len(self._stems & reply.terms) / max(len(self._stems), 1)
+
+    def fits(self, reply: Reply, *, by_meaning: bool) -> bool:
         """Whether it tells what that reply told."""
         if reply.news:
             ours = figures(" ".join([self.text, *(reply.facts.texts.get(one, "") for one in self.expressions)]))
             if not reply.news <= ours:
                 return False
+        if by_meaning:
+            return difference_in_points(points_of(reply.filled(self.text)), reply.points) is None
         filled = tuple(
             replace(point, words=point.words.union(*(text_of(reply.facts.texts[one]).content for one in slots)))
             if slots
             else point
             for point, slots in zip(self.points, self.slots, strict=True)
         )
-        return difference_in_points(filled, reply.points) is None
+        return difference_in_points(filled, reply.points, by_meaning=False) is None
 
 
 def best_templates(
@@ -73,13 +87,17 @@ def best_templates(
         usable = {
             at for at, one in enumerate(replies) if allowed >> at & 1 and one.facts.texts.keys() >= template.expressions
         }
-        candidates.append((template, usable, {at for at in usable if template.fits(replies[at])}))
+        candidates.append((template, usable, {at for at in usable if template.fits(replies[at], by_meaning=not template.expressions)}))
+    # A sentence with data has another vector for each reply, so only the likeliest are judged by their meaning.
+    likeliest = sorted((one for one in candidates if one[0].expressions), key=lambda one: -one[0].weight * len(one[2]))
+    for template, usable, fitting in likeliest[:_FINALISTS]:
+        fitting |= {at for at in usable - fitting if fitting and template.fits(replies[at], by_meaning=True)}
     chosen: list[tuple[Template, list[Reply]]] = []
     open_ = set(range(len(replies)))
     while candidates and len(chosen) < most:
         misses = 0.4 if exclusive else 0
         best = max(
-            candidates, key=lambda one: one[0].weight * len(one[2] & open_) - misses * len((one[1] - one[2]) & open_)
+            candidates, key=lambda one: one[0].weight * sum(1 + _TYPICAL * one[0].resemblance(replies[at]) for at in one[2] & open_) - misses * len((one[1] - one[2]) & open_)
         )
         candidates.remove(best)
         template, usable, fitting = best

@@ -1,14 +1,18 @@
 """A past reply as sentences, with the stretches that came from data marked as such."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from wellworn.deciding.agreement import Point, news, point_of, points_of
 from wellworn.deciding.situation import Exchange
+from wellworn.language import english
 from wellworn.language.words import Text, split_sentences, text_of
 from wellworn.learning.episodes import Moment
 from wellworn.learning.facts import Facts, facts_of
+from wellworn.messages.model import JsonObject
+from wellworn.routines.templates import split, value_or_none
 
 _FIRST_MARK = 0xE000
 """Slots stand in a sentence as private-use characters, which are neither words nor punctuation."""
@@ -16,6 +20,10 @@ MARK = re.compile("[\ue000-\ue0ff]")
 _VOCATIVE = re.compile(r"(?:,|(?<=\bHi)|(?<=\bHello)|(?<=\bThanks)) ([A-Z][^\W\d_]+)(?=[.!,])")
 _SERIAL_COMMA = re.compile(r"(, [^\s,.]+(?: [^\s,.]+){0,2}), and ")
 _LIST_ITEM = re.compile(r"(?:[-*\u2022]|\d+[.)]|#+|\|)\s")
+_ASIDE = re.compile(r" \([^()]*\)(?!['\"])")
+_LEAD_IN = re.compile(rf"^(?i:{'|'.join(sorted(english.LEAD_INS))}),? ([A-Za-z])")
+_PHRASE = re.compile(rf",? (?:{'|'.join(sorted(english.PREPOSITIONS))}) |,? and (?:should|will|may) |, which ")
+_STATEMENT = re.compile(r"(?:\b(?:has|have|will|was|is)|'ve|'ll) .*\b(?:\w+ed|sent|made|receive \w+ \w+)\b")
 _LONGEST_REPLY = 2_000
 
 
@@ -56,18 +64,60 @@ class Sentence:
         return _LIST_ITEM.match(self.marked) is not None
 
 
+def shortened(sentence: Sentence) -> Iterator[Sentence]:
+    """A sentence, and what is left of it without its asides and its last phrases: less is said, and nothing else."""
+    slots = dict(zip(MARK.findall(sentence.marked), sentence.slots, strict=True))
+    whole = _LEAD_IN.sub(lambda found: found[1].upper(), sentence.marked)
+    whole += "" if whole[-1] in ".!?" else "."
+    texts = [whole, _ASIDE.sub("", whole)]
+    for text in texts[:] if whole.endswith(".") else ():
+        for phrase in _PHRASE.finditer(text):
+            kept, lost = text[: phrase.start()], text_of(text[phrase.start() :])
+            qualifies = lost.negated or not english.CONDITIONS.isdisjoint(lost.words)
+            if _STATEMENT.search(kept) and _is_finished(kept) and not qualifies:
+                texts.append(f"{kept}.")
+    for text in dict.fromkeys(texts):
+        yield replace(sentence, marked=text, slots=tuple(slots[mark] for mark in MARK.findall(text)))
+
+
+def _is_finished(text: str) -> bool:
+    last = text.split()[-1]
+    paired = text.count("(") == text.count(")") and text.count('"') % 2 == 0
+    return paired and not last.isdigit() and not last.endswith("ing") and last.lower() not in english.FUNCTION_WORDS
+
+
 class Reply:
     """What the agent said at one moment."""
 
-    def __init__(self, moment: Moment, about: Exchange | None = None) -> None:
+    def __init__(self, moment: Moment) -> None:
         self.moment = moment
         self.group = moment.episode.group
-        about = about or next(reversed(moment.situation.last_batch), None)
-        self.facts = facts_of(about, write=moment.episode.is_write(about.call)) if about else Facts()
+        self.facts = facts_of(self.about, write=self.about.write) if moment.situation.last_batch else Facts()
         self.plain = _plain(moment)
         self.points = points_of(moment.turn.text)
         self._sentences: dict[frozenset[str], list[Sentence]] = {}
         self.news = news(moment.turn.text, moment.situation)
+
+    @property
+    def about(self) -> Exchange:
+        """The call that it came straight after."""
+        return self.moment.situation.last_batch[-1]
+
+    @property
+    def tool(self) -> str:
+        return self.about.call.name
+
+    @property
+    def arguments(self) -> JsonObject:
+        return self.about.call.arguments
+
+    def filled(self, template: str) -> str:
+        """A template as it would have read in this reply's place."""
+        return "".join(self.facts.texts.get(part, "") if at % 2 else part for at, part in enumerate(split(template)))
+
+    def holds(self, condition: str) -> bool:
+        scope = {"inputs": {"result": self.about.value, "sent": self.arguments}}
+        return value_or_none(f"${{{condition}}}", scope) is True
 
     @cached_property
     def stated(self) -> dict[str, list[str]]:

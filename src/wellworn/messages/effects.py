@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, TypeAlias
 
@@ -50,6 +51,7 @@ def _is_noun(word: str) -> bool:
     return word.endswith("s") and not word.endswith("ss")
 
 
+@lru_cache(maxsize=4096)
 def _named_as_read(name: str) -> bool:
     words = name_words(name)
     verb = next((at for at, word in enumerate(words) if word in english.READ_VERBS), None)

@@ -137,7 +137,7 @@ def _scalars(at: Place) -> Iterator[Place]:
         yield at
     elif len(at.path) >= DEEPEST:
         return
-    elif isinstance(value, dict) and not _is_keyed_by_data(value):
+    elif isinstance(value, dict) and not is_keyed_by_data(value):
         for key, inner in value.items():
             yield from _scalars(Place((*at.path, key), inner, (*at.records, value), at.peers, at.position, at.label))
     else:
@@ -147,7 +147,7 @@ def _scalars(at: Place) -> Iterator[Place]:
             yield from _scalars(Place((*at.path, "*"), inner, at.records, peers, position, label))
 
 
-def _is_keyed_by_data(value: JsonObject) -> bool:
+def is_keyed_by_data(value: JsonObject) -> bool:
     odd_keys = sum(_FIELD_NAME.fullmatch(key) is None for key in value)
     return 3 * odd_keys > len(value) and len({type(inner) for inner in value.values()} - {type(None)}) == 1
 

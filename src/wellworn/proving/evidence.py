@@ -37,7 +37,7 @@ def still_true(
 
 def _without_turns_of(routines: Sequence[Guarded], conversation: Conversation, effects: Effects) -> Conversation:
     called = {call.name for one in conversation.messages if isinstance(one, Assistant) for call in one.calls}
-    situation = Situation((), conversation.tools or tuple(map(Tool, sorted(called))))
+    situation = Situation((), conversation.tools or tuple(map(Tool, sorted(called))), effects)
     decider = Decider(routines, effects)
     messages = []
     for message in conversation.messages:

@@ -5,16 +5,18 @@ from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from wellworn.deciding.decider import Decider
+from wellworn.learning.drafts import Draft
 from wellworn.learning.episodes import Episode
 from wellworn.learning.guarding import LOWEST_THRESHOLD
-from wellworn.learning.learner import Learner, Lesson
+from wellworn.learning.learner import Learner
+from wellworn.learning.replies import Occasion
 from wellworn.library.proof import Proof
 from wellworn.messages.effects import Effects
 from wellworn.proving.bounds import upper_bound
 from wellworn.proving.folds import Fold, counterparts, split
 from wellworn.proving.replay import Replay, Trial, known_order, known_results
-from wellworn.proving.selection import Policy, best_policy, by_routine, is_within, objection, pool
-from wellworn.routines.guards import Guarded
+from wellworn.proving.selection import Policy, best_policy, by_part, counted, is_within, objection, pool
+from wellworn.routines.guards import REPLY, Guarded
 
 Progress: TypeAlias = Callable[[str, float], object]
 """Told what is being done, and the share of the work that is over."""
@@ -56,45 +58,54 @@ class Examination:
 
     def run(self) -> "Results":
         self.progress("Finding the jobs that recur", 0.05)
-        lesson = self.learner.learn(self.episodes)
-        folds = self._folds(lesson)
-        names = {draft.name for draft in lesson.drafts} | {one.guarded.routine.name for one in self.fixed}
-        adjustable = {draft.name for draft in lesson.drafts if draft.guarded.guards}
-        adjustable -= {one.guarded.routine.name for one in self.fixed}
-        policy = Policy(dict.fromkeys(sorted(names), LOWEST_THRESHOLD))
+        drafts = self.learner.learn(self.episodes)
+        folds = self._folds([draft for draft in drafts if not draft.lacks])
+        written = {one.guarded.routine.name for one in self.fixed}
+        names = {draft.name for draft in drafts} | written
+        learned = [draft for draft in drafts if draft.name not in written and not draft.lacks]
+        adjustable = {draft.name for draft in learned if draft.guarded.guards}
+        reporting = {draft.job: draft.name for draft in learned}
+        reports = {one.name: reporting.get(str(Occasion(one.segments[0].tool)), "") for one in learned if one.segments}
+        policy = Policy(dict.fromkeys(sorted({*(one.name for one in learned), *written}), LOWEST_THRESHOLD), reports)
         self.progress("Replaying conversations", 0.7)
         first = trials = self._replay(folds, policy)
         # A routine that is dropped or made stricter changes what the others meet, so each choice is tried again.
         for round_ in range(_ROUNDS):
             stricter = best_policy(trials, self.max_error, policy, adjustable)
+            if not round_:
+                # A routine may have had few turns only because one that has now been dropped took them.
+                records = by_part(trials)
+                spared = {name: LOWEST_THRESHOLD for name in policy.thresholds if not any(one.disagreement for one in records[name])}
+                stricter = replace(stricter, thresholds=spared | dict(stricter.thresholds)) if any(one.disagreement for name in policy.thresholds.keys() - stricter.thresholds.keys() for one in records[name]) else stricter
             if stricter == policy:
                 break
             self.progress("Checking the routines together", 0.82 + 0.04 * round_)
             policy, trials = stricter, self._replay(folds, stricter)
-            records = by_routine(trials)
-            if is_within(trials, self.max_error) and not any(
+            records = by_part(trials)
+            if is_within(counted(trials), self.max_error) and not any(
                 objection(records[one], self.max_error) for one in policy.thresholds
             ):
                 break
         else:
             policy, trials = Policy({}), []
         calls = sum(len(episode.moments) for episode in (*self.episodes, *self.later))
-        records, earlier = by_routine(trials), by_routine(first)
+        records, earlier = by_part(trials), by_part(first)
         proofs = {
             name: self._proof(records[name] if name in policy.thresholds else earlier[name], name, policy, calls)
             for name in sorted(names)
         }
-        return Results(lesson, policy, trials, proofs, calls)
+        proofs |= {one.name: replace(proofs[one.name], reason=one.lacks) for one in drafts if one.lacks and one.name not in written}
+        return Results(drafts, policy, counted(trials), proofs, calls)
 
-    def _folds(self, lesson: Lesson) -> list[Fold]:
+    def _folds(self, drafts: Sequence[Draft]) -> list[Fold]:
         parts = split(self.episodes)
-        folds = [Fold([draft.guarded for draft in lesson.drafts], self.later)]
+        folds = [Fold([draft.guarded for draft in drafts], self.later)]
         for number, unseen in enumerate(parts):
             self.progress(f"Cross-validating, part {number + 1} of {len(parts)}", 0.25 + 0.45 * number / len(parts))
             held_out = {episode.group for episode in unseen}
             seen = [episode for episode in self.episodes if episode.group not in held_out]
-            drafts = self.learner.learn(seen, examples=False).drafts if lesson.drafts else []
-            folds.append(Fold(counterparts(drafts, lesson.drafts), unseen))
+            partial = self.learner.learn(seen, examples=False) if drafts else []
+            folds.append(Fold(counterparts([one for one in partial if not one.lacks], drafts), unseen))
         return folds
 
     def _replay(self, folds: Sequence[Fold], policy: Policy) -> list[Trial]:
@@ -110,6 +121,8 @@ class Examination:
                 admitted = [one for one in routines if one.routine.name in policy.thresholds]
                 if admitted:
                     trials += Replay(episode, Decider(admitted, self.effects), results, order).run()
+        for trial in trials:
+            trial.part = trial.closing and policy.reports.get(trial.routine) or trial.routine
         on_request = (one.routine for fold in folds for one in fold.routines)
         pool(trials, {one.name for one in on_request if one.when and one.when.requests} - replaced)
         return trials
@@ -136,7 +149,7 @@ class Examination:
 
 @dataclass(frozen=True)
 class Results:
-    lesson: Lesson
+    drafts: Sequence[Draft]
     policy: Policy
     trials: Sequence[Trial]
     """The turns that the admitted routines served, working together."""

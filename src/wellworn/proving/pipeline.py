@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from wellworn.errors import HistoryError
 from wellworn.history.history import History
+from wellworn.language.embeddings import embedder
 from wellworn.learning.episodes import FEWEST_GROUPS, Episode, episodes_of
 from wellworn.learning.procedures.learner import learn_procedures
 from wellworn.library.entry import Entry, Finding, State
@@ -58,6 +59,7 @@ class Course:
 
     def _run(self, *, learning: bool) -> Report:
         self._progress("Reading the history", 0.0)
+        embedder(self._store.settings.home)  # Replies are compared by their meaning, if the model can be had.
         taken, count = sample(self._history.conversations())
         episodes = episodes_of(still_true(taken, self._lapses, self._effects), self._effects)
         if not episodes:
@@ -72,7 +74,7 @@ class Course:
         examination = Examination(seen, episodes[len(seen) :], standing, self._effects, self._max_error, self._progress)
         results = examination.run()
         self._progress("Saving the routines", 0.98)
-        names = {draft.name for draft in results.lesson.drafts}
+        names = {draft.name for draft in results.drafts}
         names |= {one.name for one in entries.values() if _is_taken(one)}
         learned = learn_procedures(seen, self._max_error, names)
         whole = [Finding(Guarded(one.routine, {}), one.proof, "proposed") for one in learned]
@@ -108,7 +110,7 @@ class Course:
     ) -> list[Judged]:
         """Store the findings, unless `through` is None, and the proofs of the routines that people wrote."""
         findings = list(whole)
-        for draft in (draft for draft in results.lesson.drafts if draft.name not in fixed):
+        for draft in (draft for draft in results.drafts if draft.name not in fixed):
             guarded, proof = results.policy.applied_to(draft.guarded), results.proofs[draft.name]
             findings.append(Finding(guarded, proof, self._earned(guarded.routine, proof, entries.get(draft.name))))
         states: dict[str, State] = {finding.guarded.routine.name: "proposed" for finding in findings}
@@ -172,5 +174,5 @@ def _notes(
         yield "The history has no outcomes, so the proof shows agreement with the agent, not success."
     if any(one.writes and one.proof.passed and one.state == "proposed" for one in judged) and stored:
         yield "Routines that write stay proposed. Promote them, or learn with --allow-writes."
-    if not stored and results.lesson.drafts:
+    if not stored and results.drafts:
         yield "Nothing has been learned yet: these routines are what `wellworn learn` would find, and were not stored."

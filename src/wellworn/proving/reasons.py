@@ -7,9 +7,6 @@ from itertools import product
 from wellworn.learning.episodes import FEWEST_GROUPS, Episode, Moment, count_groups
 from wellworn.learning.learner import Learner
 from wellworn.learning.origins import Use
-from wellworn.learning.recaps import RECAP
-from wellworn.learning.replies import Occasion
-from wellworn.learning.writes import is_confirmed
 from wellworn.proving.examination import Results
 from wellworn.proving.report import Cause, Uncompiled
 from wellworn.routines.model import called_tools
@@ -17,30 +14,27 @@ from wellworn.routines.model import called_tools
 
 def uncompiled(episodes: Sequence[Episode], learner: Learner, results: Results) -> list[Uncompiled]:
     """Each tool and each occasion for a reply that no proven routine covers, the costliest first."""
-    uses: dict[str, list[Use]] = defaultdict(list)
-    replies: dict[Occasion, list[Moment]] = defaultdict(list)
+    reads: dict[str, list[Use]] = defaultdict(list)
+    jobs: dict[str, list[Moment]] = defaultdict(list)
     for notes in map(learner.notes, episodes):
-        for use in (*notes.reads, *notes.writes):
-            uses[use.tool].append(use)
+        for use in notes.reads:
+            reads[use.tool].append(use)
+            jobs[use.tool].append(use.moment)
+        for segment in (one for one in notes.segments if one.exchange.write):
+            jobs[segment.tool].append(segment.moment)
         for occasion, reply in notes.replies:
-            replies[occasion].append(reply.moment)
-    return sorted(_explained(uses, replies, results), key=lambda job: (-job.calls, job.job))
+            jobs[str(occasion)].append(reply.moment)
+    return sorted(_explained(jobs, reads, results), key=lambda job: (-job.calls, job.job))
 
 
-def _explained(
-    uses: dict[str, list[Use]], replies: dict[Occasion, list[Moment]], results: Results
-) -> Iterator[Uncompiled]:
+def _explained(jobs: dict[str, list[Moment]], reads: dict[str, list[Use]], results: Results) -> Iterator[Uncompiled]:
     attempts: dict[str, list[str]] = defaultdict(list)
-    for draft in results.lesson.drafts:
-        for job in called_tools(draft.guarded.routine) or [draft.job]:
+    for draft in results.drafts:
+        tools = [draft.segments[0].tool] if draft.segments else called_tools(draft.guarded.routine)
+        for job in tools or [draft.job]:
             attempts[job].append(draft.name)
-        if draft.job == RECAP:
-            for tool in draft.guarded.routine.inputs["calls"].tools:
-                attempts[str(Occasion(tool))].append(draft.name)
-    jobs = {tool: list(dict.fromkeys(use.moment for use in found)) for tool, found in uses.items()}
-    jobs |= {str(occasion): moments for occasion, moments in replies.items()}
-    for job, moments in jobs.items():
-        proofs = [results.proofs[name] for name in attempts[job]]
+    for job, found in jobs.items():
+        proofs, moments = [results.proofs[name] for name in attempts[job]], set(found)
         if any(proof.passed for proof in proofs):
             continue
         cause: Cause
@@ -49,22 +43,19 @@ def _explained(
         elif proofs:
             label, _, detail = max(proofs, key=lambda proof: proof.served).reason.partition(": ")
             cause = "too rare" if label == "too rare" else "unstable"
-        elif job in uses:
-            cause, detail = _obstacle(uses[job], results.lesson.unsettled.get(job))
+            if label == "unfinished":
+                cause = "unconfirmed write" if "without asking" in detail else "argument of unknown origin"
+        elif job in reads:
+            cause, detail = _obstacle(reads[job])
+        elif found[0].turn.calls:
+            cause, detail = "too rare", f"it went well for fewer than {FEWEST_GROUPS} users"
         else:
             cause, detail = "unstable", "no wording fits enough users, or it states what no result holds"
         yield Uncompiled(job, len(moments), cause, detail)
 
 
-def _obstacle(uses: Sequence[Use], unsettled: str | None) -> tuple[Cause, str]:
-    """Why no routine could even be drafted for a tool."""
-    if unsettled:
-        return "argument of unknown origin", f'no rule settles "{unsettled}" from what the agent reads back'
-    if uses[0].moment.episode.is_write(uses[0].exchange.call):
-        confirmed = sum(map(is_confirmed, uses))
-        if 2 * confirmed > len(uses):
-            return "unconfirmed write", "the agent's questions before it do not name the action"
-        return "unconfirmed write", f"{confirmed} of {len(uses)} calls stood alone after a plain yes and went well"
+def _obstacle(uses: Sequence[Use]) -> tuple[Cause, str]:
+    """Why no routine could even be drafted for a read."""
     recurring = Counter(
         pair for use in uses for name, origins in use.origins.items() for pair in product([name], origins)
     )

@@ -8,21 +8,35 @@ from dataclasses import dataclass, field, replace
 from wellworn.deciding.agreement import difference
 from wellworn.deciding.decider import Decider
 from wellworn.deciding.decision import Served
+from wellworn.deciding.dialogue import cast_of
 from wellworn.deciding.situation import Exchange, Situation
+from wellworn.language import english
+from wellworn.language.words import words
 from wellworn.learning.drafts import Kind
 from wellworn.learning.episodes import Episode, Moment
 from wellworn.learning.order import always_after
+from wellworn.learning.wishes import Wish, next_writes, same_call, same_record
 from wellworn.library.proof import Disagreement
-from wellworn.messages.model import Assistant, Call, Json, JsonObject, Result
+from wellworn.messages.model import Assistant, Call, JsonObject, Result, User
 from wellworn.messages.results import call_identity
+from wellworn.proving.customer import Customer
 from wellworn.routines.functions import alike
+from wellworn.routines.moves import Question, ReadBack, Slot
+
+DROPPED = "leads to another call than the agent's"
+UNWARRANTED = "offers a write that the agent never made"
 
 _QUOTED = 600
+_MOST_QUESTIONS = 4
+_CREDITED = 2
+"""Of the agent's replies on the way to a write, those that a job makes needless: a question and a read-back."""
+_EXCUSED = ("leaves out a figure", "leaves out a question", "says too little", "speaks where the agent acted")
+"""What cannot be held against a report, where the job passed over words of the customer."""
 
 
 @dataclass(slots=True)
 class Trial:
-    """One turn that a routine would have served."""
+    """One turn that a routine would have served, or all the questions of one job up to its read-back."""
 
     routine: str
     kind: Kind
@@ -38,6 +52,14 @@ class Trial:
     """The calls in the turn, or its one reply, and those of them that disagree."""
     pooled: bool = False
     """Whether it is one of enough writes on request that all agreed. See `selection.pool`."""
+    closing: bool = False
+    """Whether it is a job's report."""
+    part: str = ""
+    """The routine with which it stands or falls. For a learned job's report, that is the one with the same words."""
+    matter: tuple[int, int] = (0, 0)
+    """For a job: its conversation, and the writes still to come there. A job goes astray only once in a matter."""
+    added: int = 0
+    """For a job: how many more messages the customer had to write."""
 
 
 def known_results(episodes: Iterable[Episode]) -> dict[str, str]:
@@ -69,34 +91,121 @@ class Replay:
     def run(self) -> list[Trial]:
         whole = self.episode.whole
         self._left = list(whole.exchanges)
-        self._live = Situation((), whole.tools)
+        self._live = Situation((), whole.tools, whole.effects)
+        self._resume, self._unheard, self._started = 0, False, 1.0
         for at, message in enumerate(whole.messages):
+            if at < self._resume:
+                continue
             if isinstance(message, Assistant) and self._live.requests:
                 self._play(at, message)
             elif not isinstance(message, Result):
-                self._live = self._live.then(message)
+                self._live, self._unheard = self._live.then(message), False
         return self.trials
 
     def _play(self, at: int, turn: Assistant) -> None:
         """Let routines act until the recorded turn is needless, or they leave it to the model."""
-        while not turn.calls or any(one.at == at for one in self._left):
+        while (not turn.calls or any(one.at == at for one in self._left)) and self._resume <= at:
             verdict = None if turn.served else self.decider.decide_in(self._live)
-            if not isinstance(verdict, Served) or not (self._calls if verdict.calls else self._reply)(verdict, at):
-                due = [one for one in self._left if one.at == at]
-                self._left = [one for one in self._left if one.at != at]
-                self._append(replace(turn, calls=tuple(one.call for one in due)), due)
+            if isinstance(verdict, Served) and verdict.leads_to and (agreed := self._job(verdict, at)) is not None:
+                if agreed:
+                    continue
+            elif isinstance(verdict, Served) and (self._calls if verdict.calls else self._reply)(verdict, at):
+                if verdict.calls:
+                    continue
                 return
-            if not verdict.calls:
-                return
+            due = [one for one in self._left if one.at == at]
+            self._left = [one for one in self._left if one.at != at]
+            self._append(replace(turn, calls=tuple(one.call for one in due)), due)
+            return
+
+    def _difference(self, served: Served, at: int) -> str | None:
+        turn = self._recorded(at)
+        return "speaks where the agent acted" if turn.calls else difference(served.text, turn.text, self._live)
 
     def _reply(self, served: Served, at: int) -> bool:
-        turn = self._recorded(at)
-        fault = "speaks where the agent acted" if turn.calls else difference(served.text, turn.text, self._live)
+        fault = self._difference(served, at)
+        if fault in _EXCUSED and self._unheard:
+            return False
         trial = self._trial(served, "reply", fault, at)
         if fault is None:
             trial.saved = 1
             self._live = self._live.then(Assistant(served.text, served=True))
         return fault is None
+
+    def _job(self, served: Served, at: int) -> bool | None:
+        """Whether a job gets its yes from a customer who wants the next writes. None if it only speaks as the agent did."""
+        wanted = next_writes(self._left, [one.at for one in self.episode.whole.requests])
+        if any(one.served for one in wanted):
+            return False
+        same = self._difference(served, at) is None
+        if same and not isinstance(served.asks, ReadBack):
+            return None
+        routine = self.decider.routine(served.routine)
+        wishes = [Wish(routine, one.call) for one in wanted if one.call.name in served.leads_to]
+        customers = [Customer(wish, str(self.episode.number)) for wish in wishes]
+        before = self._live, self._left, len(self.trials)
+        fault, last = DROPPED, served
+        for customer in customers or [None]:
+            self._live, self._left = before[:2]
+            del self.trials[before[2] :]
+            last, answers = self._lead(served, customer, at)
+            offered = self._offered(last)
+            if customer and offered and self._covers(offered, wanted):
+                trial = self._trial(served, "job", None, at)
+                self._live = self._live.then(Assistant(last.text, served=True))
+                trial.saved, trial.added = self._jump(at, wanted, len(offered), customer)
+                trial.added += answers + 1
+                return True
+            later = [one.call for one in self._left if one.write]
+            fault = UNWARRANTED if offered and not all(any(same_record(one, it) for it in later) for one in offered) else DROPPED
+        self._live, self._left = before[:2]
+        del self.trials[before[2] :]
+        if (same and not (wanted and wanted[0].at <= at + 2)) or not (offered or answers):
+            return None
+        self._trial(replace(served, text=last.text), "job", fault, at)
+        return False
+
+    def _lead(self, served: Served, customer: Customer | None, at: int) -> tuple[Served, int]:
+        """Answer a job's questions for as long as that can be done. Return its last turn, and how many there were."""
+        answers = 0
+        while customer and isinstance(served.asks, Slot | Question) and answers < _MOST_QUESTIONS:
+            if (answer := customer.answer(served.asks)) is None:
+                break
+            answers += 1
+            self._live = self._live.then(Assistant(served.text, served=True), User(answer))
+            verdict = self.decider.decide_in(self._live)
+            while isinstance(verdict, Served) and verdict.calls and not verdict.writes and self._calls(verdict, at):
+                verdict = self.decider.decide_in(self._live)
+            if not isinstance(verdict, Served) or verdict.routine != served.routine or not verdict.asks:
+                break
+            served = verdict
+        return served, answers
+
+    def _offered(self, served: Served) -> list[Call]:
+        """The writes that a yes would set off."""
+        if not isinstance(served.asks, ReadBack):
+            return []
+        verdict = self.decider.decide_in(self._live.then(Assistant(served.text, served=True), User("Yes.")))
+        return [Call("", *call) for call in verdict.calls] if isinstance(verdict, Served) and verdict.writes else []
+
+    def _covers(self, offered: Sequence[Call], wanted: Sequence[Exchange]) -> bool:
+        """Whether these are among the wanted writes, and leave out no earlier one that shares an id with them."""
+        met = [one for one in wanted if any(same_call(one.call, call) for call in offered)]
+        skipped = (one for one in wanted for it in met if one.at < it.at and one not in met and same_record(it.call, replace(one.call, name=it.call.name)))
+        return len(met) >= len(offered) and not any(skipped)
+
+    def _jump(self, at: int, wanted: Sequence[Exchange], offered: int, customer: Customer) -> tuple[int, int]:
+        """Say yes, and go on from the recorded write. Return the calls saved, and the messages that it spared."""
+        write, whole = wanted[0].at, offered == len(wanted)
+        passed = self.episode.whole.messages[at:write]
+        spoken = [one for one in passed if isinstance(one, User)]
+        # A real yes is wordier than a made-up one, so it is used wherever it answered a read-back of these very writes.
+        own = whole and bool(spoken) and passed[-1] is spoken[-1] and not english.YES_WORDS.isdisjoint(words(spoken[-1].text))
+        self._live = self._live.then(spoken[-1] if own else User(customer.yes()))
+        self._unheard, self._resume = len(spoken) > own, write
+        self._left = [one for one in self._left if one.at >= write]
+        replies = sum(isinstance(one, Assistant) and not one.calls for one in passed)
+        return min(replies, _CREDITED * whole), -len(spoken)
 
     def _calls(self, served: Served, at: int) -> bool:
         calls = [Call(f"served-{len(self._live.messages)}-{n}", *call) for n, call in enumerate(served.calls)]
@@ -136,7 +245,7 @@ class Replay:
             for name, value in served.arguments.items()
             if isinstance(value, str) and " " in value and value in said and alike(value, recorded.arguments.get(name))
         }
-        return _same(replace(recorded, arguments=recorded.arguments | kept), served)
+        return same_call(replace(recorded, arguments=recorded.arguments | kept), served)
 
     def _reads_due(self) -> list[Exchange]:
         """A read may come early, but not from beyond a write, which could change its result."""
@@ -148,7 +257,7 @@ class Replay:
         whole = self.episode.whole
         spoke = min((one.at for one in (*whole.requests, *whole.replies) if one.at >= at), default=len(whole.messages))
         writes = [one for one in self._left if one.at < spoke and self.episode.is_write(one.call)]
-        return [one for one in writes if one.at == writes[0].at]
+        return [one for one in writes if one.at == writes[0].at or self._covers([one.call], writes)]
 
     def _append(self, turn: Assistant, exchanges: list[Exchange]) -> None:
         self._live = self._live.then(turn, *(Result(one.call.id, one.result.text, one.failed) for one in exchanges))
@@ -159,7 +268,13 @@ class Replay:
         return turn
 
     def _trial(self, served: Served, kind: Kind, fault: str | None, at: int) -> Trial:
-        trial = Trial(served.routine, kind, self.episode.group, served.chance, self.episode.failed)
+        closing = kind == "reply" and not served.asks and cast_of(self.decider.routine(served.routine)).leads
+        if not served.engaged:
+            self._started = served.chance
+        # What a job does once it is under way stands or falls with its start.
+        chance = self._started if served.engaged and not closing else served.chance
+        trial = Trial(served.routine, kind, self.episode.group, chance, self.episode.failed, closing=closing, part=served.routine)
+        trial.matter = self.episode.number, sum(one.write for one in self._left)
         if fault is not None:
             turn = self._recorded(at)
             trial.wrong_parts = 1
@@ -173,16 +288,6 @@ class Replay:
             )
         self.trials.append(trial)
         return trial
-
-
-def _same(one: Call, other: Call) -> bool:
-    return call_identity(one.name, _as_set(one.arguments)) == call_identity(other.name, _as_set(other.arguments))
-
-
-def _as_set(arguments: JsonObject) -> JsonObject:
-    """The order of a call's only list is taken not to matter. Two lists may be columns, whose order does."""
-    lists: dict[str, Json] = {name: value for name, value in arguments.items() if isinstance(value, list)}
-    return arguments | {name: sorted(value, key=json.dumps) for name, value in lists.items() if len(lists) == 1}
 
 
 def _quoted(text: str, calls: Iterable[tuple[str, JsonObject]]) -> str:

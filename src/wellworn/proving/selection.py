@@ -1,24 +1,31 @@
 """Which routines may serve, and how sure their guards must be, for the error to stay under its cap."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import product
 
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.guarding import LOWEST_THRESHOLD
 from wellworn.proving.bounds import error, upper_bound
-from wellworn.proving.replay import Trial
-from wellworn.routines.guards import REPLY, Guarded, call_key
-from wellworn.routines.model import called_tools
+from wellworn.proving.replay import UNWARRANTED, Trial
+from wellworn.routines.guards import REPLY, START, Guarded, call_key
+from wellworn.routines.model import CallTool, called_tools
 
 FEWEST_TURNS = 5
 FEWEST_WRITES = 12
 FEWEST_WRITE_GROUPS = 6
 FEWEST_POOLED = 2
+FEWEST_JOBS = 5
+"""A read-back and a yes stand between a job and its write, so it needs no more evidence than a read."""
 _THRESHOLDS = (LOWEST_THRESHOLD, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
 _PRICES = (2, 3, 4, 5, 7, 10, 15, 30, 1000)
 """What a disagreement costs, in calls saved. It is never cheap, however much room the cap leaves."""
+_JOB_PRICES = (2, 5, 15, 1000)
+_ASTRAY_SHARE, _UNWARRANTED_SHARE = 1.1, 0.4
+"""Of the cap: for the jobs that go astray in any way, and for those that offer a write which the agent never made."""
+_JOB_SHARE = 1.7
+"""No single job may pass this multiple of those."""
 _KIND_SHARES = {"read": 0.8, "reply": 0.6}
 """Each kind must stay under its share of the cap, so that neither hides behind the other. Replies get more room for
 error in the estimate: new users bring new requests, which change what the agent says more than what it reads."""
@@ -32,20 +39,42 @@ class Policy:
 
     thresholds: Mapping[str, float]
 
+    reports: Mapping[str, str] = field(default_factory=dict)
+    """For each learned job, the routine that reports the same call in the same words."""
+
     def applied_to(self, guarded: Guarded) -> Guarded:
-        threshold = self.thresholds.get(guarded.routine.name, LOWEST_THRESHOLD)
-        on_steps = {REPLY, *map(call_key, called_tools(guarded.routine))}
-        guards = {
-            key: replace(one, threshold=threshold) if key in on_steps else one for key, one in guarded.guards.items()
-        }
+        """A job whose report has not earned its place leaves that to the model."""
+        name = guarded.routine.name
+        keys = (REPLY, START, *map(call_key, called_tools(guarded.routine)))
+        levels = dict.fromkeys(keys, self.thresholds.get(name, LOWEST_THRESHOLD))
+        if name in self.reports and name in self.thresholds:
+            guarded = guarded if self.reports[name] in self.thresholds else without_report(guarded)
+            levels[REPLY] = self.thresholds.get(self.reports[name], LOWEST_THRESHOLD)
+        guards = {key: replace(one, threshold=levels.get(key, one.threshold)) for key, one in guarded.guards.items()}
         return replace(guarded, guards=guards)
 
 
-def by_routine(trials: Sequence[Trial]) -> Mapping[str, list[Trial]]:
+def without_report(job: Guarded) -> Guarded:
+    steps = job.routine.steps
+    at, call = next((at, one) for at, one in reversed(list(enumerate(steps))) if isinstance(one, CallTool))
+    guards = {key: one for key, one in job.guards.items() if key != REPLY}
+    return Guarded(replace(job.routine, steps=(*steps[:at], replace(call, output=None))), guards)
+
+
+def by_part(trials: Sequence[Trial]) -> Mapping[str, list[Trial]]:
     found: dict[str, list[Trial]] = defaultdict(list)
-    for trial in trials:
-        found[trial.routine].append(trial)
+    for trial in counted(trials):
+        found[trial.part].append(trial)
     return found
+
+
+def counted(trials: Iterable[Trial]) -> list[Trial]:
+    """Without the repeats of a job that went astray: a real customer would have said no the first time."""
+    found: dict[object, Trial] = {}
+    for trial in trials:
+        astray = trial.kind == "job" and trial.disagreement
+        found.setdefault((trial.matter, trial.disagreement.kind) if astray and trial.disagreement else id(trial), trial)
+    return list(found.values())
 
 
 def pool(trials: Sequence[Trial], routines: Collection[str]) -> None:
@@ -61,20 +90,37 @@ def objection(trials: Sequence[Trial], max_error: float) -> str | None:
     writes = [trial for trial in trials if trial.kind == "write"]
     if wrong := sum(trial.disagreement is not None for trial in writes):
         return f"unstable: {wrong} of its {len(writes)} writes disagreed with the agent, and a write may never"
-    counted, what = ([one for one in writes if not one.failed], "writes") if writes else (trials, "turns")
-    least, least_groups = (FEWEST_WRITES, FEWEST_WRITE_GROUPS) if writes else (FEWEST_TURNS, FEWEST_GROUPS)
-    if writes and all(one.pooled for one in writes):
-        least = least_groups = FEWEST_POOLED
-    groups = len({trial.group for trial in counted})
-    if len(counted) < least or groups < least_groups:
+    jobs = [trial for trial in trials if trial.kind == "job"]
+    if jobs:
+        offers = [one for one in jobs if not one.failed]
+        if (unwarranted := _count(offers, UNWARRANTED)) > _JOB_SHARE * _UNWARRANTED_SHARE * max_error * len(offers):
+            return (
+                f"unstable: it made {len(offers)} offers, and {unwarranted} were of a write that the agent never made. The agent "
+                "may follow a policy that this routine lacks, and a customer could say yes to what that forbids"
+            )
+        if error(offers) > _JOB_SHARE * _ASTRAY_SHARE * max_error:
+            return f"unstable: it led to another call than the agent's in {error(offers):.0%} of {len(offers)} matters"
+        shown, what, least, least_groups = [one for one in jobs if not one.disagreement], "agreed jobs", FEWEST_JOBS, FEWEST_GROUPS
+    elif writes:
+        shown, what, least, least_groups = [one for one in writes if not one.failed], "writes", FEWEST_WRITES, FEWEST_WRITE_GROUPS
+        if all(one.pooled for one in writes):
+            least = least_groups = FEWEST_POOLED
+    else:
+        shown, what, least, least_groups = list(trials), "turns", FEWEST_TURNS, FEWEST_GROUPS
+    groups = len({trial.group for trial in shown})
+    if len(shown) < least or groups < least_groups:
         return (
             f"too rare: it takes {least} {what} for {least_groups} users that it was not learned from, "
-            f"and it had {len(counted)} for {groups}"
+            f"and it had {len(shown)} for {groups}"
         )
     speaks = any(trial.kind == "reply" for trial in trials)
-    if error(trials) > (_REPLY_SHARE if speaks else _READ_SHARE) * max_error:
+    if error(trials) > (_REPLY_SHARE if speaks and not jobs else _READ_SHARE) * max_error:
         return f"unstable: it disagreed with the agent on {error(trials):.0%} of {len(trials)} turns"
     return None
+
+
+def _count(trials: Sequence[Trial], fault: str) -> int:
+    return sum(one.disagreement is not None and one.disagreement.kind == fault for one in trials)
 
 
 def is_within(trials: Sequence[Trial], max_error: float) -> bool:
@@ -83,6 +129,11 @@ def is_within(trials: Sequence[Trial], max_error: float) -> bool:
         of_kind = [trial for trial in trials if trial.kind == kind]
         if sum(one.wrong_parts for one in of_kind) > share * max_error * sum(one.parts for one in of_kind):
             return False
+    offers = [trial for trial in trials if trial.kind == "job" and not trial.failed]
+    if error(offers) > _ASTRAY_SHARE * max_error or _count(offers, UNWARRANTED) > _UNWARRANTED_SHARE * max_error * len(offers):
+        return False
+    if sum(one.added - 1 for one in trials if one.kind == "job" and not one.disagreement) > 0:
+        return False  # A job may cost the customer one more message, on average.
     replies = [trial for trial in trials if trial.kind == "reply"]
     # Replies are few beside reads, and thresholds chosen on few turns flatter them, so they get their own bound.
     if error(replies) and upper_bound(replies) > max_error:
@@ -96,20 +147,22 @@ def best_policy(trials: Sequence[Trial], max_error: float, floor: Policy, adjust
     A disagreement is given a price in calls, one for reads and one for replies, and each routine takes the threshold
     that pays best at that price. The prices are as low as the cap allows.
     """
-    records = by_routine(trials)
+    records: dict[str, list[Trial]] = defaultdict(list)
+    for trial in trials:
+        records[trial.part].append(trial)
     choices = {
         name: list(_choices(records[name], lowest, name in adjustable, max_error))
         for name, lowest in sorted(floor.thresholds.items())
     }
     options: dict[tuple[tuple[str, float], ...], list[_Choice]] = {}
-    for read_price, reply_price in product(_PRICES, _PRICES):
-        picked = {name: _best(found, read_price, reply_price) for name, found in choices.items()}
+    for prices in product(_PRICES, _PRICES, _JOB_PRICES):
+        picked = {name: _best(found, *prices) for name, found in choices.items()}
         kept = {name: choice for name, choice in picked.items() if choice}
         options[tuple((name, choice.threshold) for name, choice in kept.items())] = list(kept.values())
     for thresholds, chosen in sorted(options.items(), key=lambda option: -sum(one.saved for one in option[1])):
         if chosen and is_within([trial for choice in chosen for trial in choice.trials], max_error):
-            return Policy(dict(thresholds))
-    return Policy({})
+            return replace(floor, thresholds=dict(thresholds))
+    return replace(floor, thresholds={})
 
 
 @dataclass(frozen=True)
@@ -122,15 +175,15 @@ class _Choice:
 
 def _choices(trials: Sequence[Trial], lowest: float, adjustable: bool, max_error: float) -> Iterator[_Choice]:
     for threshold in [one for one in _THRESHOLDS if one >= lowest] if adjustable else [lowest]:
-        kept = [trial for trial in trials if trial.chance >= threshold or not adjustable]
+        kept = counted(trial for trial in trials if trial.chance >= threshold or not adjustable)
         if objection(kept, max_error) is None:
-            faults = Counter[str](trial.kind for trial in kept if trial.disagreement)
+            faults = Counter[str](trial.kind for trial in kept if trial.disagreement and not (trial.kind == "job" and trial.failed))
             yield _Choice(threshold, kept, sum(trial.saved for trial in kept), faults)
 
 
-def _best(choices: Sequence[_Choice], read_price: float, reply_price: float) -> _Choice | None:
+def _best(choices: Sequence[_Choice], read_price: float, reply_price: float, job_price: float) -> _Choice | None:
     def worth(choice: _Choice) -> float:
-        return choice.saved - read_price * choice.faults["read"] - reply_price * choice.faults["reply"]
+        return choice.saved - read_price * choice.faults["read"] - reply_price * choice.faults["reply"] - job_price * choice.faults["job"]
 
     best = max(choices, key=worth, default=None)
     return best if best and worth(best) > 0 else None

@@ -12,8 +12,10 @@ from functools import reduce
 from typing import TypeAlias, TypeVar
 
 from wellworn.language import dates
+from wellworn.language.values import region_code
 from wellworn.language.words import words
 from wellworn.messages.model import Json
+from wellworn.messages.results import follow
 from wellworn.routines.arithmetic import DECIMALS, to_decimal, to_number
 from wellworn.routines.values import as_text, check_size, describe
 
@@ -24,6 +26,7 @@ _T = TypeVar("_T")
 FUNCTIONS: dict[str, Function] = {}
 
 _WORD = re.compile(r"[^\W_]+(?:['\u2019][^\W_]+)*")
+_BARE = re.compile(r"(?i)yes|no|none|true|false|[\d.]+|[a-z]")
 _NOTHING_FOUND = re.compile(r"(?i)(?:no (?:\w+ ){1,3}|nothing |none )(?:was |were )?found\.?|no results\.?")
 
 
@@ -54,8 +57,29 @@ def comparable(items: Json) -> list[Json]:
 
 @function("money")
 def money(amount: Json, symbol: Json = "") -> str:
-    cents = DECIMALS.quantize(to_decimal(amount), Decimal("0.01"))
+    written = isinstance(amount, str) and re.fullmatch(r"-?[0-9]{1,15}(?:\.[0-9]{1,6})?", amount)
+    cents = DECIMALS.quantize(Decimal(amount) if written else to_decimal(amount), Decimal("0.01"))
     return f"{'-' if cents < 0 else ''}{expect(symbol, str)}{cents.copy_abs():,f}"
+
+
+@function("more_or_less")
+def more_or_less(change: Json, symbol: Json = "") -> str:
+    amount = to_decimal(change)
+    return f"{money(absolute(change), symbol)} {'more' if amount > 0 else 'less'}" if amount else "none"
+
+
+@function("describe")
+def described(record: Json, paths: Json) -> str:
+    """What a record has at these paths, for a person. A value that means nothing alone keeps its key."""
+    found = [(path, value) for path in expect(paths, list) for value in follow(expect(record, dict), expect(path, str))]
+    pairs = [pair for path, value in found for pair in (value.items() if isinstance(value, dict) else [(path, value)])]
+    texts = [(key.rpartition(".")[2], as_text(value)) for key, value in pairs if value not in (None, "")]
+    return ", ".join((f"{key} {text}" if _BARE.fullmatch(text) else text).replace("_", " ") for key, text in texts)
+
+
+@function("region_code")
+def region(name: Json) -> str:
+    return region_code(expect(name, str))
 
 
 @function("sum")
@@ -241,6 +265,11 @@ def earlier(moment: Json, span: Json) -> str:
 @function("say_date")
 def say_date(moment: Json) -> str:
     return dates.spoken_date(expect(moment, str))
+
+
+@function("say_day")
+def say_day(moment: Json) -> str:
+    return dates.spoken_day(expect(moment, str))
 
 
 @function("say_time")

@@ -12,6 +12,10 @@ Features: TypeAlias = Mapping[str, float]
 
 REPLY = "reply"
 """The key of the guard on whatever a routine says. See also `call_key` and `input_key`."""
+START = "start"
+"""The key of the guard on a job's taking up a matter. Once the job has asked something, it goes on without it."""
+FIELD = "field: "
+"""Starts the features that are the fields of the latest result."""
 UNKNOWN_SHARE = "share of unknown words"
 
 
@@ -57,8 +61,12 @@ class Guard:
     weights: Mapping[str, float]
     threshold: float = 0.5
     lexicon: Lexicon | None = None
+    fields: frozenset[str] | None = None
+    """Those that a result has had. One more than ever before may be a warning, so the step is then withheld."""
 
     def chance(self, features: Features) -> float:
+        if self.fields is not None and any(name.startswith(FIELD) and name not in self.fields for name in features):
+            return 0.0
         score = self.bias + self._weigh(features)
         if self.lexicon is not None:
             counted = tally(*self.lexicon.count(features))
@@ -75,14 +83,15 @@ class Guard:
         data: JsonObject = {"bias": self.bias, "weights": dict(self.weights), "threshold": self.threshold}
         if self.lexicon is not None:
             data["lexicon"] = asdict(self.lexicon) | {"words": sorted(self.lexicon.words)}
-        return data
+        return data if self.fields is None else data | {"fields": sorted(self.fields)}
 
     @classmethod
     def from_json(cls, data: JsonObject) -> Self:
         weights = {name: float(weight) for name, weight in data["weights"].items()}
         known = data.get("lexicon")
         lexicon = known and Lexicon(str(known["prefix"]), frozenset(known["words"]), float(known["most_unknown"]))
-        return cls(float(data["bias"]), weights, float(data["threshold"]), lexicon or None)
+        fields = frozenset(map(str, data["fields"])) if "fields" in data else None
+        return cls(float(data["bias"]), weights, float(data["threshold"]), lexicon or None, fields)
 
 
 @dataclass(frozen=True, slots=True)

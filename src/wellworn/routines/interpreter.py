@@ -23,6 +23,7 @@ from wellworn.routines.moves import (
     Past,
     Question,
     ReadBack,
+    Slot,
     Statement,
     ToolMove,
 )
@@ -35,6 +36,9 @@ MAX_STEPS = 10_000
 """In one pass, counting every round of a loop and the steps of called routines."""
 MAX_ROUNDS = 1_000
 MAX_CALL_DEPTH = 8
+MAX_OPTIONS = 200
+MAX_LISTED = 20
+"""A question is asked without its options if there are more."""
 
 _UNSET = object()
 
@@ -127,6 +131,10 @@ class _Frame:
                 return None
             case model.Confirm():
                 return self.confirm(step, place)
+            case model.Choose():
+                return self.choose(step, place)
+            case model.Collect():
+                return self.fill(Slot(place, render_text(step.question, scope), step, default=render(step.default, scope)))
             case model.AskUser():
                 return self.ask(Question(place, render_text(step.question, scope), step.var))
             case model.AskModel():
@@ -201,13 +209,38 @@ class _Frame:
         self.keep(step.output, _within_limits(collected))
         return None
 
+    def choose(self, step: model.Choose, place: str) -> Move | None:
+        options = render(step.among, self.scope)
+        if not isinstance(options, list):
+            raise _RefusedError(f"choose needs a list, not {describe(options)}")
+        if len(options) > MAX_OPTIONS:
+            raise _RefusedError(f"choose takes at most {MAX_OPTIONS} options, not {len(options):,}")
+        if not options:
+            return _giving_way(place, f'there is nothing to choose "{step.var}" from')
+        # A label has one line, or a tool's text could pose as a further option.
+        template = step.label or f"${{{model.ITEM}}}"
+        labels = tuple(" ".join(render_text(template, {**self.scope, model.ITEM: one}).split()) for one in options)
+        text = render_text(step.question, self.scope)
+        if len(labels) <= MAX_LISTED and not all(label.lower() in text.lower() for label in labels):
+            text += "".join(f"\n{number}. {label}" for number, label in enumerate(labels, 1))
+        return self.fill(Slot(place, text, step, tuple(options), labels, render(step.default, self.scope)))
+
+    def fill(self, move: Slot) -> Move | None:
+        outcome = self.this_pass.past.fill(move)
+        if outcome is None:
+            return move
+        if outcome.failed:
+            return _giving_way(move.place, outcome.value)
+        self.scope[move.var] = outcome.value
+        return None
+
     def confirm(self, step: model.Confirm, place: str) -> Move | None:
         values = tuple(evaluate(source, self.scope) for source in expressions(step.text) if names(source))
         read_back = ReadBack(place, render_text(step.text, self.scope), values)
         agreed = self.this_pass.past.consent(read_back)
         if agreed is None:
             return read_back
-        return None if agreed else HandedOver(place, "the answer was not a plain yes")
+        return None if agreed else _giving_way(place, "the answer was not a plain yes")
 
     def ask(self, move: Question | ModelQuestion) -> Move | None:
         outcome = self.this_pass.past.answer(move)
@@ -236,6 +269,10 @@ class _Frame:
             self.scope.pop(name, None)
         else:
             self.scope[name] = value
+
+
+def _giving_way(place: str, cause: str) -> HandedOver:
+    return HandedOver(place, cause, cause=cause)
 
 
 def _bind(routine: Routine, given: JsonObject) -> JsonObject:

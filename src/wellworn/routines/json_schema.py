@@ -63,7 +63,24 @@ def _step() -> JsonObject:
         collect=_told({}, "What to keep of each round."),
         output=output,
     )
+    slot = {
+        "var": var,
+        "question": _told(_TEXT, "What is asked if the customer has not said it."),
+        "default": _told({}, "What is taken if the customer says nothing of it."),
+        "after": _told(_some(_TEXT), "Words, one of which must come just before a value that is given unasked."),
+    }
+    choose = _record(
+        "var among question",
+        among=_told({}, "The list of options."),
+        label=_told(_TEXT, "What the customer sees of an option, which is in item."),
+        several={"type": "boolean"},
+        **slot,
+    )
+    collect = _record("var pattern question", pattern=_told(_TEXT, "A kind, or a regular expression."), **slot)
+    arguments = _MAP | {"properties": {"output": output}, "propertyNames": {"not": {"enum": sorted(STEP_KEYS)}}}
     keywords = {
+        "choose": _told({"anyOf": [choose, arguments]}, "Take the option that the customer names, or ask which."),
+        "collect": _told({"anyOf": [collect, arguments]}, "Take a value from the customer's words, or ask for it."),
         "ask_model": _told(
             _record("question schema var", question=_TEXT, schema=_MAP, var=var),
             "Ask the model one question, whose answer must fit a JSON Schema.",
@@ -85,7 +102,6 @@ def _step() -> JsonObject:
             _short(_record("condition", condition=condition, message=_TEXT)), "Fail unless the condition holds."
         ),
     }
-    arguments = _MAP | {"properties": {"output": output}, "propertyNames": {"not": {"enum": sorted(STEP_KEYS)}}}
     keyed = {"type": "object", "minProperties": 1, "maxProperties": 1, "properties": keywords}
     bare = {"type": "string", "not": {"enum": sorted({*KEYWORDS} - {"hand_over", "set_var"})}}
     return {"anyOf": [keyed | {"additionalProperties": _told(arguments, "A tool, with its arguments.")}, bare]}

@@ -6,6 +6,7 @@ routines compare, hash into digests and print as they were written.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 from wellworn.messages.effects import Effect
@@ -75,8 +76,40 @@ class AskUser(Located):
 
 
 @dataclass(frozen=True)
+class Choose(Located):
+    """Take one of `among`, or `several`. The customer is asked only if they have not singled it out."""
+
+    var: str
+    among: Json
+    question: str
+    label: str = ""
+    """A template over `item`. It is what the customer sees of an option, and all by which they can name it."""
+    several: bool = False
+    default: Json = None
+    """What is taken if the customer says nothing of it. Null is no default."""
+    after: tuple[str, ...] = ()
+    """Words, one of which must come just before a value that the customer gives unasked."""
+
+
+@dataclass(frozen=True)
+class Collect(Located):
+    """Take a value from the customer's words. They are asked only if they have not said it."""
+
+    var: str
+    pattern: str
+    """A kind such as `<date>`, or a regular expression."""
+    question: str
+    default: Json = None
+    after: tuple[str, ...] = ()
+
+
+ITEM = "item"
+"""The variable that holds an option while its label is made."""
+
+
+@dataclass(frozen=True)
 class Confirm(Located):
-    """Read `text` back, and go on only after a plain yes."""
+    """Read `text` back, and go on only after a yes."""
 
     text: str
 
@@ -100,12 +133,12 @@ class HandOver(Located):
 
 
 Step: TypeAlias = (
-    CallTool | CallRoutine | Decision | ForEach | SetVar | Say | AskUser | Confirm | Verify | AskModel | HandOver
+    CallTool | CallRoutine | Decision | ForEach | SetVar | Say | AskUser | Choose | Collect | Confirm | Verify | AskModel | HandOver
 )
 
 InputType: TypeAlias = Literal["string", "number", "integer", "boolean", "list", "object", "any"]
 Source: TypeAlias = Literal[
-    "user", "request", "read_back", "prompt", "result", "results", "arguments", "calls", "error"
+    "user", "request", "read_back", "prompt", "result", "results", "records", "arguments", "calls", "error"
 ]
 
 
@@ -119,6 +152,7 @@ class Input(Located):
     `read_back`: the match of `pattern`, or the one of `choices` or of `among`, that the agent's last reply names.
     `result`, `arguments`: what the latest successful call to one of `tools` returned or was given, narrowed by `path`.
     `results`: the same for every successful call to one of `tools`, as one list.
+    `records`: the same, but each as the latest write to it left it, and without those whose state is not known.
     `calls`: the successful calls to `tools` since anyone last spoke, each with its `tool`, `sent` and `result`.
     `error`: the text with which a call to one of `tools` has just failed.
     """
@@ -198,6 +232,10 @@ class Routine(Located):
     inputs: Mapping[str, Input] = field(default_factory=dict)
     outputs: JsonObject = field(default_factory=dict)
 
+    @cached_property
+    def every_step(self) -> tuple[Step, ...]:
+        return tuple(walk(self.steps))
+
 
 def walk(steps: Sequence[Step]) -> Iterator[Step]:
     """Every step, nested ones included, in the order of the file."""
@@ -214,4 +252,4 @@ def walk(steps: Sequence[Step]) -> Iterator[Step]:
 
 def called_tools(routine: Routine) -> list[str]:
     """The tools that the routine's own steps name, each once."""
-    return list(dict.fromkeys(step.tool for step in walk(routine.steps) if isinstance(step, CallTool)))
+    return list(dict.fromkeys(step.tool for step in routine.every_step if isinstance(step, CallTool)))

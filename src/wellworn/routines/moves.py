@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Protocol, TypeAlias
 
 from wellworn.messages.model import Json, JsonObject
+from wellworn.routines.model import Choose, Collect
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,22 @@ class Question:
 
 
 @dataclass(frozen=True, slots=True)
+class Slot:
+    """A value that the customer settles: by what they have said, or else in answer to `text`."""
+
+    place: str
+    text: str
+    step: Choose | Collect
+    options: tuple[Json, ...] = ()
+    labels: tuple[str, ...] = ()
+    default: Json = None
+
+    @property
+    def var(self) -> str:
+        return self.step.var
+
+
+@dataclass(frozen=True, slots=True)
 class ReadBack:
     place: str
     text: str
@@ -64,11 +81,13 @@ class Done:
 
 @dataclass(frozen=True, slots=True)
 class HandedOver:
-    """The routine gives way, by a `hand_over` step or for want of a plain yes."""
+    """The routine gives way: by a `hand_over` step, or for want of a yes or of a value."""
 
     place: str
     reason: str
     verified: tuple[str, ...] = field(default=(), compare=False)
+    cause: str = field(default="", compare=False)
+    """The reason again, if it is Wellworn's own and so quotes nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +100,7 @@ class Failed:
     verified: tuple[str, ...] = field(default=(), compare=False)
 
 
-Move: TypeAlias = Calls | Statement | Question | ReadBack | ModelQuestion | Done | HandedOver | Failed
+Move: TypeAlias = Calls | Statement | Question | Slot | ReadBack | ModelQuestion | Done | HandedOver | Failed
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +118,10 @@ class Past(Protocol):
 
     def answer(self, move: Question | ModelQuestion) -> Outcome | None: ...
 
+    def fill(self, move: Slot) -> Outcome | None:
+        """The value, or a failure if the customer cannot be brought to give one."""
+
     def consent(self, move: ReadBack) -> bool | None:
-        """Whether the answer to the read-back was a plain yes."""
+        """Whether the answer to the read-back was a yes."""
 
     def said(self, move: Statement) -> bool: ...

@@ -27,6 +27,7 @@ _KEYS: dict[str | None, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "read_back": ((*_IN_TEXT, "among", "by"), (*_IN_TEXT, "among")),
     "result": (_IN_CALLS, ("tool",)),
     "results": (_IN_CALLS, ("tool",)),
+    "records": (("tool",), ("tool",)),
     "arguments": (_IN_CALLS, ("tool",)),
     "calls": (("tool",), ("tool",)),
     "error": (("tool",), ("tool",)),
@@ -42,7 +43,7 @@ def check_inputs(findings: Findings) -> None:
         texts = [wanted.description, wanted.path, wanted.pattern, *wanted.by]
         if findings.check_json(spot, [wanted.default, dict(wanted.choices), *texts]):
             _check_values(findings, spot, wanted)
-            _check_pattern(findings, spot, wanted.pattern)
+            check_pattern(findings, spot, wanted.pattern)
         _check_source(findings, spot, name, wanted)
         findings.check_template(spot, wanted.among, {}, above)
         above.append(name)
@@ -123,7 +124,7 @@ def _check_values(findings: Findings, spot: Spot, wanted: Input) -> None:
             findings.lack(spot, f'is {kind}, but the choice "{phrase}" gives {describe(value)}.', phrase)
 
 
-def _check_pattern(findings: Findings, spot: Spot, pattern: str) -> None:
+def check_pattern(findings: Findings, spot: Spot, pattern: str) -> None:
     if len(pattern) > MAX_PATTERN_LENGTH or _repeats(pattern) > MAX_REPEATS:
         limits = f"{MAX_PATTERN_LENGTH:,} characters and {MAX_REPEATS:,} repeats"
         findings.report(spot, f"has a pattern that is too large (the limits are {limits}).", pattern)

@@ -4,12 +4,15 @@ import math
 from collections.abc import Sequence
 from typing import assert_never
 
+from wellworn.language.kinds import kind_named
+from wellworn.language.values import KINDS
 from wellworn.routines import model
 from wellworn.routines.call_checks import check_routine_call, check_tool_call
 from wellworn.routines.expressions import is_identifier, is_variable_name
 from wellworn.routines.findings import Findings, Spot, Variables
 from wellworn.routines.model import Step
 from wellworn.routines.schemas import schema_fault
+from wellworn.routines.situation_checks import check_pattern
 from wellworn.routines.templates import sole_expression
 
 MAX_STEP_DEPTH = 12
@@ -63,6 +66,8 @@ def _step(findings: Findings, step: Step, spot: Spot, place: str, variables: Var
                 _set(findings, spot, name, variables)
         case model.Say() | model.Confirm():
             _text(findings, spot, step.text, variables)
+        case model.Choose() | model.Collect():
+            _slot(findings, step, spot, variables)
         case model.AskUser() | model.AskModel():
             _text(findings, spot, step.question, variables)
             _set(findings, spot, step.var, variables)
@@ -115,6 +120,26 @@ def _for_each(findings: Findings, step: model.ForEach, spot: Spot, place: str, v
     for name in inside:
         variables.setdefault(name, f"is set only inside the loop of step {place}")
     _set(findings, spot, step.output, variables)
+
+
+def _slot(findings: Findings, step: model.Choose | model.Collect, spot: Spot, variables: Variables) -> None:
+    _text(findings, spot, step.question, variables)
+    findings.check_template(spot, step.default, variables)
+    findings.check_json(spot, list(step.after))
+    if isinstance(step, model.Choose):
+        findings.check_template(spot, step.among, variables)
+        findings.check_template(spot, step.label, variables | {model.ITEM: ""})
+        if not isinstance(step.among, list) and sole_expression(step.among) is None:
+            findings.lack(spot, 'needs a list after "among", or one ${…} that gives a list.', "among")
+    elif kind := kind_named(step.pattern):
+        if kind not in KINDS:
+            known = ", ".join(f"<{one}>" for one in KINDS)
+            findings.report(spot, f"cannot collect {step.pattern}. The kinds are {known}.", step.pattern)
+    elif not step.pattern:
+        findings.lack(spot, "has no pattern.")
+    elif findings.check_json(spot, step.pattern):
+        check_pattern(findings, spot, step.pattern)
+    _set(findings, spot, step.var, variables)
 
 
 def _merge(variables: Variables, ways: dict[str, Variables]) -> None:

@@ -28,6 +28,8 @@ def _step(document: Document, node: Node) -> Step:
     else:
         document.report(node.line, 'a step must be the name of a tool or a keyword, as in "- say: Hello".')
         return model.Say("", line=node.line)  # holds the place, so that later steps keep their numbers
+    if name in _SLOT_READERS and isinstance(body.value, dict) and "var" in body.value:
+        return _SLOT_READERS[name](document, body, node.line)
     if name in _READERS:
         return _READERS[name](document, body, node.line)
     return _tool(document, name, body, node.line)
@@ -40,7 +42,7 @@ def _tool(document: Document, name: str, body: Node, line: int) -> Step:
         return model.Say("", line=line)
     fields = Fields(document, body.value or {})
     if misplaced := sorted(STEP_KEYS.intersection(fields)):
-        hint = did_you_mean(name, KEYWORDS) or f" Write the step as call: {{tool: {name}, arguments: …}}."
+        hint = did_you_mean(name, [*KEYWORDS, *_SLOT_READERS]) or f" Write the step as call: {{tool: {name}, arguments: …}}."
         document.report(line, f'"{name}" is no keyword, and this form of a call takes no "{misplaced[0]}".{hint}')
         return model.Say("", line=line)
     arguments = {key: value for key, value in fields.to_json().items() if key != "output"}
@@ -100,6 +102,29 @@ def _ask_user(document: Document, body: Node, line: int) -> Step:
     return model.AskUser(fields.prose("question"), fields.text("var"), line=line)
 
 
+def _choose(document: Document, body: Node, line: int) -> Step:
+    fields = record_of(document, body, "choose", "var among question", "label several default after")
+    among, default = (fields.nodes[key].to_json() if key in fields else None for key in ("among", "default"))
+    several = fields.scalar("several", (bool,), "true or false")
+    return model.Choose(
+        fields.text("var"),
+        among,
+        fields.prose("question"),
+        fields.prose("label"),
+        several is not None and several.value,
+        default,
+        fields.texts("after"),
+        line=line,
+    )
+
+
+def _collect(document: Document, body: Node, line: int) -> Step:
+    fields = record_of(document, body, "collect", "var pattern question", "default after")
+    default = fields.nodes["default"].to_json() if "default" in fields else None
+    pattern, question = fields.text("pattern"), fields.prose("question")
+    return model.Collect(fields.text("var"), pattern, question, default, fields.texts("after"), line=line)
+
+
 def _ask_model(document: Document, body: Node, line: int) -> Step:
     fields = record_of(document, _long(body, "question"), "ask_model", "question schema var")
     return model.AskModel(fields.prose("question"), fields.map("schema").to_json(), fields.text("var"), line=line)
@@ -133,3 +158,5 @@ _READERS: dict[str, Callable[[Document, Node, int], Step]] = {
     "verify": _verify,
 }
 KEYWORDS: Collection[str] = _READERS.keys()
+_SLOT_READERS = {"choose": _choose, "collect": _collect}
+"""These are steps only with a `var`, which the short form of a call never takes. Without it they name a tool."""

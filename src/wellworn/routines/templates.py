@@ -31,6 +31,14 @@ def render(template: Json, scope: Mapping[str, Json]) -> Json:
     return template
 
 
+def value_or_none(template: Json, scope: Mapping[str, Json]) -> Json:
+    """The value of a template, or None where a routine would fail on it."""
+    try:
+        return render(template, scope)
+    except ExpressionError:
+        return None
+
+
 def render_text(template: str, scope: Mapping[str, Json]) -> str:
     """A template as text, even if it is one expression."""
     return _fill(split(template), scope) if "${" in template else template

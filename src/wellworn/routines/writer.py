@@ -80,6 +80,12 @@ def _step(step: Step) -> Json:
             return {"confirm": step.text}
         case model.AskUser():
             return {"ask_user": {"question": step.question, "var": step.var}}
+        case model.Choose():
+            among = Names(step.among) if isinstance(step.among, list) else step.among
+            options = {"among": among, **_given(several=step.several, label=step.label)}
+            return {"choose": _slot(step, options)}
+        case model.Collect():
+            return {"collect": _slot(step, {"pattern": step.pattern})}
         case model.AskModel():
             return {"ask_model": {"question": step.question, "schema": step.schema, "var": step.var}}
         case model.Verify():
@@ -90,6 +96,11 @@ def _step(step: Step) -> Json:
             return {"hand_over": step.reason} if step.reason else "hand_over"
         case _:
             assert_never(step)
+
+
+def _slot(step: model.Choose | model.Collect, own: JsonObject) -> JsonObject:
+    unasked = _set(default=step.default) | _given(after=Names(step.after))
+    return {"var": step.var, **own, **unasked, "question": step.question}
 
 
 def _call_tool(step: model.CallTool) -> Json:

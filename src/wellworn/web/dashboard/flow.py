@@ -20,6 +20,8 @@ _SOURCES = {
     "prompt": "from the system prompt",
     "result": "from the result of",
     "results": "from all results of",
+    "records": "the records, as they now are, of",
+    "calls": "the latest calls to",
     "arguments": "from the arguments of",
     "error": "from the error of",
 }
@@ -72,6 +74,11 @@ def _box(step: Step, routine: Routine, effects: Effects) -> Box:
             return Box("talk", "Say", text=step.text)
         case model.AskUser():
             return Box("talk", "Ask the user", text=step.question, rows=_rows({}, step.var))
+        case model.Choose():
+            offered = {"among": step.among} | ({"shown as": step.label} if step.label else {})
+            return _slot(f"Let the user choose {'several' if step.several else 'one'}", step, offered)
+        case model.Collect():
+            return _slot("Take from the user's words", step, {"pattern": step.pattern})
         case model.Confirm():
             return Box("talk", "Wait for a plain yes", text=step.text)
         case model.Verify():
@@ -81,6 +88,12 @@ def _box(step: Step, routine: Routine, effects: Effects) -> Box:
         case model.HandOver():
             return Box("edge", "Hand over to the model", text=step.reason)
     assert_never(step)
+
+
+def _slot(label: str, step: model.Choose | model.Collect, rows: JsonObject) -> Box:
+    rows |= {} if step.default is None else {"by default": step.default}
+    rows |= {"after": list(step.after)} if step.after else {}
+    return Box("talk", label, text=step.question, rows=_rows(rows, step.var))
 
 
 def _rows(values: JsonObject, output: str | None = None) -> tuple[Row, ...]:

@@ -1,0 +1,62 @@
+"""The stretch of a conversation in which a job is, or could be, dealing with one request."""
+
+from dataclasses import dataclass
+
+from wellworn.deciding.dialogue import Cast, Turn
+from wellworn.deciding.situation import Exchange, Situation
+from wellworn.routines.model import Routine, called_tools
+
+LONGEST_MATTER = 24
+"""Turns. What was said before that settles nothing."""
+
+
+def goals_of(routine: Routine, situation: Situation) -> tuple[list[str], bool]:
+    """The tools with which a matter ends: a job's writes, or else its last read. And whether they are writes."""
+    tools, declared = called_tools(routine), routine.tools or {}
+    writes = [one for one in tools if situation.effects.of(situation.tool(one), None, declared.get(one)) == "write"]
+    return writes or tools[-1:], bool(writes)
+
+
+@dataclass(frozen=True, slots=True)
+class Matter:
+    goals: tuple[str, ...]
+    writes: bool
+    """Whether the goals are writes."""
+    start: int
+    """The position of the call that ended the matter before it, or -1."""
+    stages: tuple[Exchange, ...]
+    """The job's own writes after which it asked on. What was settled before one stays as it is."""
+    stale: int
+    """The position of the latest other write. A read from before it may be out of date."""
+    turns: tuple[Turn, ...]
+
+
+_NONE = Matter((), False, -1, (), -1, ())
+
+
+def matter_of(routine: Routine, cast: Cast, situation: Situation) -> Matter:
+    """A routine that leads no dialogue has the whole conversation for its matter."""
+    if not cast.steps:
+        return _NONE
+    goals, writes = goals_of(routine, situation)
+    start, stages, stale = -1, [], -1
+    for exchange in situation.exchanges if cast.leads else ():
+        if exchange.at > situation.last_request_at:
+            break
+        own = exchange.call.name in goals
+        reply = next((one.text for one in situation.replies if one.at > exchange.at), None)
+        if own and writes and cast.step_of(reply):
+            stages.append(exchange)
+        elif not exchange.failed and not (own and writes and exchange.value == []):
+            start, stages = (exchange.at, []) if own else (start, stages)
+            stale = exchange.at if exchange.write or (own and writes) else stale
+    replies = {reply.at: reply.text for reply in situation.replies if reply.at > start}
+    turns = []
+    for request in situation.requests:
+        if request.at > start:
+            asked = replies.get(situation.before(request.at))
+            turns.append(Turn(request.at, request.text, True, asked, cast.step_of(asked)))
+    opened = turns[0].at if turns and start >= 0 else -1  # The report of the matter before says nothing of this one.
+    turns += [Turn(at, text, False) for at, text in replies.items() if at > opened and not cast.step_of(text)]
+    turns.sort(key=lambda turn: turn.at)
+    return Matter(tuple(goals), writes, start, tuple(stages), stale, tuple(turns[-LONGEST_MATTER:]))

@@ -1,0 +1,204 @@
+"""Which of a list of options a text names: by its place in the list, by an id, or by some of its label's words."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import lru_cache
+from typing import Literal, TypeAlias
+
+from wellworn.language import dates, english
+from wellworn.language.words import stem, stems
+
+Evidence: TypeAlias = Literal["place", "id", "name", "detail", "word"]
+"""From the surest to the weakest. A `name` is the first part of a label in words, and a `detail` any other part."""
+
+_EVIDENCE: tuple[Evidence, ...] = ("place", "id", "name", "detail", "word")
+_TOKEN = re.compile(r"[^\W_]+(?:(?:\.(?=\d)|['\u2019](?=t\b))[^\W_]+)?|[.,;:!?()\n\u2014]")
+_PART_END = re.compile(r"[,;:()]\s*|\s[-\u2013\u2014]\s")
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+_COUNT = rf"(?:\d\d?|{'|'.join(dates.NUMBER_WORDS)})"
+_PLACES = re.compile(
+    rf"(?:\b(?:numbers?|options?|choices?|nos?\.|nr\.?) ?#?|(?<!\w)#)(?P<counts>{_COUNT}(?:(?:,? and |, ?| ?& ?)\d\d?)*)(?![\w.]\w|\w)"
+    rf"|\b(?P<ordinal>{'|'.join(_ORDINALS)}|last|former|latter|\d\d?(?:st|nd|rd|th))\b(?! (?:of all|four|time|week|month))"
+)
+_BARE_COUNTS = re.compile(rf"{_COUNT}(?: {_COUNT})*")
+_CARRIERS = english.FUNCTION_WORDS | english.ASSENT | english.THANKS | {"just", "only", "take", "ok", "okay", "yes"}
+_DENIALS = english.NEGATIONS | {"except", "besides", "instead", "keep", "keeping", "forget", "skip", "leave", "than"}
+_EVERY = frozenset({"all", "both", "everything", "entire", "whole"})
+_IDLE = stems(english.FUNCTION_WORDS | {"one", "yes"}) | english.NEGATIONS
+_DENIAL_REACH = 6
+"""Words."""
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    word: str
+    """Its stem."""
+    start: int
+    end: int
+    denied: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Naming:
+    """What a text says of one option."""
+
+    option: int
+    start: int
+    end: int
+    evidence: Evidence
+    words: frozenset[str] = frozenset()
+    denied: bool = False
+    """Whether it is named as what is not wanted."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Label:
+    parts: tuple[tuple[str, ...], ...]
+    words: frozenset[str]
+    ids: frozenset[str]
+    """Its ids, also as people shorten them: to their digits, or to the last four."""
+    negative: bool
+
+
+@lru_cache(maxsize=2048)
+def tokens(text: str) -> tuple[Token, ...]:
+    found, reach, opening = [], 0, True
+    for match in _TOKEN.finditer(text):
+        word = match[0].lower()
+        if not word[0].isalnum() or word in ("but", "so", "because"):
+            reach, opening = 0, True
+            continue
+        found.append(Token(stem(word), match.start(), match.end(), reach > 0))
+        denies = word in _DENIALS or word.endswith(("n't", "n\u2019t")) or word == "dont"
+        if word == "instead":  # "the red one instead" denies nothing
+            denies = text[match.end() : match.end() + 3].lower() == " of"
+        reach = _DENIAL_REACH if denies and not (opening and word == "no") else reach - 1
+        opening = False
+    return tuple(found)
+
+
+def is_denied(text: str, start: int) -> bool:
+    """Whether what starts here stands after a "not", an "instead of" or the like."""
+    return next((token.denied for token in tokens(text) if token.end > start), False)
+
+
+def is_id(word: str) -> bool:
+    return "." not in word and sum(map(str.isdigit, word)) >= 4 - 2 * (word[0].isalpha() and len(word) > 2)
+
+
+@lru_cache(maxsize=4096)
+def _label(text: str) -> _Label:
+    parts = tuple(found for part in _PART_END.split(text) if (found := tuple(one.word for one in tokens(part))))
+    words = frozenset(word for part in parts for word in part)
+    ids = {word for word in words if is_id(word)}
+    ids |= {short for word in ids for digits in re.findall(r"\d{5,}$", word) for short in (digits, digits[-4:])}
+    negative = len(parts) == 1 and len(words) > 1 and not english.NEGATIONS.isdisjoint(words)
+    return _Label(parts, words, frozenset(ids), negative)
+
+
+@lru_cache(maxsize=4096)
+def namings(labels: tuple[str, ...], text: str, *, asked: bool) -> tuple[Naming, ...]:
+    """The options that a text names, without those that it only names by words which fit another one better.
+
+    Where it answers the question that listed them, a place in the list or any one word will do.
+    """
+    options, said = [_label(label) for label in labels], tokens(text)
+    if asked:
+        if placed := _by_place(text, options):
+            return placed
+        said = _as_answer(said, options)
+    shared = frozenset.intersection(*(one.words | one.ids for one in options)) if len(options) > 1 else frozenset()
+    present = {token.word for token in said}
+    found = [
+        naming
+        for number, label in enumerate(options)
+        if not present.isdisjoint((label.words | label.ids) - shared)
+        for naming in _named(number, label, said, shared, asked=asked)
+    ]
+    return tuple(one for one in found if not any(one.words < it.words for it in found if it.denied == one.denied))
+
+
+def names_all(text: str) -> bool:
+    """Whether a text asks for every option."""
+    said = tokens(text)
+    return any(
+        token.word in stems(_EVERY) and not token.denied and not (at and said[at - 1].word in ("s", "is", "be", "of", "are"))
+        for at, token in enumerate(said)
+    )
+
+
+def names_another(labels: Sequence[str], text: str) -> bool:
+    """Whether a text has an id of the form that the options have, which is none of theirs."""
+    own = {word for label in labels for word in _label(label).words if is_id(word)}
+    forms = {_form(word) for word in own if not word.isdigit()}
+    return any(token.word not in own and _form(token.word) in forms and not token.denied for token in tokens(text))
+
+
+def _form(word: str) -> str:
+    return re.sub(r"\d", "0", word)
+
+
+def _by_place(text: str, options: Sequence[_Label]) -> tuple[Naming, ...]:
+    found: list[tuple[int, int, int]] = []
+    lowered = text.lower()
+    own = frozenset[str]().union(*(one.words for one in options))
+    for match in _PLACES.finditer(lowered):
+        if match["counts"]:
+            found += [(int(dates.number_of(one)), *match.span()) for one in re.findall(rf"\b{_COUNT}\b", match["counts"])]
+        elif stem(word := match["ordinal"]) not in own:
+            named = {"last": len(options), "former": 1, "latter": len(options)}
+            place = int(word[:-2]) if word[0].isdigit() else named.get(word) or _ORDINALS.index(word) + 1
+            found.append((place, *match.span()))
+    bare = [word for word in re.findall(r"[^\W_]+(?:\.\d+)?", lowered) if word not in _CARRIERS]
+    # A bare number that is also in a label could mean either, and "one" alone is more often "that one".
+    if not found and _BARE_COUNTS.fullmatch(" ".join(bare)) and own.isdisjoint(bare) and bare != ["one"]:
+        found = [(int(dates.number_of(word)), 0, len(text)) for word in bare]
+    if not all(1 <= place <= len(options) for place, _, _ in found):
+        return ()
+    return tuple(Naming(place - 1, start, end, "place", denied=is_denied(text, start)) for place, start, end in found)
+
+
+def _as_answer(said: Sequence[Token], options: Sequence[_Label]) -> tuple[Token, ...]:
+    """With slips of the finger mended. A "no" that a label has denies nothing."""
+    own = frozenset[str]().union(*(one.words for one in options))
+    literal = any(len(one.parts) > 1 and not english.NEGATIONS.isdisjoint(one.words) for one in options)
+    literal = literal and not any(token.word in stems(_DENIALS) - own or "'" in token.word for token in said)
+    spelled = sorted(word for word in own if word.isalpha() and len(word) > 3)
+    mended = []
+    for token in said[:200]:
+        unknown = token.word not in own and token.word.isalpha() and len(token.word) > 3 and token.word not in _IDLE
+        close = get_close_matches(token.word, spelled, 1, 0.82) if unknown else ()
+        mended.append(replace(token, word=close[0] if close else token.word, denied=token.denied and not literal))
+    return tuple(mended)
+
+
+def _named(number: int, label: _Label, said: Sequence[Token], shared: frozenset[str], *, asked: bool) -> Iterator[Naming]:
+    hits = sorted(_hits(label, said, shared, asked=asked), key=lambda hit: _EVIDENCE.index(hit[0]))
+    for denied in (False, True):
+        own = [(evidence, found) for evidence, found in hits if (found[0].denied and not label.negative) == denied]
+        words = frozenset(token.word for _, found in own for token in found) - shared
+        if words and not (len(label.parts) == 1 and words <= _IDLE < _IDLE | label.words):
+            evidence, found = own[0]
+            if words - _IDLE or asked:
+                yield Naming(number, found[0].start, found[-1].end, evidence, words, denied)
+
+
+def _hits(
+    label: _Label, said: Sequence[Token], shared: frozenset[str], *, asked: bool
+) -> Iterator[tuple[Evidence, Sequence[Token]]]:
+    worded = [part for part in label.parts if not shared.issuperset(part) and not all(map(is_id, part))]
+    for at, token in enumerate(said):
+        if token.word in label.ids:
+            if token.word not in shared:
+                yield "id", (token,)
+        elif token.word in label.words:
+            for part in worded:
+                run = said[at : at + len(part)]
+                if part[0] == token.word and part == tuple(one.word for one in run):
+                    yield "name" if part is worded[0] else "detail", run
+                elif part[-1] == token.word and len(token.word) > 2 and (token.denied or not label.negative):
+                    yield "word", (token,)
+            if asked and token.word not in shared:
+                yield "word", (token,)

@@ -1,0 +1,157 @@
+"""An argument that is a choice among records: which records may be offered, and how each is shown."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from wellworn.language.options import is_id, tokens
+from wellworn.learning.drafts import access
+from wellworn.learning.episodes import FEWEST_GROUPS
+from wellworn.learning.segments import Segment
+from wellworn.messages.model import Json, JsonObject
+from wellworn.messages.results import follow, spelled
+from wellworn.routines.functions import money
+
+_STATE = re.compile(r"[A-Za-z][A-Za-z _()-]{0,30}")
+_MOST_STATES = 8
+_SLIPS = 0.05
+"""The share of cases in which the agent may have broken a rule, without that making it no rule."""
+_CHANCE = 0.01
+_MOST_FIELDS = 3
+_SPOKEN_OF = 0.25
+"""The share of cases in which a field must have come up for it to be shown."""
+
+
+@dataclass(frozen=True)
+class Pick:
+    """One choice of the past."""
+
+    segment: Segment
+    options: list[Json]
+    chosen: list[Json]
+
+
+def preconditions(variable: str, picks: Sequence[Pick], refused: Sequence[Pick] = ()) -> list[str]:
+    """What all the chosen records had in common, where that is no chance, or a call on another record failed."""
+    tests = []
+    for key in _keys([one for pick in picks for one in pick.chosen]):
+        seen = {spelled(one.get(key)) for pick in picks for one in pick.options if isinstance(one, dict)}
+        taken = [one[key] for pick in picks for one in pick.chosen]
+        counts = Counter(map(spelled, taken))
+        values = list({spelled(one): one for one in taken if counts[spelled(one)] > _SLIPS * len(taken)}.values())
+        if len(seen) > _MOST_STATES or not 0 < len(values) <= 2 or not all(map(_is_state, values)):
+            continue
+        odds = {pick.segment.group: _share(pick.options, key, values) for pick in picks}
+        chance = 1.0
+        for share in odds.values():
+            chance *= share
+        failed = any(one.get(key) not in values for pick in refused for one in pick.chosen)
+        if chance < _CHANCE or (len(values) == 1 and (failed or key.lower() in ("status", "state"))):
+            field = access(variable, [key])
+            if values == [True]:
+                tests.append(field)
+            else:
+                tests.append(f"{field} == {json.dumps(values[0])}" if len(values) == 1 else f"{field} in {json.dumps(sorted(values))}")
+    return tests
+
+
+def _is_state(value: Json) -> bool:
+    return isinstance(value, bool) or (isinstance(value, str) and _STATE.fullmatch(value) is not None)
+
+
+def _share(options: Sequence[Json], key: str, values: Sequence[Json]) -> float:
+    return sum(isinstance(one, dict) and one.get(key) in values for one in options) / len(options)
+
+
+def _keys(records: Sequence[Json]) -> list[str]:
+    """The fields that all of them have."""
+    if not records or not all(isinstance(one, dict) for one in records):
+        return []
+    return [key for key in records[0] if all(key in one for one in records)]
+
+
+@dataclass(frozen=True)
+class Label:
+    """How a record is shown."""
+
+    key: str
+    """The field that the argument takes."""
+    fields: tuple[str, ...]
+    key_first: bool
+    """Whether the key is what people call the record, and the fields only help to find it."""
+    price: tuple[str, str] | None
+    """A field with a sum of money, and the sign of its currency."""
+
+    def in_list(self, variable: str) -> str:
+        key = f"${{{access(variable, [self.key])}}}"
+        if not self.fields:
+            return key
+        cost = f", ${{money({access(variable, [self.price[0]])}, '{self.price[1]}')}}" if self.price else ""
+        described = f"${{{self._described(variable)}}}"
+        if self.fields == (self.key,):
+            return described
+        return f"{key}: {described}" if self.key_first else f"{described}{cost} ({key})"
+
+    def in_read_back(self, variable: str) -> str:
+        """An expression."""
+        return access(variable, [self.key]) if self.key_first or not self.fields else self._described(variable)
+
+    def _described(self, variable: str) -> str:
+        return f"describe({variable}, [{', '.join(map(repr, self.fields))}])"
+
+
+def label_of(key: str, picks: Sequence[Pick]) -> Label:
+    """The fields by which the customer or the agent spoke of the records that were chosen."""
+    spoken: Counter[str] = Counter()
+    had: Counter[str] = Counter()
+    prices: Counter[tuple[str, str]] = Counter()
+    varying: dict[str, set[str]] = defaultdict(set)
+    for pick in picks:
+        talk = " ".join(one.text.raw for one in (*pick.segment.said, *pick.segment.replies))
+        words = {token.word for one in (*pick.segment.said, *pick.segment.replies) for token in tokens(one.text.raw)}
+        record = pick.chosen[0]
+        for path in _paths(record):
+            texts = [one for value in follow(record, path) for one in (value.values() if isinstance(value, dict) else [value])]
+            named = [{token.word for token in tokens(one)} for one in texts if isinstance(one, str)]
+            had[path] += 1
+            spoken[path] += any(one and one <= words for one in named)
+            if len({repr(follow(one, path)) for one in pick.options}) > 1:
+                varying[path].add(pick.segment.group)
+        for name, value in record.items():
+            if isinstance(value, float) and abs(value) < 1e12:
+                prices.update((name, sign) for sign in "$\u00a3\u20ac" if money(value, sign) in talk)
+    if not any(is_id(token.word) for pick in picks for token in tokens(spelled(pick.chosen[0][key]))):
+        return Label(key, (), key_first=True, price=None)
+    telling = [
+        path
+        for path in had
+        if path != key and spoken[path] >= max(2, _SPOKEN_OF * had[path]) and (varying[path] or not varying) and not _holds_ids(path, picks)
+    ]
+    listed = [path for path in telling if "*" in path]
+    if listed:  # A record that holds others goes by its id, and is found by their names.
+        return Label(key, (max(listed, key=lambda path: (spoken[path], path.endswith("name"))),), key_first=True, price=None)
+    price = next((one for one, count in prices.most_common(1) if count >= _SPOKEN_OF * len(picks)), None)
+    best = sorted(telling, key=lambda path: -spoken[path] / had[path])[:_MOST_FIELDS]
+    if not best and "_" in spelled(picks[0].chosen[0][key]):
+        return Label(key, (key,), key_first=False, price=None)
+    return Label(key, tuple(path for path in telling if path in best), key_first=False, price=price)
+
+
+def _paths(record: JsonObject) -> Iterator[str]:
+    for key, value in record.items():
+        if "." in key:
+            continue
+        if isinstance(value, str) or (isinstance(value, dict) and all(isinstance(one, str) for one in value.values())):
+            yield key
+        elif isinstance(value, list) and value and isinstance(value[0], dict):
+            yield from (f"{key}.*.{inner}" for inner, one in value[0].items() if isinstance(one, str) and "." not in inner)
+
+
+def _holds_ids(path: str, picks: Sequence[Pick]) -> bool:
+    """Whether a field is a long id, or takes the same word for everyone, and so tells a customer nothing."""
+    values = [one for pick in picks for one in follow(pick.chosen[0], path) if isinstance(one, str)]
+    if "*" in path and len(set(values)) < FEWEST_GROUPS:
+        return True
+    return any(sum(map(str.isdigit, one)) > 4 and " " not in one and "-" not in one for one in values)
