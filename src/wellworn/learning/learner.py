@@ -73,7 +73,7 @@ class Learner:
         drafts = read_drafts([use for one in notes for use in one.reads])
         writes, unsettled = write_drafts([use for one in notes for use in one.writes], [one.name for one in drafts])
         drafts += writes
-        drafts += self._requests.drafts(episodes, [one.name for one in drafts], on_trial=not examples)
+        drafts += self._requests.drafts(episodes, [one.name for one in drafts])
         drafts += reply_drafts(
             [pair for one in notes for pair in one.replies], vocabulary, [one.name for one in drafts]
         )

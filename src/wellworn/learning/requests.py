@@ -4,14 +4,14 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 
 from wellworn.learning.drafts import Draft
-from wellworn.learning.episodes import FEWEST_GROUPS, Episode
+from wellworn.learning.episodes import Episode
 from wellworn.learning.errands.background import Background
 from wellworn.learning.errands.codes import Argument, code_tables, phrases_in
 from wellworn.learning.errands.errand import Errand, errand_of
 from wellworn.learning.errands.fragments import Request
 from wellworn.learning.errands.jobs import job_draft
 from wellworn.learning.errands.openings import opening_drafts
-from wellworn.learning.errands.plans import instance_of, jobs_of
+from wellworn.learning.errands.plans import FEWEST_USERS, instance_of, jobs_of
 from wellworn.learning.errands.terms import Trace
 
 MOST_ERRANDS = 2_000
@@ -27,22 +27,20 @@ class RequestLearner:
         self._request_of = cache(Request)
         self._traces: dict[tuple[Errand, tuple[tuple[Argument, str], ...]], Trace] = {}
 
-    def drafts(self, episodes: Sequence[Episode], taken: Collection[str], *, on_trial: bool = False) -> list[Draft]:
-        """Routines `on_trial` are never stored. They rest on fewer users, so that a job of three can be tested."""
-        fewest = FEWEST_GROUPS - on_trial
+    def drafts(self, episodes: Sequence[Episode], taken: Collection[str]) -> list[Draft]:
         errands = [errand for episode in episodes if (errand := self._errand_of(episode))][-MOST_ERRANDS:]
         if not any(errand.teaches for errand in errands):
             return []
         plain = [self._trace(errand, {}) for errand in errands]
-        tables = code_tables([trace for trace in plain if trace.errand.teaches], fewest)
+        tables = code_tables([trace for trace in plain if trace.errand.teaches], FEWEST_USERS)
         traces = [self._trace(trace.errand, phrases_in(trace, tables)) for trace in plain]
         teaching = [trace for trace in traces if trace.errand.teaches]
-        background = Background(teaching, tables, fewest)
+        background = Background(teaching, tables)
         drafts = opening_drafts([self._request_of(trace) for trace in plain], background, taken)
         instances = [one for trace in teaching if (one := self._instance_of(trace))]
-        for job in jobs_of(instances, 1 if on_trial else fewest)[:MOST_JOBS]:
+        for job in jobs_of(instances)[:MOST_JOBS]:
             if draft := job_draft(
-                job, errands, background.for_users(job.groups), [*taken, *(one.name for one in drafts)]
+                job, errands, background, [*taken, *(one.name for one in drafts)]
             ):
                 drafts.append(draft)
         return drafts

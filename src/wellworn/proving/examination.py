@@ -64,16 +64,18 @@ class Examination:
         policy = Policy(dict.fromkeys(sorted(names), LOWEST_THRESHOLD))
         self.progress("Replaying conversations", 0.7)
         first = trials = self._replay(folds, policy)
+        on_request = {one.name for one in lesson.drafts if (when := one.guarded.routine.when) and when.requests}
+        pooled = pool(first, on_request - {one.guarded.routine.name for one in self.fixed})
         # A routine that is dropped or made stricter changes what the others meet, so each choice is tried again.
         for round_ in range(_ROUNDS):
-            stricter = best_policy(trials, self.max_error, policy, adjustable)
+            stricter = best_policy(trials, self.max_error, policy, adjustable, pooled)
             if stricter == policy:
                 break
             self.progress("Checking the routines together", 0.82 + 0.04 * round_)
             policy, trials = stricter, self._replay(folds, stricter)
             records = by_routine(trials)
             if is_within(trials, self.max_error) and not any(
-                objection(records[one], self.max_error) for one in policy.thresholds
+                objection(records[one], self.max_error, pooled=one in pooled) for one in policy.thresholds
             ):
                 break
         else:
@@ -81,7 +83,7 @@ class Examination:
         calls = sum(len(episode.moments) for episode in (*self.episodes, *self.later))
         records, earlier = by_routine(trials), by_routine(first)
         proofs = {
-            name: self._proof(records[name] if name in policy.thresholds else earlier[name], name, policy, calls)
+            name: self._proof(records[name] if name in policy.thresholds else earlier[name], name, policy, calls, name in pooled)
             for name in sorted(names)
         }
         return Results(lesson, policy, trials, proofs, calls)
@@ -110,17 +112,17 @@ class Examination:
                 admitted = [one for one in routines if one.routine.name in policy.thresholds]
                 if admitted:
                     trials += Replay(episode, Decider(admitted, self.effects), results, order).run()
-        on_request = (one.routine for fold in folds for one in fold.routines)
-        pool(trials, {one.name for one in on_request if one.when and one.when.requests} - replaced)
         return trials
 
-    def _proof(self, trials: list[Trial], name: str, policy: Policy, calls: int) -> Proof:
+    def _proof(self, trials: list[Trial], name: str, policy: Policy, calls: int, pooled: bool) -> Proof:
         faults = [trial.disagreement for trial in trials if trial.disagreement]
         groups = len({trial.group for trial in trials})
         if name in policy.thresholds:
             reason = f"agreed with the agent on {len(trials) - len(faults)} of {len(trials)} turns for {groups} users"
+            if objection(trials, self.max_error):
+                reason = f"proved together with the other routines on a request; by itself it {reason}"
         else:
-            reason = objection(trials, self.max_error) or self._crowded_out(trials)
+            reason = objection(trials, self.max_error, pooled=pooled) or self._crowded_out(trials)
         saved = sum(trial.saved for trial in trials)
         quoted = sorted(faults, key=lambda fault: (fault.failed, fault.conversation))[:_QUOTED_DISAGREEMENTS]
         passed = name in policy.thresholds

@@ -36,8 +36,6 @@ class Trial:
     parts: int = 1
     wrong_parts: int = 0
     """The calls in the turn, or its one reply, and those of them that disagree."""
-    pooled: bool = False
-    """Whether it is one of enough writes on request that all agreed. See `selection.pool`."""
 
 
 def known_results(episodes: Iterable[Episode]) -> dict[str, str]:

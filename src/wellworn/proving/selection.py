@@ -15,7 +15,6 @@ from wellworn.routines.model import called_tools
 FEWEST_TURNS = 5
 FEWEST_WRITES = 12
 FEWEST_WRITE_GROUPS = 6
-FEWEST_POOLED = 2
 _THRESHOLDS = (LOWEST_THRESHOLD, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
 _PRICES = (2, 3, 4, 5, 7, 10, 15, 30, 1000)
 """What a disagreement costs, in calls saved. It is never cheap, however much room the cap leaves."""
@@ -48,25 +47,21 @@ def by_routine(trials: Sequence[Trial]) -> Mapping[str, list[Trial]]:
     return found
 
 
-def pool(trials: Sequence[Trial], routines: Collection[str]) -> None:
-    """Routines that one method learned vouch for each other's writes, if together they meet the terms for one."""
+def pool(trials: Sequence[Trial], routines: Collection[str]) -> frozenset[str]:
+    """Routines that one method learned vouch for each other, if their writes together meet the terms for one."""
     writes = [trial for trial in trials if trial.kind == "write" and trial.routine in routines]
-    if writes and objection(writes, 0) is None:
-        for trial in writes:
-            trial.pooled = True
+    return frozenset(routines if writes and objection(writes, 0) is None else ())
 
 
-def objection(trials: Sequence[Trial], max_error: float) -> str | None:
-    """Why one routine's own record does not allow it to serve."""
+def objection(trials: Sequence[Trial], max_error: float, *, pooled: bool = False) -> str | None:
+    """Why one routine's own record does not allow it to serve. One that is `pooled` is never too rare."""
     writes = [trial for trial in trials if trial.kind == "write"]
     if wrong := sum(trial.disagreement is not None for trial in writes):
         return f"unstable: {wrong} of its {len(writes)} writes disagreed with the agent, and a write may never"
     counted, what = ([one for one in writes if not one.failed], "writes") if writes else (trials, "turns")
     least, least_groups = (FEWEST_WRITES, FEWEST_WRITE_GROUPS) if writes else (FEWEST_TURNS, FEWEST_GROUPS)
-    if writes and all(one.pooled for one in writes):
-        least = least_groups = FEWEST_POOLED
     groups = len({trial.group for trial in counted})
-    if len(counted) < least or groups < least_groups:
+    if not pooled and (len(counted) < least or groups < least_groups):
         return (
             f"too rare: it takes {least} {what} for {least_groups} users that it was not learned from, "
             f"and it had {len(counted)} for {groups}"
@@ -90,7 +85,9 @@ def is_within(trials: Sequence[Trial], max_error: float) -> bool:
     return error(trials) <= max_error and upper_bound(trials) <= max_error
 
 
-def best_policy(trials: Sequence[Trial], max_error: float, floor: Policy, adjustable: Collection[str]) -> Policy:
+def best_policy(
+    trials: Sequence[Trial], max_error: float, floor: Policy, adjustable: Collection[str], pooled: Collection[str] = ()
+) -> Policy:
     """The policy that saves the most, judging by trials made under `floor`. It is at least as strict as that.
 
     A disagreement is given a price in calls, one for reads and one for replies, and each routine takes the threshold
@@ -98,7 +95,7 @@ def best_policy(trials: Sequence[Trial], max_error: float, floor: Policy, adjust
     """
     records = by_routine(trials)
     choices = {
-        name: list(_choices(records[name], lowest, name in adjustable, max_error))
+        name: list(_choices(records[name], lowest, name in adjustable, max_error, name in pooled))
         for name, lowest in sorted(floor.thresholds.items())
     }
     options: dict[tuple[tuple[str, float], ...], list[_Choice]] = {}
@@ -120,10 +117,10 @@ class _Choice:
     faults: Counter[str]
 
 
-def _choices(trials: Sequence[Trial], lowest: float, adjustable: bool, max_error: float) -> Iterator[_Choice]:
+def _choices(trials: Sequence[Trial], lowest: float, adjustable: bool, max_error: float, pooled: bool) -> Iterator[_Choice]:
     for threshold in [one for one in _THRESHOLDS if one >= lowest] if adjustable else [lowest]:
         kept = [trial for trial in trials if trial.chance >= threshold or not adjustable]
-        if objection(kept, max_error) is None:
+        if objection(kept, max_error, pooled=pooled) is None:
             faults = Counter[str](trial.kind for trial in kept if trial.disagreement)
             yield _Choice(threshold, kept, sum(trial.saved for trial in kept), faults)
 
@@ -133,4 +130,4 @@ def _best(choices: Sequence[_Choice], read_price: float, reply_price: float) -> 
         return choice.saved - read_price * choice.faults["read"] - reply_price * choice.faults["reply"]
 
     best = max(choices, key=worth, default=None)
-    return best if best and worth(best) > 0 else None
+    return best if best and (worth(best) > 0 or not best.trials) else None

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from copy import copy
 from typing import TypeVar
 
 from wellworn.language import english
 from wellworn.language.everyday import EVERYDAY
 from wellworn.language.words import Text, stem
+from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.errands.plans import size_of
 from wellworn.learning.errands.terms import Trace
 from wellworn.learning.errands.wording import first_name
@@ -17,11 +17,7 @@ _T = TypeVar("_T")
 
 
 class Background:
-    def __init__(
-        self, traces: Sequence[Trace], codes: Mapping[tuple[str, str], Mapping[str, str]], fewest: int
-    ) -> None:
-        self.fewest = fewest
-        """The users that it takes for a job, a word or an address to be learned."""
+    def __init__(self, traces: Sequence[Trace], codes: Mapping[tuple[str, str], Mapping[str, str]]) -> None:
         self.codes = codes
         """Tool and argument → phrase → code."""
         errands = [trace.errand for trace in traces]
@@ -48,12 +44,6 @@ class Background:
         self.paged = {tool for tool, size in self._shared(sizes) if size == self.longest[tool] > 2}
         """Tools that stop at that number so often that there may be more."""
 
-    def for_users(self, users: int) -> "Background":
-        """The same for a job of so few users. Words and addresses still need as many as before."""
-        lenient = copy(self)
-        lenient.fewest = min(self.fewest, users)
-        return lenient
-
     def is_common(self, text: Text) -> bool:
         """Whether fixed words hold nothing that is one user's."""
         own = text.stems - english.FUNCTION_WORDS - english.NEGATIONS
@@ -72,4 +62,4 @@ class Background:
         users: dict[_T, set[str]] = defaultdict(set)
         for thing, user in uses:
             users[thing].add(user)
-        return {thing for thing, found in users.items() if len(found) >= self.fewest}
+        return {thing for thing, found in users.items() if len(found) >= FEWEST_GROUPS}

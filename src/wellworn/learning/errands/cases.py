@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from wellworn.deciding.situation import Exchange
 from wellworn.learning.errands.errand import Errand
+from wellworn.learning.errands.plans import FEWEST_USERS
 from wellworn.learning.errands.terms import value_of
 from wellworn.messages.model import Json, JsonObject
 from wellworn.routines.functions import alike
@@ -46,5 +47,5 @@ def users_of(cases: Iterable[Case]) -> int:
     return len({case.errand.group for case in cases})
 
 
-def is_reliable(agreed: Sequence[Case], among: Sequence[Case], fewest: int) -> bool:
-    return users_of(agreed) >= fewest and len(agreed) + 0.5 >= RELIABLE * (len(among) + 1)
+def is_reliable(agreed: Sequence[Case], among: Sequence[Case]) -> bool:
+    return users_of(agreed) >= FEWEST_USERS and len(agreed) + 0.5 >= RELIABLE * (len(among) + 1)

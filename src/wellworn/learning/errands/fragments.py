@@ -8,6 +8,7 @@ from functools import cached_property
 from wellworn.deciding.requests import GAP
 from wellworn.language.kinds import NOT_IN_A_NAME
 from wellworn.language.words import text_of
+from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.errands.background import Background
 from wellworn.learning.errands.errand import Errand
 from wellworn.learning.errands.terms import HOURS, Action, Trace, mark, value_of
@@ -132,7 +133,7 @@ def grown(opening: Opening, seed: Request, requests: Sequence[Request], backgrou
     rule = Rule(opening, seed, kept, requests)
     for _ in range(_MOST_WORDS):
         has_meaning = not meaningful.isdisjoint(rule.kept)
-        if rule.users < background.fewest:
+        if rule.users < FEWEST_GROUPS:
             break
         if has_meaning and len(rule.agreeing) + 0.5 >= SURE * (len(rule.fitting) + 1.5):
             return rule
@@ -140,7 +141,7 @@ def grown(opening: Opening, seed: Request, requests: Sequence[Request], backgrou
         words = sorted((meaningful | beside) - rule.kept, key=lambda at: (min(abs(at - slot) for slot in slots), at))
         longer = [Rule(opening, seed, rule.kept | {at}, rule.fitting) for at in words]
         narrower = [one for one in longer if not has_meaning or len(one.fitting) < len(rule.fitting)]
-        if not (options := [one for one in narrower if one.users >= background.fewest]):
+        if not (options := [one for one in narrower if one.users >= FEWEST_GROUPS]):
             break
         rule = max(options, key=lambda one: one.worth)
     return None

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from wellworn.deciding.requests import reading_of
 from wellworn.learning.drafts import Draft, identifier, subject_of
 from wellworn.learning.episodes import Moment
+from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.errands.background import Background
 from wellworn.learning.errands.errand import TODAY
 from wellworn.learning.errands.fragments import SURE, Opening, Request, Rule, grown
@@ -26,7 +27,7 @@ def opening_drafts(requests: Sequence[Request], background: Background, taken: C
     drafts: list[Draft] = []
     covered: dict[str, set[Moment]] = defaultdict(set)
     for opening, own in sorted(by_opening.items(), key=lambda pair: (-len(pair[1]), pair[0]))[:MOST_OPENINGS]:
-        if len({one.errand.group for one in own}) < background.fewest:
+        if len({one.errand.group for one in own}) < FEWEST_GROUPS:
             continue
         left = [
             one for one in requests if opening.is_due(one.errand) and one.errand.moment not in covered[opening.follows]
@@ -66,7 +67,7 @@ def _draft(
     for pattern in (rule.pattern(list(inputs)) for rule in rules):
         fits = {one.errand: found for one in requests if (found := reading_of(pattern, inputs, one.errand.said))}
         agreed = [one for one, found in fits.items() if opening.was_made(one, {name: found[name] for name in inputs})]
-        if len({one.group for one in agreed}) >= background.fewest and len(agreed) >= SURE * len(fits):
+        if len({one.group for one in agreed}) >= FEWEST_GROUPS and len(agreed) >= SURE * len(fits):
             patterns.append(pattern)
             moments += [one.moment for one in fits]
     tool = opening.action.tool

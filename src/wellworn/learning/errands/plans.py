@@ -9,6 +9,8 @@ from wellworn.learning.errands.wording import Wording
 from wellworn.messages.model import Json
 from wellworn.routines.functions import records
 
+FEWEST_USERS = 2
+"""A plan is read off one errand, so a second user with the very same plan is a test of it."""
 NONE = "none"
 """The cue of a job that acts only if a search finds nothing."""
 
@@ -65,7 +67,7 @@ def count_users(traces: Iterable[Trace]) -> int:
     return len({trace.errand.group for trace in traces})
 
 
-def jobs_of(instances: Sequence[Instance], fewest: int) -> list[Job]:
+def jobs_of(instances: Sequence[Instance]) -> list[Job]:
     """Each wording goes to the plan that most users had, among those that it was itself seen with."""
     users: dict[Plan, set[str]] = defaultdict(set)
     by_wording: dict[Wording, list[Instance]] = defaultdict(list)
@@ -77,7 +79,7 @@ def jobs_of(instances: Sequence[Instance], fewest: int) -> list[Job]:
         best = max(found, key=lambda one: (bool(one.plan.writes), len(users[one.plan])))
         agreeing = [one for one in found if (one.plan, one.order) == (best.plan, best.order)]
         jobs.setdefault(best.plan, Job(best.plan)).instances += agreeing
-    return sorted((job for job in jobs.values() if job.groups >= fewest), key=lambda job: -job.groups)
+    return sorted((job for job in jobs.values() if job.groups >= FEWEST_USERS), key=lambda job: -job.groups)
 
 
 def size_of(result: Json) -> int | None:

@@ -23,7 +23,7 @@ def read(sheet: Sheet, action: Action, *, needed: bool) -> str | None:
         [case for case in cases if case.value(one) in [c.call.arguments for c in case.due(tool)]] for one in options
     ]
     best = max(range(len(options)), key=lambda at: len(agreed[at]))
-    arguments, served = options[best], is_reliable(agreed[best], cases, sheet.background.fewest)
+    arguments, served = options[best], is_reliable(agreed[best], cases)
     made = {case: one for case in cases if (one := _counterpart(case, tool, arguments))}
     results = [made[case].value for case in sheet.acted if case in made]
     if not needed and not states("result", results):

@@ -47,7 +47,7 @@ def report_of(cases: Sequence[Case], given: Collection[str], background: Backgro
     )
     agreed = {template: [case for case in told if _agrees(template, case)] for template in templates}
     best = max(agreed, key=lambda one: (len(agreed[one]), one.count("${"), -len(one)), default=None)
-    return best if best and is_reliable(agreed[best], cases, background.fewest) else None
+    return best if best and is_reliable(agreed[best], cases) else None
 
 
 def _agrees(template: str, case: Case) -> bool:

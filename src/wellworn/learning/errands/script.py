@@ -9,7 +9,7 @@ from wellworn.learning.drafts import access
 from wellworn.learning.errands.cases import Case, users_of
 from wellworn.learning.errands.checks import UNSEEN, signs_of_success, states
 from wellworn.learning.errands.choosing import Choice, choice_of
-from wellworn.learning.errands.plans import NONE
+from wellworn.learning.errands.plans import FEWEST_USERS, NONE
 from wellworn.learning.errands.preamble import begin
 from wellworn.learning.errands.reading import read
 from wellworn.learning.errands.reports import report_of
@@ -155,7 +155,7 @@ class Script:
     def _finish(self) -> None:
         sheet, plan = self._sheet, self._plan
         sheet.misled += [case for case in sheet.cases if any(one not in case.taken for one in case.errand.writes)]
-        if users_of(sheet.acted) < sheet.background.fewest:
+        if users_of(sheet.acted) < FEWEST_USERS:
             raise UnsettledError
         if self._each and (tool := plan.reads[plan.source or 0].tool) in sheet.background.paged:
             full = sheet.background.longest[tool]

@@ -8,6 +8,7 @@ import regex
 from wellworn.language.kinds import KINDS, may_be
 from wellworn.learning.drafts import identifier
 from wellworn.learning.errands.background import Background
+from wellworn.learning.errands.plans import FEWEST_USERS
 from wellworn.learning.errands.terms import ADDRESSES, Action, mark
 from wellworn.learning.errands.wording import TEXTS
 from wellworn.learning.shapes import Sample, shape_of
@@ -34,7 +35,7 @@ def input_of(
         shape = shape_of([Sample(user, text, text) for user, text in samples], "request")
         return shape.input if shape else None
     if kind in ("word", "phrase") and f"{ADDRESSES}[lower({marked})]" not in terms:
-        varied = len(texts) >= max(background.fewest, len({user for user, _ in samples}) / 3)
+        varied = len(texts) >= max(FEWEST_USERS, len({user for user, _ in samples}) / 3)
         fitting = sum(bool(regex.fullmatch(KINDS[kind], text)) and may_be(f"<{kind}>", text) for _, text in samples)
         coded = re.search(rf"\[lower\({marked}\)\]", terms)
         if coded or not ((varied or texts <= background.first_names) and 2 * fitting > len(samples)):
