@@ -18,6 +18,7 @@ GAP = "…"
 """In a pattern, any words or none. Only a routine that does nothing but read may leave words unaccounted for."""
 
 SLOT = regex.compile(r"\{(\w+)\}")
+_EITHER = regex.compile(r"\(([\w' ]+(?:\|[\w' ]+)+)\)")
 _ONE_WORD = r"[\w#@](?:[\w#@./+-]*\w)?"
 _OPENINGS = (*english.OPENING_COURTESIES, "we need to")
 _CLOSINGS = (*english.CLOSING_COURTESIES, "(?:can|could|will|would) you (?:please )?do (?:that|this)")
@@ -79,8 +80,8 @@ def _words_of(text: str) -> frozenset[str]:
 
 @lru_cache(maxsize=8192)
 def _fixed_words(pattern: str) -> frozenset[str]:
-    """The words that a fitting request must hold: all but those that touch a slot."""
-    return _words_of(regex.sub(r"\w*(?:\{\w+\}\w*)+", " ", pattern))
+    """The words that a fitting request must hold: all but alternatives, and those that touch a slot."""
+    return _words_of(regex.sub(r"\w*(?:\{\w+\}\w*)+", " ", _EITHER.sub("{either}", pattern)))
 
 
 def _slot_pattern(wanted: Input) -> str:
@@ -95,6 +96,13 @@ def _compiled(pattern: str, slots: tuple[str, ...]) -> "regex.Pattern[str]":
 
 
 def _literal(text: str) -> str:
+    parts = _EITHER.split(text)
+    return "".join(
+        f"(?:{'|'.join(map(_fixed, one.split('|')))})" if at % 2 else _fixed(one) for at, one in enumerate(parts)
+    )
+
+
+def _fixed(text: str) -> str:
     stretches = (
         r"\s+".join(regex.escape(word) for word in regex.split(r"\s+", stretch))
         for stretch in regex.split(rf"\s*{GAP}\s*", text)

@@ -1,5 +1,6 @@
 """Routines for an agent that does a whole job on one request, without asking. docs/requests.md describes the method."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 
@@ -10,9 +11,11 @@ from wellworn.learning.errands.codes import Argument, code_tables, phrases_in
 from wellworn.learning.errands.errand import Errand, errand_of
 from wellworn.learning.errands.fragments import Request
 from wellworn.learning.errands.jobs import job_draft
+from wellworn.learning.errands.names import told_apart
 from wellworn.learning.errands.openings import opening_drafts
 from wellworn.learning.errands.plans import FEWEST_USERS, instance_of, jobs_of
-from wellworn.learning.errands.terms import Trace
+from wellworn.learning.errands.terms import Action, Trace
+from wellworn.learning.errands.wording import interchanged
 
 MOST_ERRANDS = 2_000
 MOST_JOBS = 40
@@ -36,14 +39,15 @@ class RequestLearner:
         traces = [self._trace(trace.errand, phrases_in(trace, tables)) for trace in plain]
         teaching = [trace for trace in traces if trace.errand.teaches]
         background = Background(teaching, tables)
-        drafts = opening_drafts([self._request_of(trace) for trace in plain], background, taken)
+        drafts = opening_drafts([self._request_of(trace) for trace in plain], background)
         instances = [one for trace in teaching if (one := self._instance_of(trace))]
-        for job in jobs_of(instances)[:MOST_JOBS]:
-            if draft := job_draft(
-                job, errands, background, [*taken, *(one.name for one in drafts)]
-            ):
-                drafts.append(draft)
-        return drafts
+        jobs = jobs_of(instances)[:MOST_JOBS]
+        verbs: dict[tuple[Action, ...], set[frozenset[str]]] = defaultdict(set)
+        for job in (job for job in jobs if job.plan.writes):
+            verbs[job.plan.writes] |= interchanged(one.trace.wording for one in job.instances)
+        drafts += filter(None, (job_draft(job, errands, background, verbs[job.plan.writes]) for job in jobs))
+        tools = {one.call.name for errand in errands for one in errand.exchanges}
+        return told_apart(drafts, {*taken, *tools})
 
     def _trace(self, errand: Errand, phrases: Mapping[Argument, str]) -> Trace:
         key = errand, tuple(phrases.items())

@@ -83,7 +83,9 @@ class Examination:
         calls = sum(len(episode.moments) for episode in (*self.episodes, *self.later))
         records, earlier = by_routine(trials), by_routine(first)
         proofs = {
-            name: self._proof(records[name] if name in policy.thresholds else earlier[name], name, policy, calls, name in pooled)
+            name: self._proof(
+                records[name] if name in policy.thresholds else earlier[name], name, policy, calls, name in pooled
+            )
             for name in sorted(names)
         }
         return Results(lesson, policy, trials, proofs, calls)

@@ -41,7 +41,11 @@ def counterparts(partial: Sequence[Draft], whole: Sequence[Draft]) -> list[Guard
         if likeness >= _SAME_REPLY and other.name not in named and one.name not in used:
             named[other.name] = replace(one.guarded, routine=replace(one.guarded.routine, name=other.name))
             used.add(one.name)
-    return [named[name] for name in sorted(named)]
+    # A read that both offer counts towards the routine that only reads, which may be all that goes live.
+    whole_jobs = {
+        one.name for one in whole if one.kind == "write" and (when := one.guarded.routine.when) and when.requests
+    }
+    return [named[name] for name in sorted(named, key=lambda name: (name in whole_jobs, name))]
 
 
 def _likeness(one: Draft, other: Draft) -> float:

@@ -54,14 +54,16 @@ def pool(trials: Sequence[Trial], routines: Collection[str]) -> frozenset[str]:
 
 
 def objection(trials: Sequence[Trial], max_error: float, *, pooled: bool = False) -> str | None:
-    """Why one routine's own record does not allow it to serve. One that is `pooled` is never too rare."""
+    """Why one routine's own record does not allow it to serve. A `pooled` one needs no record of its own."""
     writes = [trial for trial in trials if trial.kind == "write"]
     if wrong := sum(trial.disagreement is not None for trial in writes):
         return f"unstable: {wrong} of its {len(writes)} writes disagreed with the agent, and a write may never"
     counted, what = ([one for one in writes if not one.failed], "writes") if writes else (trials, "turns")
     least, least_groups = (FEWEST_WRITES, FEWEST_WRITE_GROUPS) if writes else (FEWEST_TURNS, FEWEST_GROUPS)
     groups = len({trial.group for trial in counted})
-    if not pooled and (len(counted) < least or groups < least_groups):
+    if len(counted) < least or groups < least_groups:
+        if pooled:
+            return None
         return (
             f"too rare: it takes {least} {what} for {least_groups} users that it was not learned from, "
             f"and it had {len(counted)} for {groups}"
@@ -117,7 +119,9 @@ class _Choice:
     faults: Counter[str]
 
 
-def _choices(trials: Sequence[Trial], lowest: float, adjustable: bool, max_error: float, pooled: bool) -> Iterator[_Choice]:
+def _choices(
+    trials: Sequence[Trial], lowest: float, adjustable: bool, max_error: float, pooled: bool
+) -> Iterator[_Choice]:
     for threshold in [one for one in _THRESHOLDS if one >= lowest] if adjustable else [lowest]:
         kept = [trial for trial in trials if trial.chance >= threshold or not adjustable]
         if objection(kept, max_error, pooled=pooled) is None:

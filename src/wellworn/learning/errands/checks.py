@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from wellworn.learning.drafts import access
 from wellworn.messages.model import Json
 
-UNSEEN = "The history has no case of anything else."
-
 _DEEPEST = 2
 _STATE = re.compile(r"[A-Za-z _-]{1,30}[.!]?")
 _MESSAGE = re.compile(r"[A-Za-z ,.!_-]{0,80}")

@@ -71,7 +71,7 @@ class Errand:
             and (bool(self.writes) or len(episode.whole.requests) == 1)
             and 0 < len(self.exchanges) <= _MOST_CALLS
             and len(self.request) <= _LONGEST_WORDING
-            and not any(mark in self.request for mark in "{}…\ue000")
+            and not any(mark in self.request for mark in "{}|…\ue000")
             and not any(one.failed or one.call.malformed is not None for one in self.exchanges)
         )
 

@@ -8,28 +8,27 @@ from wellworn.learning.drafts import Draft, identifier, listed
 from wellworn.learning.errands.background import Background
 from wellworn.learning.errands.cases import Case
 from wellworn.learning.errands.errand import TODAY, Errand
-from wellworn.learning.errands.plans import NONE, Job
+from wellworn.learning.errands.names import from_its_verb
+from wellworn.learning.errands.plans import NONE, Job, Plan
 from wellworn.learning.errands.script import Script
 from wellworn.learning.errands.sheet import Sheet, UnsettledError
 from wellworn.learning.errands.slots import input_of, name_of
+from wellworn.learning.errands.wording import loosened
 from wellworn.routines.guards import Guarded
 from wellworn.routines.model import Input, Routine, When
 
 MOST_PATTERNS = 30
 _ATTEMPTS = 3
-_WHICH = {
-    "each": "each record that",
-    "only": "the one record that",
-    "earliest": "the earliest record that",
-    "next": "the next record that",
-    "latest": "the latest record that",
-    "least": "the lowest record that",
-    "most": "the highest record that",
-}
+_CALLED = {"each": "each", "earliest": "first", "next": "next", "latest": "last", "least": "lowest", "most": "highest"}
 
 
-def job_draft(job: Job, errands: Sequence[Errand], background: Background, taken: Collection[str]) -> Draft | None:
-    """A wording on which the routine would ever have written what the agent did not is dropped."""
+def job_draft(
+    job: Job, errands: Sequence[Errand], background: Background, verbs: Collection[frozenset[str]]
+) -> Draft | None:
+    """A wording on which the routine would ever have written what the agent did not is dropped.
+
+    `verbs` are those that users have put in each other's place when they asked for these writes.
+    """
     inputs = _slots(job, background)
     if inputs is None:
         return None
@@ -41,9 +40,10 @@ def job_draft(job: Job, errands: Sequence[Errand], background: Background, taken
     )
     patterns = sorted(counts, key=lambda pattern: (-counts[pattern], pattern))[:MOST_PATTERNS]
     dated = any("inputs.today" in action.text for action, _ in job.steps) or job.plan.cue == "next"
+    loose = {pattern: loosened(pattern, job.plan.cue, verbs) for pattern in patterns}
     fits = {
         pattern: {one: found for one in errands if (found := reading_of(pattern, inputs, one.said)) is not None}
-        for pattern in patterns
+        for pattern in dict.fromkeys([*loose.values(), *patterns])
     }
     for _ in range(_ATTEMPTS):
         readings = {errand: found for pattern in fits for errand, found in fits[pattern].items()}
@@ -59,7 +59,8 @@ def job_draft(job: Job, errands: Sequence[Errand], background: Background, taken
             return None
         if not sheet.misled:
             inputs |= ({"today": TODAY} if dated else {}) | sheet.inputs
-            routine = _routine(job, sheet, [pattern for pattern in fits if fits[pattern]], inputs, taken)
+            kept = dict.fromkeys(loose[one] if loose[one] in fits else one for one in patterns if fits.get(one))
+            routine = _routine(job, sheet, list(kept), inputs)
             moments = [case.errand.moment for case in cases]
             tools = " ".join(action.tool for action in job.plan.writes or job.plan.reads)
             wording = frozenset(one.trace.wording.text for one in job.instances)
@@ -77,27 +78,33 @@ def _slots(job: Job, background: Background) -> dict[str, Input] | None:
         samples = [(one.trace.errand.group, one.trace.slots[one.order.index(slot)].text) for one in job.instances]
         if (wanted := input_of(slot, kind, samples, actions, background)) is None:
             return None
-        inputs[name_of(slot, kind, actions, inputs)] = wanted
+        inputs[name_of(slot, job.plan.kinds, actions, inputs)] = wanted
     return inputs
 
 
-def _routine(
-    job: Job, sheet: Sheet, patterns: Sequence[str], inputs: Mapping[str, Input], taken: Collection[str]
-) -> Routine:
+def _name(plan: Plan, deeds: Sequence[str]) -> str:
+    """For what the job does, as in `scrap_first_launch`."""
+    (verb, *things), *others = map(from_its_verb, deeds)
+    if not plan.writes:
+        return identifier(["answer", "about", *(things or [verb])])
+    which = [_CALLED[plan.cue]] if plan.cue in _CALLED else []
+    further = (word for words in others for word in ("and", *words))
+    return identifier([verb, *which, *things, *further, *(["if none found"] if plan.cue == NONE else [])])
+
+
+def _routine(job: Job, sheet: Sheet, patterns: Sequence[str], inputs: Mapping[str, Input]) -> Routine:
     plan = job.plan
     tools = {action.tool: action.write for action, _ in job.steps}
     deeds = [tool for tool, write in tools.items() if write] or list(tools)[-1:]
-    description, which = f"Call {listed(deeds)}", []
+    description = f"Call {listed(deeds)}"
     if plan.source is not None and plan.writes:
         source = plan.reads[plan.source].tool
+        which = "each" if plan.cue == "each" else f"the {_CALLED.get(plan.cue, 'one')}"
         description += (
-            f" if {source} finds nothing," if plan.cue == NONE else f" for {_WHICH[plan.cue]} {source} finds,"
+            f" if {source} finds nothing," if plan.cue == NONE else f" for {which} record that {source} finds,"
         )
-        which = {NONE: ["if", "none"], "only": []}.get(plan.cue, [plan.cue])
-    name = ["on", "request", "_and_".join(deeds), *which]
-    # The name sorts after `look_up_…`, so that a read which both offer counts towards the opening's proof.
     return Routine(
-        identifier(name, taken),
+        _name(plan, deeds),
         tuple(sheet.steps),
         f"{description} when a request says that and nothing more.",
         When(requests=tuple(patterns)),

@@ -1,15 +1,15 @@
 """The reads that open a job, served on the few words that call for them, whatever else the request says."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from wellworn.deciding.requests import reading_of
 from wellworn.learning.drafts import Draft, identifier, subject_of
-from wellworn.learning.episodes import Moment
-from wellworn.learning.episodes import FEWEST_GROUPS
+from wellworn.learning.episodes import FEWEST_GROUPS, Moment
 from wellworn.learning.errands.background import Background
 from wellworn.learning.errands.errand import TODAY
 from wellworn.learning.errands.fragments import SURE, Opening, Request, Rule, grown
+from wellworn.learning.errands.names import from_its_verb
 from wellworn.learning.errands.slots import input_of, name_of
 from wellworn.routines.guards import Guarded
 from wellworn.routines.model import CallTool, Input, Routine, When
@@ -19,7 +19,7 @@ _MOST_PATTERNS = 5
 _MOST_SEEDS = 8
 
 
-def opening_drafts(requests: Sequence[Request], background: Background, taken: Collection[str]) -> list[Draft]:
+def opening_drafts(requests: Sequence[Request], background: Background) -> list[Draft]:
     by_opening: dict[Opening, list[Request]] = defaultdict(list)
     for request in requests:
         for opening in request.openings:
@@ -33,7 +33,7 @@ def opening_drafts(requests: Sequence[Request], background: Background, taken: C
             one for one in requests if opening.is_due(one.errand) and one.errand.moment not in covered[opening.follows]
         ]
         rules = list(_rules(opening, left, background))
-        if rules and (draft := _draft(opening, rules, left, background, [*taken, *(one.name for one in drafts)])):
+        if rules and (draft := _draft(opening, rules, left, background)):
             drafts.append(draft)
             covered[opening.follows].update(draft.moments)
     return drafts
@@ -53,7 +53,7 @@ def _rules(opening: Opening, requests: Sequence[Request], background: Background
 
 
 def _draft(
-    opening: Opening, rules: Sequence[Rule], requests: Sequence[Request], background: Background, taken: Collection[str]
+    opening: Opening, rules: Sequence[Rule], requests: Sequence[Request], background: Background
 ) -> Draft | None:
     """Only patterns that are still sure when they are matched as serving matches them."""
     inputs: dict[str, Input] = {}
@@ -62,7 +62,7 @@ def _draft(
         samples = [(one.errand.group, one.texts[one.openings[opening][slot]]) for one in own]
         if not samples or (wanted := input_of(slot, kind, samples, [opening.action], background)) is None:
             return None
-        inputs[name_of(slot, kind, [opening.action], inputs)] = wanted
+        inputs[name_of(slot, opening.kinds, [opening.action], inputs)] = wanted
     patterns, moments = [], []
     for pattern in (rule.pattern(list(inputs)) for rule in rules):
         fits = {one.errand: found for one in requests if (found := reading_of(pattern, inputs, one.errand.said))}
@@ -72,7 +72,7 @@ def _draft(
             moments += [one.moment for one in fits]
     tool = opening.action.tool
     routine = Routine(
-        identifier(["look", "up", *subject_of(tool), "by", *inputs], taken),
+        identifier(["look", "up", *subject_of("_".join(from_its_verb(tool))), "by", *inputs]),
         (CallTool(tool, opening.arguments(list(inputs))),),
         f"Call {tool} when a request holds these words, whatever else it asks for.",
         When(requests=tuple(patterns), follows=(opening.follows,), before=(tool,)),

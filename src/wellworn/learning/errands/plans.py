@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from wellworn.learning.errands.terms import Action, Trace, mark
+from wellworn.learning.errands.terms import MARK, Action, Trace, mark
 from wellworn.learning.errands.wording import Wording
 from wellworn.messages.model import Json
 from wellworn.routines.functions import records
@@ -29,6 +30,11 @@ class Plan:
     cue: str
     qualifiers: frozenset[str]
     twins: frozenset[tuple[int, ...]]
+
+    @cached_property
+    def outline(self) -> "Plan":
+        """Without those arguments of its reads that owe nothing to the request, such as a bound at today."""
+        return replace(self, reads=tuple(read.only(MARK) for read in self.reads))
 
     @property
     def unused(self) -> set[int]:
@@ -60,7 +66,7 @@ class Job:
 
     @property
     def steps(self) -> tuple[tuple[Action, int | None], ...]:
-        return Counter(one.steps for one in self.instances).most_common(1)[0][0]
+        return Counter(one.steps for one in self.instances if one.plan == self.plan).most_common(1)[0][0]
 
 
 def count_users(traces: Iterable[Trace]) -> int:
@@ -68,17 +74,24 @@ def count_users(traces: Iterable[Trace]) -> int:
 
 
 def jobs_of(instances: Sequence[Instance]) -> list[Job]:
-    """Each wording goes to the plan that most users had, among those that it was itself seen with."""
+    """Each wording goes to the plan that most users had, among those that it was itself seen with.
+
+    Two plans with one outline that were seen on one wording are one job, in which the agent words a read in two ways.
+    """
     users: dict[Plan, set[str]] = defaultdict(set)
     by_wording: dict[Wording, list[Instance]] = defaultdict(list)
     for instance in instances:
         users[instance.plan].add(instance.trace.errand.group)
         by_wording[instance.trace.wording].append(instance)
+    ranks = {plan: (bool(plan.writes), len(users[plan]), -at) for at, plan in enumerate(users)}
+    usual: dict[Plan, Plan] = {}
     jobs: dict[Plan, Job] = {}
-    for found in by_wording.values():
-        best = max(found, key=lambda one: (bool(one.plan.writes), len(users[one.plan])))
-        agreeing = [one for one in found if (one.plan, one.order) == (best.plan, best.order)]
-        jobs.setdefault(best.plan, Job(best.plan)).instances += agreeing
+    bests = [(max(found, key=lambda one: ranks[one.plan]), found) for found in by_wording.values()]
+    for best, found in sorted(bests, key=lambda pair: ranks[pair[0].plan], reverse=True):
+        plan = usual.get(best.plan, best.plan)
+        agreeing = [one for one in found if (one.plan.outline, one.order) == (plan.outline, best.order)]
+        usual = {one.plan: plan for one in agreeing} | usual
+        jobs.setdefault(plan, Job(plan)).instances += agreeing
     return sorted((job for job in jobs.values() if job.groups >= FEWEST_USERS), key=lambda job: -job.groups)
 
 
@@ -104,6 +117,8 @@ def instance_of(trace: Trace) -> Instance | None:
             return None
     elif taken:
         source = next((at for at in taken if (size_of(results[at]) or 0) > 1), taken[0])
+        if cue == "only" and len({actions[at] for at in writes}) < len(writes):
+            cue = "each"
     else:
         source, cue = (empty[-1], NONE) if empty else (None, "")
     if source is None and trace.errand.reads and trace.wording.compares:

@@ -2,7 +2,6 @@
 
 from wellworn.deciding.situation import Exchange
 from wellworn.language.words import name_words
-from wellworn.learning.drafts import access
 from wellworn.learning.errands.cases import Case, is_reliable
 from wellworn.learning.errands.checks import states
 from wellworn.learning.errands.plans import size_of
@@ -10,13 +9,16 @@ from wellworn.learning.errands.sheet import Sheet, UnsettledError
 from wellworn.learning.errands.terms import Action
 from wellworn.messages.model import JsonObject
 from wellworn.routines.functions import alike
-from wellworn.routines.model import CallTool, Input, Verify
+from wellworn.routines.model import CallTool, SetVar, Verify
 
-_LEFT = "The agent words this call in several ways, so the model makes it."
+_LEFT = "The model makes this call, since it words it in several ways."
 
 
-def read(sheet: Sheet, action: Action, *, needed: bool) -> str | None:
-    """Adds the steps for a read, and returns the variable with its result, if the result matters."""
+def read(sheet: Sheet, action: Action, number: int | None) -> str | None:
+    """Adds the steps for a read, and returns the variable with its result, if the result matters.
+
+    `number` is that of its result in the plan, if a later step needs it.
+    """
     tool, cases = action.tool, sheet.cases
     options = [sheet.arguments(one) for one in action.spellings()]
     agreed = [
@@ -26,20 +28,25 @@ def read(sheet: Sheet, action: Action, *, needed: bool) -> str | None:
     arguments, served = options[best], is_reliable(agreed[best], cases)
     made = {case: one for case in cases if (one := _counterpart(case, tool, arguments))}
     results = [made[case].value for case in sheet.acted if case in made]
-    if not needed and not states("result", results):
+    if number is None and not states("result", results):
         _pass(sheet, tool, arguments, served=served)
         sheet.cases = [case for case in cases if served or case in made]
         return None
-    if not served:
-        asked = sheet.input_about(tool, "asked", Input(type="object", source="arguments"))
-        sheet.set("wanted", arguments)
-        sheet.steps.append(Verify(f"${{alike({asked}, wanted)}}", _LEFT))
-        sheet.cases = [
-            one for one in sheet.cases if one in made and alike(made[one].call.arguments, one.scope["wanted"])
-        ]
-        arguments = {name: f"${{{access(asked, [name])}}}" for name in arguments}
     output = sheet.variable(*name_words(tool)[-1:], "found")
-    sheet.steps.append(CallTool(tool, arguments, output))
+    if served:
+        sheet.steps.append(CallTool(tool, arguments, output))
+    else:
+        variants = dict.fromkeys(one.plan.reads[number] for one in sheet.job.instances if number is not None)
+        ways = [arguments, *(sheet.arguments(one) for one in variants if one != action)]
+        call = f"last({sheet.calls_to(tool)})"
+        sheet.set("wanted", ways)
+        sheet.steps.append(Verify(f"${{wanted.exists(one, alike(one, {call}.sent))}}", _LEFT))
+        sheet.steps.append(SetVar({output: f"${{{call}.result}}"}))
+        sheet.cases = [
+            case
+            for case in sheet.cases
+            if case in made and any(alike(made[case].call.arguments, way) for way in case.scope["wanted"])
+        ]
     # An agent that asked back or refused shows no result, and the routine would have gone on.
     sheet.misled += [case for case in sheet.cases if not case.errand.exchanges and sheet.plan.writes]
     sheet.cases = [case for case in sheet.cases if case in made]
@@ -57,8 +64,8 @@ def _pass(sheet: Sheet, tool: str, arguments: JsonObject, *, served: bool) -> No
     if served:
         sheet.steps.append(CallTool(tool, arguments))
         return
-    results = sheet.input_about(tool, "results", Input(type="list", default=[], source="results"))
-    earlier, wait = (Verify(f"${{size({results}) >= {sheet.passed[tool] - back}}}", _LEFT) for back in (1, 0))
+    calls = sheet.calls_to(tool)
+    earlier, wait = (Verify(f"${{size({calls}) >= {sheet.passed[tool] - back}}}", _LEFT) for back in (1, 0))
     sheet.steps = [*(sheet.steps[:-1] if sheet.steps[-1:] == [earlier] else sheet.steps), wait]
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from wellworn.language.words import Text, name_words, stem
 from wellworn.learning.drafts import access
 from wellworn.learning.errands.cases import Case, users_of
-from wellworn.learning.errands.checks import UNSEEN, signs_of_success, states
+from wellworn.learning.errands.checks import signs_of_success, states
 from wellworn.learning.errands.choosing import Choice, choice_of
 from wellworn.learning.errands.plans import FEWEST_USERS, NONE
 from wellworn.learning.errands.preamble import begin
@@ -17,7 +17,7 @@ from wellworn.learning.errands.sheet import Sheet, UnsettledError
 from wellworn.learning.errands.terms import ADDRESSES, Action, mark, value_of
 from wellworn.learning.errands.wording import TEXTS
 from wellworn.messages.model import Json
-from wellworn.routines.model import CallTool, Decision, ForEach, HandOver, Say, Step, Verify
+from wellworn.routines.model import CallTool, Decision, ForEach, Say, Step, Verify
 from wellworn.routines.templates import variables
 
 _WORKED_OUT = re.compile(rf"clock\(|later\(|earlier\(|{ADDRESSES}\[|_codes\[")
@@ -44,7 +44,7 @@ class Script:
         for action, number in sheet.job.steps:
             if self._each and self._item in action.text and (number is not None or not action.write):
                 raise UnsettledError
-            output = self._write(action) if action.write else read(sheet, action, needed=number is not None)
+            output = self._write(action) if action.write else read(sheet, action, number)
             if output and number is not None:
                 self._take(number, output, action.tool)
         self._finish()
@@ -57,9 +57,10 @@ class Script:
         if number != plan.source:
             return
         self._records = records
-        self._end_if(f"size({records}) {'>' if plan.cue == NONE else '=='} 0")
         if plan.cue == NONE:
+            sheet.verify([f"size({records}) == 0"])
             return
+        self._end_if(f"size({records}) == 0")
         noun = re.sub(r"(?<=[cs]h|ss)es$|(?<!s)s$", "", "".join(name_words(tool)[-1:]))
         item = sheet.names[self._item] = sheet.variable(noun)
         choice = self._choice(item) if plan.writes else Choice(function="only")
@@ -79,14 +80,12 @@ class Script:
         sheet.verify([f"0 < size({chosen}) && size({chosen}) <= {most}"])
 
     def _end_if(self, condition: str) -> None:
-        """Where there is nothing to do the job ends: with a report, if the agent has a usual one."""
+        """Where nothing is found, the job reports so if the agent has a usual way to. Else no record can be chosen."""
         sheet = self._sheet
         ending, sheet.cases = sheet.where(condition), sheet.where(condition, False)
-        if self._plan.cue != NONE and (report := self._report(ending, _USUAL)):
+        if report := self._report(ending, _USUAL):
             self._fork = len(sheet.steps), Decision(f"${{{condition}}}", (Say(report),))
             sheet.steps.append(self._fork[1])
-        else:
-            sheet.steps.append(Decision(f"${{{condition}}}", (HandOver("There is nothing to do."),)))
 
     def _choice(self, item: str) -> Choice:
         """The records that the agent acted on are those that give the arguments of its next call."""
@@ -94,10 +93,7 @@ class Script:
         user = next((action for action, _ in sheet.job.steps if self._item in action.text), None)
         if user is None:
             raise UnsettledError
-        own = {
-            name: term for name, term in user.arguments.items() if self._item in json.dumps(term, ensure_ascii=False)
-        }
-        terms = sheet.arguments(replace(user, text=json.dumps(own, ensure_ascii=False)))
+        terms = sheet.arguments(user.only(re.compile(self._item)))
         wanted: dict[Case, tuple[list[Json], list[Json]]] = {}
         for case in sheet.acted:
             calls = [one.call for one in case.errand.exchanges if one.call.name == user.tool]
@@ -147,7 +143,7 @@ class Script:
         if signs is None and (looped or action != self._plan.writes[-1]):
             raise UnsettledError
         self._knows_success &= signs is not None
-        checks = (Verify(f"${{{one}}}", UNSEEN) for one in signs or ())
+        checks = (Verify(f"${{{one}}}") for one in signs or ())
         steps: tuple[Step, ...] = (CallTool(action.tool, arguments, output), *checks)
         sheet.steps += [ForEach(item, f"${{{self._each}}}", steps)] if looped else steps
         return output

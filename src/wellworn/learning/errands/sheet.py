@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from wellworn.language.words import name_words
 from wellworn.learning.drafts import identifier
 from wellworn.learning.errands.background import Background
 from wellworn.learning.errands.cases import Case
-from wellworn.learning.errands.checks import UNSEEN
+from wellworn.learning.errands.names import fresh
 from wellworn.learning.errands.plans import Job
 from wellworn.learning.errands.terms import ADDRESSES, HOURS, MARK, Action, mark
 from wellworn.messages.model import Json, JsonObject
@@ -51,13 +50,14 @@ class Sheet:
         return action.named(self.names).arguments
 
     def variable(self, *words: str) -> str:
-        self.variables.append(identifier(words, self.variables))
+        self.variables.append(fresh([identifier(words)], self.variables))
         return self.variables[-1]
 
-    def input_about(self, tool: str, what: str, wanted: Input) -> str:
-        wanted = replace(wanted, tools=(tool,), required=False)
+    def calls_to(self, tool: str) -> str:
+        """The expression for the calls that the model has made to a tool."""
+        wanted = Input(type="list", required=False, default=[], source="calls", tools=(tool,))
         name = next((name for name, one in self.inputs.items() if one == wanted), None)
-        name = name or identifier([*name_words(tool)[-1:], what], [*self.slots, *self.inputs])
+        name = name or fresh([identifier([*name_words(tool)[-1:], "calls"])], [*self.slots, *self.inputs])
         self.inputs[name] = wanted
         return f"inputs.{name}"
 
@@ -70,7 +70,7 @@ class Sheet:
             case.scope[name] = case.value(template)
         self.cases = [case for case in self.cases if case.scope[name] is not None]
 
-    def verify(self, conditions: Iterable[str], message: str = UNSEEN) -> None:
+    def verify(self, conditions: Iterable[str], message: str = "") -> None:
         for condition in conditions:
             self.steps.append(Verify(f"${{{condition}}}", message))
             self.cases = self.where(condition)

@@ -6,10 +6,12 @@ from collections.abc import Collection, Sequence
 import regex
 
 from wellworn.language.kinds import KINDS, may_be
+from wellworn.language.words import Text
 from wellworn.learning.drafts import identifier
 from wellworn.learning.errands.background import Background
+from wellworn.learning.errands.names import fresh
 from wellworn.learning.errands.plans import FEWEST_USERS
-from wellworn.learning.errands.terms import ADDRESSES, Action, mark
+from wellworn.learning.errands.terms import ADDRESSES, MARK, Action, mark
 from wellworn.learning.errands.wording import TEXTS
 from wellworn.learning.shapes import Sample, shape_of
 from wellworn.routines.model import Input
@@ -17,12 +19,13 @@ from wellworn.routines.model import Input
 _NAMES = {"date": "day", "weekday": "day", "word": "name", "phrase": "name", "quoted": "text"}
 
 
-def name_of(slot: int, kind: str, actions: Sequence[Action], taken: Collection[str]) -> str:
-    """After the first argument that is the slot and nothing more, or else after its kind."""
-    whole = f"${{{mark('s', slot)}}}"
-    arguments = (name for action in actions for name, term in action.caseless.arguments.items() if term == whole)
-    usual = _NAMES.get(kind, kind)
-    return identifier([next(arguments, usual) if kind in TEXTS else usual], [*taken, "today"])
+def name_of(slot: int, kinds: Sequence[str], actions: Sequence[Action], taken: Collection[str]) -> str:
+    """After an argument that is made of the slot alone, or after its kind where that says as much."""
+    kind, alone = kinds[slot], [("s", str(slot))]
+    terms = ((name, str(term)) for action in actions for name, term in action.arguments.items())
+    names = [identifier([name]) for name, term in terms if MARK.findall(term) == alone][:1]
+    usual = identifier([_NAMES.get(kind, kind)])
+    return fresh(names if names and (kind in TEXTS or kinds.count(kind) > 1) else [usual], [*taken, "today"])
 
 
 def input_of(
@@ -39,7 +42,8 @@ def input_of(
         fitting = sum(bool(regex.fullmatch(KINDS[kind], text)) and may_be(f"<{kind}>", text) for _, text in samples)
         coded = re.search(rf"\[lower\({marked}\)\]", terms)
         if coded or not ((varied or texts <= background.first_names) and 2 * fitting > len(samples)):
+            common = {text for text in texts if text in background.values or background.is_common(Text(text))}
             tables = [table for table in background.codes.values() if coded and texts <= table.keys()]
-            choices = sorted(tables[0] if tables else texts & background.values - background.first_names)
+            choices = sorted(tables[0] if tables else common - background.first_names)
             return Input(source="request", choices={text: text for text in choices}) if choices else None
     return Input(source="request", pattern=f"<{kind}>")

@@ -66,6 +66,12 @@ class Action:
             self, text=MARK.sub(lambda found: json.dumps(names[found[0]], ensure_ascii=False)[1:-1], self.text)
         )
 
+    def only(self, wanted: re.Pattern[str]) -> "Action":
+        """With just the arguments whose templates hold this."""
+        texts = {name: json.dumps(term, ensure_ascii=False) for name, term in self.arguments.items()}
+        kept = {name: json.loads(text) for name, text in texts.items() if wanted.search(text)}
+        return replace(self, text=json.dumps(kept, ensure_ascii=False))
+
     @property
     def caseless(self) -> "Action":
         return self if self.write else replace(self, text=_RECASED.sub(r'"${\1}"', self.text))

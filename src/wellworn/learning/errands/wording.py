@@ -1,7 +1,8 @@
 """A request as fixed words and slots, and what its fixed words say of the job."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -26,6 +27,8 @@ _CUES = {
     "most": r"dearest|highest|largest|biggest|longest|most(?! recent)",
 }
 _CUE = re.compile(rf"\b(?:{'|'.join(f'(?P<{name}>{cue})' for name, cue in _CUES.items())})\b(?! \{{span\}})")
+_SYNONYMS = {"earliest": "first|earliest", "latest": "last|latest|most recent"}
+_LONGEST_VERB = 4
 _CONDITIONS = english.CONDITIONS | {"otherwise", "else", "except", "depending", "case"}
 _COMPARISONS = frozenset({"best", "better", "than", "top", "whichever", "whoever", "worse", "worst"})
 _VERBS = stems(english.DEEDS)
@@ -93,6 +96,27 @@ class Wording:
         """With the name of an input in each slot."""
         remaining = iter(names)
         return SLOT.sub(lambda _: f"{{{next(remaining)}}}", self.text)
+
+
+def interchanged(wordings: Iterable[Wording]) -> set[frozenset[str]]:
+    """The first few words of one job's wordings, where all the rest is the same: *call off* and *scrap*."""
+    starts: dict[str, set[str]] = defaultdict(set)
+    for words in (wording.text.split() for wording in wordings):
+        for size in range(1, min(_LONGEST_VERB + 1, len(words))):
+            start = " ".join(words[:size])
+            if start.replace(" ", "").isalpha() and not _CUE.search(start):
+                starts[" ".join(words[size:])].add(start)
+    return {frozenset(found) for found in starts.values() if len({one.split()[-1] for one in found}) > 1}
+
+
+def loosened(pattern: str, cue: str, verbs: Iterable[frozenset[str]]) -> str:
+    """With alternatives for its verb, and for the word that says which records are meant."""
+    if cue in _SYNONYMS:
+        pattern = re.sub(rf"(?<!\S)(?:{_SYNONYMS[cue]})(?= )", f"({_SYNONYMS[cue]})", pattern, count=1)
+    known = [(verb, others) for others in verbs for verb in others if pattern.startswith(f"{verb} ")]
+    own = max((verb for verb, _ in known), key=len, default="")
+    alike = sorted({one for verb, others in known if verb == own for one in others})
+    return f"({'|'.join(alike)}){pattern.removeprefix(own)}" if own else pattern
 
 
 def wording_of(request: str, slots: Sequence[Slot]) -> Wording:

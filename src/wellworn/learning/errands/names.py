@@ -1,0 +1,49 @@
+"""Names for routines, inputs and variables that say what they are."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import chain, count
+
+from wellworn.deciding.requests import SLOT
+from wellworn.language import english
+from wellworn.language.words import name_words, text_of
+from wellworn.learning.drafts import Draft, identifier
+
+_LED = re.compile(r"\b(about|at|by|for|from|in|on|since|to|with) '?\{(\w+)")
+_ORDINALS = ("second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+
+
+def fresh(names: Sequence[str], taken: Collection[str]) -> str:
+    """The first of the names that is free. Failing that, the first with a word before it: `second_recipient`."""
+    counted = (f"{word}_{names[0]}" for word in _ORDINALS)
+    others = ("other_" * times + names[0] for times in count(1))
+    return next(name for name in chain(names, counted, others) if name not in taken)
+
+
+def from_its_verb(tool: str) -> list[str]:
+    """The words of a tool's name, without the service that stands before its verb."""
+    words = name_words(tool) or ["call"]
+    verbs = english.DEEDS | english.READ_VERBS
+    return words[next((at for at, word in enumerate(words[:-1]) if word in verbs), 0) :]
+
+
+def told_apart(drafts: Sequence[Draft], taken: Collection[str]) -> list[Draft]:
+    """Where two would share a name, each gets a word from its patterns that the other's lack."""
+    marks = [_marks(when.requests if (when := one.guarded.routine.when) else ()) for one in drafts]
+    named: list[Draft] = []
+    for draft, own in zip(drafts, marks, strict=True):
+        rivals = [its for one, its in zip(drafts, marks, strict=True) if one is not draft and one.name == draft.name]
+        hints = [mark for mark in own if not any(mark in other for other in (draft.name, *rivals))]
+        names = [identifier([draft.name, hint]) for hint in (hints if rivals else ())]
+        name = fresh([*names, draft.name, f"{draft.name}_on_request"], [*taken, *(one.name for one in named)])
+        named.append(replace(draft, guarded=replace(draft.guarded, routine=replace(draft.guarded.routine, name=name))))
+    return named
+
+
+def _marks(patterns: Collection[str]) -> list[str]:
+    """Each slot with the word that leads to it, as in `from sender`, then the words that carry meaning, by frequency."""
+    led = (f"{word} {slot}" for one in patterns for word, slot in _LED.findall(one))
+    words = (word for one in patterns for word in re.findall(r"\w{3,}", SLOT.sub(" ", one)) if text_of(word).content)
+    return [mark for marks in (led, words) for mark, _ in Counter(marks).most_common()]
