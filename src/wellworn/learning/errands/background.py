@@ -1,6 +1,6 @@
 """What the errands show taken together: shared words, addresses, codes, and the size of results."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TypeVar
 
@@ -43,6 +43,9 @@ class Background:
         """Tool → the most records that it ever returned."""
         self.paged = {tool for tool, size in self._shared(sizes) if size == self.longest[tool] > 2}
         """Tools that stop at that number so often that there may be more."""
+        writes = ((Counter(one.call.name for one in errand.writes), errand.group) for errand in errands)
+        self.repeated = self._shared((tool, user) for made, user in writes for tool in made if made[tool] > 1)
+        """Tools with which the agent has written several times on one request."""
 
     def is_common(self, text: Text) -> bool:
         """Whether fixed words hold nothing that is one user's."""

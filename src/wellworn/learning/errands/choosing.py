@@ -61,8 +61,6 @@ def choice_of(cue: str, wanted: Wanted, slots: Sequence[str], unused: Sequence[s
     tests = _passed(wanted, slots, upcoming=cue in ("next", "each"))
     if not wanted or not {test.slot for test in tests}.issuperset(unused):
         return None
-    if cue == "each" and all(len(acted) == 1 for _, acted in wanted.values()):
-        cue = "only"
     function, fields = _order(cue, wanted)
     orders: list[tuple[str, ...]] = [(name,) for name in fields] or [()]
     subsets = [some for size in range(len(tests) + 1) for some in combinations(tests, size)]

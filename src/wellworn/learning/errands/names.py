@@ -43,7 +43,7 @@ def told_apart(drafts: Sequence[Draft], taken: Collection[str]) -> list[Draft]:
 
 
 def _marks(patterns: Collection[str]) -> list[str]:
-    """Each slot with the word that leads to it, as in `from sender`, then the words that carry meaning, by frequency."""
+    """Each slot with the word that leads to it, as in `from sender`, then the words that carry meaning."""
     led = (f"{word} {slot}" for one in patterns for word, slot in _LED.findall(one))
     words = (word for one in patterns for word in re.findall(r"\w{3,}", SLOT.sub(" ", one)) if text_of(word).content)
     return [mark for marks in (led, words) for mark, _ in Counter(marks).most_common()]

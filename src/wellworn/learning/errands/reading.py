@@ -2,7 +2,8 @@
 
 from wellworn.deciding.situation import Exchange
 from wellworn.language.words import name_words
-from wellworn.learning.errands.cases import Case, is_reliable
+from wellworn.learning.episodes import FEWEST_GROUPS
+from wellworn.learning.errands.cases import Case, is_reliable, users_of
 from wellworn.learning.errands.checks import states
 from wellworn.learning.errands.plans import size_of
 from wellworn.learning.errands.sheet import Sheet, UnsettledError
@@ -25,7 +26,7 @@ def read(sheet: Sheet, action: Action, number: int | None) -> str | None:
         [case for case in cases if case.value(one) in [c.call.arguments for c in case.due(tool)]] for one in options
     ]
     best = max(range(len(options)), key=lambda at: len(agreed[at]))
-    arguments, served = options[best], is_reliable(agreed[best], cases)
+    arguments, served = options[best], is_reliable(agreed[best], cases) and users_of(agreed[best]) >= FEWEST_GROUPS
     made = {case: one for case in cases if (one := _counterpart(case, tool, arguments))}
     results = [made[case].value for case in sheet.acted if case in made]
     if number is None and not states("result", results):

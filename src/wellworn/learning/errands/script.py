@@ -103,7 +103,9 @@ class Script:
                 wanted[case] = found, acted
         written = {slot for action in plan.writes for slot in action.marks("s")}
         naming = [sheet.slots[at] for at, kind in enumerate(plan.kinds) if kind in TEXTS and at not in written]
-        choice = choice_of(plan.cue, wanted, naming, [sheet.slots[at] for at in plan.unused])
+        loops = user.tool in sheet.background.repeated or any(len(acted) > 1 for _, acted in wanted.values())
+        cue = "only" if plan.cue == "each" and not loops else plan.cue
+        choice = choice_of(cue, wanted, naming, [sheet.slots[at] for at in plan.unused])
         if choice is None:
             raise UnsettledError
         return choice

@@ -8,6 +8,7 @@ import regex
 from wellworn.language.kinds import KINDS, may_be
 from wellworn.language.words import Text
 from wellworn.learning.drafts import identifier
+from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.errands.background import Background
 from wellworn.learning.errands.names import fresh
 from wellworn.learning.errands.plans import FEWEST_USERS
@@ -38,7 +39,8 @@ def input_of(
         shape = shape_of([Sample(user, text, text) for user, text in samples], "request")
         return shape.input if shape else None
     if kind in ("word", "phrase") and f"{ADDRESSES}[lower({marked})]" not in terms:
-        varied = len(texts) >= max(FEWEST_USERS, len({user for user, _ in samples}) / 3)
+        fewest = FEWEST_GROUPS if any(one.write and marked in one.text for one in actions) else FEWEST_USERS
+        varied = len(texts) >= max(fewest, len({user for user, _ in samples}) / 3)
         fitting = sum(bool(regex.fullmatch(KINDS[kind], text)) and may_be(f"<{kind}>", text) for _, text in samples)
         coded = re.search(rf"\[lower\({marked}\)\]", terms)
         if coded or not ((varied or texts <= background.first_names) and 2 * fitting > len(samples)):
