@@ -39,7 +39,8 @@ def job_draft(
         if background.is_common(one.trace.wording.fixed) and one.trace.wording.fixed.content
     )
     patterns = sorted(counts, key=lambda pattern: (-counts[pattern], pattern))[:MOST_PATTERNS]
-    dated = any("inputs.today" in action.text for action, _ in job.steps) or job.plan.cue == "next"
+    actions = [*(action for action, _ in job.steps), *(read for one in job.instances for read in one.plan.reads)]
+    dated = any("inputs.today" in action.text for action in actions) or job.plan.cue == "next"
     loose = {pattern: loosened(pattern, job.plan.cue, verbs) for pattern in patterns}
     fits = {
         pattern: {one: found for one in errands if (found := reading_of(pattern, inputs, one.said)) is not None}
