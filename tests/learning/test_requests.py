@@ -1,5 +1,6 @@
 """Whole jobs on one request, learned at a marina."""
 
+import re
 from dataclasses import replace
 from datetime import date
 from functools import cache
@@ -190,8 +191,8 @@ def test_no_boat_or_date_of_the_history_is_stored(office):
     assert not [word for word in (*boats, "2031") if word in office.stored]
 
 
-def test_a_job_of_two_users_is_not_learned():
-    assert drafted([replace(one, group=f"owner-{at % 2}") for at, one in enumerate(marina.errands(8))]) == []
+def test_a_job_of_one_user_is_not_learned():
+    assert drafted([replace(one, group="owner") for one in marina.errands(8)]) == []
 
 
 def test_a_wording_that_the_agent_once_refused_gets_no_write():
@@ -240,7 +241,7 @@ def test_jobs_too_rare_to_be_proved_alone_are_proved_together(tmp_path):
     together = Learned(tmp_path / "together", marina.errands(6), allow_writes=True)
     alone = Learned(tmp_path / "alone", marina.errands(6, marina.JOBS[:1]), allow_writes=True)
     states = [{one.name: one.state for one in home.writers} for home in (together, alone)]
-    assert [one["on_request_scrap_launch_earliest"] for one in states] == ["live", "proposed"]
+    assert [one["scrap_first_launch"] for one in states] == ["live", "proposed"]
 
 
 def test_the_documented_routine_does_its_job():
@@ -250,7 +251,7 @@ def test_the_documented_routine_does_its_job():
 
 
 def test_a_pattern_with_a_gap_never_leads_to_a_write_or_to_another_persons_record(live):
-    jobs = [one.routine for one in live if one.routine.name == "on_request_scrap_launch_earliest"]
+    jobs = [one.routine for one in live if one.routine.name == "scrap_first_launch"]
     loosened = [Guarded(replace(one, when=When(requests=("… launch on {day}",)))) for one in jobs]
     assert loosened
     assert Run(loosened, "Keep the launch on January 4").calls == []
@@ -276,3 +277,77 @@ def test_the_winner_of_a_comparison_is_not_taken_for_a_constant():
 
     run = Run(drafted(marina.errands(8, [best])), "Order an inspection of the best boat for January 2")
     assert run.calls == [("get_tide", {"day": "2034-01-02"})]
+
+
+def reworded(conversations, old, new):
+    def changed(message):
+        return replace(message, text=message.text.replace(old, new)) if isinstance(message, User) else message
+
+    return [replace(one, messages=tuple(map(changed, one.messages))) for one in conversations]
+
+
+def test_a_job_of_two_users_goes_live_on_the_record_of_the_others(tmp_path):
+    rare = [replace(one, id=f"rare-{at}") for at, one in enumerate(marina.errands(2, marina.JOBS[:1]))]
+    home = Learned(tmp_path, [*marina.errands(8, marina.JOBS[1:5]), *rare], allow_writes=True)
+    assert Run([one.guarded for one in home.live], rare[0].messages[1].text, prompt=rare[0].messages[0]).calls
+    assert {one.name: one.state for one in home.writers}["scrap_first_launch"] == "live"
+
+
+def test_a_word_for_the_same_record_is_understood(live):
+    assert Run(live, "Call off the earliest launch on January 4").writes == [("scrap_launch", {"launch": "L0048"})]
+
+
+def test_a_verb_of_one_job_serves_another_with_the_same_writes(live):
+    found = marina.launches(date(2034, 1, 4), "Auk", "Auk")
+    assert len(Run(live, "Call off all launches of Auk", search_launches=found).writes) == 2
+    for request in ("Call all launches of Auk", "Keep all launches of Auk", "Call off Wen 'cast off'"):
+        assert not Run(live, request, search_launches=found).writes
+
+
+def test_a_read_that_the_agent_makes_with_and_without_a_bound_is_one_job():
+    def unsteady(dice, today):
+        boat = "".join(dice.choices("bdfgklmnprt", k=6))
+        found = marina.launches(today, boat, boat)
+        writes = [one for at in found for one in called("scrap_launch", "Launch scrapped.", launch=at["launch"])]
+        search = called("search_launches", found, boat=boat, **({"since": str(today)} if today.toordinal() % 2 else {}))
+        return [User(f"Scrap all launches of {boat}"), *search, *writes, Assistant("They are scrapped.")]
+
+    routines, found = drafted(marina.errands(12, [unsteady])), marina.launches(TODAY, "Auk")
+
+    def writes(**bound):
+        return Run(routines, "Scrap all launches of auk", *called("search_launches", found, boat="auk", **bound)).writes
+
+    assert writes() == writes(since=str(TODAY)) != []
+    assert writes(since="2031-01-01") == writes(state="planned") == []
+
+
+def test_a_request_for_several_that_does_not_say_all_is_learned_from_what_the_agent_did():
+    history = [one for one in marina.errands(24, marina.JOBS[1:2]) if len(one.messages) > 7]
+    routines = drafted(reworded(history, "all launches", "the launches"))
+    found = marina.launches(date(2034, 1, 4), "Auk", "Auk")
+    assert len(Run(routines, "Scrap the launches of Auk", search_launches=found).writes) == 2
+    assert not Run(routines, "Scrap the launch of Auk", search_launches=found).writes
+
+
+def test_two_values_do_not_show_that_a_write_takes_any_word():
+    def order(dice, today):
+        kind = ("full", "quick")[today.toordinal() % 2]
+        write = called("order_inspection", "Ordered.", kind=kind, at=str(today))
+        return [User(f"Order a {kind} inspection for {marina.said(today)}"), *write, Assistant("It is ordered.")]
+
+    routines = drafted(marina.errands(6, [order]))
+    assert Run(routines, "Order a quick inspection for December 29").writes
+    assert not Run(routines, "Order a fake inspection for December 29").writes
+
+
+def test_routines_and_their_parts_are_named_in_words():
+    def tell_two(dice, today):
+        names, text = dice.sample(sorted(marina.SKIPPERS), 2), f"berth {dice.randrange(99)} is free"
+        writes = [called("notify_skipper", "Delivered.", to=marina.SKIPPERS[name], text=text) for name in names]
+        return [User(f"Tell {names[0]} and {names[1]} '{text}'"), *writes[0], *writes[1], Assistant("I told them.")]
+
+    routines = [one.routine for one in drafted(marina.errands(8, [*marina.JOBS, tell_two]))]
+    names = {one.name for one in routines}
+    assert names >= {"scrap_first_launch", "scrap_each_launch", "order_inspection_if_none_found", "answer_about_tide"}
+    assert len(names) == len(routines)
+    assert not re.search(r"_\d", "".join(map(write_routine, routines)))

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from wellworn.deciding.requests import reading_of
+from wellworn.language.words import name_words
 from wellworn.learning.drafts import Draft, identifier, listed
 from wellworn.learning.errands.background import Background
 from wellworn.learning.errands.cases import Case
 from wellworn.learning.errands.errand import TODAY, Errand
 from wellworn.learning.errands.names import from_its_verb
-from wellworn.learning.errands.plans import NONE, Job, Plan
+from wellworn.learning.errands.plans import NONE, Job
 from wellworn.learning.errands.script import Script
 from wellworn.learning.errands.sheet import Sheet, UnsettledError
 from wellworn.learning.errands.slots import input_of, name_of
@@ -83,12 +84,17 @@ def _slots(job: Job, background: Background) -> dict[str, Input] | None:
     return inputs
 
 
-def _name(plan: Plan, deeds: Sequence[str]) -> str:
-    """For what the job does, as in `scrap_first_launch`."""
+def _name(job: Job, deeds: Sequence[str]) -> str:
+    """For what the job does, as in `scrap_first_launch`, and for the field that a write names."""
+    plan = job.plan
     (verb, *things), *others = map(from_its_verb, deeds)
     if not plan.writes:
         return identifier(["answer", "about", *(things or [verb])])
     which = [_CALLED[plan.cue]] if plan.cue in _CALLED else []
+    results = (one.result.places.values() for one in job.instances[0].trace.errand.reads)
+    fields = {key for result in results for places in result for place in places for key in place.path}
+    named = (value for value in plan.writes[0].arguments.values() if isinstance(value, str) and value in fields)
+    things += [word for value in named for word in name_words(value) if word not in things]
     further = (word for words in others for word in ("and", *words))
     return identifier([verb, *which, *things, *further, *(["if none found"] if plan.cue == NONE else [])])
 
@@ -105,7 +111,7 @@ def _routine(job: Job, sheet: Sheet, patterns: Sequence[str], inputs: Mapping[st
             f" if {source} finds nothing," if plan.cue == NONE else f" for {which} record that {source} finds,"
         )
     return Routine(
-        _name(plan, deeds),
+        _name(job, deeds),
         tuple(sheet.steps),
         f"{description} when a request says that and nothing more.",
         When(requests=tuple(patterns)),

@@ -8,8 +8,10 @@ from itertools import chain, count
 
 from wellworn.deciding.requests import SLOT
 from wellworn.language import english
-from wellworn.language.words import name_words, text_of
+from wellworn.language.everyday import EVERYDAY
+from wellworn.language.words import name_words, stem, text_of
 from wellworn.learning.drafts import Draft, identifier
+from wellworn.routines.model import Routine
 
 _LED = re.compile(r"\b(about|at|by|for|from|in|on|since|to|with) '?\{(\w+)")
 _ORDINALS = ("second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
@@ -31,19 +33,23 @@ def from_its_verb(tool: str) -> list[str]:
 
 def told_apart(drafts: Sequence[Draft], taken: Collection[str]) -> list[Draft]:
     """Where two would share a name, each gets a word from its patterns that the other's lack."""
-    marks = [_marks(when.requests if (when := one.guarded.routine.when) else ()) for one in drafts]
+    marks = [_marks(one.guarded.routine) for one in drafts]
     named: list[Draft] = []
     for draft, own in zip(drafts, marks, strict=True):
         rivals = [its for one, its in zip(drafts, marks, strict=True) if one is not draft and one.name == draft.name]
         hints = [mark for mark in own if not any(mark in other for other in (draft.name, *rivals))]
-        names = [identifier([draft.name, hint]) for hint in (hints if rivals else ())]
+        names = [
+            identifier([draft.name.removesuffix(f"_by_{hint.split()[-1]}"), hint]) for hint in (hints if rivals else ())
+        ]
         name = fresh([*names, draft.name, f"{draft.name}_on_request"], [*taken, *(one.name for one in named)])
         named.append(replace(draft, guarded=replace(draft.guarded, routine=replace(draft.guarded.routine, name=name))))
     return named
 
 
-def _marks(patterns: Collection[str]) -> list[str]:
-    """Each slot with the word that leads to it, as in `from sender`, then the words that carry meaning."""
-    led = (f"{word} {slot}" for one in patterns for word, slot in _LED.findall(one))
-    words = (word for one in patterns for word in re.findall(r"\w{3,}", SLOT.sub(" ", one)) if text_of(word).content)
-    return [mark for marks in (led, words) for mark, _ in Counter(marks).most_common()]
+def _marks(routine: Routine) -> list[str]:
+    """Each slot with the word that leads to it, as in `from sender`, then the slots, then the rarer words."""
+    patterns = " ".join(routine.when.requests if routine.when else ())
+    led = Counter(" ".join(found) for found in _LED.findall(patterns))
+    words = Counter(word for word in re.findall(r"\w{3,}", SLOT.sub(" ", patterns)) if text_of(word).content)
+    rarest = sorted(words, key=lambda word: (stem(word) in EVERYDAY, -words[word]))
+    return [*(mark for mark, _ in led.most_common()), *(f"with {slot}" for slot in SLOT.findall(patterns)), *rarest]

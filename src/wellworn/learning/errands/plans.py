@@ -169,8 +169,13 @@ def _numbered(trace: Trace, kept: list[int], needed: list[int], source: int | No
         return None
     renamed = {at: actions[at].caseless.named(names) for at in kept}
     tools = [action.tool for action in actions]
+    written = " ".join(actions[at].text for at in writes)
+    # What a write takes as it is said may be one word or several, and the job stays the same.
+    free = {slot for slot in slots if mark("s", slot) in written and f"lower({mark('s', slot)})" not in written}
     plan = Plan(
-        tuple(trace.slots[slot].kind for slot in slots),
+        tuple(
+            "phrase" if slot in free and trace.slots[slot].kind == "word" else trace.slots[slot].kind for slot in slots
+        ),
         tuple(renamed[at] for at in writes),
         tuple(renamed[at] for at in needed),
         tuple((needed.index(at), path) for at, path in sorted(trace.lists.items()) if at in needed),

@@ -35,6 +35,8 @@ def input_of(
     """`samples` pairs users with their texts. Words that hardly vary may be settings, so only those seen are taken."""
     marked, terms = mark("s", slot), " ".join(action.text for action in actions)
     texts = {text.lower() for _, text in samples}
+    if kind == "phrase" and 2 * sum(" " in text for _, text in samples) < len(samples):
+        kind = "word"
     if kind == "code" or (kind == "number" and f"${{{marked}}}" in terms):
         shape = shape_of([Sample(user, text, text) for user, text in samples], "request")
         return shape.input if shape else None
