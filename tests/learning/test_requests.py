@@ -289,7 +289,8 @@ def reworded(conversations, old, new):
 def test_a_job_of_two_users_goes_live_on_the_record_of_the_others(tmp_path):
     rare = [replace(one, id=f"rare-{at}") for at, one in enumerate(marina.errands(2, marina.JOBS[:1]))]
     home = Learned(tmp_path, [*marina.errands(8, marina.JOBS[1:5]), *rare], allow_writes=True)
-    assert Run([one.guarded for one in home.live], rare[0].messages[1].text, prompt=rare[0].messages[0]).calls
+    search = called("search_launches", LAUNCHES, day="2034-01-04")
+    assert Run([one.guarded for one in home.live], "Scrap the first launch on January 4", *search).writes
     assert {one.name: one.state for one in home.writers}["scrap_first_launch"] == "live"
 
 

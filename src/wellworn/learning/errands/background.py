@@ -10,7 +10,7 @@ from wellworn.language.words import Text, stem
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.errands.plans import size_of
 from wellworn.learning.errands.terms import Trace
-from wellworn.learning.errands.wording import first_name
+from wellworn.learning.errands.wording import CUE_WORDS, first_name
 from wellworn.messages.results import index
 
 _T = TypeVar("_T")
@@ -32,7 +32,7 @@ class Background:
         self.first_names = frozenset(map(first_name, self._known))
         self.values = self._shared((slot.text.lower(), one.errand.group) for one in traces for slot in one.slots)
         said = ((word, one.errand.group) for one in traces for word in one.wording.fixed.stems | one.errand.plain_words)
-        self._words = (self._shared(said) | EVERYDAY) - set(map(stem, self.first_names))
+        self._words = (self._shared(said) | EVERYDAY | CUE_WORDS) - set(map(stem, self.first_names))
         sizes = [
             ((one.call.name, size), errand.group)
             for errand in errands

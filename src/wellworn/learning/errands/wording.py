@@ -27,6 +27,7 @@ _CUES = {
     "most": r"dearest|highest|largest|biggest|longest|most(?! recent)",
 }
 _CUE = re.compile(rf"\b(?:{'|'.join(f'(?P<{name}>{cue})' for name, cue in _CUES.items())})\b(?! \{{span\}})")
+CUE_WORDS = stems(frozenset(re.findall(r"[a-z]+", " ".join(_CUES.values()))))
 _SYNONYMS = {"earliest": "first|earliest", "latest": "last|latest|most recent"}
 _LONGEST_VERB = 4
 _CONDITIONS = english.CONDITIONS | {"otherwise", "else", "except", "depending", "case"}
