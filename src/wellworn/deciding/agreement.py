@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
 
+import numpy as np
+
 from wellworn.deciding.situation import Situation
 from wellworn.language import english
-from wellworn.language.embeddings import meaning
+from wellworn.language.embeddings import DIMENSIONS, Vector, meaning
 from wellworn.language.words import Text, stem, stems, text_of
 
 ALIKE = 0.4
@@ -42,7 +44,7 @@ _DIGITS = re.compile(r"\d{2,}")
 _FIGURE = re.compile(r"([$\u00a3\u20ac]?)(\d+(?:,\d{3}\b)*(?:\.\d+)?)")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Point:
     """One sentence."""
 
@@ -153,10 +155,13 @@ def difference_in_points(served: tuple[Point, ...], recorded: tuple[Point, ...],
         return "says too much"
     if theirs_long > 8 * ours_long + 100:
         return "says too little"
-    by_meaning = by_meaning and meaning(served[0].text) is not None
+    by_meaning = by_meaning and all(meaning(some[0].text) is not None for some in (served, recorded))
     if not by_meaning and all(point.courtesy for point in recorded) and served[-1].question != recorded[-1].question:
         return "says something else"  # one takes leave, and the other goes on
-    table = [[one.likeness(other) if by_meaning else one.overlap(other) for other in recorded] for one in served]
+    if by_meaning:
+        table = (_vectors(served) @ _vectors(recorded).T - _OFFSET).tolist()
+    else:
+        table = [[one.overlap(other) for other in recorded] for one in served]
     idle = _is_filler if by_meaning else lambda point: point.courtesy
     ours = _substance(served, [max(row) for row in table], idle)
     theirs = _substance(recorded, [max(column) for column in zip(*table, strict=True)], idle)
@@ -169,6 +174,11 @@ def difference_in_points(served: tuple[Point, ...], recorded: tuple[Point, ...],
     if _share(ours) < _BACKED or any(best <= _UNRELATED * by_meaning and point.length > 25 for point, best in ours):
         return "says something else"
     return "says too little" if _share(theirs) < _KEPT else None
+
+
+@lru_cache(maxsize=512)
+def _vectors(points: tuple[Point, ...]) -> Vector:
+    return np.array([np.zeros(DIMENSIONS) if (one := meaning(point.text)) is None else one for point in points], np.float32)
 
 
 @lru_cache(maxsize=16_384)

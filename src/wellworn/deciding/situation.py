@@ -148,7 +148,7 @@ class Situation:
         if not isinstance(self.last_message, User):
             return frozenset()
         question = self.read_back.text.raw if self.read_back else ""
-        agreed = is_yes(self.last_message.text, question) and asks_consent(question)
+        agreed = asks_consent(question) and is_yes(self.last_message.text, question)
         return frozenset((USER, CONSENT) if agreed else (USER,))
 
     @cached_property

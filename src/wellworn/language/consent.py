@@ -38,6 +38,7 @@ _OFFER = re.compile(
 _MAYBE_OFFER = re.compile(r"(?:^|[,.?] |\b(?:and|to|(?:with|confirm)(?: the| this| your| a| an)?) )$")
 
 
+@lru_cache(maxsize=4096)
 def read_answer(answer: str, question: str = "", known: str = "") -> Answer:
     """What `answer` says to the read-back `question`.
 
@@ -63,6 +64,7 @@ def is_plain_yes(answer: str, question: str = "") -> bool:
     return read_answer(answer, question) == "yes"
 
 
+@lru_cache(maxsize=4096)
 def leaves_open(text: str, question: str = "", known: str = "") -> bool:
     """Whether a message holds a question or a further request, beyond answering `question`. In doubt, it does."""
     answer = read_answer(text, question, known)

@@ -129,7 +129,8 @@ def names_all(text: str) -> bool:
     )
 
 
-def names_another(labels: Sequence[str], text: str) -> bool:
+@lru_cache(maxsize=4096)
+def names_another(labels: tuple[str, ...], text: str) -> bool:
     """Whether a text has an id of the form that the options have, which is none of theirs."""
     own = {word for label in labels for word in _label(label).words if is_id(word)}
     forms = {_form(word) for word in own if not word.isdigit()}

@@ -1,6 +1,7 @@
 """Each argument of a job as a small program: a constant, a path, a choice, or a typed span of the customer's words."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,7 @@ from wellworn.deciding.inputs import find_inputs
 from wellworn.deciding.situation import Exchange
 from wellworn.language import dates
 from wellworn.language.options import namings
-from wellworn.language.values import mentions, region_code
+from wellworn.language.values import Mention, mentions, region_code
 from wellworn.language.words import name_words
 from wellworn.learning.choices import Label, Pick, label_of, preconditions
 from wellworn.learning.drafts import access, identifier, noun_of, plural, subject_of
@@ -28,7 +29,16 @@ _MOST = 0.6
 _USUAL = 0.85
 """The share of the cases in which the customer said nothing that a default must get right."""
 _MOST_VALUES = 8
-_KINDS = ("date", "time", "amount", "number", "email", "phone", "name")
+_KINDS = {
+    "date": re.compile(r"\d{4}-\d\d-\d\d"),
+    "time": re.compile(r"\d\d:\d\d(?::00)?"),
+    "number": re.compile(r"\d+"),
+    "amount": re.compile(r"[\d.]+"),
+    "email": re.compile(r"\S+@\S+"),
+    "phone": re.compile(r"[\d ()+.-]{7,}"),
+    "name": re.compile(r"[^\W\d_a-z][^\d@]{0,60}"),
+}
+"""The kinds that `collect` takes, and how each looks as an argument."""
 _SHOWN = {"date": "say_day({})", "time": "say_time({})"}
 _POSTAL = ("street", "unit", "city", "region", "postcode", "country")
 _ONE = "x"
@@ -322,11 +332,14 @@ class Arguments:
 
     def _typed(self, name: str) -> bool:
         as_text = isinstance(self.segments[0].arguments[name], str)
-        found = {kind: {one: value for one in self.segments if (value := _said(one, kind, one.arguments[name])) is not None} for kind in _KINDS}
+        if not isinstance(self.segments[0].arguments[name], str | int | float):
+            return False
+        kinds = [kind for kind, form in _KINDS.items() if self._share(lambda one: bool(form.fullmatch(spelled(one.arguments[name])))) >= _MOST]  # noqa: B023
+        found = {kind: {one: value for one in self.segments if (value := _said(one, kind, one.arguments[name])) is not None} for kind in kinds}
         # A count is also a sum of money where it answers a question, so only the marked forms tell the two apart.
-        marked = {kind: sum(_said(one, kind, one.arguments[name], asked=False) is not None for one in found[kind]) for kind in _KINDS}
-        kind = max(_KINDS, key=lambda one: len(found[one]) + marked[one])
-        if self._share(lambda one: one in found[kind]) < _MOST:
+        marked = {kind: sum(_said(one, kind, one.arguments[name], asked=False) is not None for one in found[kind]) for kind in kinds}
+        kind = max(kinds, key=lambda one: len(found[one]) + marked[one], default="")
+        if not kind or self._share(lambda one: one in found[kind]) < _MOST:
             return False
         var = self._variable(name)
         template = f"${{string({var})}}" if as_text and kind in ("amount", "number") else f"${{{var}}}"
@@ -351,7 +364,7 @@ class Arguments:
 
     def _postal(self, names: Sequence[str]) -> None:
         """Several arguments that are the parts of one address."""
-        typed = {one: found.value for one in self.segments for it in (*one.replies[-2:], *one.said) for found in mentions("postal", it.text.raw) if found.value["street"] in one.arguments.values()}
+        typed = {one: found.value for one in self.segments for it in (*one.replies[-2:], *one.said) for found in _addresses(it.text.raw, one) if found.value["street"] in one.arguments.values()}
         if _users(list(typed)) < FEWEST_GROUPS:
             return
         var, parts = self._variable("address"), {}
@@ -381,6 +394,11 @@ class Arguments:
                 yield from [replace(loop, steps=steps)] if outer.step.several else steps
             elif value.step:
                 yield value.step
+
+
+def _addresses(text: str, segment: Segment) -> Sequence[Mention]:
+    streets = (one for one in segment.arguments.values() if isinstance(one, str) and " " in one and any(map(str.isdigit, one)))
+    return mentions("postal", text) if any(street in text for street in streets) else ()
 
 
 def _users(segments: Sequence[Segment]) -> int:

@@ -80,7 +80,7 @@ class GuardLearner:
         jobs = [one for one in drafts if one.kind == "job" and not one.lacks]
         slots = {one.name: self._slot_guards(one, vocabulary) for one in jobs}
         ends = {one.segments[0].tool for one in jobs}
-        starts = {one.name: self._starts(Guarded(one.guarded.routine, slots[one.name]), episodes, ends) for one in jobs}
+        starts = {one.name: self._starts(one, slots[one.name], episodes, ends) for one in jobs}
         writing = [example for one in jobs if one.segments[0].exchange.write for example in starts[one.name][START]]
         leanings = dict(_START_LEANINGS)
         if writing:
@@ -109,16 +109,17 @@ class GuardLearner:
                 rehearsal.succeeds()
                 yield from rehearsal.candidates()
 
-        examples = self._examples(f"slots {_outline(routine)}", list(by_episode), gather)
+        examples = self._examples(f"slots {_outline(job)}", list(by_episode), gather)
         return {
             key: self._fitter.fit(found, vocabulary, _SLOT_THRESHOLD, None, _SLOT_LEANINGS, stiffness=_SLOT_STIFFNESS)
             for key, found in examples.items()
             if len({one.group for one in found}) >= FEWEST_GROUPS
         }
 
-    def _starts(self, job: Guarded, episodes: Sequence[Episode], ends: set[str]) -> dict[str, list[Example]]:
-        """The slots' guards of the first part that asks stand in for those of the others, which differ little."""
-        return self._examples(f"start {_outline(job.routine)}", episodes, lambda one: _openings(job, one, ends))
+    def _starts(self, job: Draft, slots: dict[str, Guard], episodes: Sequence[Episode], ends: set[str]) -> dict[str, list[Example]]:
+        """The examples that were gathered for the first form of a job stand in for those of others, which differ little."""
+        guarded = Guarded(job.guarded.routine, slots)
+        return self._examples(f"start {_outline(job)}", episodes, lambda one: _openings(guarded, one, ends))
 
     def _guard(self, draft: Draft, episodes: Sequence[Episode], vocabulary: Vocabulary) -> Draft:
         routine = draft.guarded.routine
@@ -157,15 +158,8 @@ class GuardLearner:
         return by_key
 
 
-def _outline(routine: Routine) -> str:
-    """All that decides what a job takes from the talk and sends, without its wording."""
-    assert routine.when is not None
-    parts = [
-        replace(step, question="") if isinstance(step, Choose | Collect) else step
-        for step in routine.every_step
-        if isinstance(step, Choose | Collect | CallTool)
-    ]
-    return repr((parts, routine.inputs, routine.when.after, routine.when.mentions[:1]))
+def _outline(job: Draft) -> str:
+    return repr((job.job, sorted(step.var for step in job.guarded.routine.every_step if isinstance(step, Choose | Collect))))
 
 
 def _is_general(feature: str) -> bool:

@@ -50,8 +50,6 @@ class Trial:
     parts: int = 1
     wrong_parts: int = 0
     """The calls in the turn, or its one reply, and those of them that disagree."""
-    pooled: bool = False
-    """Whether it is one of enough writes on request that all agreed. See `selection.pool`."""
     closing: bool = False
     """Whether it is a job's report."""
     part: str = ""

@@ -1,11 +1,13 @@
 """What stands inside `${…}`: CEL over JSON values. docs/routines.md lists where it differs from plain CEL."""
 
 import inspect
+import marshal
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from hashlib import blake2b
 from typing import Any, TypeAlias
 
 from wellworn.messages.model import Json
@@ -29,6 +31,9 @@ _PLAIN_PATH = re.compile(rf"{_NAME}(?:\.{_NAME}|\[(?:0|[1-9][0-9]{{0,8}})\])*")
 _PATH_PART = re.compile(rf"({_NAME})|([0-9]+)")
 _MACROS = ("all", "exists", "exists_one", "filter", "has", "map", "sortBy")
 _COMMON_FUNCTIONS = ("contains", "endsWith", "join", "matches", "replace", "size", "sort", "split", "startsWith")
+
+_MOST_REMEMBERED, _LONGEST_REMEMBERED = 2048, 20_000
+_values: dict[tuple[str, bytes], Json] = {}
 
 _Selection: TypeAlias = "dict[str, _Selection] | None"
 """The fields of a value that an expression reads. None is all of it."""
@@ -62,13 +67,28 @@ def evaluate(source: str, scope: Mapping[str, Json]) -> Json:
         if compiled.plain_path:
             value = _follow(compiled.plain_path, scope)
         else:
-            value = engine.run_program(compiled.program, _select(scope, compiled.selection))
+            value = _remembered(source, compiled, scope)
     except ValueError as error:
         raise ExpressionError(source, str(error)) from None
     except RecursionError:
         raise ExpressionError(source, "the data is nested too deeply") from None
     if isinstance(value, float) and not math.isfinite(value):
         raise ExpressionError(source, "the number is infinite or undefined")
+    return value
+
+
+def _remembered(source: str, compiled: _Compiled, scope: Mapping[str, Json]) -> Json:
+    """Every turn runs a routine from the top on much the same records, and to hand those to CEL takes long."""
+    try:
+        key = source, blake2b(marshal.dumps(_select(scope, compiled.selection, lambda value: value), 2)).digest()
+    except ValueError:  # too deep, or no plain data
+        return engine.run_program(compiled.program, _select(scope, compiled.selection, engine.to_cel))
+    if (value := _values.get(key, _values)) is _values:
+        value = engine.run_program(compiled.program, _select(scope, compiled.selection, engine.to_cel))
+        if len(_values) >= _MOST_REMEMBERED:
+            _values.clear()
+        if len(repr(value)) <= _LONGEST_REMEMBERED:
+            _values[key] = value
     return value
 
 
@@ -150,11 +170,11 @@ def _selection(paths: set[Path]) -> _Selection:
     return {key: _selection({path[1:] for path in paths if path[0] == key}) for key in {path[0] for path in paths}}
 
 
-def _select(value: Json, selection: _Selection) -> Json:
+def _select(value: Json, selection: _Selection, convert: Callable[[Json], Json]) -> Json:
     """Only what the expression reads, as the time to hand a value to CEL grows with its size."""
     if selection is None or not isinstance(value, dict | Mapping):
-        return engine.to_cel(value)
-    return {key: _select(value[key], below) for key, below in selection.items() if key in value}
+        return convert(value)
+    return {key: _select(value[key], below, convert) for key, below in selection.items() if key in value}
 
 
 def _wrong_call(use: Use) -> str:

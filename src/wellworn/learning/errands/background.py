@@ -1,27 +1,23 @@
 """What the errands show taken together: shared words, addresses, codes, and the size of results."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from copy import copy
 from typing import TypeVar
 
 from wellworn.language import english
 from wellworn.language.everyday import EVERYDAY
 from wellworn.language.words import Text, stem
+from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.errands.plans import size_of
 from wellworn.learning.errands.terms import Trace
-from wellworn.learning.errands.wording import first_name
+from wellworn.learning.errands.wording import CUE_WORDS, first_name
 from wellworn.messages.results import index
 
 _T = TypeVar("_T")
 
 
 class Background:
-    def __init__(
-        self, traces: Sequence[Trace], codes: Mapping[tuple[str, str], Mapping[str, str]], fewest: int
-    ) -> None:
-        self.fewest = fewest
-        """The users that it takes for a job, a word or an address to be learned."""
+    def __init__(self, traces: Sequence[Trace], codes: Mapping[tuple[str, str], Mapping[str, str]]) -> None:
         self.codes = codes
         """Tool and argument → phrase → code."""
         errands = [trace.errand for trace in traces]
@@ -36,7 +32,7 @@ class Background:
         self.first_names = frozenset(map(first_name, self._known))
         self.values = self._shared((slot.text.lower(), one.errand.group) for one in traces for slot in one.slots)
         said = ((word, one.errand.group) for one in traces for word in one.wording.fixed.stems | one.errand.plain_words)
-        self._words = (self._shared(said) | EVERYDAY) - set(map(stem, self.first_names))
+        self._words = (self._shared(said) | EVERYDAY | CUE_WORDS) - set(map(stem, self.first_names))
         sizes = [
             ((one.call.name, size), errand.group)
             for errand in errands
@@ -47,12 +43,9 @@ class Background:
         """Tool → the most records that it ever returned."""
         self.paged = {tool for tool, size in self._shared(sizes) if size == self.longest[tool] > 2}
         """Tools that stop at that number so often that there may be more."""
-
-    def for_users(self, users: int) -> "Background":
-        """The same for a job of so few users. Words and addresses still need as many as before."""
-        lenient = copy(self)
-        lenient.fewest = min(self.fewest, users)
-        return lenient
+        writes = ((Counter(one.call.name for one in errand.writes), errand.group) for errand in errands)
+        self.repeated = self._shared((tool, user) for made, user in writes for tool in made if made[tool] > 1)
+        """Tools with which the agent has written several times on one request."""
 
     def is_common(self, text: Text) -> bool:
         """Whether fixed words hold nothing that is one user's."""
@@ -72,4 +65,4 @@ class Background:
         users: dict[_T, set[str]] = defaultdict(set)
         for thing, user in uses:
             users[thing].add(user)
-        return {thing for thing, found in users.items() if len(found) >= self.fewest}
+        return {thing for thing, found in users.items() if len(found) >= FEWEST_GROUPS}

@@ -3,12 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from wellworn.learning.errands.terms import Action, Trace, mark
+from wellworn.learning.errands.terms import MARK, Action, Trace, mark
 from wellworn.learning.errands.wording import Wording
 from wellworn.messages.model import Json
 from wellworn.routines.functions import records
 
+FEWEST_USERS = 2
+"""A plan is read off one errand, so a second user with the very same plan is a test of it."""
 NONE = "none"
 """The cue of a job that acts only if a search finds nothing."""
 
@@ -27,6 +30,11 @@ class Plan:
     cue: str
     qualifiers: frozenset[str]
     twins: frozenset[tuple[int, ...]]
+
+    @cached_property
+    def outline(self) -> "Plan":
+        """Without those arguments of its reads that owe nothing to the request, such as a bound at today."""
+        return replace(self, reads=tuple(read.only(MARK) for read in self.reads))
 
     @property
     def unused(self) -> set[int]:
@@ -58,26 +66,33 @@ class Job:
 
     @property
     def steps(self) -> tuple[tuple[Action, int | None], ...]:
-        return Counter(one.steps for one in self.instances).most_common(1)[0][0]
+        return Counter(one.steps for one in self.instances if one.plan == self.plan).most_common(1)[0][0]
 
 
 def count_users(traces: Iterable[Trace]) -> int:
     return len({trace.errand.group for trace in traces})
 
 
-def jobs_of(instances: Sequence[Instance], fewest: int) -> list[Job]:
-    """Each wording goes to the plan that most users had, among those that it was itself seen with."""
+def jobs_of(instances: Sequence[Instance]) -> list[Job]:
+    """Each wording goes to the plan that most users had, among those that it was itself seen with.
+
+    Two plans with one outline that were seen on one wording are one job, in which the agent words a read in two ways.
+    """
     users: dict[Plan, set[str]] = defaultdict(set)
     by_wording: dict[Wording, list[Instance]] = defaultdict(list)
     for instance in instances:
         users[instance.plan].add(instance.trace.errand.group)
         by_wording[instance.trace.wording].append(instance)
+    ranks = {plan: (bool(plan.writes), len(users[plan]), -at) for at, plan in enumerate(users)}
+    usual: dict[Plan, Plan] = {}
     jobs: dict[Plan, Job] = {}
-    for found in by_wording.values():
-        best = max(found, key=lambda one: (bool(one.plan.writes), len(users[one.plan])))
-        agreeing = [one for one in found if (one.plan, one.order) == (best.plan, best.order)]
-        jobs.setdefault(best.plan, Job(best.plan)).instances += agreeing
-    return sorted((job for job in jobs.values() if job.groups >= fewest), key=lambda job: -job.groups)
+    bests = [(max(found, key=lambda one: ranks[one.plan]), found) for found in by_wording.values()]
+    for best, found in sorted(bests, key=lambda pair: ranks[pair[0].plan], reverse=True):
+        plan = usual.get(best.plan, best.plan)
+        agreeing = [one for one in found if (one.plan.outline, one.order) == (plan.outline, best.order)]
+        usual = {one.plan: plan for one in agreeing} | usual
+        jobs.setdefault(plan, Job(plan)).instances += agreeing
+    return sorted((job for job in jobs.values() if job.groups >= FEWEST_USERS), key=lambda job: -job.groups)
 
 
 def size_of(result: Json) -> int | None:
@@ -102,6 +117,8 @@ def instance_of(trace: Trace) -> Instance | None:
             return None
     elif taken:
         source = next((at for at in taken if (size_of(results[at]) or 0) > 1), taken[0])
+        if cue == "only" and len({actions[at] for at in writes}) < len(writes):
+            cue = "each"
     else:
         source, cue = (empty[-1], NONE) if empty else (None, "")
     if source is None and trace.errand.reads and trace.wording.compares:
@@ -152,8 +169,13 @@ def _numbered(trace: Trace, kept: list[int], needed: list[int], source: int | No
         return None
     renamed = {at: actions[at].caseless.named(names) for at in kept}
     tools = [action.tool for action in actions]
+    written = " ".join(actions[at].text for at in writes)
+    # What a write takes as it is said may be one word or several, and the job stays the same.
+    free = {slot for slot in slots if mark("s", slot) in written and f"lower({mark('s', slot)})" not in written}
     plan = Plan(
-        tuple(trace.slots[slot].kind for slot in slots),
+        tuple(
+            "phrase" if slot in free and trace.slots[slot].kind == "word" else trace.slots[slot].kind for slot in slots
+        ),
         tuple(renamed[at] for at in writes),
         tuple(renamed[at] for at in needed),
         tuple((needed.index(at), path) for at, path in sorted(trace.lists.items()) if at in needed),
