@@ -147,7 +147,9 @@ def _swaps_data(ours: Point, theirs: Point, data: frozenset[str]) -> bool:
     return len(lost) == len(added) == 1 < len(ours.words) and lost <= data and added.isdisjoint(data | _SAME.keys())
 
 
-def difference_in_points(served: tuple[Point, ...], recorded: tuple[Point, ...], *, by_meaning: bool = True) -> str | None:
+def difference_in_points(
+    served: tuple[Point, ...], recorded: tuple[Point, ...], *, by_meaning: bool = True
+) -> str | None:
     if not served or not recorded:
         return "says something else"
     ours_long, theirs_long = (sum(point.length for point in some) for some in (served, recorded))
@@ -165,7 +167,10 @@ def difference_in_points(served: tuple[Point, ...], recorded: tuple[Point, ...],
     idle = _is_filler if by_meaning else lambda point: point.courtesy
     ours = _substance(served, [max(row) for row in table], idle)
     theirs = _substance(recorded, [max(column) for column in zip(*table, strict=True)], idle)
-    if any(point.question and not (best >= ALIKE if by_meaning else _is_asked(point, best, served)) for point, best in theirs):
+    if any(
+        point.question and not (best >= ALIKE if by_meaning else _is_asked(point, best, served))
+        for point, best in theirs
+    ):
         return "leaves out a question"
     for one, other in ((ours, recorded), (theirs, served)):
         alike = 0.7 - _OFFSET * by_meaning
@@ -178,7 +183,9 @@ def difference_in_points(served: tuple[Point, ...], recorded: tuple[Point, ...],
 
 @lru_cache(maxsize=512)
 def _vectors(points: tuple[Point, ...]) -> Vector:
-    return np.array([np.zeros(DIMENSIONS) if (one := meaning(point.text)) is None else one for point in points], np.float32)
+    return np.array(
+        [np.zeros(DIMENSIONS) if (one := meaning(point.text)) is None else one for point in points], np.float32
+    )
 
 
 @lru_cache(maxsize=16_384)
@@ -200,7 +207,9 @@ def _is_asked(question: Point, best: float, served: tuple[Point, ...]) -> bool:
     return share >= _ASKED_IN_PARTS or (best >= ALIKE and (question.courtesy or share >= _ASKED))
 
 
-def _substance(points: tuple[Point, ...], best: list[float], idle: Callable[[Point], bool]) -> list[tuple[Point, float]]:
+def _substance(
+    points: tuple[Point, ...], best: list[float], idle: Callable[[Point], bool]
+) -> list[tuple[Point, float]]:
     """The sentences that are more than courtesy, if any are, each with its closest match in the other reply."""
     pairs = list(zip(points, best, strict=True))
     return [pair for pair in pairs if not idle(pair[0])] or pairs

@@ -112,13 +112,19 @@ class Decider:
         try:
             chance = 1.0
             if proposal.starts and _is_guarded(guarded):
-                chance = _chance(guarded, proposal.start_key, observer.start(proposal), "is not sure that this job is wanted")
+                chance = _chance(
+                    guarded, proposal.start_key, observer.start(proposal), "is not sure that this job is wanted"
+                )
             served = (self._calls if proposal.moves else self._reply)(guarded, proposal, situation, observer, limits)
         except _RefusedError as refusal:
             near = Nearness.READY if refusal.chance >= _NEAR else Nearness.FAR
             return Miss(Nearness.ENGAGED if engaged else near, refusal.reason, chance=refusal.chance)
-        leads_to = proposal.matter.goals if proposal.matter.writes and proposal.asks and proposal.dialogue.cast.leads else ()
-        return replace(served, chance=min(chance, served.chance), asks=proposal.asks, leads_to=leads_to, engaged=engaged)
+        leads_to = (
+            proposal.matter.goals if proposal.matter.writes and proposal.asks and proposal.dialogue.cast.leads else ()
+        )
+        return replace(
+            served, chance=min(chance, served.chance), asks=proposal.asks, leads_to=leads_to, engaged=engaged
+        )
 
     def _is_write(self, guarded: Guarded, situation: Situation, name: str, arguments: JsonObject) -> bool:
         return self._effects.of(situation.tool(name), arguments, (guarded.routine.tools or {}).get(name)) == "write"
@@ -173,7 +179,9 @@ class Decider:
             if _is_guarded(guarded) and not proposal.dialogue.cast.leads:
                 features = observer.call(move.tool, move.arguments, proposal.chance)
                 try:
-                    chance = _chance(guarded, call_key(move.tool), features, f"withheld the {'write' if write else 'call'}")
+                    chance = _chance(
+                        guarded, call_key(move.tool), features, f"withheld the {'write' if write else 'call'}"
+                    )
                 except _RefusedError as refusal:
                     if write:
                         raise

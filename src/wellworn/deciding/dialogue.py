@@ -145,6 +145,7 @@ class Dialogue:
     def fill(self, slot: Slot, until: float = float("inf")) -> tuple[Json, str]:
         """The slot's value or None, and why the job must give up, if it must. Turns from `until` on do not count."""
         state: list[Candidate] = []
+        naming: list[int] = []
         settled, unsure, stray = None, False, False
         for turn in self.turns:
             if turn.at >= until or (isinstance(turn.step, Confirm) and _agrees(turn, self._known())):
@@ -158,6 +159,7 @@ class Dialogue:
                 before = [one.value for one in state]
                 state, unsure = _after(slot, turn, state, found, unsure)
                 self._heard.add(turn.at)
+                naming.append(turn.at)
                 if [one.value for one in state] != before or not state:
                     self._changed.add(turn.at)
                     settled = turn
@@ -167,6 +169,8 @@ class Dialogue:
             self._taken += [(settled.at, one.start, one.end) for one in state if one.evidence != "all"]
             speaker = "the customer" if settled.by_customer else "the model"
             self._note(slot, f"settled by {speaker}", f"settled by {state[0].evidence}")
+            if self.last and self.last.at in naming:
+                self._note(slot, "named just now")
             values = [slot.options[one.value] if slot.options else one.value for one in state]
         elif sum(one.evidence == "id" for one in state) > 1 and not self.engaged and not _takes_several(slot):
             return None, f'the customer named more than one "{slot.var}"'
@@ -254,7 +258,9 @@ class Dialogue:
     def objection(self, *, reads_back: bool) -> str:
         """Why a job that has asked something may not take this turn, or nothing. It holds once the pass is over."""
         answers = [turn for turn in self.turns if turn.step and turn.at not in self._heard | self._changed]
-        answers += [turn for turn in self.turns if turn.step and turn.at in self._heard - self._changed and _refuses(turn)]
+        answers += [
+            turn for turn in self.turns if turn.step and turn.at in self._heard - self._changed and _refuses(turn)
+        ]
         if any(map(_refuses, answers)):
             return "the customer said no"
         unread = [turn for turn in answers if "?" not in turn.text.raw and not _agrees(turn, self._known())]
@@ -267,7 +273,11 @@ class Dialogue:
             if last.at not in self._heard:
                 return "the answer is an aside, or cannot be read"
             agreed = isinstance(last.step, Confirm) and last.at not in self._changed
-            aside = not agreed and not isinstance(last.step, AskUser) and leaves_open(last.text.raw, question, self._known())
+            aside = (
+                not agreed
+                and not isinstance(last.step, AskUser)
+                and leaves_open(last.text.raw, question, self._known())
+            )
             return "the answer comes with something else" if aside else ""
         left = max(turn.at for turn in self.turns if turn.step)
         if sum(not turn.by_customer and turn.at > left for turn in self.turns) > _LONGEST_ASIDE:
@@ -289,8 +299,8 @@ class Dialogue:
             return "nothing has been said since its last matter"
         if asks_for_information(last.text):
             return "the customer has asked a question"
-        question = last.asked.raw if last.asked else ""
-        if reads_back and asks_consent(question) and is_yes(last.text.raw, question, self._known()):
+        agrees = not english.YES_WORDS.isdisjoint(last.text.words[:3])
+        if reads_back and agrees and last.at not in self._changed and last.asked and asks_consent(last.asked.raw):
             return "the customer has already said yes to the model"
         return ""
 
@@ -315,7 +325,11 @@ def _agrees(turn: Turn, known: str) -> bool:
 
 
 def _refuses(turn: Turn) -> bool:
-    return not isinstance(turn.step, AskUser) and turn.asked is not None and read_answer(turn.text.raw, turn.asked.raw) == "no"
+    return (
+        not isinstance(turn.step, AskUser)
+        and turn.asked is not None
+        and read_answer(turn.text.raw, turn.asked.raw) == "no"
+    )
 
 
 def _takes_several(slot: Slot) -> bool:
@@ -354,6 +368,9 @@ def _options(slot: Slot, turn: Turn, *, asked: bool) -> list[Candidate]:
         sure = sure or [one for one in wanted if one.evidence == "name" and not turn.by_customer]
         # A reply that goes through the options singles out none.
         return found if turn.by_customer else (sure or wanted) if len(sure or wanted) == 1 else []
+    if not asked:  # "the black one" may be about another thing altogether
+        found = [one for one in found if one.evidence != "detail" or isinstance(turn.step, Confirm)]
+        wanted = [one for one in found if not one.denied]
     if turn.by_customer and not wanted and names_all(text):
         left_out = {one.value for one in found}
         return [Candidate(number, 0, 0, "all") for number in range(len(slot.options)) if number not in left_out]

@@ -12,6 +12,7 @@ from wellworn.deciding.proposals import Proposal
 from wellworn.deciding.situation import Situation
 from wellworn.deciding.talk import DEEDS, SAME_DEED, Talk, tool_stems, worded
 from wellworn.language import english
+from wellworn.language.consent import asks_consent
 from wellworn.language.words import Text, name_words, text_of
 from wellworn.messages.model import JsonObject
 from wellworn.messages.results import index, is_keyed_by_data, spelled
@@ -111,6 +112,14 @@ class Observer:
             *(["request refuses"] if last.words[:1] and last.words[0] in ("no", "nope", "nah", "not") else []),
             *(["reply denies"] if any(point.denial for point in points_of(heard.raw)) else []),
         ]
+        talk = [word for text in said for word in text.words]
+        deeds = frozenset[str]().union(*(self._talk.deeds_in(text) for text in said))
+        facts += [f"matter of {min(len(deeds), 3)} deeds"]
+        facts += ["matter has a condition"] * ("if" in talk or "otherwise" in talk)
+        facts += ["matter adds something"] * (not {"also", "another", "couple", "few", "both"}.isdisjoint(talk))
+        facts += ["request changes its mind"] * (not {"actually", "instead", "wait"}.isdisjoint(last.words))
+        facts += ["reply asks for a yes"] * asks_consent(heard.raw)
+        facts += [f"model has spoken {min(sum(not turn.by_customer for turn in dialogue.turns), 4)} times"]
         wishes = [self._talk.wishes(text, goal) for text in said]
         latest = next((one for one in reversed(wishes) if one), ())
         for where, found in (

@@ -11,6 +11,7 @@ from wellworn.deciding.matter import Matter, matter_of
 from wellworn.deciding.model_read_backs import is_read_back
 from wellworn.deciding.requests import slots_of
 from wellworn.deciding.situation import Situation
+from wellworn.deciding.talk import deed_of
 from wellworn.deciding.transcript import Transcript
 from wellworn.language import english
 from wellworn.language.words import text_of
@@ -100,7 +101,11 @@ def attempt(guarded: Guarded, situation: Situation, routines: Mapping[str, Routi
     if trigger is None:
         return Miss(Nearness.FAR, "no message has the words that it starts on")
     start, slots = trigger
-    called_for = start == situation.last_request_at or (cast.leads and triggered) or not situation.follows.isdisjoint(set(when.follows) - {"user", CONSENT})
+    called_for = (
+        start == situation.last_request_at
+        or (cast.leads and triggered)
+        or not situation.follows.isdisjoint(set(when.follows) - {"user", CONSENT})
+    )
     near = Nearness.ENGAGED if cast.leads and dialogue.engaged else Nearness(called_for)
     if waits := waits and awaited_by(when, situation, going_on=near == Nearness.ENGAGED):
         return Miss(near, waits)
@@ -127,17 +132,28 @@ def _proposal(move: Move, past: Transcript, found: Found, matter: Matter, *, may
     text = "\n\n".join([*past.unsaid, *([asks.text] if asks else [])])
     moves = move.moves[:MOST_CANDIDATES] if isinstance(move, Calls) else ()
     used = frozenset(found.used | past.used)
-    return Proposal(text, moves, asks, may_write and bool(moves), found.chance, used, matter, past.dialogue, past.said_more)
+    return Proposal(
+        text, moves, asks, may_write and bool(moves), found.chance, used, matter, past.dialogue, past.said_more
+    )
 
 
-def _objection(when: When, situation: Situation, past: Transcript, matter: Matter, start: int | None, move: Move) -> str:
+def _objection(
+    when: When, situation: Situation, past: Transcript, matter: Matter, start: int | None, move: Move
+) -> str:
     """Why the turn is not the routine's, whatever its next move."""
     dialogue = past.dialogue
     if not dialogue.cast.leads:
         return "" if past.current else "the user has said something that it did not ask for"
     if dialogue.engaged:
         return dialogue.objection(reads_back=isinstance(move, ReadBack))
-    if start is not None and not when.guarded and situation.replies and situation.replies[-1].at > _possible_from(when, start, situation):
+    if matter.writes and any(one.write for one in situation.fresh):
+        return "a write has not been reported yet"
+    if (
+        start is not None
+        and not when.guarded
+        and situation.replies
+        and situation.replies[-1].at > _possible_from(when, start, situation)
+    ):
         return "the model has taken the matter up"
     if when.requests and start == situation.last_request_at:
         return ""
@@ -146,7 +162,9 @@ def _objection(when: When, situation: Situation, past: Transcript, matter: Matte
 
 def _possible_from(when: When, start: int, situation: Situation) -> int:
     """When a job could first have started, since a request often comes before the customer is known."""
-    firsts = (min(situation.succeeded[tool][0].at for tool in some if tool in situation.succeeded) for some in when.after)
+    firsts = (
+        min(situation.succeeded[tool][0].at for tool in some if tool in situation.succeeded) for some in when.after
+    )
     return max([start, *firsts])
 
 
@@ -178,14 +196,24 @@ def awaited_by(when: When, situation: Situation, *, going_on: bool = False) -> s
 
 def _trigger(routine: Routine, when: When, situation: Situation, matter: Matter) -> tuple[int, JsonObject] | None:
     """The latest message of the user that sets the routine off, and its slots. An answer to the routine never does."""
+    # A request for a deed has been met by a write that does the like, whichever tool made it.
+    deeds = {deed_of(goal) for goal in matter.goals} if cast_of(routine).leads and matter.writes else set()
+    done = (one.at for one in situation.exchanges if one.at == matter.stale and deed_of(one.call.name) in deeds)
+    met = max([matter.start, *done])
     answers = {turn.at for turn in matter.turns if turn.step}
     # Where a guard has its say, a yes to "Would you like to …?" is as good as asking for it.
     offers = (turn for turn in matter.turns if when.guarded and turn.asked and turn.asked.sentences and not turn.step)
-    texts = {turn.at: [turn.text, turn.asked.sentences[-1]] for turn in offers if turn.asked and not english.YES_WORDS.isdisjoint(turn.text.words[:2])}
+    texts = {
+        turn.at: [turn.text, turn.asked.sentences[-1]]
+        for turn in offers
+        if turn.asked and not english.YES_WORDS.isdisjoint(turn.text.words[:2])
+    }
     for request in reversed(situation.requests[-_REQUESTS_SEARCHED:]):
-        if request.at in answers or request.at < matter.start:
+        if request.at in answers or request.at < met:
             continue
-        if when.mentions and not any(text.affirms(text_of(one)) for text in texts.get(request.at, [request.text]) for one in when.mentions):
+        if when.mentions and not any(
+            text.affirms(text_of(one)) for text in texts.get(request.at, [request.text]) for one in when.mentions
+        ):
             continue
         slots = slots_of(routine, request.text.raw) if when.requests else {}
         if slots is not None:

@@ -43,7 +43,9 @@ class Utterance:
 class Situation:
     """Where a conversation stands when the model is about to be called."""
 
-    def __init__(self, messages: Sequence[Message] = (), tools: Sequence[Tool] = (), effects: Effects = _INFERRED) -> None:
+    def __init__(
+        self, messages: Sequence[Message] = (), tools: Sequence[Tool] = (), effects: Effects = _INFERRED
+    ) -> None:
         self.tools = tools
         self.effects = effects
         self.messages: list[Message] = []
@@ -85,7 +87,9 @@ class Situation:
                 call, turn, served = self.unanswered.pop(message.call_id)
                 result = returned(message.text)
                 identity = call_identity(call.name, call.arguments)
-                exchange = Exchange(call, identity, result, message.error or result.failed, turn, served, self.is_write(call))
+                exchange = Exchange(
+                    call, identity, result, message.error or result.failed, turn, served, self.is_write(call)
+                )
                 self.exchanges.append(exchange)
                 self.made[identity] = exchange
 

@@ -37,7 +37,10 @@ def deed_of(tool: str) -> str:
 @lru_cache(maxsize=4096)
 def _wishes(text: str, tool: str, rivals: tuple[str, ...]) -> frozenset[str]:
     deed, verb = deed_of(tool), stem(verb_of(tool))
-    own, things = stem(name_words(tool)[-1]) if name_words(tool) else "", {stem(word) for one in rivals for word in name_words(one)[-1:]}
+    own, things = (
+        stem(name_words(tool)[-1]) if name_words(tool) else "",
+        {stem(word) for one in rivals for word in name_words(one)[-1:]},
+    )
     said, found = tokens(text), set()
     for at, token in enumerate(said):
         kind = SAME_DEED.get(token.word, token.word)
@@ -82,7 +85,10 @@ class Talk:
     @cached_property
     def wanted(self) -> list[frozenset[str]]:
         """The deeds that each recent message of the user names."""
-        return [self.deeds.intersection(SAME_DEED.get(one, one) for one in text.stems) for text in self.requests]
+        return [self.deeds_in(text) for text in self.requests]
+
+    def deeds_in(self, text: Text) -> frozenset[str]:
+        return self.deeds.intersection(SAME_DEED.get(one, one) for one in text.stems)
 
     def wishes(self, text: Text, tool: str) -> frozenset[str]:
         """How a text speaks of what a tool does, and of what the other tools that write do."""

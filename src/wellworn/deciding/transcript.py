@@ -96,7 +96,9 @@ class Transcript:
 
     def said(self, move: Statement) -> bool:
         since = min(self._cursor, self.dialogue.turns[0].at) if self.dialogue.engaged else self._cursor
-        if not any(isinstance(one, Assistant) and move.text.strip() in one.text for one in self._situation.messages[since:]):
+        if not any(
+            isinstance(one, Assistant) and move.text.strip() in one.text for one in self._situation.messages[since:]
+        ):
             self.unsaid.append(move.text)
         return True
 
@@ -108,7 +110,11 @@ class Transcript:
             for reply in situation.replies
             if reply.at > max(self._start, self._matter.start) and reply.text.raw.rstrip().endswith(question.strip())
         }
-        answer = next((one for one in reversed(situation.requests) if situation.before(one.at) in asked), None) if asked else None
+        answer = (
+            next((one for one in reversed(situation.requests) if situation.before(one.at) in asked), None)
+            if asked
+            else None
+        )
         if answer is not None:
             self._heard.add(answer.at)
             self._cursor = max(self._cursor, answer.at)

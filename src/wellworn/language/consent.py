@@ -593,6 +593,7 @@ _AMOUNT = re.compile(r"[$\u00a3\u20ac] ?(\d+(?:,\d{3})*(?:\.\d+)?)")
 _YES_OR_NO = re.compile(r"\byes\b.{0,30}?\bor\W+no\b", re.IGNORECASE)
 
 
+@lru_cache(maxsize=4096)
 def asks_consent(reply: str) -> bool:
     """Whether a reply asks for a yes, and not for a choice or for details."""
     text = text_of(reply)

@@ -101,14 +101,18 @@ class _Loader:
         if files is None and (patient or not _recent(missed)):
             self._fetch(patient)
             if (files := _cached()) is None:
-                _log.warning("The model %s could not be downloaded in time, so sentences are compared by their words.", MODEL)
+                _log.warning(
+                    "The model %s could not be downloaded in time, so sentences are compared by their words.", MODEL
+                )
                 with suppress(OSError):
                     missed.touch()  # so that each command does not wait again
         if files is not None:
             try:
                 return Embedder(*files)
             except Exception as error:  # Both libraries raise bare exceptions.
-                _log.warning("The model %s could not be loaded, so sentences are compared by their words: %s", MODEL, error)
+                _log.warning(
+                    "The model %s could not be loaded, so sentences are compared by their words: %s", MODEL, error
+                )
         self._next_look = time.monotonic() + 60
         return None
 

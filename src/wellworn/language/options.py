@@ -124,7 +124,9 @@ def names_all(text: str) -> bool:
     """Whether a text asks for every option."""
     said = tokens(text)
     return any(
-        token.word in stems(_EVERY) and not token.denied and not (at and said[at - 1].word in ("s", "is", "be", "of", "are"))
+        token.word in stems(_EVERY)
+        and not token.denied
+        and not (at and said[at - 1].word in ("s", "is", "be", "of", "are"))
         for at, token in enumerate(said)
     )
 
@@ -147,7 +149,9 @@ def _by_place(text: str, options: Sequence[_Label]) -> tuple[Naming, ...]:
     own = frozenset[str]().union(*(one.words for one in options))
     for match in _PLACES.finditer(lowered):
         if match["counts"]:
-            found += [(int(dates.number_of(one)), *match.span()) for one in re.findall(rf"\b{_COUNT}\b", match["counts"])]
+            found += [
+                (int(dates.number_of(one)), *match.span()) for one in re.findall(rf"\b{_COUNT}\b", match["counts"])
+            ]
         elif stem(word := match["ordinal"]) not in own:
             named = {"last": len(options), "former": 1, "latter": len(options)}
             place = int(word[:-2]) if word[0].isdigit() else named.get(word) or _ORDINALS.index(word) + 1
@@ -175,7 +179,9 @@ def _as_answer(said: Sequence[Token], options: Sequence[_Label]) -> tuple[Token,
     return tuple(mended)
 
 
-def _named(number: int, label: _Label, said: Sequence[Token], shared: frozenset[str], *, asked: bool) -> Iterator[Naming]:
+def _named(
+    number: int, label: _Label, said: Sequence[Token], shared: frozenset[str], *, asked: bool
+) -> Iterator[Naming]:
     hits = sorted(_hits(label, said, shared, asked=asked), key=lambda hit: _EVIDENCE.index(hit[0]))
     for denied in (False, True):
         own = [(evidence, found) for evidence, found in hits if (found[0].denied and not label.negative) == denied]

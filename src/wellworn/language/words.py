@@ -38,7 +38,11 @@ def verb_of(name: str) -> str:
     """The word of a tool's name that says what it does."""
     found = name_words(name) or [name]
     kinds = (english.WRITE_VERBS, english.READ_VERBS, english.WRITE_VERBS_OR_NOUNS)
-    return found[0] if any(found[0] in kind for kind in kinds) else next((one for kind in kinds for one in found if one in kind), found[0])
+    return (
+        found[0]
+        if any(found[0] in kind for kind in kinds)
+        else next((one for kind in kinds for one in found if one in kind), found[0])
+    )
 
 
 def words(text: str) -> list[str]:

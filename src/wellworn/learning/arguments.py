@@ -90,7 +90,11 @@ class Arguments:
         homes = Counter((one.call.name, len(place.path)) for one, place in places)
         whole = any(one.call.arguments.get(name) == place.value for one, place in places)
         earliest = sorted(min((one.at for one, _ in _places(segment, name)), default=0) for segment in self.segments)
-        return (0 if whole else 1 if homes else 2), not isinstance(self.segments[0].arguments[name], list), sum(earliest)
+        return (
+            (0 if whole else 1 if homes else 2),
+            not isinstance(self.segments[0].arguments[name], list),
+            sum(earliest),
+        )
 
     def value(self, segment: Segment, expression: str, **more: Json) -> Json:
         return value_or_none(f"${{{expression}}}", self.scopes[segment] | more)
@@ -118,7 +122,9 @@ class Arguments:
     def _variable(self, *words: str) -> str:
         taken = [ITEM, _ONE, *(one.var for one in self.values)]
         ways = (identifier([*first, *words]) for first in ((), _subject(self.segments[0].tool)[-1:], ["chosen"]))
-        return next((one for one in ways if one not in taken and not one.startswith("the_")), None) or identifier(words, taken)
+        return next((one for one in ways if one not in taken and not one.startswith("the_")), None) or identifier(
+            words, taken
+        )
 
     def _constant(self, name: str) -> bool:
         value = self.segments[0].arguments[name]
@@ -155,31 +161,55 @@ class Arguments:
         if best is None or len(ways[best]) < _NEARLY_ALL * len(values):
             return ""
         tools = tuple(sorted({tool for some in ways[best].values() for tool in some}))
-        return self._input([name], Input(source="result" if best[0] == "result" else "arguments", tools=tools, path=".".join(best[1])))
+        return self._input(
+            [name], Input(source="result" if best[0] == "result" else "arguments", tools=tools, path=".".join(best[1]))
+        )
 
     def _is_called_once(self, tool: str) -> bool:
         calls = [one.situation.succeeded.get(tool, []) for one in self.segments]
-        return not any(one.write for some in calls for one in some) and sum(len(some) > 1 for some in calls) <= 0.05 * len(calls)
+        return not any(one.write for some in calls for one in some) and sum(
+            len(some) > 1 for some in calls
+        ) <= 0.05 * len(calls)
 
     def _record(self, name: str) -> bool:
-        homes = Counter(home for one in self.segments for home in {(at.call.name, place.path) for at, place in _places(one, name)})
+        homes = Counter(
+            home for one in self.segments for home in {(at.call.name, place.path) for at, place in _places(one, name)}
+        )
         several = isinstance(self.segments[0].arguments[name], list)
         fetched = Counter(tool for one in self.segments for tool in one.situation.succeeded)
-        ranked = sorted(homes, key=lambda home: (-round(30 * homes[home] / fetched[home[0]]), home[1].count("*"), home[1][-1:] == ("*",), -homes[home], home))
+        ranked = sorted(
+            homes,
+            key=lambda home: (
+                -round(30 * homes[home] / fetched[home[0]]),
+                home[1].count("*"),
+                home[1][-1:] == ("*",),
+                -homes[home],
+                home,
+            ),
+        )
         for tool, path in ranked[:4]:
-            if homes[tool, path] < _MOST * len(self.segments) or not path or path.count("*") > 1 or any("." in key for key in path):
+            if (
+                homes[tool, path] < _MOST * len(self.segments)
+                or not path
+                or path.count("*") > 1
+                or any("." in key for key in path)
+            ):
                 continue
             key = "" if path[-1] == "*" else path[-1]
             if "*" not in path:
                 if len(path) == 1 and not several and self._among_results(name, tool, key):
                     return True
-            elif len(path) - path.index("*") <= 2 and self._among_listed(name, tool, path[: path.index("*")], key, ranked):
+            elif len(path) - path.index("*") <= 2 and self._among_listed(
+                name, tool, path[: path.index("*")], key, ranked
+            ):
                 return True
         return False
 
     def _among_results(self, name: str, tool: str, key: str) -> bool:
         """One of the records that a tool fetches one at a time."""
-        asked_by = lambda one: any(one.arguments[name] in at.call.arguments.values() for at in one.situation.succeeded.get(tool, ()))  # noqa: E731
+        asked_by = lambda one: any(
+            one.arguments[name] in at.call.arguments.values() for at in one.situation.succeeded.get(tool, ())
+        )  # noqa: E731
         if self._share(asked_by) < _MOST:
             return False
         noun = noun_of(name)
@@ -188,7 +218,9 @@ class Arguments:
         refused = [pick for one in self._refused if (pick := _pick(one, name, key, one.situation.records(tool)))]
         owners = []
         for other in picks[0].chosen[0] if picks else ():
-            if other != key and (own := self._identity(other, {one.segment: one.chosen[0].get(other) for one in picks})):
+            if other != key and (
+                own := self._identity(other, {one.segment: one.chosen[0].get(other) for one in picks})
+            ):
                 owners.append(f"{access(_ONE, [other])} == {own}")
                 break
         tests = [*owners, *preconditions(_ONE, picks, refused)]
@@ -200,7 +232,11 @@ class Arguments:
         if holder is None and not self._is_called_once(tool) and self._for_each(name, tool, above, key):
             return True
         kept = dict(self.inputs)
-        root = holder.var if holder else self._input(_subject(tool, listed=not above), Input("any", source="result", tools=(tool,)))
+        root = (
+            holder.var
+            if holder
+            else self._input(_subject(tool, listed=not above), Input("any", source="result", tools=(tool,)))
+        )
         pool = self._listing(access(root, above))
         picks = self._picks(name, key, lambda one: self.value(one, pool))
         if len(picks) < _MOST * len(self.segments):
@@ -210,8 +246,11 @@ class Arguments:
         others = [one for one in picks if not default or self.value(one.segment, default) != one.chosen[0][key]]
         tests = preconditions(_ONE, picks)
         if default and _users([one.segment for one in others]) >= FEWEST_GROUPS:
-            rest = [replace(one, options=[it for it in one.options if it.get(key) != self.value(one.segment, default)]) for one in others]
-            if (more := [one for one in preconditions(_ONE, rest) if one not in tests]):
+            rest = [
+                replace(one, options=[it for it in one.options if it.get(key) != self.value(one.segment, default)])
+                for one in others
+            ]
+            if more := [one for one in preconditions(_ONE, rest) if one not in tests]:
                 tests.append(f"{access(_ONE, [key])} == {default} || {' && '.join(more)}")
         return self._choose(name, key, _filtered(pool, tests), picks, default=default)
 
@@ -227,23 +266,39 @@ class Arguments:
         if isinstance(self.segments[0].arguments[name], list):
             return ""
         label = label_of(key, picks)
-        unsaid = [one for one in picks if len(one.options) > 1 and not _names(one.segment, [value_or_none(label.in_list(ITEM), {ITEM: it}) or "" for it in one.options])]
+        unsaid = [
+            one
+            for one in picks
+            if len(one.options) > 1
+            and not _names(one.segment, [value_or_none(label.in_list(ITEM), {ITEM: it}) or "" for it in one.options])
+        ]
         for tool, path in homes:
             for holder in (one for one in self.values if one.tool == tool):
-                expression = "[0]".join(access(holder.var if not at else "", part) for at, part in enumerate(_split(path)))
+                expression = "[0]".join(
+                    access(holder.var if not at else "", part) for at, part in enumerate(_split(path))
+                )
                 right = [one.segment for one in unsaid if self.value(one.segment, expression) == one.chosen[0][key]]
                 if _users(right) >= FEWEST_GROUPS - 1 and len(right) >= _USUAL * len(unsaid):
                     return expression
         return ""
 
-    def _choose(self, name: str, key: str, among: str, picks: Sequence[Pick], *, tool: str = "", default: str = "") -> bool:
+    def _choose(
+        self, name: str, key: str, among: str, picks: Sequence[Pick], *, tool: str = "", default: str = ""
+    ) -> bool:
         if _users([one.segment for one in picks]) < FEWEST_GROUPS:
             return False
         several = isinstance(self.segments[0].arguments[name], list)
         noun = noun_of(name).removesuffix(" name") if key else noun_of(name)
         var = self._variable(noun)
         label = label_of(key, picks) if key else None
-        step = Choose(var, f"${{{among}}}", "", label.in_list(ITEM) if label else "", several, f"${{{default}}}" if default else None)
+        step = Choose(
+            var,
+            f"${{{among}}}",
+            "",
+            label.in_list(ITEM) if label else "",
+            several,
+            f"${{{default}}}" if default else None,
+        )
         given = {one.segment: one.chosen if several else one.chosen[0] for one in picks}
         value = Value(var, noun, _shown(var, label, several=several), step, name, label, tool, given=given)
         return self._add(value, _taken(var, key, several=several))
@@ -251,7 +306,9 @@ class Arguments:
     def _for_each(self, name: str, tool: str, above: tuple[str, ...], key: str) -> bool:
         """One choice for each record of an earlier one, among what a tool says about that record."""
         several = isinstance(self.segments[0].arguments[name], list)
-        for outer in (one for one in self.values if isinstance(one.step, Choose) and one.label and one.step.several == several):
+        for outer in (
+            one for one in self.values if isinstance(one.step, Choose) and one.label and one.step.several == several
+        ):
             rounds = [
                 (segment, record, wanted, exchange)
                 for segment, records in outer.given.items()
@@ -262,7 +319,11 @@ class Arguments:
             links = Counter(_links(record, exchange.call.arguments) for _, record, _, exchange in rounds)
             if not key or len({one[0] for one in rounds}) < _MOST * len(self.segments):
                 continue
-            one_of = self._variable(*(["old"] if outer.noun.removesuffix("s") == ITEM else []), outer.noun.removesuffix("s")) if several else outer.var
+            one_of = (
+                self._variable(*(["old"] if outer.noun.removesuffix("s") == ITEM else []), outer.noun.removesuffix("s"))
+                if several
+                else outer.var
+            )
             fetched, var = self._variable(*_subject(tool)), self._variable(noun_of(name))
             inner = self._variable(noun_of(name).removesuffix("s")) if several else var
             pool = self._listing(access(fetched, above), **{fetched: rounds[0][3].value})
@@ -276,14 +337,27 @@ class Arguments:
             if all(key in record and pick.chosen[0][key] != record[key] for pick, record in found if pick.chosen):
                 tests.append(f"{access(_ONE, [key])} != {access(one_of, [key])}")
             label = label_of(key, picks)
-            read = CallTool(tool, {argument: f"${{{access(one_of, [own])}}}" for argument, own in links.most_common(1)[0][0]}, fetched)
+            read = CallTool(
+                tool,
+                {argument: f"${{{access(one_of, [own])}}}" for argument, own in links.most_common(1)[0][0]},
+                fetched,
+            )
             step = Choose(inner, f"${{{_filtered(pool, tests)}}}", "", label.in_list(ITEM))
             loop = ForEach(one_of, f"${{{outer.var}}}", (read,), f"${{{inner}}}", var)
             given: dict[Segment, Json] = defaultdict(list)
             for pick in picks:
                 given[pick.segment] += pick.chosen
             given = dict(given) if several else {segment: some[0] for segment, some in given.items()}
-            value = Value(var, noun_of(name), _shown(var, label, several=several), step, name, label, within=(loop, outer), given=given)
+            value = Value(
+                var,
+                noun_of(name),
+                _shown(var, label, several=several),
+                step,
+                name,
+                label,
+                within=(loop, outer),
+                given=given,
+            )
             return self._add(value, _taken(var, key, several=several))
         return False
 
@@ -291,29 +365,58 @@ class Arguments:
         """The values that the tool's schema allows, or else those that are the business's own and no one user's."""
         segment = self.segments[0]
         schema = segment.situation.tool(segment.tool).parameters.get("properties")
-        allowed = schema.get(name, {}).get("enum") if isinstance(schema, dict) and isinstance(schema.get(name), dict) else None
+        allowed = (
+            schema.get(name, {}).get("enum")
+            if isinstance(schema, dict) and isinstance(schema.get(name), dict)
+            else None
+        )
         if isinstance(allowed, list) and all(isinstance(one, str) for one in allowed):
             return allowed
         users: dict[str, set[str]] = defaultdict(set)
         for one in self.segments:
             if isinstance(value := one.arguments[name], str) and not any(map(str.isdigit, value)) and "@" not in value:
                 users[value].add(one.group)
-        prompt, said = " ".join(segment.situation.prompt), " ".join(it.text.raw for one in self.segments for it in one.said)
-        found = sorted(value for value, some in users.items() if value and (len(some) >= FEWEST_GROUPS or value in prompt))
+        prompt, said = (
+            " ".join(segment.situation.prompt),
+            " ".join(it.text.raw for one in self.segments for it in one.said),
+        )
+        found = sorted(
+            value for value, some in users.items() if value and (len(some) >= FEWEST_GROUPS or value in prompt)
+        )
         # People write a name with its capital, and a kind of thing as they please.
         names = [one for one in found if one[0].isupper() and one not in prompt]
-        as_named = sum(said.count(one) for one in names) > _NEARLY_ALL * sum(said.lower().count(one.lower()) for one in names)
+        as_named = sum(said.count(one) for one in names) > _NEARLY_ALL * sum(
+            said.lower().count(one.lower()) for one in names
+        )
         return [] if as_named else found
 
     def _known_value(self, name: str) -> bool:
         allowed = self._allowed(name)
-        if not 1 < len(allowed) <= _MOST_VALUES or self._share(lambda one: one.arguments[name] in allowed) < _NEARLY_ALL:
+        if (
+            not 1 < len(allowed) <= _MOST_VALUES
+            or self._share(lambda one: one.arguments[name] in allowed) < _NEARLY_ALL
+        ):
             return False
         var, spaced = self._variable(name), any("_" in one for one in allowed)
         labels = [one.replace("_", " ") for one in allowed]
-        unsaid = [one for one in self.segments if not _names(one, labels, spelled(one.arguments[name]).replace("_", " "))]
-        unsaid = [one for one in unsaid if not any(len(namings(tuple(labels), it.text.raw, asked=False)) > 1 and "?" in it.text.raw for it in one.replies[-1:])]
-        step = Choose(var, [escape(one) for one in allowed], "", f"${{{ITEM}.replace('_', ' ')}}" if spaced else "", default=self._default(name, unsaid))
+        unsaid = [
+            one for one in self.segments if not _names(one, labels, spelled(one.arguments[name]).replace("_", " "))
+        ]
+        unsaid = [
+            one
+            for one in unsaid
+            if not any(
+                len(namings(tuple(labels), it.text.raw, asked=False)) > 1 and "?" in it.text.raw
+                for it in one.replies[-1:]
+            )
+        ]
+        step = Choose(
+            var,
+            [escape(one) for one in allowed],
+            "",
+            f"${{{ITEM}.replace('_', ' ')}}" if spaced else "",
+            default=self._default(name, unsaid),
+        )
         shown = f"${{{var}.replace('_', ' ')}}" if spaced else f"${{{var}}}"
         given = {one: one.arguments[name] for one in self.segments}
         return self._add(Value(var, noun_of(name), shown, step, name, given=given), f"${{{var}}}")
@@ -322,7 +425,10 @@ class Arguments:
         """What the agent took where the customer named nothing: what it last sent under this name, or a fixed value."""
         rare = _users(unsaid) < FEWEST_GROUPS or len(unsaid) < 0.05 * len(self.segments)
         unsaid = self.segments if rare else unsaid
-        before = {one: [at.call for at in one.situation.exchanges if name in at.call.arguments and not at.failed] for one in unsaid}
+        before = {
+            one: [at.call for at in one.situation.exchanges if name in at.call.arguments and not at.failed]
+            for one in unsaid
+        }
         repeated = [one for one in unsaid if before[one] and before[one][-1].arguments[name] == one.arguments[name]]
         if len(repeated) >= _USUAL * len(unsaid):
             tools = tuple(sorted({before[one][-1].name for one in repeated}))
@@ -334,10 +440,20 @@ class Arguments:
         as_text = isinstance(self.segments[0].arguments[name], str)
         if not isinstance(self.segments[0].arguments[name], str | int | float):
             return False
-        kinds = [kind for kind, form in _KINDS.items() if self._share(lambda one: bool(form.fullmatch(spelled(one.arguments[name])))) >= _MOST]  # noqa: B023
-        found = {kind: {one: value for one in self.segments if (value := _said(one, kind, one.arguments[name])) is not None} for kind in kinds}
+        kinds = [
+            kind
+            for kind, form in _KINDS.items()
+            if self._share(lambda one: bool(form.fullmatch(spelled(one.arguments[name])))) >= _MOST
+        ]  # noqa: B023
+        found = {
+            kind: {one: value for one in self.segments if (value := _said(one, kind, one.arguments[name])) is not None}
+            for kind in kinds
+        }
         # A count is also a sum of money where it answers a question, so only the marked forms tell the two apart.
-        marked = {kind: sum(_said(one, kind, one.arguments[name], asked=False) is not None for one in found[kind]) for kind in kinds}
+        marked = {
+            kind: sum(_said(one, kind, one.arguments[name], asked=False) is not None for one in found[kind])
+            for kind in kinds
+        }
         kind = max(kinds, key=lambda one: len(found[one]) + marked[one], default="")
         if not kind or self._share(lambda one: one in found[kind]) < _MOST:
             return False
@@ -349,31 +465,60 @@ class Arguments:
         if kind == "amount":
             talk = " ".join(it.text.raw for one in self.segments for it in one.replies)
             shown = f"money({var}, '{max('$£€', key=talk.count) if any(sign in talk for sign in '$£€') else ''}')"
-        unsaid = [one for one in self.segments if not any(mentions(kind, it.text.raw, today=one.situation.today) for it in one.said)]
+        unsaid = [
+            one
+            for one in self.segments
+            if not any(mentions(kind, it.text.raw, today=one.situation.today) for it in one.said)
+        ]
         step = Collect(var, f"<{kind}>", "", self._default(name, [one for one in unsaid if one not in found[kind]]))
         return self._add(Value(var, noun_of(name), f"${{{shown}}}", step, name, given=found[kind]), template)
 
     def _code(self, name: str) -> bool:
-        said = [one for one in self.segments if isinstance(value := one.arguments[name], str) and any(value in it.text.raw for it in one.said)]
-        shape = shape_of([Sample(one.group, one.arguments[name], one.arguments[name]) for one in said], "user") if said else None
-        if shape is None or "d" not in shape.input.pattern.replace("\\p", "") + "d" * ("0-9" in shape.input.pattern) or self._share(lambda one: one in said) < _MOST:
+        said = [
+            one
+            for one in self.segments
+            if isinstance(value := one.arguments[name], str) and any(value in it.text.raw for it in one.said)
+        ]
+        shape = (
+            shape_of([Sample(one.group, one.arguments[name], one.arguments[name]) for one in said], "user")
+            if said
+            else None
+        )
+        if (
+            shape is None
+            or "d" not in shape.input.pattern.replace("\\p", "") + "d" * ("0-9" in shape.input.pattern)
+            or self._share(lambda one: one in said) < _MOST
+        ):
             return False
         var = self._variable(name)
         given = {one: one.arguments[name] for one in said}
-        return self._add(Value(var, noun_of(name), f"${{{var}}}", Collect(var, shape.input.pattern, ""), name, given=given), f"${{{var}}}")
+        return self._add(
+            Value(var, noun_of(name), f"${{{var}}}", Collect(var, shape.input.pattern, ""), name, given=given),
+            f"${{{var}}}",
+        )
 
     def _postal(self, names: Sequence[str]) -> None:
         """Several arguments that are the parts of one address."""
-        typed = {one: found.value for one in self.segments for it in (*one.replies[-2:], *one.said) for found in _addresses(it.text.raw, one) if found.value["street"] in one.arguments.values()}
+        typed = {
+            one: found.value
+            for one in self.segments
+            for it in (*one.replies[-2:], *one.said)
+            for found in _addresses(it.text.raw, one)
+            if found.value["street"] in one.arguments.values()
+        }
         if _users(list(typed)) < FEWEST_GROUPS:
             return
         var, parts = self._variable("address"), {}
         for name in names:
             for part in _POSTAL:
                 given = [(one.arguments[name], address[part]) for one, address in typed.items() if address[part]]
-                coded = part == "region" and any(sent != said == region_code(said) or sent == region_code(said) != said for sent, said in given)
+                coded = part == "region" and any(
+                    sent != said == region_code(said) or sent == region_code(said) != said for sent, said in given
+                )
                 coded = coded or (part == "region" and all(len(spelled(sent)) == 2 for sent, _ in given))
-                if given and sum(sent == (region_code(said) if coded else said) for sent, said in given) >= _MOST * len(given):
+                if given and sum(sent == (region_code(said) if coded else said) for sent, said in given) >= _MOST * len(
+                    given
+                ):
                     expression = f"region_code({var}.{part})" if coded else f"{var}.{part}"
                     sent = {spelled(one.arguments[name]) for one in self.segments}
                     if part == "country" and len(sent) == 1:
@@ -383,7 +528,9 @@ class Arguments:
             self.templates |= {name: template for name, (_, template) in parts.items()}
             ordered = [template[2:-1] for part in _POSTAL for own, template in parts.values() if own == part]
             shown = f"${{[{', '.join(ordered)}].filter({_ONE}, {_ONE} != '').join(', ')}}"
-            self.values.append(Value(var, "new address", shown, Collect(var, "<postal>", ""), next(iter(parts)), given=typed))
+            self.values.append(
+                Value(var, "new address", shown, Collect(var, "<postal>", ""), next(iter(parts)), given=typed)
+            )
 
     def steps(self, values: Sequence[Value]) -> Iterator[Step]:
         for value in values:
@@ -397,7 +544,9 @@ class Arguments:
 
 
 def _addresses(text: str, segment: Segment) -> Sequence[Mention]:
-    streets = (one for one in segment.arguments.values() if isinstance(one, str) and " " in one and any(map(str.isdigit, one)))
+    streets = (
+        one for one in segment.arguments.values() if isinstance(one, str) and " " in one and any(map(str.isdigit, one))
+    )
     return mentions("postal", text) if any(street in text for street in streets) else ()
 
 
@@ -421,14 +570,27 @@ def _places(segment: Segment, name: str) -> list[tuple[Exchange, Place]]:
 def _pick(segment: Segment, name: str, key: str, options: Json) -> Pick | None:
     if not isinstance(options, list) or name not in segment.arguments:
         return None
-    keyed = {spelled(one.get(key) if isinstance(one, dict) else one): one for one in options if isinstance(one, dict) == bool(key)}
+    keyed = {
+        spelled(one.get(key) if isinstance(one, dict) else one): one
+        for one in options
+        if isinstance(one, dict) == bool(key)
+    }
     wanted = [spelled(one) for one in _listed(segment.arguments[name])]
-    return Pick(segment, options, [keyed[one] for one in wanted]) if wanted and all(one in keyed for one in wanted) else None
+    return (
+        Pick(segment, options, [keyed[one] for one in wanted])
+        if wanted and all(one in keyed for one in wanted)
+        else None
+    )
 
 
 def _links(record: JsonObject, arguments: JsonObject) -> tuple[tuple[str, str], ...]:
     """For each argument of a read the field of a record that gave it, or nothing if one has none."""
-    found = tuple((name, key) for name, value in arguments.items() for key in [next((key for key in record if record[key] == value), "")] if key)
+    found = tuple(
+        (name, key)
+        for name, value in arguments.items()
+        for key in [next((key for key in record if record[key] == value), "")]
+        if key
+    )
     return found if len(found) == len(arguments) else ()
 
 
@@ -459,7 +621,11 @@ def _taken(var: str, key: str, *, several: bool) -> str:
 def _shown(var: str, label: Label | None, *, several: bool) -> str:
     if label is None:
         return f"${{{var}}}"
-    return f"${{{var}.map({_ONE}, {label.in_read_back(_ONE)}).join('; ')}}" if several else f"${{{label.in_read_back(var)}}}"
+    return (
+        f"${{{var}.map({_ONE}, {label.in_read_back(_ONE)}).join('; ')}}"
+        if several
+        else f"${{{label.in_read_back(var)}}}"
+    )
 
 
 def _names(segment: Segment, labels: Sequence[str], wanted: str = "") -> bool:

@@ -53,7 +53,11 @@ def preconditions(variable: str, picks: Sequence[Pick], refused: Sequence[Pick] 
             if values == [True]:
                 tests.append(field)
             else:
-                tests.append(f"{field} == {json.dumps(values[0])}" if len(values) == 1 else f"{field} in {json.dumps(sorted(values))}")
+                tests.append(
+                    f"{field} == {json.dumps(values[0])}"
+                    if len(values) == 1
+                    else f"{field} in {json.dumps(sorted(values))}"
+                )
     return tests
 
 
@@ -113,7 +117,11 @@ def label_of(key: str, picks: Sequence[Pick]) -> Label:
         words = {token.word for one in (*pick.segment.said, *pick.segment.replies) for token in tokens(one.text.raw)}
         record = pick.chosen[0]
         for path in _paths(record):
-            texts = [one for value in follow(record, path) for one in (value.values() if isinstance(value, dict) else [value])]
+            texts = [
+                one
+                for value in follow(record, path)
+                for one in (value.values() if isinstance(value, dict) else [value])
+            ]
             named = [{token.word for token in tokens(one)} for one in texts if isinstance(one, str)]
             had[path] += 1
             spoken[path] += any(one and one <= words for one in named)
@@ -127,11 +135,16 @@ def label_of(key: str, picks: Sequence[Pick]) -> Label:
     telling = [
         path
         for path in had
-        if path != key and spoken[path] >= max(2, _SPOKEN_OF * had[path]) and (varying[path] or not varying) and not _holds_ids(path, picks)
+        if path != key
+        and spoken[path] >= max(2, _SPOKEN_OF * had[path])
+        and (varying[path] or not varying)
+        and not _holds_ids(path, picks)
     ]
     listed = [path for path in telling if "*" in path]
     if listed:  # A record that holds others goes by its id, and is found by their names.
-        return Label(key, (max(listed, key=lambda path: (spoken[path], path.endswith("name"))),), key_first=True, price=None)
+        return Label(
+            key, (max(listed, key=lambda path: (spoken[path], path.endswith("name"))),), key_first=True, price=None
+        )
     price = next((one for one, count in prices.most_common(1) if count >= _SPOKEN_OF * len(picks)), None)
     best = sorted(telling, key=lambda path: -spoken[path] / had[path])[:_MOST_FIELDS]
     if not best and "_" in spelled(picks[0].chosen[0][key]):
@@ -146,7 +159,9 @@ def _paths(record: JsonObject) -> Iterator[str]:
         if isinstance(value, str) or (isinstance(value, dict) and all(isinstance(one, str) for one in value.values())):
             yield key
         elif isinstance(value, list) and value and isinstance(value[0], dict):
-            yield from (f"{key}.*.{inner}" for inner, one in value[0].items() if isinstance(one, str) and "." not in inner)
+            yield from (
+                f"{key}.*.{inner}" for inner, one in value[0].items() if isinstance(one, str) and "." not in inner
+            )
 
 
 def _holds_ids(path: str, picks: Sequence[Pick]) -> bool:

@@ -19,7 +19,12 @@ def with_examples(draft: Draft, vocabulary: Vocabulary) -> Draft:
     assert routine.when is not None
     if draft.segments:
         words = [Text(word) for word in routine.when.mentions]
-        said = (sentence for one in draft.segments for it in one.said[: -1 if words else None] for sentence in it.text.sentences)
+        said = (
+            sentence
+            for one in draft.segments
+            for it in one.said[: -1 if words else None]
+            for sentence in it.text.sentences
+        )
         requests = [one for one in said if any(map(one.affirms, words))][:_MOST_MOMENTS] or requests
     usual = Counter(word for request in requests for word in request.content)
     masked = {vocabulary.masked(_opening(request)).replace("….", "…") for request in requests}

@@ -92,7 +92,12 @@ class Facts:
                 self.describe(access(expression, [key]), inner, depth=depth + 1, history=history)
         elif isinstance(value, list) and value and all(isinstance(one, str) for one in value):
             self.add(f"listing({expression})", listing(value[:20]), (expression,))
-        elif isinstance(value, list) and value and isinstance(value[-1], dict) and (history or (depth and len(value) == 1)):
+        elif (
+            isinstance(value, list)
+            and value
+            and isinstance(value[-1], dict)
+            and (history or (depth and len(value) == 1))
+        ):
             self._record(f"last({expression})", value[-1], (expression,), len(value) == 1)
         else:
             self._scalar(expression, value)

@@ -15,8 +15,8 @@ from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.vocabulary import Vocabulary
 from wellworn.routines.guards import UNKNOWN_SHARE, Features, Guard, Lexicon, tally
 
-_PENALTY = 2.5
-_WORD_PENALTY = 4
+_PENALTY = 1.3
+_WORD_PENALTY = 2
 """Times as much for a word, which may be one user's way of talking."""
 _BIAS_PENALTY = 0.1
 _SMALLEST_WEIGHT = 0.02
@@ -62,7 +62,11 @@ class Fitter:
         _, groups = np.unique([example.group for example in examples], return_inverse=True)
         matrix = self._matrix(examples)
         names = list(self._columns)
-        shared = [at for at in _shared(matrix, groups) if only(names[at]) and not vocabulary.is_personal(names[at].partition(": ")[2])]
+        shared = [
+            at
+            for at in _shared(matrix, groups)
+            if only(names[at]) and not vocabulary.is_personal(names[at].partition(": ")[2])
+        ]
         shared.sort(key=names.__getitem__)
         table, columns = matrix[:, shared], [names[at] for at in shared]
         if lexicon is not None and agreed.any():
@@ -83,9 +87,9 @@ class Fitter:
         # The fewer users have a feature, the more it takes to move its weight.
         rarity = (groups.max() + 1) / np.maximum(_users(table, groups), 1)
         wordy = [": " in name and not name.startswith("deed") for name in columns]
-        stiff = stiffness * _PENALTY * np.where(wordy, _WORD_PENALTY, 1) * rarity
+        stiff = stiffness * _PENALTY * np.where(wordy, _WORD_PENALTY, 1) * rarity**0.5
         start = np.array([leanings.get(name, 0.0) for name in columns])
-        bias, found = _regress(table, agreed, say / say.mean(), start, stiff)
+        bias, found = _regress(table, agreed, say, start, stiff)
         weights = dict(leanings) | dict(zip(columns, found.tolist(), strict=True))
         kept = {name: round(weight, 3) for name, weight in sorted(weights.items()) if abs(weight) >= _SMALLEST_WEIGHT}
         return Guard(round(bias, 3), kept, threshold, lexicon)

@@ -19,7 +19,7 @@ from wellworn.learning.vocabulary import Vocabulary
 from wellworn.learning.wishes import next_writes
 from wellworn.messages.results import call_identity, spelled
 from wellworn.routines.guards import REPLY, START, UNKNOWN_SHARE, Features, Guard, Guarded, Lexicon, call_key, input_key
-from wellworn.routines.model import USER, CallTool, Choose, Collect, Routine, called_tools
+from wellworn.routines.model import USER, Choose, Collect, Routine, called_tools
 
 LOWEST_THRESHOLD = 0.5
 """Where guards start. Proof raises them as far as it must."""
@@ -98,7 +98,9 @@ class GuardLearner:
 
     def _slot_guards(self, job: Draft, vocabulary: Vocabulary) -> dict[str, Guard]:
         routine = job.guarded.routine
-        neutral = Guarded(routine, {input_key(step.var): Guard(0, {}) for step in routine.every_step if isinstance(step, Collect)})
+        neutral = Guarded(
+            routine, {input_key(step.var): Guard(0, {}) for step in routine.every_step if isinstance(step, Collect)}
+        )
         by_episode: dict[Episode, list[Segment]] = defaultdict(list)
         for segment in job.segments:
             by_episode[segment.moment.episode].append(segment)
@@ -116,7 +118,9 @@ class GuardLearner:
             if len({one.group for one in found}) >= FEWEST_GROUPS
         }
 
-    def _starts(self, job: Draft, slots: dict[str, Guard], episodes: Sequence[Episode], ends: set[str]) -> dict[str, list[Example]]:
+    def _starts(
+        self, job: Draft, slots: dict[str, Guard], episodes: Sequence[Episode], ends: set[str]
+    ) -> dict[str, list[Example]]:
         """The examples that were gathered for the first form of a job stand in for those of others, which differ little."""
         guarded = Guarded(job.guarded.routine, slots)
         return self._examples(f"start {_outline(job)}", episodes, lambda one: _openings(guarded, one, ends))
@@ -159,7 +163,9 @@ class GuardLearner:
 
 
 def _outline(job: Draft) -> str:
-    return repr((job.job, sorted(step.var for step in job.guarded.routine.every_step if isinstance(step, Choose | Collect))))
+    return repr(
+        (job.job, sorted(step.var for step in job.guarded.routine.every_step if isinstance(step, Choose | Collect)))
+    )
 
 
 def _is_general(feature: str) -> bool:
@@ -181,13 +187,19 @@ def _is_wanted(job: Guarded, proposal: Proposal, moment: Moment, ends: set[str])
     ahead = [one for one in whole.exchanges if one.at >= now]
     if not proposal.matter.writes:
         if proposal.moves:
-            return any(one.at == now and one.identity == call_identity(proposal.moves[0].tool, proposal.moves[0].arguments) for one in ahead)
+            return any(
+                one.at == now and one.identity == call_identity(proposal.moves[0].tool, proposal.moves[0].arguments)
+                for one in ahead
+            )
         return not moment.turn.calls and difference(proposal.text, moment.turn.text, moment.situation) is None
     for goal in next_writes(ahead, [one.at for one in whole.requests]):
         rehearsal = Rehearsal(job, moment, goal)
         if goal.call.name in proposal.matter.goals and not goal.failed and rehearsal.succeeds():
             replies = sum(now <= one.at < goal.at for one in whole.replies)
-            if any(one.at < goal.at and not one.write and one.call.name in ends for one in ahead) or rehearsal.questions > replies + 1:
+            if (
+                any(one.at < goal.at and not one.write and one.call.name in ends for one in ahead)
+                or rehearsal.questions > replies + 1
+            ):
                 return False
             return True if replies <= _LONGEST_LEAD else None
     return False

@@ -29,7 +29,12 @@ _TELLING = 0.8
 _LEAD = 3
 """Replies of the agent between a request and its write."""
 _IDLE = stems(
-    english.ASSENT | english.YES_WORDS | english.PLEASANTRIES | english.NEGATIONS | english.RESERVATIONS | english.ADDITIONS
+    english.ASSENT
+    | english.YES_WORDS
+    | english.PLEASANTRIES
+    | english.NEGATIONS
+    | english.RESERVATIONS
+    | english.ADDITIONS
 ) | stems(frozenset({*dates.MONTHS, *dates.WEEKDAYS, *dates.NUMBER_WORDS}))
 
 
@@ -76,12 +81,18 @@ def _users(segments: Sequence[Segment]) -> int:
 def _answers_a_question(arguments: Arguments) -> bool:
     """Whether a read is made with what the customer chooses or describes. One made with an id is a look-up."""
     steps = [one.step for one in arguments.values if one.step]
-    worded = all(one.pattern.startswith("<") if isinstance(one, Collect) else isinstance(one.among, list) for one in steps)
-    identifies = any(isinstance(one.exchange.value, str) and " " not in one.exchange.value for one in arguments.segments)
+    worded = all(
+        one.pattern.startswith("<") if isinstance(one, Collect) else isinstance(one.among, list) for one in steps
+    )
+    identifies = any(
+        isinstance(one.exchange.value, str) and " " not in one.exchange.value for one in arguments.segments
+    )
     return bool(steps) and worded and not arguments.missing and not identifies
 
 
-def _routine(name: str, arguments: Arguments, report: Sequence[Step], vocabulary: Vocabulary, asked: set[str]) -> Routine:
+def _routine(
+    name: str, arguments: Arguments, report: Sequence[Step], vocabulary: Vocabulary, asked: set[str]
+) -> Routine:
     """`asked` are the questions of other jobs. A job knows that it is under way by its questions, so none is shared."""
     tool, write = arguments.segments[0].tool, arguments.segments[0].exchange.write
     values, own = _in_order(arguments.values), set()
@@ -107,8 +118,14 @@ def _routine(name: str, arguments: Arguments, report: Sequence[Step], vocabulary
     if write:
         steps.append(Confirm(read_back(arguments, values, vocabulary)))
     result = identifier(["outcome" if write else "found"], [one.var for one in values])
-    steps.append(CallTool(tool, {key: templates[key] for key in arguments.segments[0].arguments}, result if report else None))
-    chosen = {one.var: found[1] for one in steps if isinstance(one, Choose) and (found := re.fullmatch(r"..\w+\.(\w+).", str(one.among)))}
+    steps.append(
+        CallTool(tool, {key: templates[key] for key in arguments.segments[0].arguments}, result if report else None)
+    )
+    chosen = {
+        one.var: found[1]
+        for one in steps
+        if isinstance(one, Choose) and (found := re.fullmatch(r"..\w+\.(\w+).", str(one.among)))
+    }
     steps += with_names(report, result, templates, chosen)
     tools: dict[str, Effect | None] = {one.tool: "read" for one in walk(steps) if isinstance(one, CallTool)}
     tools[tool] = "write" if write else "read"
@@ -133,7 +150,9 @@ def _lacks(arguments: Arguments, *, talked_over: bool, went_well: bool) -> str:
         return f"unfinished: neither the customer's words nor a result shows where the agent gets {names}"
     if not went_well:
         return "unfinished: too few of its conversations went well"
-    return "" if talked_over else "unfinished: the agent does this without asking, and its requests have no common wording"
+    return (
+        "" if talked_over else "unfinished: the agent does this without asking, and its requests have no common wording"
+    )
 
 
 def _situated(routine: Routine, arguments: Arguments, words: tuple[str, ...], lacks: str) -> Routine:
@@ -144,7 +163,9 @@ def _situated(routine: Routine, arguments: Arguments, words: tuple[str, ...], la
     return replace(routine, description=description, when=When(mentions=words, after=after, guarded=not lacks))
 
 
-def _mentions(tool: str, segments: Sequence[Segment], episodes: Sequence[Episode], vocabulary: Vocabulary) -> tuple[str, ...]:
+def _mentions(
+    tool: str, segments: Sequence[Segment], episodes: Sequence[Episode], vocabulary: Vocabulary
+) -> tuple[str, ...]:
     """The words with which customers ask for a write: its verb, and others that are seldom said but just before it."""
     verb = verb_of(tool)
     near: set[tuple[Episode, int]] = set()
@@ -163,13 +184,25 @@ def _mentions(tool: str, segments: Sequence[Segment], episodes: Sequence[Episode
                     before[stem(word)].add(episode.group)
                     spellings.setdefault(stem(word), Counter())[word] += 1
     data = frozenset[str]().union(*(one.situation.returned for one in segments))
-    agents = Counter(word for it in segments for word in frozenset[str]().union(*(one.text.content for one in it.replies[-2:])))
+    agents = Counter(
+        word for it in segments for word in frozenset[str]().union(*(one.text.content for one in it.replies[-2:]))
+    )
     alike = stems(english.CHANGES) if verb in english.CHANGES else frozenset()
     enough = max(FEWEST_GROUPS + 1, 0.1 * _users(segments))
     telling = [
         word
         for word in right
-        if len(before[word]) >= enough and ((word in alike and 3 * right[word] >= counts[word]) or (word not in alike and right[word] >= _TELLING * counts[word] and agents[word] >= 0.1 * len(segments) and word not in data | _IDLE and len(word) > 3))
+        if len(before[word]) >= enough
+        and (
+            (word in alike and 3 * right[word] >= counts[word])
+            or (
+                word not in alike
+                and right[word] >= _TELLING * counts[word]
+                and agents[word] >= 0.1 * len(segments)
+                and word not in data | _IDLE
+                and len(word) > 3
+            )
+        )
         and not vocabulary.is_personal(word)
     ]
     found = [spellings[word].most_common(1)[0][0] for word in sorted(telling, key=lambda word: (-right[word], word))]

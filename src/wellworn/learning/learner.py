@@ -73,7 +73,9 @@ class Learner:
         drafts = read_drafts([use for one in notes for use in one.reads])
         drafts += self._requests.drafts(episodes, [one.name for one in drafts])
         on_request = {tool for one in drafts if one.kind == "write" for tool in called_tools(one.guarded.routine)}
-        replies = reply_drafts([pair for one in notes for pair in one.replies], vocabulary, [one.name for one in drafts])
+        replies = reply_drafts(
+            [pair for one in notes for pair in one.replies], vocabulary, [one.name for one in drafts]
+        )
         segments = [segment for one in notes for segment in one.segments]
         jobs = job_drafts(segments, episodes, _reports(replies), vocabulary, [one.name for one in (*drafts, *replies)])
         jobs = [one for one in jobs if not one.lacks or one.segments[0].tool not in on_request]

@@ -31,16 +31,25 @@ def question_for(value: Value, arguments: Arguments, vocabulary: Vocabulary) -> 
     step, tool = value.step, arguments.segments[0].tool
     assert step is not None
     others = [one for one in arguments.values if one.step and one is not value]
-    foreign = frozenset[str]().union(*(_cues(one) for one in others if one.step and one.step.default is None)) - _cues(value)
+    foreign = frozenset[str]().union(*(_cues(one) for one in others if one.step and one.step.default is None)) - _cues(
+        value
+    )
     # Of two slots with the same options, the one with a word of its own must be asked for by that word.
-    twins = [set(name_words(one.argument)) for one in others if isinstance(one.step, Choose) and isinstance(step, Choose) and one.step.among == step.among]
+    twins = [
+        set(name_words(one.argument))
+        for one in others
+        if isinstance(one.step, Choose) and isinstance(step, Choose) and one.step.among == step.among
+    ]
     own_words = {stem(word) for twin in twins for word in set(name_words(value.argument)) - twin}
     asked = [
         (segment.group, escape(sentence.raw))
         for segment in value.given
         if not value.label
         for sentence in _questions_answered(segment, value)
-        if own_words <= sentence.stems and not sentence.stems.isdisjoint(_cues(value)) and sentence.stems.isdisjoint(foreign) and _is_general(sentence, vocabulary)
+        if own_words <= sentence.stems
+        and not sentence.stems.isdisjoint(_cues(value))
+        and sentence.stems.isdisjoint(foreign)
+        and _is_general(sentence, vocabulary)
     ]
     if own := _most_typical(asked):
         return own
@@ -49,14 +58,22 @@ def question_for(value: Value, arguments: Arguments, vocabulary: Vocabulary) -> 
         assert outer.label is not None
         return f"Which {value.noun.removesuffix('s')} would you like for the ${{{outer.label.in_read_back(loop.var)}}}?"
     if isinstance(step, Collect):
-        return {"<date>": f"Which {value.noun} would you like?", "<time>": f"What {value.noun} would you like?"}.get(step.pattern, f"What is the {value.noun}?")
+        return {"<date>": f"Which {value.noun} would you like?", "<time>": f"What {value.noun} would you like?"}.get(
+            step.pattern, f"What is the {value.noun}?"
+        )
     deed = deed_phrase(tool)
     if deed.endswith(f" {value.noun}"):
         return f"Which {value.noun} would you like to {verb_of(tool)}?"
     if f" the {value.noun} " in deed:
-        return f"Which {value.noun} has the {deed.partition(f' {value.noun} ')[2]} that you would like to {verb_of(tool)}?"
+        return (
+            f"Which {value.noun} has the {deed.partition(f' {value.noun} ')[2]} that you would like to {verb_of(tool)}?"
+        )
     if value.label and not value.tool and value.noun.split()[0] not in name_words(tool):
-        return f"Which {value.noun} would you like to use?" if value.label.fields else f"Which {value.noun} would you like?"
+        return (
+            f"Which {value.noun} would you like to use?"
+            if value.label.fields
+            else f"Which {value.noun} would you like?"
+        )
     return f"Which {value.noun} is it?" if value.label else f"What is the {value.noun}?"
 
 
@@ -86,14 +103,20 @@ def _spans(text: str, value: Value, segment: Segment, *, asked: bool = False) ->
     """Where a text has the value that the job came to."""
     given = value.given.get(segment)
     if isinstance(value.step, Collect) and (kind := kind_named(value.step.pattern)):
-        found = mentions(kind, text, today=segment.situation.today) or mentions(kind, text, today=segment.situation.today, asked=asked)
+        found = mentions(kind, text, today=segment.situation.today) or mentions(
+            kind, text, today=segment.situation.today, asked=asked
+        )
         yield from ((one.start, one.end) for one in found if one.value == given)
     elif given is not None and (shown := value_or_none(value.shown, {value.var: given})) and isinstance(shown, str):
         yield from (one.span() for one in re.finditer(rf"(?i)(?<!\w){re.escape(shown)}(?!\w)", text))
 
 
 def _is_general(text: Text, vocabulary: Vocabulary) -> bool:
-    return len(text.raw) <= _LONGEST and not vocabulary.is_personal(text.raw) and all(map(vocabulary.is_shared, text.stems))
+    return (
+        len(text.raw) <= _LONGEST
+        and not vocabulary.is_personal(text.raw)
+        and all(map(vocabulary.is_shared, text.stems))
+    )
 
 
 def _most_typical(wordings: Sequence[tuple[str, str]]) -> str:
@@ -104,9 +127,17 @@ def _most_typical(wordings: Sequence[tuple[str, str]]) -> str:
         return len(one.stems & other.stems) / max(len(one.stems | other.stems), 1)
 
     scores = {
-        text: sum(likeness(own, other) + (point_of(own).likeness(point_of(other)) >= ALIKE) for _, other in points) + 0.5 * (text[0].isupper() and text[-1] in "?.")
+        text: sum(likeness(own, other) + (point_of(own).likeness(point_of(other)) >= ALIKE) for _, other in points)
+        + 0.5 * (text[0].isupper() and text[-1] in "?.")
         for (_, text), (_, own) in zip(wordings[-60:], points, strict=True)
-        if len({group for group, other in points if point_of(own).overlap(point_of(other)) >= _ALIKE or own.stems == other.stems}) >= FEWEST_GROUPS
+        if len(
+            {
+                group
+                for group, other in points
+                if point_of(own).overlap(point_of(other)) >= _ALIKE or own.stems == other.stems
+            }
+        )
+        >= FEWEST_GROUPS
     }
     return max(sorted(scores), key=scores.__getitem__, default="")
 
@@ -150,21 +181,40 @@ def _cost(arguments: Arguments) -> str:
     for value in (one for one in arguments.values if one.label):
         record = next(iter(value.given.values()))
         for places in index(record[0] if isinstance(record, list) else record).values():
-            for place in (one for one in places if isinstance(one.value, float) and one.path.count("*") <= 1 and not one.position):
-                field = access("", place.path) if "*" not in place.path else "[0]".join(access("", part) for part in (place.path[: place.path.index("*")], place.path[place.path.index("*") + 1 :]))
+            for place in (
+                one for one in places if isinstance(one.value, float) and one.path.count("*") <= 1 and not one.position
+            ):
+                field = (
+                    access("", place.path)
+                    if "*" not in place.path
+                    else "[0]".join(
+                        access("", part)
+                        for part in (place.path[: place.path.index("*")], place.path[place.path.index("*") + 1 :])
+                    )
+                )
                 total = f"sum({value.var}.map(x, x{field}))" if isinstance(record, list) else f"{value.var}{field}"
                 totals[total] = spaced(place.path[-1])
     lines = {total: f"Total {noun}: ${{money({total}, '¤')}}" for total, noun in totals.items()}
     listed = list(totals)
     for at, later in enumerate(listed):
-        for earlier in (one for one in listed[:at] if totals[one] == totals[later] and one.split(".")[0] != later.split(".")[0]):
-            lines[f"{later} - {earlier}"] = f"Difference in {totals[later]}: ${{more_or_less({later} - {earlier}, '¤')}}"
+        for earlier in (
+            one for one in listed[:at] if totals[one] == totals[later] and one.split(".")[0] != later.split(".")[0]
+        ):
+            lines[f"{later} - {earlier}"] = (
+                f"Difference in {totals[later]}: ${{more_or_less({later} - {earlier}, '¤')}}"
+            )
     told: Counter[tuple[str, str]] = Counter()
     for segment in arguments.segments:
-        talk = " ".join([*(one.text.raw for one in segment.replies[-2:]), segment.report.turn.text if segment.report else ""])
+        talk = " ".join(
+            [*(one.text.raw for one in segment.replies[-2:]), segment.report.turn.text if segment.report else ""]
+        )
         for total in lines:
             if isinstance(amount := arguments.value(segment, total), int | float) and 0 < abs(amount) < 1e12:
-                told.update((total, sign) for sign in "$\u00a3\u20ac" if money(abs(amount), sign).replace(",", "") in talk.replace(",", ""))
+                told.update(
+                    (total, sign)
+                    for sign in "$\u00a3\u20ac"
+                    if money(abs(amount), sign).replace(",", "") in talk.replace(",", "")
+                )
     usual = [key for key, count in told.items() if count >= _COSTED * len(arguments.segments)]
     best = max(usual, key=lambda key: (" - " in key[0], told[key]), default=None)
     return lines[best[0]].replace("¤", best[1]) if best else ""

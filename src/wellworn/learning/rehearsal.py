@@ -41,11 +41,15 @@ class Rehearsal:
         """Whether the job comes to the very call that the agent made."""
         found = find_inputs(self.guarded.routine.inputs, {}, self.moment.situation, {})
         move = None if isinstance(found, str) else advance(self.guarded.routine, found.values, self)
-        return isinstance(move, Calls) and same_call(Call("", move.moves[0].tool, move.moves[0].arguments), self.goal.call)
+        return isinstance(move, Calls) and same_call(
+            Call("", move.moves[0].tool, move.moves[0].arguments), self.goal.call
+        )
 
     def result(self, move: ToolMove) -> Outcome | None:
         exchange = self.moment.episode.whole.made.get(call_identity(move.tool, move.arguments))
-        return None if exchange is None or move.tool == self.goal.call.name else Outcome(exchange.value, exchange.failed)
+        return (
+            None if exchange is None or move.tool == self.goal.call.name else Outcome(exchange.value, exchange.failed)
+        )
 
     def fill(self, move: Slot) -> Outcome | None:
         self.slots.append(move)
@@ -60,7 +64,11 @@ class Rehearsal:
         if not isinstance(slot.step, Collect) or not (kind := kind_named(slot.step.pattern)) or kind != "postal":
             return True
         said = (one.text.raw for one in self.moment.episode.whole.requests)
-        return any(found.value["street"] in self.goal.call.arguments.values() for text in said for found in mentions(kind, text))
+        return any(
+            found.value["street"] in self.goal.call.arguments.values()
+            for text in said
+            for found in mentions(kind, text)
+        )
 
     def consent(self, move: ReadBack) -> bool | None:
         return True
@@ -73,19 +81,34 @@ class Rehearsal:
 
     def candidates(self) -> Iterator[tuple[str, Features, bool]]:
         """For the guard of each slot: all that could have settled it, and whether it was the wanted value."""
-        turns = self._dialogue.turns
+        turns, situation = self._dialogue.turns, self.moment.situation
+        # Where two slots take the same values, one that was given for an earlier call is for neither.
+        told = (one.at for one in situation.replies if situation.exchanges and one.at > situation.exchanges[-1].at)
+        latest = next(told, -1) + 1
         for slot in self.slots:
             wanted = self._wish.places_for(slot) if slot.options else [self._wish.value_for(slot)]
             if not wanted or len(slot.options) == 1:
                 continue
+            contested = slot.var in self._dialogue.cast.contested
+            rivals = [it for it in self.slots if it is not slot and contested and it.options == slot.options]
+            same = any(self._wish.value_for(it) == self._wish.value_for(slot) for it in rivals)
             for at, turn in enumerate(turns):
                 for one in (one for one in self._dialogue.candidates(slot, turn) if not one.denied):
+                    if contested and turn.at < latest:
+                        yield input_key(slot.var), self._dialogue.features(slot, turn, one), False
+                    elif same and one.value in wanted:
+                        continue  # Nothing shows which of the two slots it was for.
                     # What the agent read back was the value at the time, though the customer changed it later.
-                    if one.value in wanted or not self._was_read_back(slot, one.value, turns[at + 1 :]):
+                    elif one.value in wanted or not self._was_read_back(slot, one.value, turns[at + 1 :]):
                         yield input_key(slot.var), self._dialogue.features(slot, turn, one), one.value in wanted
 
     def _was_read_back(self, slot: Slot, value: object, later: Sequence[Turn]) -> bool:
         if not isinstance(slot.step, Collect) or not (kind := kind_named(slot.step.pattern)):
             return False
         today = self.moment.situation.today
-        return any(one.value == value for turn in later if not turn.by_customer for one in mentions(kind, turn.text.raw, today=today))
+        return any(
+            one.value == value
+            for turn in later
+            if not turn.by_customer
+            for one in mentions(kind, turn.text.raw, today=today)
+        )

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from wellworn.deciding.agreement import ALIKE, difference
 from wellworn.language import english
@@ -55,7 +55,11 @@ def report_steps(replies: Sequence[Reply], vocabulary: Vocabulary) -> tuple[Step
     if len({one.group for one in replies}) < FEWEST_GROUPS:
         return ()
     claims = Claims(replies, vocabulary)
-    lines = sorted({line.claim.template: line for one in replies for line in _lines(one, claims)}.values(), key=lambda line: line.merit, reverse=True)
+    lines = sorted(
+        {line.claim.template: line for one in replies for line in _lines(one, claims)}.values(),
+        key=lambda line: line.merit,
+        reverse=True,
+    )
     allowed = {line: claims.within(line.claim.limits) for line in lines}
 
     def is_true_of(line: _Line, at: int) -> bool:
@@ -63,15 +67,32 @@ def report_steps(replies: Sequence[Reply], vocabulary: Vocabulary) -> tuple[Step
 
     def agreed(some: Sequence[_Line]) -> int:
         ordered = sorted(some, key=lambda line: (line is not some[0], line.place))
-        texts = {at: " ".join(replies[at].filled(one.claim.template) for one in ordered if is_true_of(one, at)) for at in range(len(replies))[-_JUDGED:]}
-        return sum(difference(text, replies[at].moment.turn.text, replies[at].moment.situation) is None for at, text in texts.items())
+        texts = {
+            at: " ".join(replies[at].filled(one.claim.template) for one in ordered if is_true_of(one, at))
+            for at in range(len(replies))[-_JUDGED:]
+        }
+        return sum(
+            difference(text, replies[at].moment.turn.text, replies[at].moment.situation) is None
+            for at, text in texts.items()
+        )
 
     always = [line for line in lines if all(is_true_of(line, at) for at in range(len(replies)))]
     openings = [line for line in always if line.opens and _tells_the_deed(line, replies[0].tool)][:_TRIED]
     others = [line for line in lines if not line.opens and (line.claim.expressions or line.claim.support >= _USUAL)]
-    others = [*[line for line in others if line.claim.expressions][:_TRIED], *[line for line in others if not line.claim.expressions][:_TRIED]]
+    others = [
+        *[line for line in others if line.claim.expressions][:_TRIED],
+        *[line for line in others if not line.claim.expressions][:_TRIED],
+    ]
     plain = _plain(replies)
-    chosen = [max([*openings, plain], key=lambda line: (agreed([line, *others[:1]]) + agreed([line])) * (_PLAINNESS if line is plain else 1 + 0.2 * line.claim.support))]
+    chosen = [
+        max(
+            [*openings, plain],
+            key=lambda line: (
+                (agreed([line, *others[:1]]) + agreed([line]))
+                * (_PLAINNESS if line is plain else 1 + 0.2 * line.claim.support)
+            ),
+        )
+    ]
     score = agreed(chosen)
     while len(chosen) < _MOST_LINES:
         fresh = [one for one in others if not any(_repeats(one, it, allowed) for it in chosen)]
@@ -79,7 +100,10 @@ def report_steps(replies: Sequence[Reply], vocabulary: Vocabulary) -> tuple[Step
         if best is None or agreed([*chosen, best]) <= score:
             break
         score = agreed(chosen := [*chosen, best])
-    closing = next((one for one in always if one.sentence.point.courtesy and one.place == 1 and one.claim.support >= 2 * _USUAL), None)
+    closing = next(
+        (one for one in always if one.sentence.point.courtesy and one.place == 1 and one.claim.support >= 2 * _USUAL),
+        None,
+    )
     if closing and not any(one.sentence.point.courtesy for one in chosen) and agreed([*chosen, closing]) >= score:
         chosen.append(closing)
     steps = _steps([chosen[0], *sorted(chosen[1:], key=lambda line: line.place)], always, replies)
@@ -124,12 +148,25 @@ def _tells_the_deed(line: _Line, tool: str) -> bool:
 def _plain(replies: Sequence[Reply]) -> _Line:
     """From the tool's name, for an agent that has no usual words. Many a write only asks for its deed."""
     tool = replies[0].tool
-    ids = [name for name in replies[0].arguments if name_words(name)[-1:] == ["id"] and name_words(name)[0] in name_words(tool)]
-    told = [name for name in ids if 2 * sum(one.facts.texts.get(access(SENT, [name]), "\0") in one.plain for one in replies) >= len(replies)]
+    ids = [
+        name
+        for name in replies[0].arguments
+        if name_words(name)[-1:] == ["id"] and name_words(name)[0] in name_words(tool)
+    ]
+    told = [
+        name
+        for name in ids
+        if 2 * sum(one.facts.texts.get(access(SENT, [name]), "\0") in one.plain for one in replies) >= len(replies)
+    ]
     deed, expressions = escape(deed_phrase(tool)), tuple(access(SENT, [name]) for name in told[:1])
     if expressions:
         noun = name_words(told[0])[0]
-        deed = re.sub(rf"the {noun}\b( \w+)?", lambda found: (f"the{found[1]} for " if found[1] else "") + f"{noun} ${{{expressions[0]}}}", deed, count=1)
+        deed = re.sub(
+            rf"the {noun}\b( \w+)?",
+            lambda found: (f"the{found[1]} for " if found[1] else "") + f"{noun} ${{{expressions[0]}}}",
+            deed,
+            count=1,
+        )
     template = f"Your request to {deed} has been successfully processed."
     return _Line(Sentence(template, (), ""), Claim(template, tuple(split(template)[1::2]), {}, 1), 0, opens=True)
 
@@ -163,23 +200,33 @@ def _checks(replies: Sequence[Reply]) -> list[str]:
     results = [one.about.value for one in replies if one.about.value != []]
     listed = bool(results) and all(isinstance(one, list) and len(one) == 1 for one in results)
     root = f"only({RESULT})" if listed else RESULT
-    pairs = [(one.arguments, one.about.value[0] if listed else one.about.value) for one in replies if one.about.value != []]
+    pairs = [
+        (one.arguments, one.about.value[0] if listed else one.about.value) for one in replies if one.about.value != []
+    ]
     if not pairs or not all(isinstance(record, dict) for _, record in pairs):
         return signs_of_success(RESULT, results) or []
     first: JsonObject = pairs[0][1]
     fixed = [key for key, value in first.items() if all(record.get(key) == value for _, record in pairs)]
-    states = [key for key in fixed if first[key] is True or (isinstance(first[key], str) and _STATE.fullmatch(first[key]))]
+    states = [
+        key for key in fixed if first[key] is True or (isinstance(first[key], str) and _STATE.fullmatch(first[key]))
+    ]
     states = [key for key in states if first[key] not in pairs[0][0].values()][:2]
-    echoes = {name: sum(name in sent and record.get(name) == sent[name] for sent, record in pairs) for name in pairs[0][0]}
+    echoes = {
+        name: sum(name in sent and record.get(name) == sent[name] for sent, record in pairs) for name in pairs[0][0]
+    }
     usual = [name for name, count in echoes.items() if 2 * count > len(pairs)]
     # A value that has come back changed before may do so again, and the model must then say so.
-    echoed = [name for name in usual if echoes[name] < len(pairs) and isinstance(pairs[0][0][name], str)] or ([] if states else usual[:1])
+    echoed = [name for name in usual if echoes[name] < len(pairs) and isinstance(pairs[0][0][name], str)] or (
+        [] if states else usual[:1]
+    )
     checks = [f"{access(root, [key])} == {json.dumps(first[key])}" for key in states]
     checks += [f"{access(root, [name])} == {access(SENT, [name])}" for name in echoed]
     return checks or signs_of_success(root, [record for _, record in pairs]) or []
 
 
-def with_names(steps: Sequence[Step], result: str, arguments: JsonObject, chosen: Mapping[str, str]) -> tuple[Step, ...]:
+def with_names(
+    steps: Sequence[Step], result: str, arguments: JsonObject, chosen: Mapping[str, str]
+) -> tuple[Step, ...]:
     """The steps as part of a job, which has the result in a variable and a template for each argument.
 
     `chosen` gives, for each list that the customer chose, the field of the record that it was chosen from. A report
@@ -192,14 +239,20 @@ def with_names(steps: Sequence[Step], result: str, arguments: JsonObject, chosen
         for name, template in one.values.items()
         for argument, given in arguments.items()
         for var, field in chosen.items()
-        if template.startswith(f"${{{access(RESULT, [field])}.filter(") and f" in {access(SENT, [argument])})" in template and str(given).startswith(f"${{{var}.map(")
+        if template.startswith(f"${{{access(RESULT, [field])}.filter(")
+        and f" in {access(SENT, [argument])})" in template
+        and str(given).startswith(f"${{{var}.map(")
     }
 
     def expression(name: str) -> str:
         parts = split(arguments[name]) if isinstance(arguments[name], str) else ()
         if len(parts) == 3 and not parts[0] and not parts[2]:
             return f"({parts[1]})" if " ? " in parts[1] else parts[1]
-        return " + ".join(part if at % 2 else json.dumps(part) for at, part in enumerate(parts) if part) if parts else json.dumps(arguments[name])
+        return (
+            " + ".join(part if at % 2 else json.dumps(part) for at, part in enumerate(parts) if part)
+            if parts
+            else json.dumps(arguments[name])
+        )
 
     def renamed(text: str) -> str:
         for name in sorted(arguments, key=len, reverse=True):
@@ -218,7 +271,9 @@ def with_names(steps: Sequence[Step], result: str, arguments: JsonObject, chosen
                 case SetVar():
                     values = {name: renamed(template) for name, template in one.values.items() if name not in aliases}
                     yield from [SetVar(values)] if values else []
-                case Decision() if any(re.fullmatch(rf"..size\({name}\) == size\([\w.]+\).", one.condition) for name in aliases):
+                case Decision() if any(
+                    re.fullmatch(rf"..size\({name}\) == size\([\w.]+\).", one.condition) for name in aliases
+                ):
                     yield from each(one.if_true)
                 case Decision():
                     yield Decision(renamed(one.condition), tuple(each(one.if_true)), tuple(each(one.if_false)))

@@ -10,8 +10,8 @@ from wellworn.language.consent import asks_consent
 from wellworn.language.words import Text, stems, text_of
 from wellworn.learning.claims import Claim, Claims, Limits, narrowed
 from wellworn.learning.episodes import FEWEST_GROUPS
-from wellworn.routines.templates import split
 from wellworn.learning.wording import Reply, Sentence
+from wellworn.routines.templates import split
 
 _DEEDS = stems(english.DEEDS | {"ahead", "proceed"})
 _BREVITY = 0.04
@@ -87,7 +87,9 @@ def best_templates(
         usable = {
             at for at, one in enumerate(replies) if allowed >> at & 1 and one.facts.texts.keys() >= template.expressions
         }
-        candidates.append((template, usable, {at for at in usable if template.fits(replies[at], by_meaning=not template.expressions)}))
+        candidates.append(
+            (template, usable, {at for at in usable if template.fits(replies[at], by_meaning=not template.expressions)})
+        )
     # A sentence with data has another vector for each reply, so only the likeliest are judged by their meaning.
     likeliest = sorted((one for one in candidates if one[0].expressions), key=lambda one: -one[0].weight * len(one[2]))
     for template, usable, fitting in likeliest[:_FINALISTS]:
@@ -97,7 +99,11 @@ def best_templates(
     while candidates and len(chosen) < most:
         misses = 0.4 if exclusive else 0
         best = max(
-            candidates, key=lambda one: one[0].weight * sum(1 + _TYPICAL * one[0].resemblance(replies[at]) for at in one[2] & open_) - misses * len((one[1] - one[2]) & open_)
+            candidates,
+            key=lambda one: (
+                one[0].weight * sum(1 + _TYPICAL * one[0].resemblance(replies[at]) for at in one[2] & open_)
+                - misses * len((one[1] - one[2]) & open_)
+            ),
         )
         candidates.remove(best)
         template, usable, fitting = best

@@ -37,7 +37,11 @@ class Wish:
         if not slot.step.several:
             return found[:1]
         # Of two options that are the same, the second is wanted only if its id was sent twice.
-        return [at for at in found if slot.options[: at + 1].count(slot.options[at]) <= max(map(wanted.count, _own_values(slot.options[at])))]
+        return [
+            at
+            for at in found
+            if slot.options[: at + 1].count(slot.options[at]) <= max(map(wanted.count, _own_values(slot.options[at])))
+        ]
 
     def arguments_from(self, var: str) -> list[tuple[Json, Json]]:
         """The value and template of each argument that a variable goes into. Those that name it come before others."""
@@ -91,7 +95,13 @@ def _collected(kind: str, given: Sequence[tuple[Json, Json]]) -> Json:
             return None
     if isinstance(value, str) and kind == "date":
         return value[:10]
-    return value[-8:][:5] if isinstance(value, str) and kind == "time" and value.count(":") == 2 else value[-5:] if isinstance(value, str) and kind == "time" else value
+    return (
+        value[-8:][:5]
+        if isinstance(value, str) and kind == "time" and value.count(":") == 2
+        else value[-5:]
+        if isinstance(value, str) and kind == "time"
+        else value
+    )
 
 
 def same_call(one: Call, other: Call) -> bool:
@@ -114,7 +124,9 @@ def same_record(one: Call, other: Call) -> bool:
 
 
 def _scalars(arguments: JsonObject) -> JsonObject:
-    return {name: value for name, value in arguments.items() if name.lower().endswith("id") and not isinstance(value, list)}
+    return {
+        name: value for name, value in arguments.items() if name.lower().endswith("id") and not isinstance(value, list)
+    }
 
 
 def _is_id(value: str) -> bool:

@@ -16,7 +16,7 @@ from wellworn.proving.bounds import upper_bound
 from wellworn.proving.folds import Fold, counterparts, split
 from wellworn.proving.replay import Replay, Trial, known_order, known_results
 from wellworn.proving.selection import Policy, best_policy, by_part, counted, is_within, objection, pool
-from wellworn.routines.guards import REPLY, Guarded
+from wellworn.routines.guards import Guarded
 
 Progress: TypeAlias = Callable[[str, float], object]
 """Told what is being done, and the share of the work that is over."""
@@ -77,8 +77,20 @@ class Examination:
             if not round_:
                 # A routine may have had few turns only because one that has now been dropped took them.
                 records = by_part(trials)
-                spared = {name: LOWEST_THRESHOLD for name in policy.thresholds if not any(one.disagreement for one in records[name])}
-                stricter = replace(stricter, thresholds=spared | dict(stricter.thresholds)) if any(one.disagreement for name in policy.thresholds.keys() - stricter.thresholds.keys() for one in records[name]) else stricter
+                spared = {
+                    name: LOWEST_THRESHOLD
+                    for name in policy.thresholds
+                    if not any(one.disagreement for one in records[name])
+                }
+                stricter = (
+                    replace(stricter, thresholds=spared | dict(stricter.thresholds))
+                    if any(
+                        one.disagreement
+                        for name in policy.thresholds.keys() - stricter.thresholds.keys()
+                        for one in records[name]
+                    )
+                    else stricter
+                )
             if stricter == policy:
                 break
             self.progress("Checking the routines together", 0.82 + 0.04 * round_)
@@ -98,7 +110,11 @@ class Examination:
             )
             for name in sorted(names)
         }
-        proofs |= {one.name: replace(proofs[one.name], reason=one.lacks) for one in drafts if one.lacks and one.name not in written}
+        proofs |= {
+            one.name: replace(proofs[one.name], reason=one.lacks)
+            for one in drafts
+            if one.lacks and one.name not in written
+        }
         return Results(drafts, policy, counted(trials), proofs, calls)
 
     def _folds(self, drafts: Sequence[Draft]) -> list[Fold]:
@@ -126,7 +142,7 @@ class Examination:
                 if admitted:
                     trials += Replay(episode, Decider(admitted, self.effects), results, order).run()
         for trial in trials:
-            trial.part = trial.closing and policy.reports.get(trial.routine) or trial.routine
+            trial.part = (trial.closing and policy.reports.get(trial.routine)) or trial.routine
         return trials
 
     def _proof(self, trials: list[Trial], name: str, policy: Policy, calls: int, pooled: bool) -> Proof:

@@ -155,7 +155,11 @@ class Replay:
                 trial.added += answers + 1
                 return True
             later = [one.call for one in self._left if one.write]
-            fault = UNWARRANTED if offered and not all(any(same_record(one, it) for it in later) for one in offered) else DROPPED
+            fault = (
+                UNWARRANTED
+                if offered and not all(any(same_record(one, it) for it in later) for one in offered)
+                else DROPPED
+            )
         self._live, self._left = before[:2]
         del self.trials[before[2] :]
         if (same and not (wanted and wanted[0].at <= at + 2)) or not (offered or answers):
@@ -189,7 +193,12 @@ class Replay:
     def _covers(self, offered: Sequence[Call], wanted: Sequence[Exchange]) -> bool:
         """Whether these are among the wanted writes, and leave out no earlier one that shares an id with them."""
         met = [one for one in wanted if any(same_call(one.call, call) for call in offered)]
-        skipped = (one for one in wanted for it in met if one.at < it.at and one not in met and same_record(it.call, replace(one.call, name=it.call.name)))
+        skipped = (
+            one
+            for one in wanted
+            for it in met
+            if one.at < it.at and one not in met and same_record(it.call, replace(one.call, name=it.call.name))
+        )
         return len(met) >= len(offered) and not any(skipped)
 
     def _jump(self, at: int, wanted: Sequence[Exchange], offered: int, customer: Customer) -> tuple[int, int]:
@@ -198,7 +207,12 @@ class Replay:
         passed = self.episode.whole.messages[at:write]
         spoken = [one for one in passed if isinstance(one, User)]
         # A real yes is wordier than a made-up one, so it is used wherever it answered a read-back of these very writes.
-        own = whole and bool(spoken) and passed[-1] is spoken[-1] and not english.YES_WORDS.isdisjoint(words(spoken[-1].text))
+        own = (
+            whole
+            and bool(spoken)
+            and passed[-1] is spoken[-1]
+            and not english.YES_WORDS.isdisjoint(words(spoken[-1].text))
+        )
         self._live = self._live.then(spoken[-1] if own else User(customer.yes()))
         self._unheard, self._resume = len(spoken) > own, write
         self._left = [one for one in self._left if one.at >= write]
@@ -271,7 +285,9 @@ class Replay:
             self._started = served.chance
         # What a job does once it is under way stands or falls with its start.
         chance = self._started if served.engaged and not closing else served.chance
-        trial = Trial(served.routine, kind, self.episode.group, chance, self.episode.failed, closing=closing, part=served.routine)
+        trial = Trial(
+            served.routine, kind, self.episode.group, chance, self.episode.failed, closing=closing, part=served.routine
+        )
         trial.matter = self.episode.number, sum(one.write for one in self._left)
         if fault is not None:
             turn = self._recorded(at)

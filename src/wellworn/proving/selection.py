@@ -97,9 +97,19 @@ def objection(trials: Sequence[Trial], max_error: float, *, pooled: bool = False
             )
         if error(offers) > _JOB_SHARE * _ASTRAY_SHARE * max_error:
             return f"unstable: it led to another call than the agent's in {error(offers):.0%} of {len(offers)} matters"
-        shown, what, least, least_groups = [one for one in jobs if not one.disagreement], "agreed jobs", FEWEST_JOBS, FEWEST_GROUPS
+        shown, what, least, least_groups = (
+            [one for one in jobs if not one.disagreement],
+            "agreed jobs",
+            FEWEST_JOBS,
+            FEWEST_GROUPS,
+        )
     elif writes:
-        shown, what, least, least_groups = [one for one in writes if not one.failed], "writes", FEWEST_WRITES, FEWEST_WRITE_GROUPS
+        shown, what, least, least_groups = (
+            [one for one in writes if not one.failed],
+            "writes",
+            FEWEST_WRITES,
+            FEWEST_WRITE_GROUPS,
+        )
     else:
         shown, what, least, least_groups = list(trials), "turns", FEWEST_TURNS, FEWEST_GROUPS
     groups = len({trial.group for trial in shown})
@@ -127,7 +137,9 @@ def is_within(trials: Sequence[Trial], max_error: float) -> bool:
         if sum(one.wrong_parts for one in of_kind) > share * max_error * sum(one.parts for one in of_kind):
             return False
     offers = [trial for trial in trials if trial.kind == "job" and not trial.failed]
-    if error(offers) > _ASTRAY_SHARE * max_error or _count(offers, UNWARRANTED) > _UNWARRANTED_SHARE * max_error * len(offers):
+    if error(offers) > _ASTRAY_SHARE * max_error or _count(offers, UNWARRANTED) > _UNWARRANTED_SHARE * max_error * len(
+        offers
+    ):
         return False
     if sum(one.added - 1 for one in trials if one.kind == "job" and not one.disagreement) > 0:
         return False  # A job may cost the customer one more message, on average.
@@ -178,13 +190,20 @@ def _choices(
     for threshold in [one for one in _THRESHOLDS if one >= lowest] if adjustable else [lowest]:
         kept = counted(trial for trial in trials if trial.chance >= threshold or not adjustable)
         if objection(kept, max_error, pooled=pooled) is None:
-            faults = Counter[str](trial.kind for trial in kept if trial.disagreement and not (trial.kind == "job" and trial.failed))
+            faults = Counter[str](
+                trial.kind for trial in kept if trial.disagreement and not (trial.kind == "job" and trial.failed)
+            )
             yield _Choice(threshold, kept, sum(trial.saved for trial in kept), faults)
 
 
 def _best(choices: Sequence[_Choice], read_price: float, reply_price: float, job_price: float) -> _Choice | None:
     def worth(choice: _Choice) -> float:
-        return choice.saved - read_price * choice.faults["read"] - reply_price * choice.faults["reply"] - job_price * choice.faults["job"]
+        return (
+            choice.saved
+            - read_price * choice.faults["read"]
+            - reply_price * choice.faults["reply"]
+            - job_price * choice.faults["job"]
+        )
 
     best = max(choices, key=worth, default=None)
     return best if best and (worth(best) > 0 or not best.trials) else None

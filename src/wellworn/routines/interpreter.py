@@ -134,7 +134,9 @@ class _Frame:
             case model.Choose():
                 return self.choose(step, place)
             case model.Collect():
-                return self.fill(Slot(place, render_text(step.question, scope), step, default=render(step.default, scope)))
+                return self.fill(
+                    Slot(place, render_text(step.question, scope), step, default=render(step.default, scope))
+                )
             case model.AskUser():
                 return self.ask(Question(place, render_text(step.question, scope), step.var))
             case model.AskModel():

@@ -133,7 +133,19 @@ class HandOver(Located):
 
 
 Step: TypeAlias = (
-    CallTool | CallRoutine | Decision | ForEach | SetVar | Say | AskUser | Choose | Collect | Confirm | Verify | AskModel | HandOver
+    CallTool
+    | CallRoutine
+    | Decision
+    | ForEach
+    | SetVar
+    | Say
+    | AskUser
+    | Choose
+    | Collect
+    | Confirm
+    | Verify
+    | AskModel
+    | HandOver
 )
 
 InputType: TypeAlias = Literal["string", "number", "integer", "boolean", "list", "object", "any"]

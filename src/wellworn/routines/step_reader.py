@@ -42,7 +42,10 @@ def _tool(document: Document, name: str, body: Node, line: int) -> Step:
         return model.Say("", line=line)
     fields = Fields(document, body.value or {})
     if misplaced := sorted(STEP_KEYS.intersection(fields)):
-        hint = did_you_mean(name, [*KEYWORDS, *_SLOT_READERS]) or f" Write the step as call: {{tool: {name}, arguments: …}}."
+        hint = (
+            did_you_mean(name, [*KEYWORDS, *_SLOT_READERS])
+            or f" Write the step as call: {{tool: {name}, arguments: …}}."
+        )
         document.report(line, f'"{name}" is no keyword, and this form of a call takes no "{misplaced[0]}".{hint}')
         return model.Say("", line=line)
     arguments = {key: value for key, value in fields.to_json().items() if key != "output"}
