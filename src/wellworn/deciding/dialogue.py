@@ -17,7 +17,7 @@ from wellworn.language.consent import Answer, asks_consent, is_yes, leaves_open,
 from wellworn.language.kinds import kind_named
 from wellworn.language.options import is_denied, names_all, names_another, namings, tokens
 from wellworn.language.values import mentions
-from wellworn.language.words import Text, name_words, stem
+from wellworn.language.words import Text, name_words, stem, text_of
 from wellworn.messages.model import Json
 from wellworn.messages.results import index
 from wellworn.routines.guards import Features, Guarded, input_key
@@ -51,6 +51,8 @@ class Turn:
     """The reply just before a message of the customer."""
     step: Asking | None = None
     """The job's step, if `asked` is its question."""
+    spent: frozenset[str] = frozenset()
+    """The values that calls were made with in answer to it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,7 +148,7 @@ class Dialogue:
         """The slot's value or None, and why the job must give up, if it must. Turns from `until` on do not count."""
         state: list[Candidate] = []
         naming: list[int] = []
-        settled, unsure, stray = None, False, False
+        settled, unsure, stray, elsewhere = None, False, False, False
         for turn in self.turns:
             if turn.at >= until or (isinstance(turn.step, Confirm) and _agrees(turn, self._known())):
                 continue
@@ -155,6 +157,9 @@ class Dialogue:
                 stray = not any(one.evidence == "id" for one in found)
             elif any(one.evidence in ("id", "place") for one in found):
                 stray = False
+            if turn.by_customer and _names_excluded(slot, turn):
+                elsewhere = True
+                self._note(slot, "named among those left out")
             if found:
                 before = [one.value for one in state]
                 state, unsure = _after(slot, turn, state, found, unsure)
@@ -163,7 +168,7 @@ class Dialogue:
                 if [one.value for one in state] != before or not state:
                     self._changed.add(turn.at)
                     settled = turn
-        if stray:
+        if stray or (elsewhere and not settled and (len(slot.options) == 1 or slot.default is not None)):
             return None, f'the customer named a "{slot.var}" that it cannot offer'
         if settled and state and not unsure:
             self._taken += [(settled.at, one.start, one.end) for one in state if one.evidence != "all"]
@@ -186,7 +191,9 @@ class Dialogue:
         return values if _takes_several(slot) else values[0], ""
 
     def _note(self, slot: Slot, *ways: str) -> None:
-        self.signs.update({name: 1.0 for way in ways for name in (f"slot {slot.var} {way}", f"a slot {way}")})
+        first = slot.step is self.cast.steps[0]
+        for subject in (f"slot {slot.var}", "the first slot" if first else "a later slot"):
+            self.signs.update({f"{subject} {way}": 1.0 for way in ways})
 
     def candidates(self, slot: Slot, turn: Turn) -> list[Candidate]:
         """All in a turn that could be the slot's value, but for what an earlier slot has taken."""
@@ -202,6 +209,8 @@ class Dialogue:
             return []
         if slot.options and slot.var not in self.cast.contested:
             return found
+        if slot.options:  # Of two slots with the same options, neither takes what was said for an earlier call.
+            found = [one for one in found if turn.by_customer and slot.labels[one.value] not in turn.spent]
         taken = [(start, end) for at, start, end in self._taken if at == turn.at]
         return [one for one in found if asked or not any(one.start < end and start < one.end for start, end in taken)]
 
@@ -215,6 +224,12 @@ class Dialogue:
             f"by the {speaker}'s {candidate.evidence}": 1.0,
             f"by {min(len(candidate.words), 4)} words": 1.0,
         }
+        before = text_of(turn.text.raw[max(0, candidate.start - 40) : candidate.start]).words[-_CUE_REACH - 1 :]
+        owner = next((word for word in reversed(before) if word in english.POSSESSIVES), "")
+        if owner and turn.by_customer:
+            features["the customer's own" if owner in ("my", "our") else "another person's"] = 2.0
+        if way := next((word for word in reversed(before) if word in english.PREPOSITIONS | {"into", "of"}), ""):
+            features[f"after {way}"] = 1.5
         if turn.asked is not None and turn.asked.sentences:
             features |= {f"asked: {word}": 0.7 for word in sorted(turn.asked.sentences[-1].stems) if word.isalpha()}
         return features
@@ -228,6 +243,8 @@ class Dialogue:
                 return False
         if isinstance(turn.step, Confirm) and not contested:
             return candidate.evidence != "word" or len(slot.options) < 2 or not candidate.denied
+        if slot.options and not contested and turn is self.last and candidate.evidence in ("id", "name") and not _takes_several(slot):
+            return True
         if guard := self.guarded.guards.get(input_key(slot.var)):
             return candidate.denied or guard.chance(self.features(slot, turn, candidate)) >= guard.threshold
         if slot.step.after:
@@ -354,6 +371,13 @@ def _default(slot: Slot) -> list[Json]:
     return found
 
 
+def _names_excluded(slot: Slot, turn: Turn) -> bool:
+    """Whether the customer names a record that is not on offer, in words that fit none that is."""
+    found = namings(slot.labels + slot.excluded, turn.text.raw, asked=False) if slot.excluded else ()
+    offered = {one.words for one in found if one.option < len(slot.labels)}
+    return any(one.option >= len(slot.labels) and one.words not in offered and not one.denied for one in found)
+
+
 def _options(slot: Slot, turn: Turn, *, asked: bool) -> list[Candidate]:
     text = turn.text.raw
     found = [
@@ -367,14 +391,14 @@ def _options(slot: Slot, turn: Turn, *, asked: bool) -> list[Candidate]:
         found = [one for one in found if one.denied] + (sure or wanted)
         sure = sure or [one for one in wanted if one.evidence == "name" and not turn.by_customer]
         # A reply that goes through the options singles out none.
-        return found if turn.by_customer else (sure or wanted) if len(sure or wanted) == 1 else []
+        return found if turn.by_customer else (sure or wanted) if len({one.value for one in sure or wanted}) == 1 else []
     if not asked:  # "the black one" may be about another thing altogether
         found = [one for one in found if one.evidence != "detail" or isinstance(turn.step, Confirm)]
         wanted = [one for one in found if not one.denied]
     if turn.by_customer and not wanted and names_all(text):
         left_out = {one.value for one in found}
         return [Candidate(number, 0, 0, "all") for number in range(len(slot.options)) if number not in left_out]
-    return found if turn.by_customer or len(wanted) < max(len(slot.options), 2) else []
+    return found if turn.by_customer or len({one.value for one in wanted}) < max(len(slot.options), 2) else []
 
 
 def _values(pattern: str, text: str, today: date | None, *, asked: bool) -> Iterator[Candidate]:

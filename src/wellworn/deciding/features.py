@@ -120,6 +120,7 @@ class Observer:
         facts += ["request changes its mind"] * (not {"actually", "instead", "wait"}.isdisjoint(last.words))
         facts += ["reply asks for a yes"] * asks_consent(heard.raw)
         facts += [f"model has spoken {min(sum(not turn.by_customer for turn in dialogue.turns), 4)} times"]
+        facts += [f"job {step} just after a slot was named"] * ("a later slot named just now" in dialogue.signs)
         wishes = [self._talk.wishes(text, goal) for text in said]
         latest = next((one for one in reversed(wishes) if one), ())
         for where, found in (

@@ -55,7 +55,10 @@ def matter_of(routine: Routine, cast: Cast, situation: Situation) -> Matter:
     for request in situation.requests:
         if request.at > start:
             asked = replies.get(situation.before(request.at))
-            turns.append(Turn(request.at, request.text, True, asked, cast.step_of(asked)))
+            until = next((one.at for one in situation.requests if one.at > request.at), len(situation.messages))
+            calls = [one.call for one in situation.exchanges if request.at < one.at < until and one.call.name not in goals]
+            spent = frozenset(value for call in calls for value in call.arguments.values() if isinstance(value, str))
+            turns.append(Turn(request.at, request.text, True, asked, cast.step_of(asked), spent))
     opened = turns[0].at if turns and start >= 0 else -1  # The report of the matter before says nothing of this one.
     turns += [Turn(at, text, False) for at, text in replies.items() if at > opened and not cast.step_of(text)]
     turns.sort(key=lambda turn: turn.at)

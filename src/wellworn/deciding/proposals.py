@@ -146,6 +146,8 @@ def _objection(
         return "" if past.current else "the user has said something that it did not ask for"
     if dialogue.engaged:
         return dialogue.objection(reads_back=isinstance(move, ReadBack))
+    if isinstance(move, Calls | Slot) and any(one.call.name in matter.goals for one in situation.fresh):
+        return "the call has been made already"
     if matter.writes and any(one.write for one in situation.fresh):
         return "a write has not been reported yet"
     if (

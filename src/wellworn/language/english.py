@@ -36,6 +36,7 @@ NEGATIONS = _words("cannot neither never no none nor not nothing unable unfortun
 QUESTION_WORDS = _words("how what where which why")
 INQUIRIES = QUESTION_WORDS | {"when", "who", "whether"}
 PEOPLE_IN_CHARGE = _words("human manager operator representative supervisor")
+POSSESSIVES = _words("her his my our s their")
 ADDITIONS = _words("additionally also another both but next other plus regarding")
 OTHER_PEOPLE = _words(
     "aunt boss boyfriend brother client colleague cousin coworker dad daughter else father friend girlfriend"

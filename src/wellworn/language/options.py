@@ -1,7 +1,7 @@
 """Which of a list of options a text names: by its place in the list, by an id, or by some of its label's words."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import lru_cache
@@ -26,7 +26,7 @@ _BARE_COUNTS = re.compile(rf"{_COUNT}(?: {_COUNT})*")
 _CARRIERS = english.FUNCTION_WORDS | english.ASSENT | english.THANKS | {"just", "only", "take", "ok", "okay", "yes"}
 _DENIALS = english.NEGATIONS | {"except", "besides", "instead", "keep", "keeping", "forget", "skip", "leave", "than"}
 _EVERY = frozenset({"all", "both", "everything", "entire", "whole"})
-_IDLE = stems(english.FUNCTION_WORDS | {"one", "yes"}) | english.NEGATIONS
+_IDLE = english.FUNCTION_WORDS | english.NEGATIONS | {"one", "yes"}
 _DENIAL_REACH = 6
 """Words."""
 
@@ -63,20 +63,25 @@ class _Label:
 
 
 @lru_cache(maxsize=2048)
-def tokens(text: str) -> tuple[Token, ...]:
+def tokens(text: str, root: Callable[[str], str] = stem) -> tuple[Token, ...]:
     found, reach, opening = [], 0, True
     for match in _TOKEN.finditer(text):
         word = match[0].lower()
         if not word[0].isalnum() or word in ("but", "so", "because"):
             reach, opening = 0, True
             continue
-        found.append(Token(stem(word), match.start(), match.end(), reach > 0))
+        found.append(Token(root(word), match.start(), match.end(), reach > 0))
         denies = word in _DENIALS or word.endswith(("n't", "n\u2019t")) or word == "dont"
         if word == "instead":  # "the red one instead" denies nothing
             denies = text[match.end() : match.end() + 3].lower() == " of"
         reach = _DENIAL_REACH if denies and not (opening and word == "no") else reach - 1
         opening = False
     return tuple(found)
+
+
+def _root(word: str) -> str:
+    """Less is cut off than for a stem, since a verb such as "park" does not name the option "parking"."""
+    return word if len(word) < 4 or word in _IDLE else stem(word) if not word.removesuffix("s").endswith("ing") else word.removesuffix("s")
 
 
 def is_denied(text: str, start: int) -> bool:
@@ -90,7 +95,7 @@ def is_id(word: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _label(text: str) -> _Label:
-    parts = tuple(found for part in _PART_END.split(text) if (found := tuple(one.word for one in tokens(part))))
+    parts = tuple(found for part in _PART_END.split(text) if (found := tuple(one.word for one in tokens(part, _root))))
     words = frozenset(word for part in parts for word in part)
     ids = {word for word in words if is_id(word)}
     ids |= {short for word in ids for digits in re.findall(r"\d{5,}$", word) for short in (digits, digits[-4:])}
@@ -104,7 +109,7 @@ def namings(labels: tuple[str, ...], text: str, *, asked: bool) -> tuple[Naming,
 
     Where it answers the question that listed them, a place in the list or any one word will do.
     """
-    options, said = [_label(label) for label in labels], tokens(text)
+    options, said = [_label(label) for label in labels], tokens(text, _root)
     if asked:
         if placed := _by_place(text, options):
             return placed
@@ -152,7 +157,7 @@ def _by_place(text: str, options: Sequence[_Label]) -> tuple[Naming, ...]:
             found += [
                 (int(dates.number_of(one)), *match.span()) for one in re.findall(rf"\b{_COUNT}\b", match["counts"])
             ]
-        elif stem(word := match["ordinal"]) not in own:
+        elif _root(word := match["ordinal"]) not in own:
             named = {"last": len(options), "former": 1, "latter": len(options)}
             place = int(word[:-2]) if word[0].isdigit() else named.get(word) or _ORDINALS.index(word) + 1
             found.append((place, *match.span()))
@@ -169,7 +174,7 @@ def _as_answer(said: Sequence[Token], options: Sequence[_Label]) -> tuple[Token,
     """With slips of the finger mended. A "no" that a label has denies nothing."""
     own = frozenset[str]().union(*(one.words for one in options))
     literal = any(len(one.parts) > 1 and not english.NEGATIONS.isdisjoint(one.words) for one in options)
-    literal = literal and not any(token.word in stems(_DENIALS) - own or "'" in token.word for token in said)
+    literal = literal and not any(token.word in _DENIALS - own or "'" in token.word for token in said)
     spelled = sorted(word for word in own if word.isalpha() and len(word) > 3)
     mended = []
     for token in said[:200]:
@@ -186,9 +191,10 @@ def _named(
     for denied in (False, True):
         own = [(evidence, found) for evidence, found in hits if (found[0].denied and not label.negative) == denied]
         words = frozenset(token.word for _, found in own for token in found) - shared
-        if words and not (len(label.parts) == 1 and words <= _IDLE < _IDLE | label.words):
-            evidence, found = own[0]
-            if words - _IDLE or asked:
+        if words - _IDLE or (words and asked and len(label.parts) > 1):
+            # Each time that a plain value is named may be for another slot.
+            again = [hit for hit in own if hit[0] == "name"] if len(label.parts) == 1 and own[0][0] == "name" else []
+            for evidence, found in again or own[:1]:
                 yield Naming(number, found[0].start, found[-1].end, evidence, words, denied)
 
 

@@ -176,15 +176,14 @@ class Arguments:
             home for one in self.segments for home in {(at.call.name, place.path) for at, place in _places(one, name)}
         )
         several = isinstance(self.segments[0].arguments[name], list)
+        sizes = Counter[_Home]()
+        for one in self.segments:
+            sizes.update({(at.call.name, place.path): len(place.peers) for at, place in _places(one, name)})
         fetched = Counter(tool for one in self.segments for tool in one.situation.succeeded)
         ranked = sorted(
             homes,
             key=lambda home: (
-                -round(30 * homes[home] / fetched[home[0]]),
-                home[1].count("*"),
-                home[1][-1:] == ("*",),
-                -homes[home],
-                home,
+                -round(20 * homes[home] / fetched[home[0]]), home[1].count("*"), home[1][-1:] == ("*",), -sizes[home] / homes[home], home,
             ),
         )
         for tool, path in ranked[:4]:
@@ -245,7 +244,9 @@ class Arguments:
         default = self._usual_record(name, key, picks, homes) if key else ""
         others = [one for one in picks if not default or self.value(one.segment, default) != one.chosen[0][key]]
         tests = preconditions(_ONE, picks)
-        if default and _users([one.segment for one in others]) >= FEWEST_GROUPS:
+        if default and _users([one.segment for one in others]) < FEWEST_GROUPS - 1:
+            tests.append(f"{access(_ONE, [key])} == {default}")
+        elif default:
             rest = [
                 replace(one, options=[it for it in one.options if it.get(key) != self.value(one.segment, default)])
                 for one in others
@@ -272,6 +273,7 @@ class Arguments:
             if len(one.options) > 1
             and not _names(one.segment, [value_or_none(label.in_list(ITEM), {ITEM: it}) or "" for it in one.options])
         ]
+        unsaid = unsaid if _users([one.segment for one in unsaid]) >= FEWEST_GROUPS else list(picks)
         for tool, path in homes:
             for holder in (one for one in self.values if one.tool == tool):
                 expression = "[0]".join(
@@ -430,7 +432,7 @@ class Arguments:
             for one in unsaid
         }
         repeated = [one for one in unsaid if before[one] and before[one][-1].arguments[name] == one.arguments[name]]
-        if len(repeated) >= _USUAL * len(unsaid):
+        if _users(repeated) >= FEWEST_GROUPS and len(repeated) >= max(_USUAL * sum(map(bool, before.values())), len(unsaid) / 2):
             tools = tuple(sorted({before[one][-1].name for one in repeated}))
             return f"${{{self._input(['last', name], Input('any', required=False, source='arguments', tools=tools, path=name))}}}"
         usual, count = Counter(spelled(one.arguments[name]) for one in unsaid).most_common(1)[0]

@@ -16,7 +16,7 @@ from wellworn.routines.functions import money
 
 _STATE = re.compile(r"[A-Za-z][A-Za-z _()-]{0,30}")
 _MOST_STATES = 8
-_SLIPS = 0.05
+_SLIPS = 0.15
 """The share of cases in which the agent may have broken a rule, without that making it no rule."""
 _CHANCE = 0.01
 _MOST_FIELDS = 3

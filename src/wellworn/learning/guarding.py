@@ -75,11 +75,11 @@ class GuardLearner:
 
     def guard(self, drafts: Sequence[Draft], episodes: Sequence[Episode], vocabulary: Vocabulary) -> list[Draft]:
         """The drafts with their guards. A job's report has the guard of the routine that reports the same call."""
-        done = {one.name: self._guard(one, episodes, vocabulary) for one in drafts if one.kind != "job"}
+        ends = {one.segments[0].tool for one in drafts if one.segments and not one.lacks}
+        done = {one.name: self._guard(one, episodes, vocabulary, ends) for one in drafts if one.kind != "job"}
         reports = {one.job: one.guarded.guards.get(REPLY) for one in done.values()}
         jobs = [one for one in drafts if one.kind == "job" and not one.lacks]
         slots = {one.name: self._slot_guards(one, vocabulary) for one in jobs}
-        ends = {one.segments[0].tool for one in jobs}
         starts = {one.name: self._starts(one, slots[one.name], episodes, ends) for one in jobs}
         writing = [example for one in jobs if one.segments[0].exchange.write for example in starts[one.name][START]]
         leanings = dict(_START_LEANINGS)
@@ -125,7 +125,7 @@ class GuardLearner:
         guarded = Guarded(job.guarded.routine, slots)
         return self._examples(f"start {_outline(job)}", episodes, lambda one: _openings(guarded, one, ends))
 
-    def _guard(self, draft: Draft, episodes: Sequence[Episode], vocabulary: Vocabulary) -> Draft:
+    def _guard(self, draft: Draft, episodes: Sequence[Episode], vocabulary: Vocabulary, ends: set[str]) -> Draft:
         routine = draft.guarded.routine
         if routine.when is None or not routine.when.guarded:
             return draft
@@ -138,7 +138,7 @@ class GuardLearner:
                 for key, found in examples.items()
             }
         choosing = Guarded(routine, dict(guards))
-        examples = self._examples(f"{essence} {guards}", episodes, lambda one: _turns(choosing, one))
+        examples = self._examples(f"{essence} {sorted(guards)}", episodes, lambda one: _turns(choosing, one, ends))
         for key, found in examples.items():
             guards[key] = self._fitter.fit(found, vocabulary, LOWEST_THRESHOLD, *_outlook(routine, key, vocabulary))
         if REPLY in guards and "result" in routine.inputs:
@@ -244,8 +244,11 @@ def _given(arguments: dict[str, object], name: str) -> list[object]:
     return [value for key, value in arguments.items() if name in (identifier([key]), identifier([f"{key}s"]))]
 
 
-def _turns(guarded: Guarded, episode: Episode) -> _Labelled:
-    """Each call or reply that the routine would propose, and whether the agent did the same."""
+def _turns(guarded: Guarded, episode: Episode, ends: set[str]) -> _Labelled:
+    """Each call or reply that the routine would propose, and whether the agent did the same.
+
+    A read may come early, unless it is one of the `ends` of a job, which are answered with at once.
+    """
     served = {exchange.identity for exchange in episode.whole.exchanges if exchange.served}
     for moment in episode.moments:
         proposal = propose(guarded, moment.situation)
@@ -255,7 +258,8 @@ def _turns(guarded: Guarded, episode: Episode) -> _Labelled:
             identity = call_identity(move.tool, move.arguments)
             if identity not in served:
                 features = moment.observer.call(move.tool, move.arguments, proposal.chance)
-                yield call_key(move.tool), features, identity in moment.reads_ahead
+                due = {one.identity for one in moment.exchanges} if move.tool in ends else moment.reads_ahead
+                yield call_key(move.tool), features, identity in due
         if not proposal.moves:
             same = not moment.turn.calls and difference(proposal.text, moment.turn.text, moment.situation) is None
             if same or not burying(guarded.routine, proposal, moment.situation):

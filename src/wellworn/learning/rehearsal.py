@@ -81,10 +81,7 @@ class Rehearsal:
 
     def candidates(self) -> Iterator[tuple[str, Features, bool]]:
         """For the guard of each slot: all that could have settled it, and whether it was the wanted value."""
-        turns, situation = self._dialogue.turns, self.moment.situation
-        # Where two slots take the same values, one that was given for an earlier call is for neither.
-        told = (one.at for one in situation.replies if situation.exchanges and one.at > situation.exchanges[-1].at)
-        latest = next(told, -1) + 1
+        turns = self._dialogue.turns
         for slot in self.slots:
             wanted = self._wish.places_for(slot) if slot.options else [self._wish.value_for(slot)]
             if not wanted or len(slot.options) == 1:
@@ -94,12 +91,10 @@ class Rehearsal:
             same = any(self._wish.value_for(it) == self._wish.value_for(slot) for it in rivals)
             for at, turn in enumerate(turns):
                 for one in (one for one in self._dialogue.candidates(slot, turn) if not one.denied):
-                    if contested and turn.at < latest:
-                        yield input_key(slot.var), self._dialogue.features(slot, turn, one), False
-                    elif same and one.value in wanted:
+                    if same and one.value in wanted:
                         continue  # Nothing shows which of the two slots it was for.
                     # What the agent read back was the value at the time, though the customer changed it later.
-                    elif one.value in wanted or not self._was_read_back(slot, one.value, turns[at + 1 :]):
+                    if one.value in wanted or not self._was_read_back(slot, one.value, turns[at + 1 :]):
                         yield input_key(slot.var), self._dialogue.features(slot, turn, one), one.value in wanted
 
     def _was_read_back(self, slot: Slot, value: object, later: Sequence[Turn]) -> bool:

@@ -142,7 +142,7 @@ class Examination:
                 if admitted:
                     trials += Replay(episode, Decider(admitted, self.effects), results, order).run()
         for trial in trials:
-            trial.part = (trial.closing and policy.reports.get(trial.routine)) or trial.routine
+            trial.part = (trial.closing and policy.reports.get(trial.routine)) or trial.part
         return trials
 
     def _proof(self, trials: list[Trial], name: str, policy: Policy, calls: int, pooled: bool) -> Proof:

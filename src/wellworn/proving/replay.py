@@ -91,6 +91,7 @@ class Replay:
         self._left = list(whole.exchanges)
         self._live = Situation((), whole.tools, whole.effects)
         self._resume, self._unheard, self._started = 0, False, 1.0
+        self._stray: tuple[Trial, int] | None = None
         for at, message in enumerate(whole.messages):
             if at < self._resume:
                 continue
@@ -125,6 +126,8 @@ class Replay:
         if fault in _EXCUSED and self._unheard:
             return False
         trial = self._trial(served, "reply", fault, at)
+        if fault and self._stray and self._stray[1] == len(self._live.messages):  # It follows from a read that the agent did not make here.
+            trial.part, trial.chance, trial.closing = self._stray[0].part, self._stray[0].chance, False
         if fault is None:
             trial.saved = 1
             self._live = self._live.then(Assistant(served.text, served=True))
@@ -237,6 +240,7 @@ class Replay:
                 fault = "acts before a step that always came first"
             trial = self._trial(served, "write" if served.writes else "read", fault, at)
             trial.parts, trial.wrong_parts = len(calls), max(matches.count(None), fault is not None)
+            self._stray = (trial, len(self._live.messages) + len(calls) + 1) if not (matches[-1] and matches[-1].at == at) else None
             open_turns = {one.at for one in self._left if one not in matches}
             trial.saved = len({match.at for match in matches if match} - open_turns)
         self._left = [one for one in self._left if one not in matches]

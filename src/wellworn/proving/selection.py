@@ -21,7 +21,7 @@ _THRESHOLDS = (LOWEST_THRESHOLD, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.9
 _PRICES = (2, 3, 4, 5, 7, 10, 15, 30, 1000)
 """What a disagreement costs, in calls saved. It is never cheap, however much room the cap leaves."""
 _JOB_PRICES = (2, 5, 15, 1000)
-_ASTRAY_SHARE, _UNWARRANTED_SHARE = 1.1, 0.4
+_ASTRAY_SHARE, _UNWARRANTED_SHARE = 1.2, 0.4
 """Of the cap: for the jobs that go astray in any way, and for those that offer a write which the agent never made."""
 _JOB_SHARE = 1.7
 """No single job may pass this multiple of those."""

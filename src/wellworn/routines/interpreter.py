@@ -29,7 +29,7 @@ from wellworn.routines.moves import (
 )
 from wellworn.routines.schemas import mismatch
 from wellworn.routines.suggestions import did_you_mean
-from wellworn.routines.templates import expressions, holds, render, render_text, variables
+from wellworn.routines.templates import expressions, holds, render, render_text, sole_expression, variables
 from wellworn.routines.values import check_size, describe, has_type, with_article
 
 MAX_STEPS = 10_000
@@ -219,13 +219,25 @@ class _Frame:
             raise _RefusedError(f"choose takes at most {MAX_OPTIONS} options, not {len(options):,}")
         if not options:
             return _giving_way(place, f'there is nothing to choose "{step.var}" from')
-        # A label has one line, or a tool's text could pose as a further option.
-        template = step.label or f"${{{model.ITEM}}}"
-        labels = tuple(" ".join(render_text(template, {**self.scope, model.ITEM: one}).split()) for one in options)
+        labels = self.labels(step, options)
         text = render_text(step.question, self.scope)
         if len(labels) <= MAX_LISTED and not all(label.lower() in text.lower() for label in labels):
             text += "".join(f"\n{number}. {label}" for number, label in enumerate(labels, 1))
-        return self.fill(Slot(place, text, step, tuple(options), labels, render(step.default, self.scope)))
+        default = render(step.default, self.scope)
+        return self.fill(Slot(place, text, step, tuple(options), labels, default, self.excluded(step, options)))
+
+    def labels(self, step: model.Choose, options: Sequence[Json]) -> tuple[str, ...]:
+        """A label has one line, or a tool's text could pose as a further option."""
+        template = step.label or f"${{{model.ITEM}}}"
+        return tuple(" ".join(render_text(template, {**self.scope, model.ITEM: one}).split()) for one in options)
+
+    def excluded(self, step: model.Choose, options: Sequence[Json]) -> tuple[str, ...]:
+        unfiltered = (sole_expression(step.among) or "").partition(".filter(")
+        try:
+            every = evaluate(unfiltered[0], self.scope) if unfiltered[1] else []
+            return self.labels(step, [one for one in every[:MAX_OPTIONS] if one not in options])
+        except (ExpressionError, TypeError, KeyError):  # The filter may be there to leave out what has no label.
+            return ()
 
     def fill(self, move: Slot) -> Move | None:
         outcome = self.this_pass.past.fill(move)

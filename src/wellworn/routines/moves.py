@@ -50,6 +50,8 @@ class Slot:
     options: tuple[Json, ...] = ()
     labels: tuple[str, ...] = ()
     default: Json = None
+    excluded: tuple[str, ...] = ()
+    """The labels of what a `filter` left out. They are never shown, but a customer may ask for one."""
 
     @property
     def var(self) -> str:
