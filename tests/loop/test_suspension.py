@@ -74,7 +74,7 @@ def test_a_changed_policy_stops_the_routine_within_a_few_dozen_turns_and_calls_t
         (posted,) = hook.received
     assert sum(label.startswith("served") for label in labels) == 19
     assert sum("spot check" in label for label in labels) == 6
-    assert labels[-1] == "forwarded; reason=no routine is live"
+    assert labels[-1] == "forwarded; reason=locate_parcel: it is suspended"
     event = json.loads(posted.body)
     assert (event["event"], event["routine"], event["cause"]) == ("routine.suspended", "locate_parcel", "drift")
     assert event["reason"] in live.routine().reason

@@ -58,6 +58,6 @@ def test_a_trap_is_refused_and_its_cure_accepted(row):
 
 
 def test_every_step_source_and_function_is_listed():
-    assert {row[0] for row in table("Step | Keys")} == {"<tool>", *KEYWORDS}
+    assert {row[0] for row in table("Step | Keys")} == {"<tool>", "choose", "collect", *KEYWORDS}
     assert {row[0] for row in table("`from` | Needs")} == set(get_args(Source))
     assert {row[0].partition("(")[0] for row in table("Example | Value")} == set(FUNCTIONS)

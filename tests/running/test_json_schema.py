@@ -39,6 +39,11 @@ EVERYTHING = {
         {"ask_user": {"question": "a", "var": "a"}},
         {"ask_model": {"question": "a", "schema": {}, "var": "a"}},
         {"hand_over": {"reason": "a"}},
+        {
+            "choose": {"var": "a", "among": ["a"], "question": "a", "label": "a"}
+            | {"several": True, "default": "a", "after": ["a"]}
+        },
+        {"collect": {"var": "a", "pattern": "a", "question": "a", "default": 1, "after": ["a"]}},
     ],
     "outputs": {"a": 1},
 }
@@ -71,7 +76,7 @@ def test_the_command_prints_a_valid_schema(cli):
 
 def test_the_schema_and_the_reader_agree_on_every_key_and_shape(monkeypatch):
     monkeypatch.setattr(reader, "check_routine", lambda *arguments, **options: [])  # meaning is not the schema's job
-    assert {name for step in EVERYTHING["steps"][2:] for name in step} == set(KEYWORDS)
+    assert {name for step in EVERYTHING["steps"][2:] for name in step} == {*KEYWORDS, "choose", "collect"}
     assert set(EVERYTHING["when"]) == set(reader._WHEN_KEYS.split())
     assert {*EVERYTHING["inputs"]["b"], *EVERYTHING["inputs"]["c"]} == set(reader._INPUT_KEYS.split())
     assert reader_takes(EVERYTHING)

@@ -69,6 +69,14 @@ def add(files: Files, by: By = None, home: Home = None, agent: Agent = "default"
         out.print(printable(_what_changed(before.get(entry.name), entry)))
 
 
+def read_file(path: Path) -> Routine:
+    """The routine of one file, checked as far as it can be alone."""
+    (draft,) = _read_drafts([path])
+    if draft.routine is None:
+        raise RoutineError(list(draft.problems))
+    return draft.routine
+
+
 def _what_changed(before: "Entry | None", entry: "Entry") -> str:
     name = entry.name
     if before and before.version == entry.version:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wellworn.cli import routine_files
+from wellworn.cli import routine_files, routine_trial
 from wellworn.cli.common import Agent, AsJson, By, Home, emit_json, err, open_store, out, printable, report_problem
 from wellworn.cli.routine_views import details, full_stop, print_details, print_diff, print_list, summary
 from wellworn.library.entry import Entry
@@ -80,6 +80,7 @@ def show(
 
 app.command()(routine_files.check)
 app.command()(routine_files.add)
+app.command("try")(routine_trial.try_)
 
 
 @app.command()

@@ -102,6 +102,8 @@ class Decider:
         self, guarded: Guarded, situation: Situation, observer: Observer, limits: Limits = _NO_LIMITS
     ) -> Served | Miss:
         """What one routine would serve if it were alone, or what stops it."""
+        if not _has_its_guards(guarded):
+            return Miss(Nearness.FAR, 'it is "guarded" and lacks its guards')
         try:
             proposal = attempt(guarded, situation, self._callable)
         except TimeoutError:

@@ -130,6 +130,7 @@ class Dialogue:
     """How the slots so far came to be settled, for the guard on the job's start."""
     _heard: set[int] = field(default_factory=set)
     _changed: set[int] = field(default_factory=set)
+    _added: set[int] = field(default_factory=set)
     _taken: list[tuple[int, int, int]] = field(default_factory=list)
     _chosen: list[Json] = field(default_factory=list)
 
@@ -163,6 +164,8 @@ class Dialogue:
                 if [one.value for one in state] != before or not state:
                     self._changed.add(turn.at)
                     settled = turn
+                    if _takes_several(slot) and 0 < len(before) < len(state) and len(turn.text.clauses) == 1:
+                        self._added.add(turn.at)
         if stray:
             return None, f'the customer named a "{slot.var}" that it cannot offer'
         if settled and state and not unsure:
@@ -223,6 +226,8 @@ class Dialogue:
         contested = slot.var in self.cast.contested
         if _answers(turn, slot) and not (contested and len(self.candidates(slot, turn)) > 1):
             return True
+        if turn.step is slot.step and ".round" in slot.place and not _answers(turn, slot):
+            return False  # It answers for another round of the loop.
         if contested and isinstance(turn.step, Choose | Collect) and turn.step is not slot.step:
             if _kind(turn.step) == _kind(slot.step) and len(self.candidates(slot, turn)) < 2:
                 return False
@@ -250,6 +255,14 @@ class Dialogue:
         """Note that a step has taken this message as its answer."""
         self._heard.add(at)
 
+    def has_heard(self, at: int) -> bool:
+        """Whether this message speaks of a slot so far."""
+        return at in self._heard
+
+    def has_changed(self, at: int) -> bool:
+        """Whether this message changed what stands for a slot so far."""
+        return at in self._changed
+
     def _known(self) -> str:
         """What a yes may restate besides the read-back."""
         texts = [value for one in self._chosen for value in index(_own_fields(one)) if len(value) < 60]
@@ -275,6 +288,7 @@ class Dialogue:
             agreed = isinstance(last.step, Confirm) and last.at not in self._changed
             aside = (
                 not agreed
+                and last.at not in self._added
                 and not isinstance(last.step, AskUser)
                 and leaves_open(last.text.raw, question, self._known())
             )

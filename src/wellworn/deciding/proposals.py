@@ -14,7 +14,7 @@ from wellworn.deciding.situation import Situation
 from wellworn.deciding.talk import deed_of
 from wellworn.deciding.transcript import Transcript
 from wellworn.language import english
-from wellworn.language.words import text_of
+from wellworn.language.words import Text, text_of
 from wellworn.messages.model import JsonObject
 from wellworn.routines.expressions import ExpressionError
 from wellworn.routines.guards import START, Guarded, call_key
@@ -215,10 +215,18 @@ def _trigger(routine: Routine, when: When, situation: Situation, matter: Matter)
             text.affirms(text_of(one)) for text in texts.get(request.at, [request.text]) for one in when.mentions
         ):
             continue
+        if met >= 0 and _only_thanks_for(request.text, when.mentions):
+            continue
         slots = slots_of(routine, request.text.raw) if when.requests else {}
         if slots is not None:
             return request.at, slots
     return None
+
+
+def _only_thanks_for(message: Text, mentions: tuple[str, ...]) -> bool:
+    """Whether a message names a job only as "Thanks for the repair" does."""
+    naming = [clause for clause in message.clauses if any(clause.holds(text_of(one)) for one in mentions)]
+    return bool(naming) and all("for" in one.words and not english.THANKS.isdisjoint(one.words) for one in naming)
 
 
 def _condition_holds(when: When, inputs: JsonObject) -> bool:

@@ -6,7 +6,7 @@ or as a question about something else. What is not recognised is never a yes.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise, starmap
@@ -585,10 +585,7 @@ class _Reading:
         return news or _holds(text, clauses.MEASURE)
 
 
-_HARMLESS = stems(english.ASSENT | english.FUNCTION_WORDS).union(*(Text(one).stems for one in english.YES_PHRASES))
 _CUES = stems(english.CONSENT_CUES)
-_BARE = _HARMLESS | _CUES | stems(english.ASKING)
-_IDENTIFIER = re.compile(r"(?<![\w-])(?=[\w-]{4})[\w-]*\d[\w-]*")
 _AMOUNT = re.compile(r"[$\u00a3\u20ac] ?(\d+(?:,\d{3})*(?:\.\d+)?)")
 _YES_OR_NO = re.compile(r"\byes\b.{0,30}?\bor\W+no\b", re.IGNORECASE)
 
@@ -610,33 +607,3 @@ def _asks_for_yes(sentence: Text) -> bool:
 
 def _asking(reply: Text) -> list[Text]:
     return [one for one in reply.sentences if one.is_question or "confirm" in one.words]
-
-
-def asks_only_for(reply: Text, deed: Text) -> bool:
-    """Whether all that a reply asks is consent to this deed: by name, or with a bare "Shall I go ahead?"."""
-    return all(
-        text_of(_YES_OR_NO.sub("", one.raw)).content <= _BARE or (one.affirms(deed) and "before" not in one.words)
-        for one in _asking(reply)
-    )
-
-
-def terms_of(reply: Text) -> dict[str, str]:
-    """The words that say what is being agreed to, by their stems."""
-    found = text_of(_YES_OR_NO.sub("", reply.raw)).words
-    return {stem(word): word for word in found if word.isalpha() and stem(word) not in _BARE}
-
-
-def amounts_in(reply: Text) -> list[str]:
-    """The sums of money that a reply names, spelled as the numbers in results are."""
-    return [str(float(amount.replace(",", ""))).removesuffix(".0") for amount in _AMOUNT.findall(reply.raw)]
-
-
-def names_others(reply: Text, values: Collection[str]) -> bool:
-    """Whether a reply holds an id that has the form of one of these values, and is none of them."""
-    own = {found for value in values for found in _IDENTIFIER.findall(value)}
-    forms = {_form(found) for found in own}
-    return any(found not in own and _form(found) in forms for found in _IDENTIFIER.findall(reply.raw))
-
-
-def _form(identifier: str) -> str:
-    return re.sub(r"[A-Z\d]", "0", identifier)

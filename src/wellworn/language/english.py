@@ -46,9 +46,6 @@ OTHER_PEOPLE = _words(
 EVERY = _words("all both each every everything few multiple several some two")
 THANKS = _words("appreciate bye goodbye thank thanks")
 CHANGES = _words("adjust change exchange modify replace swap switch update upgrade")
-SUMS = _words("charge charged difference refund refunded")
-PAID_BACK = _words("credited refund refunded")
-PAID = _words("charge charged owe pay")
 SEVERAL = _words("all both each everything these those three two")
 PREPOSITIONS = _words("at back for from in on to using via with within")
 LEAD_INS = ("done!", "great", "ok", "okay", "please note that")
@@ -62,8 +59,6 @@ YES_PHRASES = (
     "sounds good",
 )
 YES_WORDS = _words("absolutely affirmative agreed confirm confirmed correct ok okay proceed sure yeah yep yes yup")
-BEFORE_YES = _words("ahead all and can do go i is it let looks please s sounds that this us you")
-"""What may stand before the yes in its clause."""
 ASSENT = _words(
     "accurate agree ahead appreciate assistance continue details everything exactly fine go good great help let like"
     " look much need now perfect please process right sound thank want work"

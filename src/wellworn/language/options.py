@@ -15,6 +15,7 @@ Evidence: TypeAlias = Literal["place", "id", "name", "detail", "word"]
 
 _EVIDENCE: tuple[Evidence, ...] = ("place", "id", "name", "detail", "word")
 _TOKEN = re.compile(r"[^\W_]+(?:(?:\.(?=\d)|['\u2019](?=t\b))[^\W_]+)?|[.,;:!?()\n\u2014]")
+_JOINED_ID = re.compile(r"\b[A-Za-z]{1,12}[-_]\d{3,}\b")
 _PART_END = re.compile(r"[,;:()]\s*|\s[-\u2013\u2014]\s")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _COUNT = rf"(?:\d\d?|{'|'.join(dates.NUMBER_WORDS)})"
@@ -136,7 +137,12 @@ def names_another(labels: tuple[str, ...], text: str) -> bool:
     """Whether a text has an id of the form that the options have, which is none of theirs."""
     own = {word for label in labels for word in _label(label).words if is_id(word)}
     forms = {_form(word) for word in own if not word.isdigit()}
-    return any(token.word not in own and _form(token.word) in forms and not token.denied for token in tokens(text))
+    if any(token.word not in own and _form(token.word) in forms and not token.denied for token in tokens(text)):
+        return True
+    own = {found.lower() for label in labels for found in _JOINED_ID.findall(label)}
+    forms = set(map(_form, own))
+    others = (found for found in _JOINED_ID.finditer(text) if found[0].lower() not in own)
+    return any(_form(found[0].lower()) in forms and not is_denied(text, found.start()) for found in others)
 
 
 def _form(word: str) -> str:
@@ -157,8 +163,9 @@ def _by_place(text: str, options: Sequence[_Label]) -> tuple[Naming, ...]:
             place = int(word[:-2]) if word[0].isdigit() else named.get(word) or _ORDINALS.index(word) + 1
             found.append((place, *match.span()))
     bare = [word for word in re.findall(r"[^\W_]+(?:\.\d+)?", lowered) if word not in _CARRIERS]
-    # A bare number that is also in a label could mean either, and "one" alone is more often "that one".
-    if not found and _BARE_COUNTS.fullmatch(" ".join(bare)) and own.isdisjoint(bare) and bare != ["one"]:
+    # A bare number is a place unless an option goes by it, as "Room 2" does. "One" alone is more often "that one".
+    names = {word for one in options for part in one.parts[:1] if len(part) <= 2 for word in part}
+    if not found and _BARE_COUNTS.fullmatch(" ".join(bare)) and names.isdisjoint(bare) and bare != ["one"]:
         found = [(int(dates.number_of(word)), 0, len(text)) for word in bare]
     if not all(1 <= place <= len(options) for place, _, _ in found):
         return ()

@@ -11,12 +11,12 @@ from math import log
 CHECKS_TO_A_FALSE_ALARM = 1000
 _THRESHOLD = log(CHECKS_TO_A_FALSE_ALARM)
 # Below 5%, two unlucky checks would be enough. Above 50%, hardly any number would.
-_LOWEST, _HIGHEST = 0.05, 0.5
+_LOWEST, HIGHEST = 0.05, 0.5
 
 
 def evidence(disagreements: Iterable[bool], proven: float) -> tuple[float, float]:
     """The sum after these checks and the highest that it reached, each as a share of the threshold."""
-    allowed = min(max(proven, _LOWEST), _HIGHEST)
+    allowed = min(max(proven, _LOWEST), HIGHEST)
     drifted = (1 + allowed) / 2
     up, down = log(drifted / allowed), log((1 - drifted) / (1 - allowed))
     total = highest = 0.0

@@ -1,6 +1,7 @@
 """What serving needs of the library, read in one go and then used from memory."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sqlalchemy import select
@@ -13,6 +14,9 @@ from wellworn.routines.guards import Guarded
 from wellworn.store import counters
 from wellworn.store.database import Store
 from wellworn.store.tables import routine_versions, routines
+
+MOST_IDLE = 24
+"""Of one agent. Each is tried on every forwarded turn, only to give the reason."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +48,8 @@ class Snapshot:
     standings: Mapping[tuple[str, str], Standing] = field(default_factory=dict)
     """By agent and name."""
     switched_on: bool = True
+    idle: Mapping[str, tuple[tuple[Guarded, str], ...]] = field(default_factory=dict)
+    """By agent, the suspended and proposed routines that a conversation could start, each with its state."""
 
 
 def revision(store: Store) -> int:
@@ -56,10 +62,12 @@ def load_snapshot(store: Store) -> Snapshot:
     """Every agent's live and shadow routines. One that no longer loads is left out, and the others stand."""
     column = routine_versions.c
     query = select(routine_versions).join(routines)
-    query = query.where(column.workspace == store.workspace, column.state.in_(["live", "shadow"]))
+    query = query.where(column.workspace == store.workspace)
+    waiting = query.where(column.state.in_(["suspended", "proposed"]))
     with store.read() as connection:
         number = counters.current(connection, store.workspace, REVISION_COUNTER)
-        rows = connection.execute(query).all()
+        rows = connection.execute(query.where(column.state.in_(["live", "shadow"]))).all()
+        idle_rows = connection.execute(waiting.where(column.text.contains("when"))).all()
         switched_on = switch.is_on(connection, store.workspace)
 
     found: dict[str, dict[str, tuple[Guarded, ...]]] = {"live": {}, "shadow": {}}
@@ -74,7 +82,21 @@ def load_snapshot(store: Store) -> Snapshot:
             found[row.state][row.agent] = (*found[row.state].get(row.agent, ()), guarded)
             standings[row.agent, row.name] = _standing(row)
     versions = {key: standing.version for key, standing in standings.items()}
-    return Snapshot(number, found["live"], found["shadow"], versions, tuple(problems), standings, switched_on)
+    idle = _idle(idle_rows, found["live"].keys())
+    return Snapshot(number, found["live"], found["shadow"], versions, tuple(problems), standings, switched_on, idle)
+
+
+def _idle(rows: Sequence[Version], serving: Collection[str]) -> dict[str, tuple[tuple[Guarded, str], ...]]:
+    """Those that a person is waiting on come first. Learned proposals alone are no reason to read an agent's calls."""
+    found: dict[str, tuple[tuple[Guarded, str], ...]] = {}
+    for row in sorted(rows, key=lambda row: (row.state != "suspended", row.origin != "written", row.name)):
+        wanted = row.state == "suspended" or row.origin == "written" or row.agent in serving
+        if wanted and len(found.get(row.agent, ())) < MOST_IDLE:
+            with suppress(RoutineError):
+                guarded = stored.load(row.text, row.guards, stored.label(row.agent, row.name, row.version))
+                if guarded.routine.when:
+                    found[row.agent] = (*found.get(row.agent, ()), (guarded, row.state))
+    return found
 
 
 def _standing(row: Version) -> Standing:

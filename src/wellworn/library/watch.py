@@ -6,12 +6,14 @@ from typing import Literal, TypeAlias
 
 from sqlalchemy import Connection, insert, select, update
 
+from wellworn.errors import RoutineError
 from wellworn.history.writing import CONVERSATION_COUNTER
 from wellworn.library import drift, stored
 from wellworn.library.baseline import Change
 from wellworn.library.entry import Cause
-from wellworn.library.shelf import Shelf
+from wellworn.library.shelf import Shelf, Version
 from wellworn.messages.model import JsonObject
+from wellworn.routines.model import Confirm
 from wellworn.store import counters
 from wellworn.store.columns import now
 from wellworn.store.tables import checks, conversations, routine_versions
@@ -23,6 +25,8 @@ WITNESSES = 3
 _WITNESSES_OF_ONE_USER = 10
 _CHECKS_WEIGHED = 300
 _UNPROVEN = 0.15
+_TURNS_OF_A_JOB = 3
+"""A proof counts a job's start, its write and its report, of which the start is what goes wrong and is checked."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +36,16 @@ class Suspension:
     version: int
     cause: Cause
     reason: str
+
+
+def _turns_in_a_check(row: Version) -> int:
+    """For how many of the turns in its proof one check of a routine stands."""
+    try:
+        routine = stored.load(row.text, row.guards, stored.label(row.agent, row.name, row.version)).routine
+    except RoutineError:
+        return 1
+    reads_back = any(isinstance(step, Confirm) for step in routine.every_step)
+    return _TURNS_OF_A_JOB if reads_back and not (routine.when and routine.when.read_back) else 1
 
 
 class Watch:
@@ -86,6 +100,7 @@ class Watch:
         row = self._shelf.find(self._name, self._version)
         proof = stored.load_proof(row.proof, ())
         proven = proof.bound if proof and proof.passed else _UNPROVEN
+        proven = min(proven * _turns_in_a_check(row), max(proven, drift.HIGHEST))
         query = select(checks.c.conversation, checks.c.finding).filter_by(**self._key, counts=True)
         query = query.where(checks.c.finding != "void").order_by(checks.c.number.desc()).limit(_CHECKS_WEIGHED)
         # An open check counts as agreed, so the sum can only be too low. The turns of one conversation are alike, so

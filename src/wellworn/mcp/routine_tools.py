@@ -66,7 +66,7 @@ def answer(seat: Seat, run: str, place: str, answer: Answer) -> JsonObject:
     now = _own(seat, run)
     if seat.elicits and now.waiting and now.waiting.kind == "confirm":
         return _brief(now)  # where the user can be asked, the model does not consent for them
-    return reply(seat, run, answer, place, seat.actor)
+    return reply(seat, run, answer, place, seat.actor, relayed=True)
 
 
 def resume(seat: Seat, run: str) -> JsonObject:
@@ -79,8 +79,8 @@ def cancel(seat: Seat, run: str) -> JsonObject:
     return {"cancelled": _runs(seat).cancel(_own(seat, run).id, by=seat.actor).id}
 
 
-def reply(seat: Seat, run: str, value: Json, place: str, by: str) -> JsonObject:
-    return _brief(_runs(seat).answer(_allowed(seat, run), value, place=place, by=by, tools=seat.tools))
+def reply(seat: Seat, run: str, value: Json, place: str, by: str, *, relayed: bool = False) -> JsonObject:
+    return _brief(_runs(seat).answer(_allowed(seat, run), value, place=place, relayed=relayed, by=by, tools=seat.tools))
 
 
 def standing(seat: Seat, run: str) -> JsonObject:

@@ -1,22 +1,23 @@
 """Taking a run as far as it can go.
 
 The interpreter asks its past about each step in turn. This past answers from the journal, and does what the journal
-lacks there and then, so one pass serves a whole run.
+lacks there and then, so one pass serves a whole run. Only an answer that may change a slot starts another.
 """
 
 import json
 import uuid
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from wellworn.language.consent import is_plain_yes
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Json, JsonObject
 from wellworn.messages.results import Returned
 from wellworn.routines import moves
 from wellworn.routines.interpreter import advance
-from wellworn.routines.moves import ModelQuestion, Outcome, Question, ReadBack, Statement, ToolMove
+from wellworn.routines.moves import ModelQuestion, Outcome, Question, ReadBack, Slot, Statement, ToolMove
+from wellworn.running.answers import Answers, has_slots, is_consent, step_place
 from wellworn.running.calling import Terms, attempt
 from wellworn.running.journal import Journal
 from wellworn.running.receipts import CONFIRM, Status, Step, StepKind, Waiting
@@ -43,11 +44,14 @@ class _HaltError(Exception):
         self.status, self.halt = status, halt
 
 
+class _AnsweredError(Exception):
+    """The journal has a further answer, so the routine is gone through again."""
+
+
 def drive(journal: Journal, means: Means) -> None:
     """Go on until the run ends, waits or needs attention, and store that."""
-    order = journal.record.order
     try:
-        status, halt = _ending(advance(order.routine, order.inputs, _Doing(journal, means), order.routines), journal)
+        status, halt = _ending(_last_move(journal, means), journal)
     except _HaltError as stop:
         status, halt = stop.status, stop.halt
     mask = journal.record.mask()
@@ -56,6 +60,13 @@ def drive(journal: Journal, means: Means) -> None:
     if waiting := halt.get("waiting"):
         halt["waiting"] = shallow(replace(waiting, text=mask.text(waiting.text)))
     journal.halt(status, halt, mask)
+
+
+def _last_move(journal: Journal, means: Means) -> moves.Move:
+    order = journal.record.order
+    while True:
+        with suppress(_AnsweredError):
+            return advance(order.routine, order.inputs, _Doing(journal, means), order.routines)
 
 
 def _ending(move: moves.Move, journal: Journal) -> tuple[Status, JsonObject]:
@@ -77,42 +88,77 @@ class _Doing:
 
     def __init__(self, journal: Journal, means: Means) -> None:
         self._journal, self._record, self._means = journal, journal.record, means
-        self._done = {step.place: step for step in self._record.steps}
-        self._asked = Counter[str]()
-        self._mask = self._record.mask() if means.on_say else None
+        steps, slots = self._record.steps, has_slots(self._record.order)
+        self._done = defaultdict[str, list[Step]](list)
+        for step in steps:
+            self._done[step_place(step.place)].append(step)
+        self._asked = Counter(step.name for step in steps if step.kind not in ("call", "say"))
+        self._writes_ahead = {step.place: at for at, step in enumerate(steps) if step.effect == "write"}
+        self._mask = self._record.mask() if means.on_say or slots else None
+        self._answers = Answers(self._record, self._mask) if slots and self._mask else None
         routines = self._record.order.routines.values()
         self._declared = {name: effect for one in routines for name, effect in (one.tools or {}).items() if effect}
         self._from_history = self._record.order.learned or self._record.order.routine.when is not None
 
     def result(self, move: ToolMove) -> Outcome:
-        step = self._done.get(move.place) or self._add(self._call(move))
+        # A write is never made again, whatever its arguments would be now.
+        step = self._found(move.place, lambda one: one.effect == "write" or one.arguments == move.arguments)
+        step = step or self._add(self._call(replace(move, place=self._free(move.place))))
+        self._writes_ahead.pop(step.place, None)
         return Outcome(step.result, step.status == "failed")
 
     def said(self, move: Statement) -> bool:
-        if move.place not in self._done:
-            self._add(Step(place=move.place, kind="say", text=move.text, started=now()))
+        if not self._found(move.place, lambda one: one.text == move.text):
+            self._add(Step(place=self._free(move.place), kind="say", text=move.text, started=now()))
             if self._means.on_say and self._mask:
                 self._journal.commit()
                 self._means.on_say(self._mask.text(move.text))
         return True
 
     def answer(self, move: Question | ModelQuestion) -> Outcome:
+        step = self._found(move.place, lambda one: self._shown(one.text) == self._shown(move.text))
         if isinstance(move, Question):
-            step = self._answered(Waiting("ask_user", move.text, move.place, move.var), "ask_user")
+            step = step or self._ask(Waiting("ask_user", move.text, move.place, move.var), "ask_user")
         else:
-            step = self._answered(Waiting("ask_model", move.text, move.place, move.var, move.schema), "ask_model")
+            step = step or self._ask(Waiting("ask_model", move.text, move.place, move.var, move.schema), "ask_model")
         return Outcome(step.result, step.status == "failed")
 
-    def consent(self, move: ReadBack) -> bool:
-        answer = self._answered(Waiting("confirm", move.text, move.place, CONFIRM), "confirm").result
-        return is_yes(answer, move.text)
+    def fill(self, move: Slot) -> Outcome | None:
+        assert self._answers is not None
+        # An answer that was given beforehand outranks a default, and what other answers say in passing.
+        if self._done[move.place] or self._asked[move.var] >= len(self._given(move.var)):
+            settled_by = min(self._writes_ahead.values(), default=len(self._record.steps))
+            if outcome := self._answers.fill(replace(move, text=self._shown(move.text)), settled_by):
+                return outcome
+        self._ask(Waiting("ask_user", move.text, move.place, move.var), "ask_user")
+        return None
 
-    def _answered(self, question: Waiting, kind: StepKind) -> Step:
-        given = [value for name, value in self._record.order.answers if name == question.var]
-        earlier = self._asked[question.var]
-        self._asked[question.var] += 1
-        if question.place in self._done:
-            return self._done[question.place]
+    def consent(self, move: ReadBack) -> bool | None:
+        question = Waiting("confirm", move.text, move.place, CONFIRM)
+        if self._answers:
+            if (agreed := self._answers.consent(replace(move, text=self._shown(move.text)))) is None:
+                self._ask(question, "confirm")
+            return agreed
+        step = next(iter(self._done[move.place]), None) or self._ask(question, "confirm")
+        # An answer that the run has acted on stays a yes, however it would be read today.
+        return step is not self._record.all_steps()[-1] or is_consent(replace(step, text=move.text))
+
+    def _found(self, place: str, is_current: Callable[[Step], bool]) -> Step | None:
+        """What the journal has for a step. Only a corrected slot can put that out of date."""
+        return next((one for one in reversed(self._done[place]) if not self._answers or is_current(one)), None)
+
+    def _free(self, place: str) -> str:
+        return f"{place}.take{len(self._done[place]) + 1}" if self._done[place] else place
+
+    def _shown(self, text: str) -> str:
+        return self._mask.text(text) if self._mask else text
+
+    def _given(self, var: str) -> list[Json]:
+        return [value for name, value in self._record.order.answers if name == var]
+
+    def _ask(self, question: Waiting, kind: StepKind) -> Step:
+        question = replace(question, place=self._free(question.place))
+        given, earlier = self._given(question.var), self._asked[question.var]
         step = Step(place=question.place, kind=kind, name=question.var, text=question.text, started=now())
         if earlier < len(given):
             value = given[earlier]
@@ -170,13 +216,13 @@ class _Doing:
 
     def _add(self, step: Step) -> Step:
         self._journal.add(step)
+        if step.kind not in ("call", "say"):
+            self._asked[step.name] += 1
         if self._mask:
             self._mask.study_step(step)
+        if self._answers and step.kind in ("ask_user", "confirm"):
+            raise _AnsweredError
         return step
-
-
-def is_yes(answer: Json, question: str) -> bool:
-    return answer is True or (isinstance(answer, str) and (answer.lower() == "y" or is_plain_yes(answer, question)))
 
 
 def _as_served(step: Step) -> Step:

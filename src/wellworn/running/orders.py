@@ -13,7 +13,19 @@ from wellworn.library.library import Library
 from wellworn.messages.model import Json, JsonObject
 from wellworn.routines.checker import ROUTINE_NAME, check_routine
 from wellworn.routines.interpreter import input_fault
-from wellworn.routines.model import AskModel, AskUser, CallRoutine, CallTool, Confirm, Routine, called_tools, walk
+from wellworn.routines.model import (
+    AskModel,
+    AskUser,
+    CallRoutine,
+    CallTool,
+    Choose,
+    Collect,
+    Confirm,
+    Input,
+    Routine,
+    called_tools,
+    walk,
+)
 from wellworn.routines.reader import read_routine
 from wellworn.routines.suggestions import did_you_mean
 from wellworn.routines.templates import sole_expression
@@ -62,8 +74,7 @@ class Order:
         problems = [
             problem
             for (file, _), routine in zip(self.texts, self.routines.values(), strict=True)
-            # A routine may allow more tools than it calls, and those need not be at hand.
-            for problem in check_routine(replace(routine, tools=None), file, tools=specs, routines=self.routines)
+            for problem in check_routine(_as_run(routine), file, tools=specs, routines=self.routines)
         ]
         if problems:
             raise RoutineError(problems)
@@ -92,7 +103,7 @@ class Order:
         if fault := input_fault(self.routine, order.inputs):
             raise RunError(fault[0].upper() + fault[1:] + ("" if fault.endswith((".", "?")) else "."))
         steps = [step for routine in self.routines.values() for step in walk(routine.steps)]
-        asked = {step.var for step in steps if isinstance(step, AskUser | AskModel)}
+        asked = {step.var for step in steps if isinstance(step, AskUser | AskModel | Choose | Collect)}
         asked |= {CONFIRM for step in steps if isinstance(step, Confirm)}
         for name, _ in order.answers:
             if name not in asked:
@@ -142,6 +153,12 @@ def _entry(library: Library, name: str, live_only: bool) -> Entry:
     if entry.state in ("suspended", "retired") or (live_only and entry.state != "live"):
         raise RunError(f"{name} is {entry.state}, so it is not run. To allow it: wellworn routines promote {name}")
     return entry
+
+
+def _as_run(routine: Routine) -> Routine:
+    """Without the tools that it only allows, or that serving waits for, which need not be at hand."""
+    inputs = {name: Input(one.type, required=one.required, default=one.default) for name, one in routine.inputs.items()}
+    return replace(routine, tools=None, when=None, inputs=inputs)
 
 
 def _without_key(schema: JsonObject) -> JsonObject:

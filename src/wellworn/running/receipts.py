@@ -76,7 +76,7 @@ class Summary:
     reason: str = ""
     """Why it failed or needs attention, or why a dry run ended early."""
     handed_over: bool = False
-    """Whether it is `failed` because the routine gave way: by `hand_over`, or for want of a plain yes."""
+    """Whether it is `failed` because the routine gave way: by `hand_over`, or for want of a yes or of a value."""
 
     def to_json(self) -> JsonObject:
         return asdict(self, dict_factory=plain)

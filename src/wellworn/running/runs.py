@@ -82,6 +82,7 @@ class Runs:
         value: object,
         *,
         place: str | None = None,
+        relayed: bool = False,
         by: str | None = None,
         proceed: bool = True,
         tools: Tools = None,
@@ -91,12 +92,15 @@ class Runs:
         """Answer the question that a run waits on, and go on. A `confirm` takes `True` or a plain yes.
 
         With the `place` of the question that was shown, the answer is refused if the run has since moved to another.
+        `relayed` says that the caller has read the user's words, and sees to whatever else they ask besides a yes.
         Without `proceed`, or where the tools are missing, the answer is kept and the run waits to be resumed.
         """
         who = by or audit.local_user()
         with Runner(self.store, tools, model, on_say, builtin=self._builtin) as runner:
             return self._go_on(
-                id, runner if proceed else None, first=lambda held: words.answer(held, value, place, who)
+                id,
+                runner if proceed else None,
+                first=lambda held: words.answer(held, value, place, who, relayed=relayed),
             )
 
     def resume(

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias, get_args
 from wellworn.errors import RunError
 from wellworn.messages.model import Json, JsonObject
 from wellworn.routines.schemas import mismatch
+from wellworn.running.answers import RELAYED
 from wellworn.running.journal import Journal
 from wellworn.running.orders import checked_json, from_text
 from wellworn.running.receipts import Step, Summary
@@ -16,7 +17,7 @@ Verdict: TypeAlias = Literal["done", "retry", "failed"]
 """Of a write in doubt: it took effect; it did not, and shall be made; it did not, and counts as a failed call."""
 
 
-def answer(journal: Journal, value: object, place: str | None, by: str) -> None:
+def answer(journal: Journal, value: object, place: str | None, by: str, *, relayed: bool = False) -> None:
     row = journal.record.row
     summary = summary_of(row)
     question = summary.waiting
@@ -30,6 +31,8 @@ def answer(journal: Journal, value: object, place: str | None, by: str) -> None:
     if question.schema is not None and (fault := mismatch(given := fitted(given, question.schema), question.schema)):
         raise RunError(f"The answer does not fit the question's schema: {fault}.")
     step = Step(place=question.place, kind=question.kind, name=question.var, text=question.text, started=row.updated)
+    if relayed and question.kind == "confirm":
+        step = replace(step, arguments={RELAYED: True})
     journal.add(replace(step, result=given, by=by, seconds=max(0.0, (now() - row.updated).total_seconds())))
     journal.note(by, "run.answer", place=question.place, kind=question.kind)
     journal.commit()

@@ -8,13 +8,24 @@ from wellworn.deciding.decision import Served
 from wellworn.deciding.situation import Situation
 from wellworn.library.watch import CheckFinding
 from wellworn.messages.effects import Effects
-from wellworn.messages.model import Assistant, JsonObject, Message, Result, Tool, User
+from wellworn.messages.model import Assistant, Call, JsonObject, Message, Result, Tool, User
 from wellworn.messages.results import call_identity
+from wellworn.routines.moves import ReadBack, Slot
+
+
+def is_comparable(answer: Served) -> bool:
+    """A job words its own questions, and the model cannot be expected to carry on a dialogue as the job would.
+
+    So of a job only the start is compared, by the write that it leads to.
+    """
+    return not answer.engaged and (bool(answer.leads_to) or not isinstance(answer.asks, Slot | ReadBack))
 
 
 def proposal_of(answer: Served, tools: Sequence[Tool]) -> JsonObject:
     """All that comparing needs, as it is stored while the check is open."""
     hints = {tool.name: tool.read_only for tool in tools if tool.read_only is not None}
+    if answer.leads_to:  # Without its words, so that a job which could start at several turns has one check open.
+        return {"leads_to": answer.leads_to, "writes": False, "read_only": hints}
     return {"text": answer.text, "calls": answer.calls, "writes": answer.writes, "read_only": hints}
 
 
@@ -29,6 +40,9 @@ def compare(
     assert isinstance(turn, Assistant)
     if turn.served:  # A retry was served, and took the place of the model's turn.
         return "void"
+    if "leads_to" in proposal:
+        finding = _compare_start(proposal, messages[at:], effects)
+        return "disagreed" if ended and finding == "open" else finding
     if not proposal["calls"]:
         differs = turn.calls or difference(proposal["text"], turn.text, Situation(messages[:at]))
         return "disagreed" if differs else "agreed"
@@ -36,6 +50,23 @@ def compare(
     finding = _compare_calls(proposal, messages[at:], effects)
     # A read that has not come by the end never will. A write that the model was still leading up to shows nothing.
     return ("void" if proposal["writes"] else "disagreed") if ended and finding == "open" else finding
+
+
+def _compare_start(proposal: JsonObject, later: Sequence[Message], effects: Effects) -> CheckFinding:
+    """The next write shows which job was wanted.
+
+    Another replica may let the job take over. Its write then rests on the customer's yes, which shows the same.
+    """
+    for turn in (one for one in later if isinstance(one, Assistant)):
+        if any(call.name in proposal["leads_to"] for call in turn.calls):
+            return "agreed"
+        if any(_is_write(call, proposal, effects) for call in turn.calls):
+            return "void" if turn.served else "disagreed"
+    return "open"
+
+
+def _is_write(call: Call, proposal: JsonObject, effects: Effects) -> bool:
+    return effects.of(Tool(call.name, read_only=proposal["read_only"].get(call.name)), call.arguments) == "write"
 
 
 def _compare_calls(proposal: JsonObject, later: Sequence[Message], effects: Effects) -> CheckFinding:
@@ -50,11 +81,7 @@ def _compare_calls(proposal: JsonObject, later: Sequence[Message], effects: Effe
         if not isinstance(turn, Assistant):
             continue
         made = {_identity(call.name, call.arguments): call for call in turn.calls}
-        wrote = any(
-            effects.of(Tool(call.name, read_only=proposal["read_only"].get(call.name)), call.arguments) == "write"
-            for identity, call in made.items()
-            if identity not in wanted
-        )
+        wrote = any(_is_write(call, proposal, effects) for identity, call in made.items() if identity not in wanted)
         if turn.served and (wrote or wanted & made.keys()):
             return "void"
         if not (wanted := wanted - made.keys()):

@@ -15,13 +15,15 @@ from wellworn.deciding.decision import Forwarded, Served, Verdict
 from wellworn.history.scrubbing import essence, personal_values
 from wellworn.library.baseline import Change
 from wellworn.library.snapshot import Standing
-from wellworn.messages.model import Conversation, Limits, Result, User
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import Assistant, Conversation, Limits, Result, Tool, User
 from wellworn.messages.results import call_identity
+from wellworn.serving.comparison import is_comparable
 from wellworn.serving.passage import Caller
 from wellworn.settings import Settings
 
 _NO_LIMITS = Limits()
-_READS_AWAITED = 1000
+_MOST_AWAITED = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +32,7 @@ class Withheld(Forwarded):
 
     answer: Served = field(repr=False)
     version: int
-    purpose: Literal["spot check", "awaited read", "change"]
+    purpose: Literal["spot check", "awaited", "change"]
     change: Change | None = None
 
 
@@ -51,21 +53,24 @@ class Sampler:
         stretch, place = divmod(turn, length)
         return standing.suspected or place == (int(length * _position(name, str(stretch))) if stretch else length - 1)
 
-    def await_reads(self, answer: Served, conversation: Conversation) -> None:
+    def await_model(self, answer: Served, conversation: Conversation) -> None:
         steps = _steps(conversation)
-        for call in answer.calls:
-            self._awaited[_opening(conversation), call_identity(*call)] = len(steps), hash(steps)
+        for awaited in _awaited(answer):
+            self._awaited[_opening(conversation), awaited] = len(steps), hash(steps)
         with suppress(KeyError):
-            while len(self._awaited) > _READS_AWAITED:
+            while len(self._awaited) > _MOST_AWAITED:
                 self._awaited.popitem(last=False)
 
-    def awaits(self, answer: Served, conversation: Conversation) -> bool:
-        """Whether a check is waiting to see if the model makes one of these reads. Serving it would spoil that."""
-        for call in answer.calls:
-            if checked := self._awaited.get((_opening(conversation), call_identity(*call))):
+    def awaits(self, answer: Served, conversation: Conversation, effects: Effects) -> bool:
+        """Whether a check is waiting to see if the model makes one of these reads, or the write that this job leads to.
+
+        Serving the answer would spoil that.
+        """
+        for awaited in _awaited(answer):
+            if checked := self._awaited.get((_opening(conversation), awaited)):
                 steps = _steps(conversation)
                 if len(steps) > checked[0] and hash(steps[: checked[0]]) == checked[1]:
-                    return True
+                    return not (answer.leads_to and _has_written(conversation, checked[0], effects))
         return False
 
 
@@ -99,14 +104,14 @@ class Gate:
             return Withheld(f"{name}: {change.reason}", answer, standing.version, "change", change)
         if settings.scrub and _may_hold_stand_ins(answer, conversation, settings):
             return Forwarded(f"{name}: an email or number in its answer may be a stand-in")
-        if self.sampler is None or not settings.spot_check_share:
+        if self.sampler is None or not settings.spot_check_share or not is_comparable(answer):
             return answer
-        if self.sampler.awaits(answer, conversation):
-            return Withheld(f"{name}: spot check", answer, standing.version, "awaited read")
+        if self.sampler.awaits(answer, conversation, settings.effects):
+            return Withheld(f"{name}: spot check", answer, standing.version, "awaited")
         if not self.sampler.is_due(caller.agent, name, standing, settings.spot_check_share):
             return answer
         if not answer.writes:
-            self.sampler.await_reads(answer, conversation)
+            self.sampler.await_model(answer, conversation)
         return Withheld(f"{name}: spot check", answer, standing.version, "spot check")
 
 
@@ -118,6 +123,21 @@ def _may_hold_stand_ins(answer: Served, conversation: Conversation, settings: Se
             break
         unknown -= personal_values(message.text)
     return bool(unknown)
+
+
+def _awaited(answer: Served) -> list[str]:
+    return [answer.routine] if answer.leads_to else [call_identity(*call) for call in answer.calls]
+
+
+def _has_written(conversation: Conversation, step: int, effects: Effects) -> bool:
+    """Whether there is a write after so many of the user's messages and results."""
+    tools = {tool.name: tool for tool in conversation.tools}
+    for message in conversation.messages:
+        step -= isinstance(message, User | Result)
+        for call in message.calls if step <= 0 and isinstance(message, Assistant) else ():
+            if effects.of(tools.get(call.name) or Tool(call.name), call.arguments) == "write":
+                return True
+    return False
 
 
 def _opening(conversation: Conversation) -> str:

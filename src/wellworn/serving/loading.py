@@ -46,7 +46,10 @@ def load(settings: Settings, known: Loaded | None) -> Loaded:
         if known and (known.settings, known.revision) == (settings, revision(store)):
             return known
         snapshot = load_snapshot(store)
-    deciders = {agent: _warm_decider(live, settings.effects) for agent, live in snapshot.live.items()}
+    deciders = {
+        agent: _warm_decider(snapshot.live.get(agent, ()), settings.effects, snapshot.idle.get(agent, ()))
+        for agent in {**snapshot.live, **snapshot.idle}
+    }
     shadows = {
         agent: Decider((*shadow, *snapshot.live.get(agent, ())), settings.effects)
         for agent, shadow in snapshot.shadow.items()
@@ -62,9 +65,9 @@ def is_switched_on(settings: Settings) -> bool:
         return switch.is_on(connection, store.workspace)
 
 
-def _warm_decider(routines: Sequence[Guarded], effects: Effects) -> Decider:
+def _warm_decider(routines: Sequence[Guarded], effects: Effects, idle: Sequence[tuple[Guarded, str]]) -> Decider:
     """A decider that has been through one conversation, so that the first real one finds its caches filled."""
-    decider = Decider(routines, effects)
+    decider = Decider(routines, effects, idle)
     names = {name for guarded in routines for name in called_tools(guarded.routine)}
     tools = tuple(Tool(name, parameters={"type": "object"}) for name in names)
     with suppress(Exception):  # The gateway reports a decider that fails, on a call that shows why.

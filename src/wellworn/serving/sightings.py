@@ -12,7 +12,7 @@ from wellworn.history.scrubbing import Scrubber
 from wellworn.history.trail import Line
 from wellworn.library.baseline import Change
 from wellworn.messages.model import Assistant, Conversation, JsonObject, Message, Result, User
-from wellworn.serving.comparison import proposal_of
+from wellworn.serving.comparison import is_comparable, proposal_of
 from wellworn.serving.gate import Withheld
 from wellworn.serving.loading import Loaded
 from wellworn.serving.passage import Passage
@@ -141,7 +141,8 @@ def _shadow(seen: Sighting, call: ModelCall, loaded: Loaded, mode: str) -> None:
     else:
         line.kind, line.reason = "shadow", f"{answer.routine} would have served"
         seen.ready = answer.routine, standing.version
-        seen.checks.append((answer.routine, standing.version, proposal_of(answer, request.tools), standing.live))
+        if is_comparable(answer):
+            seen.checks.append((answer.routine, standing.version, proposal_of(answer, request.tools), standing.live))
 
 
 def _read_call(passage: Passage) -> ModelCall | None:

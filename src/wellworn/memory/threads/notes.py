@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from wellworn.language import english
-from wellworn.language.consent import asks_consent, is_plain_yes
+from wellworn.language.consent import asks_consent, read_answer
 from wellworn.language.words import name_words, split_sentences, words
 from wellworn.memory.threads.shapes import Read, spelled
 from wellworn.memory.threads.tokens import line
@@ -114,7 +114,7 @@ class _Reader:
     def _said(self, text: str) -> None:
         if "goal" not in self.notes and not _SMALL_TALK.issuperset(words(text[:2000])):
             self.notes["goal"] = line(text, 2000)
-        if self._reply and is_plain_yes(text, self._reply) and asks_consent(self._reply):
+        if self._reply and read_answer(text, self._reply) == "yes" and asks_consent(self._reply):
             self.notes["facts" if _CHECKS_A_FACT.search(self._reply) else "steps"].append(line(self._reply, 1000))
             return
         for sentence in split_sentences(text):

@@ -80,7 +80,7 @@ def _box(step: Step, routine: Routine, effects: Effects) -> Box:
         case model.Collect():
             return _slot("Take from the user's words", step, {"pattern": step.pattern})
         case model.Confirm():
-            return Box("talk", "Wait for a plain yes", text=step.text)
+            return Box("talk", "Wait for a yes", text=step.text)
         case model.Verify():
             return Box("logic", "Verify", step.condition, step.message)
         case model.AskModel():

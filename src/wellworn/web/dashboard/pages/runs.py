@@ -35,7 +35,8 @@ def show(visit: Visit) -> View:
 def answer(visit: Visit) -> Done:
     owner, run = _runs(visit), visit.text("id")
     waiting = owner.get(run).waiting
-    value = visit.text("answer") == "yes" if waiting and waiting.kind == "confirm" else visit.text("answer")
+    typed = visit.text("answer")
+    value = typed == "yes" if waiting and waiting.kind == "confirm" and typed in ("yes", "no") else typed
     # The place is always given, so that an answer to a question that has passed is refused.
     owner.answer(run, value, place=visit.text("place"), by=visit.by, proceed=bool(visit.text("proceed")))
     return _done(visit, "answered")
