@@ -62,7 +62,7 @@ def test_a_mistake_is_reported_with_its_line(step, problem):
         ("more_or_less(0)", "none"),
         ("region_code('New York')", "NY"),
         (
-            "describe({'name': 'Saw', 'fit': {'teeth': 40, 'use': 'soft_wood'}, 'note': null}, ['name', 'fit', 'note'])",
+            "describe({'name': 'Saw', 'fit': {'teeth': 40, 'use': 'soft_wood'}, 'by': null}, ['name', 'fit', 'by'])",
             "Saw, teeth 40, soft wood",
         ),
     ],

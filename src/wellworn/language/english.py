@@ -51,13 +51,6 @@ PREPOSITIONS = _words("at back for from in on to using via with within")
 LEAD_INS = ("done!", "great", "ok", "okay", "please note that")
 CONDITIONS = _words("assuming if once provided unless until when whether")
 
-YES_PHRASES = (
-    *_words("absolutely affirmative agreed confirm confirmed correct ok okay proceed sure yeah yep yes yup"),
-    "do it",
-    "go ahead",
-    "please do",
-    "sounds good",
-)
 YES_WORDS = _words("absolutely affirmative agreed confirm confirmed correct ok okay proceed sure yeah yep yes yup")
 ASSENT = _words(
     "accurate agree ahead appreciate assistance continue details everything exactly fine go good great help let like"

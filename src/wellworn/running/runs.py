@@ -89,7 +89,7 @@ class Runs:
         model: Model | None = None,
         on_say: OnSay | None = None,
     ) -> Receipt:
-        """Answer the question that a run waits on, and go on. A `confirm` takes `True` or a plain yes.
+        """Answer the question that a run waits on, and go on. A `confirm` takes `True` or a yes in words.
 
         With the `place` of the question that was shown, the answer is refused if the run has since moved to another.
         `relayed` says that the caller has read the user's words, and sees to whatever else they ask besides a yes.
