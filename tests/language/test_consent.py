@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from wellworn.language.consent import asks_consent, is_plain_yes, is_yes, leaves_open, read_answer
+from wellworn.language.consent import asks_consent, is_yes, leaves_open, read_answer
 
 RENEW = "I can renew loan L-16877 for two weeks. Shall I go ahead?"
 MOVE = "I can move bookings BK-1 and BK-2 from Monday to Friday. Shall I proceed?"
@@ -183,7 +183,6 @@ def test_what_is_not_english_is_no_yes(answer):
 def test_a_yes_with_a_question_about_something_else_is_a_yes_and_more(answer):
     assert read_answer(answer, RENEW) == "yes and more"
     assert is_yes(answer, RENEW)
-    assert not is_plain_yes(answer, RENEW)
 
 
 @pytest.mark.parametrize(

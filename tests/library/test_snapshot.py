@@ -21,6 +21,14 @@ def test_a_snapshot_holds_the_current_live_and_shadow_versions_by_agent(store, l
     assert snapshot.revision == revision(store)
 
 
+def test_learned_proposals_are_idle_only_beside_a_live_routine(store, library):
+    idea = finding("idea", state="proposed")
+    library.settle([idea], learned_through=1)
+    assert load_snapshot(store).idle == {}
+    library.settle([idea, finding("greet")], learned_through=2)
+    assert load_snapshot(store).idle == {"default": ((idea.guarded, "proposed"),)}
+
+
 def test_the_revision_rises_with_every_change_and_with_nothing_else(store, library):
     for change in (
         lambda: library.settle([finding()], learned_through=1),

@@ -104,6 +104,14 @@ def test_without_elicitation_the_agent_passes_the_questions_on(agent, done):
     assert [one["id"] for one in agent.routine_read("runs", status="done")["runs"]] == [first["run"]]
 
 
+def test_the_agent_passes_on_a_choice_a_correction_and_a_yes_with_a_question(agent, store, done):
+    live(store, POST.replace("ask_user: {", "choose: {among: [Oslo, Turin], "))
+    run = agent.routine_run("start", name="post_card")
+    for answer in ("1", "No, Turin", "Yes. What are your opening hours?"):
+        run = agent.routine_run("answer", run=run["run"], place=run["waiting"]["place"], answer=answer)
+    assert (run["status"], done()) == ("done", ["stamped", "Turin"])
+
+
 @pytest.mark.parametrize("mode", ["legacy", "2026-07-28"])
 def test_with_elicitation_the_user_is_asked_and_no_step_is_repeated(seat, done, mode):
     person = user("Oslo", True)

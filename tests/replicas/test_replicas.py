@@ -9,11 +9,11 @@ import pytest
 from tests.support.provider import MODEL_TEXT
 from tests.support.serving import SERVED, eventually
 from wellworn.access.tokens import Tokens
-from wellworn.messages.model import Assistant
 from wellworn.demo.dialogue import history
 from wellworn.errors import StoreError
 from wellworn.history.history import History
 from wellworn.library.backlog import due_agents
+from wellworn.messages.model import Assistant
 from wellworn.store import counters
 from wellworn.store.locked import UnreachableStoreError
 
@@ -69,7 +69,7 @@ def test_a_suspension_reaches_both_within_five_seconds(cluster):
     deadline = time.monotonic() + 5
     while True:
         late = time.monotonic() > deadline
-        if cluster.labels() == ["forwarded; reason=no routine is live"] * 2:
+        if cluster.labels() == ["forwarded; reason=locate_parcel: it is suspended"] * 2:
             break
         assert not late
         time.sleep(0.05)

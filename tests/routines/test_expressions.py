@@ -144,7 +144,7 @@ def test_odd_data_that_is_not_read_does_no_harm():
         ("huge + 1", "an integer past 64 bits"),
         ("nan", "infinite or undefined"),
         ("nan + 1", "needs a finite number"),
-        ("money('3')", "money: needs a number, not a string"),
+        ("money('three')", "money: needs a number, not a string"),
         ("min([])", "not empty"),
         ("max([1, 'a'])", "values that have an order"),
         ("round(1, 99)", "at most 18 digits"),

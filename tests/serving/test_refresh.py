@@ -61,7 +61,7 @@ def test_a_suspended_routine_stops_without_a_restart(home, start):
     make_live(home)
     routines = start()
     suspend(home)
-    eventually(lambda: outcome(routines) == "no routine is live")
+    eventually(lambda: outcome(routines) == "locate_parcel: it is suspended")
 
 
 def test_an_unchanged_store_is_not_loaded_again_and_does_not_expire(home, start):
@@ -123,7 +123,7 @@ def test_a_broken_routine_is_logged_once_and_the_others_serve(home, store, start
     routines = start()
     assert (outcome(routines), outcome(routines, "desk")) == ("served", "no routine is live")
     suspend(home)
-    eventually(lambda: outcome(routines) == "no routine is live")
+    eventually(lambda: outcome(routines) == "locate_parcel: it is suspended")
     assert ["locate_parcel" in record.getMessage() for record in caplog.records] == [True]
 
 
@@ -151,7 +151,7 @@ while len(children) < 3 and (child := os.fork()):
     children.append(child)
 if child:
     suspend(home)
-eventually(lambda: not routines.current().deciders)
+eventually(lambda: not routines.current().standings)
 if not child:
     os._exit(0)
 assert [os.waitpid(child, 0)[1] for child in children] == [0, 0, 0]

@@ -33,6 +33,8 @@ tools: {get_box: read, ship: write}
 inputs: {boxes: list}
 steps:
   - ask_user: {question: "Where to?", var: place}
+  - choose: {var: speed, among: [slow, fast], question: "How fast?"}
+  - collect: {var: day, pattern: <date>, question: "When?"}
   - ask_model: {question: "Is it far?", schema: {type: boolean}, var: far}
   - for_each:
       var: box
@@ -132,6 +134,18 @@ def test_a_form_needs_its_key_its_origin_and_a_small_body(filled):
     assert filled.http.post(path, data=key | {"reason": "x" * 2**16}).status_code == 413
     assert filled.get(path, params=key).status_code == 405
     assert Library(filled.store).get(filled.ids.routine).state == "proposed"
+
+
+def test_a_read_back_can_be_corrected(filled, tmp_path):
+    (tmp_path / "pick.yaml").write_text(
+        "routine: pick\nsteps:\n  - choose: {var: town, among: [Oslo, Turin], question: Where}\n"
+        "  - confirm: Send it to ${town}?\n"
+    )
+    runs = Runs(filled.store)
+    runs.start(tmp_path / "pick.yaml", {}, id="pick", answers={"town": "1"})
+    assert "Change it" in words(filled.get("/runs/pick"))
+    filled.post("/runs/pick/answer", answer="No, Turin", place="2", proceed="yes")
+    assert runs.get("pick").waiting.text == "Send it to Turin?"
 
 
 def test_a_word_on_a_version_or_a_question_that_has_passed_is_refused(filled):

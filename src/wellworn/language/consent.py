@@ -59,11 +59,6 @@ def is_yes(answer: str, question: str = "", known: str = "") -> bool:
     return read_answer(answer, question, known) in ("yes", "yes and more")
 
 
-def is_plain_yes(answer: str, question: str = "") -> bool:
-    """Whether `answer` says yes to `question`, and asks nothing more."""
-    return read_answer(answer, question) == "yes"
-
-
 @lru_cache(maxsize=4096)
 def leaves_open(text: str, question: str = "", known: str = "") -> bool:
     """Whether a message holds a question or a further request, beyond answering `question`. In doubt, it does."""

@@ -109,7 +109,7 @@ def script_of(text: str, file: str) -> Script:
 
 def _take(line: str, prompt: list[System], parts: list[_Part]) -> None:
     if _UNDECODED.search(line):
-        raise HistoryError("is not UTF-8 text. Save the file as UTF-8.")
+        raise HistoryError("is not UTF-8 text, or holds a NUL. Save the file as UTF-8.")
     named, tool = _SPEAKER.fullmatch(line), _TOOL.fullmatch(line)
     speaker, words = (named[1].lower(), named[2]) if named else ("model" if tool else "customer", line)
     if not words:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from wellworn.language.consent import asks_consent, is_plain_yes
+from wellworn.language.consent import asks_consent, read_answer
 from wellworn.language.words import Text, name_words
 from wellworn.learning.drafts import identifier, subject_of
 from wellworn.learning.episodes import FEWEST_GROUPS
@@ -156,7 +156,9 @@ class _Grower:
         if share < ENOUGH:
             raise UnexplainedError("the agent asks different things")
         events = [(cursor, cursor.event) for cursor in cursors if isinstance(cursor.event, Asked)]
-        agreed = [at for at, event in events if asks_consent(event.text) and is_plain_yes(event.answer, event.text)]
+        agreed = [
+            at for at, event in events if asks_consent(event.text) and read_answer(event.answer, event.text) == "yes"
+        ]
         if 2 * len(agreed) > len(cursors):
             return [model.Confirm(question)], agreed
         return asking(question, [(cursor, event.answer) for cursor, event in events], taken), cursors

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from wellworn.language.consent import is_plain_yes
+from wellworn.language.consent import read_answer
 from wellworn.learning.procedures.cursors import MISSING
 from wellworn.learning.procedures.growing import Procedure
 from wellworn.learning.procedures.traces import Asked, Called, Told, Trace
@@ -60,7 +60,7 @@ class _Recorded:
 
     def consent(self, move: ReadBack) -> bool | None:
         asked = self._asked(move.text)
-        return is_plain_yes(asked.answer, asked.text) if asked else None
+        return read_answer(asked.answer, asked.text) == "yes" if asked else None
 
     def said(self, move: Statement) -> bool:
         told = self.left[0] if self.left else None
