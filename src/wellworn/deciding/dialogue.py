@@ -160,12 +160,12 @@ class Dialogue:
                 before = [one.value for one in state]
                 state, unsure = _after(slot, turn, state, found, unsure)
                 self._heard.add(turn.at)
+                if _takes_several(slot) and 0 < len(before) < len(state) and len(turn.text.clauses) == 1:
+                    self._added.add(turn.at)
                 naming.append(turn.at)
                 if [one.value for one in state] != before or not state:
                     self._changed.add(turn.at)
                     settled = turn
-                    if _takes_several(slot) and 0 < len(before) < len(state) and len(turn.text.clauses) == 1:
-                        self._added.add(turn.at)
         if stray:
             return None, f'the customer named a "{slot.var}" that it cannot offer'
         if settled and state and not unsure:
