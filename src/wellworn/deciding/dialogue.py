@@ -5,7 +5,7 @@ an early answer, an answer to two questions and a correction are all the same ca
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import lru_cache
 from itertools import pairwise
@@ -208,6 +208,8 @@ class Dialogue:
             prompted = turn.step is None and turn.asked is not None and "?" in turn.asked.raw
             bare = asked or (prompted and input_key(slot.var) in self.guarded.guards)
             found = list(_values(slot.step.pattern, turn.text.raw, self.calendar.today, asked=bare))
+            means = {said.lower(): value for said, value in slot.step.means.items()}
+            found = [replace(one, value=means.get(str(one.value).lower(), one.value)) for one in found]
         else:
             return []
         if slot.options and slot.var not in self.cast.contested:

@@ -401,9 +401,7 @@ class Arguments:
             return False
         var, spaced = self._variable(name), any("_" in one for one in allowed)
         labels = [one.replace("_", " ") for one in allowed]
-        unsaid = [
-            one for one in self.segments if not _names(one, labels, spelled(one.arguments[name]).replace("_", " "))
-        ]
+        unsaid = [one for one in self.segments if not _names(one, labels, name)]
         unsaid = [
             one
             for one in unsaid
@@ -473,7 +471,21 @@ class Arguments:
             if not any(mentions(kind, it.text.raw, today=one.situation.today) for it in one.said)
         ]
         step = Collect(var, f"<{kind}>", "", self._default(name, [one for one in unsaid if one not in found[kind]]))
+        if kind == "name":
+            step = replace(step, means=self._short_names(name, [one for one in self.segments if one not in found[kind]]))
         return self._add(Value(var, noun_of(name), f"${{{shown}}}", step, name, given=found[kind]), template)
+
+    def _short_names(self, name: str, unsaid: Sequence[Segment]) -> JsonObject:
+        """What customers wrote for a name that several of them wanted, and nobody wrote for another."""
+        users = Counter(value for value, _ in {(spelled(one.arguments[name]), one.group) for one in self.segments})
+        meant: dict[str, set[tuple[str, str]]] = defaultdict(set)
+        for one in unsaid:
+            value = spelled(one.arguments[name])
+            said = {found.value for it in one.said for found in mentions("name", it.text.raw, asked=True)}
+            for short in (short for short in said if short[0] == value[0] and short not in users):
+                meant[short.lower()].add((value, one.group))
+        agreed = {short: pairs for short, pairs in meant.items() if len({value for value, _ in pairs}) == 1}
+        return {short: value for short, pairs in sorted(agreed.items()) for value, _ in list(pairs)[:1] if len(pairs) > 1 and users[value] >= 2 * FEWEST_GROUPS}
 
     def _code(self, name: str) -> bool:
         said = [
@@ -630,10 +642,12 @@ def _shown(var: str, label: Label | None, *, several: bool) -> str:
     )
 
 
-def _names(segment: Segment, labels: Sequence[str], wanted: str = "") -> bool:
-    """Whether the customer named one of the options, or this one."""
-    found = (naming for one in segment.said for naming in namings(tuple(labels), one.text.raw, asked=False))
-    return any(not wanted or labels[one.option] == wanted for one in found)
+def _names(segment: Segment, labels: Sequence[str], argument: str = "") -> bool:
+    """Whether the customer named one of the options. For an argument: its value, since the last call that took one."""
+    since = max((one.at for one in segment.situation.exchanges if argument in one.call.arguments), default=-1)
+    said = (one.text.raw for one in segment.said if one.at > since)
+    found = {labels[one.option] for text in said for one in namings(tuple(labels), text, asked=False)}
+    return spelled(segment.arguments[argument]).replace("_", " ") in found if argument else bool(found)
 
 
 def _said(segment: Segment, kind: str, value: Json, *, asked: bool = True) -> Json:

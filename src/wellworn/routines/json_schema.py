@@ -76,7 +76,7 @@ def _step() -> JsonObject:
         several={"type": "boolean"},
         **slot,
     )
-    collect = _record("var pattern question", pattern=_told(_TEXT, "A kind, or a regular expression."), **slot)
+    collect = _record("var pattern question", pattern=_told(_TEXT, "A kind, or a regular expression."), means=_told(_MAP, "What people write, and the value that is taken for it."), **slot)
     arguments = _MAP | {"properties": {"output": output}, "propertyNames": {"not": {"enum": sorted(STEP_KEYS)}}}
     keywords = {
         "choose": _told({"anyOf": [choose, arguments]}, "Take the option that the customer names, or ask which."),

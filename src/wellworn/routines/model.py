@@ -101,6 +101,8 @@ class Collect(Located):
     question: str
     default: Json = None
     after: tuple[str, ...] = ()
+    means: JsonObject = field(default_factory=dict)
+    """What people write, in any letter case, and the value that is taken for it."""
 
 
 ITEM = "item"

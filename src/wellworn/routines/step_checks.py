@@ -131,6 +131,8 @@ def _slot(findings: Findings, step: model.Choose | model.Collect, spot: Spot, va
         findings.check_template(spot, step.label, variables | {model.ITEM: ""})
         if not isinstance(step.among, list) and sole_expression(step.among) is None:
             findings.lack(spot, 'needs a list after "among", or one ${…} that gives a list.', "among")
+    elif not findings.check_json(spot, step.means):
+        pass
     elif kind := kind_named(step.pattern):
         if kind not in KINDS:
             known = ", ".join(f"<{one}>" for one in KINDS)

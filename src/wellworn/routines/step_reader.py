@@ -122,10 +122,11 @@ def _choose(document: Document, body: Node, line: int) -> Step:
 
 
 def _collect(document: Document, body: Node, line: int) -> Step:
-    fields = record_of(document, body, "collect", "var pattern question", "default after")
+    fields = record_of(document, body, "collect", "var pattern question", "default after means")
     default = fields.nodes["default"].to_json() if "default" in fields else None
     pattern, question = fields.text("pattern"), fields.prose("question")
-    return model.Collect(fields.text("var"), pattern, question, default, fields.texts("after"), line=line)
+    means = fields.map("means").to_json()
+    return model.Collect(fields.text("var"), pattern, question, default, fields.texts("after"), means, line=line)
 
 
 def _ask_model(document: Document, body: Node, line: int) -> Step:

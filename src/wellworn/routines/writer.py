@@ -85,7 +85,7 @@ def _step(step: Step) -> Json:
             options = {"among": among, **_given(several=step.several, label=step.label)}
             return {"choose": _slot(step, options)}
         case model.Collect():
-            return {"collect": _slot(step, {"pattern": step.pattern})}
+            return {"collect": _slot(step, {"pattern": step.pattern, **_given(means=step.means)})}
         case model.AskModel():
             return {"ask_model": {"question": step.question, "schema": step.schema, "var": step.var}}
         case model.Verify():

@@ -78,7 +78,7 @@ def _box(step: Step, routine: Routine, effects: Effects) -> Box:
             offered = {"among": step.among} | ({"shown as": step.label} if step.label else {})
             return _slot(f"Let the user choose {'several' if step.several else 'one'}", step, offered)
         case model.Collect():
-            return _slot("Take from the user's words", step, {"pattern": step.pattern})
+            return _slot("Take from the user's words", step, {"pattern": step.pattern, **step.means})
         case model.Confirm():
             return Box("talk", "Wait for a yes", text=step.text)
         case model.Verify():
