@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from wellworn.deciding.situation import Exchange, Situation, Utterance
 from wellworn.deciding.talk import SAME_DEED, deed_of, tool_stems
 from wellworn.language import english
-from wellworn.language.consent import leaves_open
+from wellworn.language.consent import leaves_open, read_answer
 from wellworn.language.options import is_id, tokens
 from wellworn.language.words import Text, name_words, stem, stems
 
 _WISHING = stems(frozenset({"also", "and", "like", "need", "please", "then", "want", "you", "just", "let"}))
 _PROMISE = re.compile(r"(?i)\b(?:I|we)(?:['\u2019]ll| will| can then| am going to|['\u2019]m going to)\b")
 _PERSON = stems(english.PEOPLE_IN_CHARGE)
+_FURTHER = english.ADDITIONS | english.INQUIRIES | {"after", "afterwards", "tell", "then", "too"}
 _REACH = 6
 """Words from a deed to the thing that it is done to."""
 
@@ -41,7 +42,11 @@ def still_open(situation: Situation, *, answered: bool) -> str:
 def asks_more(message: Text, question: str, done: Sequence[Exchange]) -> bool:
     """Whether a message has a question or a further request. One that only asks for these very calls has neither."""
     known = " ".join(f"{one.call.name.replace('_', ' ')} {one.call.arguments}" for one in done[-3:])
-    return leaves_open(message.raw, question, known)
+    if (answer := read_answer(message.raw, question, known)) in ("yes", "yes and more"):
+        return answer != "yes"
+    # The model has read it and written. What it has only told, such as why, needs no answer.
+    asking = (one for one in message.sentences if one.is_question or not _FURTHER.isdisjoint(one.words))
+    return any(leaves_open(one.raw, question, known) for one in asking)
 
 
 def _wishes(requests: Sequence[Utterance], tool: str, done: Sequence[Exchange]) -> bool:

@@ -15,7 +15,7 @@ from wellworn.messages.effects import Effects
 from wellworn.proving.bounds import upper_bound
 from wellworn.proving.folds import Fold, counterparts, split
 from wellworn.proving.replay import Replay, Trial, known_order, known_results
-from wellworn.proving.selection import Policy, best_policy, by_part, counted, is_within, objection, pool
+from wellworn.proving.selection import Policy, best_policy, beyond_help, by_part, counted, is_within, objection, pool
 from wellworn.routines.guards import Guarded
 
 Progress: TypeAlias = Callable[[str, float], object]
@@ -71,26 +71,15 @@ class Examination:
         first = trials = self._replay(folds, policy)
         on_request = {one.name for one in drafts if (when := one.guarded.routine.when) and when.requests}
         pooled = pool(first, on_request - written)
-        # A routine that is dropped or made stricter changes what the others meet, so each choice is tried again.
+        # A routine that cannot be mended takes turns from others and misleads them, so they are judged without it.
+        hopeless = beyond_help(first, self.max_error, policy, adjustable)
+        if hopeless:
+            policy = replace(policy, thresholds={name: one for name, one in policy.thresholds.items() if name not in hopeless})
+            trials = self._replay(folds, policy)
+            first = [*trials, *(one for one in first if one.part in hopeless)]
+        # One that is dropped or made stricter changes what the others meet too, so each choice is tried again.
         for round_ in range(_ROUNDS):
             stricter = best_policy(trials, self.max_error, policy, adjustable, pooled)
-            if not round_:
-                # A routine may have had few turns only because one that has now been dropped took them.
-                records = by_part(trials)
-                spared = {
-                    name: LOWEST_THRESHOLD
-                    for name in policy.thresholds
-                    if not any(one.disagreement for one in records[name])
-                }
-                stricter = (
-                    replace(stricter, thresholds=spared | dict(stricter.thresholds))
-                    if any(
-                        one.disagreement
-                        for name in policy.thresholds.keys() - stricter.thresholds.keys()
-                        for one in records[name]
-                    )
-                    else stricter
-                )
             if stricter == policy:
                 break
             self.progress("Checking the routines together", 0.82 + 0.04 * round_)

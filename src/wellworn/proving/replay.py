@@ -126,7 +126,7 @@ class Replay:
         if fault in _EXCUSED and self._unheard:
             return False
         trial = self._trial(served, "reply", fault, at)
-        if fault and self._stray and self._stray[1] == len(self._live.messages):  # It follows from a read that the agent did not make here.
+        if fault and not served.asks and self._stray and self._stray[1] == len(self._live.messages):  # It follows from a read that the agent did not make here.
             trial.part, trial.chance, trial.closing = self._stray[0].part, self._stray[0].chance, False
         if fault is None:
             trial.saved = 1

@@ -61,8 +61,12 @@ def without_report(job: Guarded) -> Guarded:
 
 
 def by_part(trials: Sequence[Trial]) -> Mapping[str, list[Trial]]:
+    return _by_part(counted(trials))
+
+
+def _by_part(trials: Sequence[Trial]) -> Mapping[str, list[Trial]]:
     found: dict[str, list[Trial]] = defaultdict(list)
-    for trial in counted(trials):
+    for trial in trials:
         found[trial.part].append(trial)
     return found
 
@@ -150,6 +154,16 @@ def is_within(trials: Sequence[Trial], max_error: float) -> bool:
     return error(trials) <= max_error and upper_bound(trials) <= max_error
 
 
+def beyond_help(trials: Sequence[Trial], max_error: float, policy: Policy, adjustable: Collection[str]) -> set[str]:
+    """The routines that disagree with the agent, and that no threshold makes fit to serve."""
+    records = _by_part(trials)
+    return {
+        name
+        for name, lowest in policy.thresholds.items()
+        if error(records[name]) > max_error and not any(_choices(records[name], lowest, name in adjustable, max_error, False))
+    }
+
+
 def best_policy(
     trials: Sequence[Trial], max_error: float, floor: Policy, adjustable: Collection[str], pooled: Collection[str] = ()
 ) -> Policy:
@@ -158,9 +172,7 @@ def best_policy(
     A disagreement is given a price in calls, one for reads and one for replies, and each routine takes the threshold
     that pays best at that price. The prices are as low as the cap allows.
     """
-    records: dict[str, list[Trial]] = defaultdict(list)
-    for trial in trials:
-        records[trial.part].append(trial)
+    records = _by_part(trials)
     choices = {
         name: list(_choices(records[name], lowest, name in adjustable, max_error, name in pooled))
         for name, lowest in sorted(floor.thresholds.items())
