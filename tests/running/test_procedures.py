@@ -4,9 +4,9 @@ import random
 import pytest
 
 from wellworn.learning.episodes import episodes_of
-from wellworn.learning.procedures.learner import learn_procedures
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Call, Conversation, Result, User
+from wellworn.proving.chores import proved_chores
 from wellworn.routines import model
 from wellworn.routines.writer import write_routine
 
@@ -33,7 +33,7 @@ def learned(agent, count=40, **fields):
     for number in range(count):
         agent(talk := Talk(number))
         history.append((number, Conversation(tuple(talk.messages), **{"group": f"u{number}"} | fields)))
-    return [one.routine for one in learn_procedures(episodes_of(history, Effects()), 0.15)]
+    return [one.routine for one in proved_chores(episodes_of(history, Effects()), 0.15)]
 
 
 def steps_of(routine, kind):
@@ -113,7 +113,7 @@ def test_a_loop_and_a_read_back_are_learned():
     (routine,) = learned(fines, 60)
     (loop,), (confirm,) = steps_of(routine, model.ForEach), steps_of(routine, model.Confirm)
     assert (loop.items, loop.steps[0].arguments) == ("${loans.loans}", {"id": "${item.id}"})
-    assert "money(sum(every_fine.map(each, each.fine)))" in confirm.text
+    assert 'money(sum(every_fine.map(each, each.fine)), "$")' in confirm.text
     assert steps_of(routine, model.CallTool)[-1].arguments["card"] == "${card}"
     assert "C40" not in write_routine(routine)
 

@@ -6,14 +6,14 @@ conversation in a way that the routine cannot check. A word that depends on a fi
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, reduce
 from math import comb
 from operator import and_
 
 from wellworn.language import english
-from wellworn.language.words import stems, text_of
+from wellworn.language.words import name_words, stems, text_of
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.facts import ERROR, RESULT, Case
 from wellworn.learning.vocabulary import Vocabulary
@@ -21,6 +21,7 @@ from wellworn.learning.wording import Reply, Sentence
 from wellworn.routines.templates import escape
 
 _MOST_CASES = 6
+_MOST_LISTED = 8
 _PLEASANT = stems(english.PLEASANTRIES)
 _SAME_CLAIM = 0.6
 _CHANCE = 0.03
@@ -46,8 +47,9 @@ class Claims:
     Sets of replies are bit masks, since each word is compared with every case and ground.
     """
 
-    def __init__(self, replies: Sequence[Reply], vocabulary: Vocabulary) -> None:
-        self._replies = replies
+    def __init__(self, replies: Sequence[Reply], vocabulary: Vocabulary, fewest: int = FEWEST_GROUPS) -> None:
+        """`fewest` users must have been told a thing."""
+        self._replies, self._fewest = replies, fewest
         self._vocabulary = vocabulary
         self._everyone = (1 << len(replies)) - 1
         self._by_group = _masks([reply.group] for reply in replies)
@@ -141,16 +143,28 @@ class Claims:
             return None
         if not all(self._is_bound(expression, allowed) for expression in expressions):
             return None
-        if (support := self._support(sentence.gist)) < FEWEST_GROUPS:
+        if (support := self._support(sentence.gist)) < self._fewest:
             return None
         pieces = [*(f"${{{expression}}}" for expression in expressions), ""]
         template = "".join(escape(text) + piece for text, piece in zip(sentence.literals, pieces, strict=True))
         return Claim(template, expressions, limits, support / len(self._by_group))
 
+    def beginnings(self, sentences: Sequence[Sentence], source: Reply) -> Iterator[tuple[str, bool]]:
+        """A template for a reply up to each of its sentences that may be said again, and whether that is all of it."""
+        claims = [(one, self.claim(one, source)) for one in sentences]
+        claims = [(one, claim) for one, claim in claims if claim or not one.point.courtesy]
+        template = ""
+        for at, (sentence, claim) in enumerate(claims, 1):
+            if claim is None:
+                return
+            template = f"{template}{sentence.gap}{claim.template}".strip()
+            if not template.endswith(":") or at == len(claims):
+                yield template, at == len(claims)
+
     def _is_common(self, term: str) -> bool:
         users = self._groups_in(self._with_term.get(term, 0))
         if term.isalpha():
-            return users >= FEWEST_GROUPS and self._vocabulary.is_shared(term)
+            return users >= self._fewest and self._vocabulary.is_shared(term)
         # A figure is the business's own if many users hear it, and it is not in their data or their words.
         echoed = self._with_ground[2].get(term, 0) & self._with_term.get(term, 0)
         return users >= max(FEWEST_GROUPS, 0.3 * len(self._by_group)) and not (echoed and len(term) > 2)
@@ -198,7 +212,7 @@ class Claims:
         """Whether an expression is what the agent states, and did not just happen to equal it."""
         plain = expression.removeprefix("lower(").removesuffix(")") if expression.startswith("lower(") else expression
         stating = self._stating[plain] | self._stating[f"lower({plain})"]
-        if self._groups_in(stating) < FEWEST_GROUPS:
+        if self._groups_in(stating) < self._fewest:
             return False
         return not expression.startswith(("money(", '"')) or _rate(stating, among & self._with_amount) >= 0.75
 
@@ -212,6 +226,19 @@ class Claims:
             if len(words & others) ** 2 >= _SAME_CLAIM**2 * len(words) * len(others)
         )
         return len(alike)
+
+
+def stated_values(replies: Sequence[Reply], share: float) -> str:
+    """A template that lists the values which this share of the replies state, however they are worded."""
+    left, found = [list(one.stated.values()) for one in replies], dict[str, str]()
+    while len(found) < _MOST_LISTED:
+        votes = Counter(one for slots in left for slot in slots for one in slot)
+        best = max(votes, key=lambda one: (votes[one], -one.count("(")), default="")
+        if not best or votes[best] < share * len(replies):
+            break
+        left = [[slot for slot in slots if best not in slot] for slots in left]
+        found.setdefault(" ".join(name_words(re.findall(r"[A-Za-z_]\w*", best)[-1])).capitalize(), best)
+    return " ".join(f"{label}: ${{{expression}}}." for label, expression in found.items())
 
 
 def narrowed(limits: Limits, more: Limits) -> Limits:

@@ -7,11 +7,15 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from wellworn.errors import RoutineError
 from wellworn.language import english
 from wellworn.language.words import name_words, verb_of
 from wellworn.learning.episodes import Moment
 from wellworn.learning.segments import Segment
 from wellworn.routines.guards import Guarded
+from wellworn.routines.model import Routine
+from wellworn.routines.reader import read_routine
+from wellworn.routines.writer import write_routine
 
 Kind: TypeAlias = Literal["read", "write", "reply", "job"]
 
@@ -99,3 +103,11 @@ def access(variable: str, path: Iterable[str]) -> str:
         else f"[{json.dumps(key)}]"
         for key in path
     )
+
+
+def can_be_written(routine: Routine) -> bool:
+    """A history may hold names that the routine language cannot spell."""
+    try:
+        return read_routine(write_routine(routine)) == routine
+    except RoutineError:
+        return False

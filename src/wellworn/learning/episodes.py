@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Protocol
 
 from wellworn.deciding.features import Observer
 from wellworn.deciding.situation import Exchange, Situation
@@ -61,6 +62,15 @@ def episodes_of(history: Sequence[tuple[int, Conversation]], effects: Effects) -
         _unfold(Episode(number, group, conversation, effects))
         for (number, conversation), group in zip(history, groups, strict=True)
     ]
+
+
+class _OfAUser(Protocol):
+    @property
+    def group(self) -> str: ...
+
+
+def users(things: Iterable[_OfAUser]) -> int:
+    return len({one.group for one in things})
 
 
 def count_groups(moments: Iterable[Moment]) -> int:

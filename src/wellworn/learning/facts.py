@@ -2,12 +2,17 @@
 
 import json
 import re
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
+import regex
+
 from wellworn.deciding.situation import Exchange
+from wellworn.language import dates
 from wellworn.learning.drafts import access, identifier
 from wellworn.messages.model import Json, JsonObject
 from wellworn.routines.functions import kind_of, listing, money, total
+from wellworn.routines.templates import value_or_none
 
 RESULT, SENT, ERROR = "inputs.result", "inputs.sent", "inputs.error"
 _AMOUNT = re.compile(r"[1-9]\d{0,11}(?:\.\d\d?)?")
@@ -17,6 +22,12 @@ _WORDED = re.compile(r"([A-Za-z][^\d@]{2,60} )(\d.{0,60})")
 _CURRENCIES = "$\u00a3\u20ac"
 _LONGEST_TEXT = 120
 _MOST_FIELDS = 60
+_DAY = regex.compile(rf"(?<![\w/_-])(?!(?i:today|tomorrow|yesterday))(?:{dates.WEEKDAY}, )?({dates.DATE})(?![\w/-])")
+TIME = regex.compile(rf"(?<![\w:])(\d\d:\d\d(?=:00)|{dates.CLOCK})(?::00)?(?![\w:])")
+_SPAN = regex.compile(rf"\b{dates.SPAN}\b")
+_NUMBER = re.compile(r"\d{1,15}(?:,\d{3})*(?:\.\d+)?")
+_FIGURES = ("{}", *(f'money({{}}, "{sign}")' for sign in _CURRENCIES), "money({})", "abs({})", '"#" + string({})')
+_ROUNDED = ("round({})", "round({}, 1)", "round({} * 100)", "round({} * 100, 1)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +58,10 @@ class Facts:
             self.add(expression, value, ties)
             for symbol in _CURRENCIES if _AMOUNT.fullmatch(value) else ():
                 self.add(f'money({expression}, "{symbol}")', money(value, symbol), ties)
+            spoken = ("say_date({})", "say_day({})", "say_time({})") if dates.MOMENT.fullmatch(value) else ()
+            for form in ("person({})",) if "@" in value else spoken:
+                if text := _shown(form, value):
+                    self.add(form.format(expression), text, ties)
             if _KIND.match(value):
                 self.kinds.add(kind_of(value))
                 self.add(f"kind({expression})", kind_of(value), ties)
@@ -154,3 +169,67 @@ def facts_of(exchange: Exchange, *, write: bool) -> Facts:
                 if isinstance(records, list) and records and all(isinstance(one, dict) for one in records):
                     facts.select(records, access(RESULT, [key]), chosen, access(SENT, [name]))
     return facts
+
+
+def facts_in(text: str, known: Mapping[str, Json], names: Collection[str] = ()) -> Facts:
+    """What a text states of a job's variables, each as the text spells it. `names` are said with a capital."""
+    facts, figures = Facts(), [float(one.replace(",", "")) for one in _NUMBER.findall(text)]
+    today = known.get("inputs.today")
+    for expression, value in known.items():
+        plain = []
+        for form in _forms(value, figures, names):
+            shown = _shown(form, value)
+            zero = r"(?:\.0(?!\d))?" if is_number(value) else ""
+            if shown.strip() and shown.lower() in text.lower():
+                stated = re.search(rf"(?i)(?<![\w@/]){re.escape(shown)}{zero}(?![\w@]|\.\w)", text)
+                plain += [(form, stated[0])] if stated else []
+        # Of two forms with the same text the first is taken, and a date in the user's words may lack its year.
+        is_exact, moments = isinstance(value, str) and dates.MOMENT.fullmatch(value), _moments(text, value, today)
+        found = plain + moments if is_exact else moments + plain
+        for form, spelling in found if expression != "inputs.today" else ():
+            facts.add(form.format(expression), spelling, ())
+    return facts
+
+
+def is_number(value: Json) -> bool:
+    return type(value) in (int, float) and abs(value) < 1e15
+
+
+def _shown(form: str, value: Json, today: Json = None) -> str:
+    return str(value_or_none(f" ${{{form.format('x')}}}", {"x": value, "inputs": {"today": today}}) or "")[1:]
+
+
+def _forms(value: Json, figures: Collection[float], names: Collection[str]) -> tuple[str, ...]:
+    """The ways in which a value may stand in a text that has these figures."""
+    if is_number(value):
+        near = any(abs(one - abs(value) * scale) <= 0.5 for one in figures for scale in (1, 100))
+        return (*_FIGURES, *_ROUNDED[: 4 if abs(value) <= 2 else 2]) if near else ()
+    if isinstance(value, str):
+        return ("title({})",) if value.lower() in names else ("{}", "person({})")[: 1 + ("@" in value)]
+    is_texts = isinstance(value, list) and bool(value) and all(isinstance(one, str) for one in value)
+    return ("{}", "listing({})") if is_texts else ()
+
+
+def _moments(text: str, value: Json, today: Json) -> list[tuple[str, str]]:
+    """The forms that give a day, a time or a span of the text, however it is worded there."""
+    if not isinstance(value, str) or len(value) > _LONGEST_TEXT:
+        return []
+    if _SPAN.fullmatch(value):
+        spans = (one[0] for one in _SPAN.finditer(text) if dates.minutes_of(value) == dates.minutes_of(one[0]))
+        return [("say_span({})" if one.endswith("s") else "{}", one) for one in spans]
+    day, found = "date({}, inputs.today)" if today else "date({})", []
+    for form in _days(value, day):
+        moment = _shown(form, value, today)
+        days = (one[0] for one in _DAY.finditer(text) if moment and _shown(day, one[1], today) == moment[:10])
+        times = (one[0] for one in TIME.finditer(text) if moment[11:16] in dates.times_of(one[1]))
+        found += [*((f"say_date({form})", one) for one in days), *((f"say_time({form})", one) for one in times)]
+    return found
+
+
+def _days(value: str, day: str) -> Iterator[str]:
+    if dates.MOMENT.fullmatch(value):
+        yield "{}"
+    elif value.lower() in dates.WEEKDAYS:
+        yield from (f"{day[:-1]}, '{side}')" for side in ("past", "future"))
+    elif re.fullmatch(dates.DATE, value):
+        yield day

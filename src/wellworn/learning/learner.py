@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wellworn.errors import RoutineError
-from wellworn.learning.drafts import Draft
+from wellworn.learning.drafts import Draft, can_be_written
 from wellworn.learning.episodes import Episode
 from wellworn.learning.examples import with_examples
 from wellworn.learning.guarding import GuardLearner
@@ -17,8 +16,6 @@ from wellworn.learning.segments import Segment, segments_of
 from wellworn.learning.vocabulary import Usage, Vocabulary, usage_of
 from wellworn.learning.wording import Reply
 from wellworn.routines.model import Step, Verify, called_tools
-from wellworn.routines.reader import read_routine
-from wellworn.routines.writer import write_routine
 
 
 @dataclass(frozen=True)
@@ -39,14 +36,6 @@ def _reports(drafts: Sequence[Draft]) -> dict[str, tuple[Step, ...]]:
             usual = (Verify(routine.when.condition),) if routine.when.condition else ()
             found[routine.inputs["result"].tools[0]] = (*usual, *routine.steps)
     return found
-
-
-def _can_be_written(draft: Draft) -> bool:
-    """A history may hold names that the routine language cannot spell."""
-    try:
-        return read_routine(write_routine(draft.guarded.routine)) == draft.guarded.routine
-    except RoutineError:
-        return False
 
 
 class Learner:
@@ -79,5 +68,6 @@ class Learner:
         segments = [segment for one in notes for segment in one.segments]
         jobs = job_drafts(segments, episodes, _reports(replies), vocabulary, [one.name for one in (*drafts, *replies)])
         jobs = [one for one in jobs if not one.lacks or one.segments[0].tool not in on_request]
-        drafts = self._guards.guard(list(filter(_can_be_written, (*drafts, *jobs, *replies))), episodes, vocabulary)
+        written = [one for one in (*drafts, *jobs, *replies) if can_be_written(one.guarded.routine)]
+        drafts = self._guards.guard(written, episodes, vocabulary)
         return [with_examples(draft, vocabulary) for draft in drafts] if examples else drafts

@@ -1,18 +1,34 @@
-"""Where the arguments of a past call could have come from."""
+"""Where the arguments of a past call could have come from, and the templates that would have given them."""
 
 import json
 import re
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import Literal
 
 from wellworn.deciding.situation import Exchange, Situation
 from wellworn.deciding.spans import RECENT_REQUESTS
+from wellworn.language import dates
 from wellworn.learning.episodes import Moment
+from wellworn.learning.facts import facts_in, is_number
+from wellworn.learning.scopes import ENOUGH, Scope
 from wellworn.messages.model import Json
-from wellworn.messages.results import follow, spelled
+from wellworn.messages.results import call_identity, follow, spelled
+from wellworn.routines.templates import escape, value_or_none
+
+TEXTS = ("word", "phrase", "code", "quoted", "address")
+"""The kinds of the user's words that are passed on as they are written."""
+CASES = ("title", "capitalize", "lower", "upper")
+HOURS, ADDRESSES = "hours", "addresses"
+"""Variables that a routine sets from the whole history."""
 
 _LONGEST_VALUE = 200
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_UNITS = ("minutes", "hours", "days", "weeks")
+_STAND_IN = re.compile("\ue002(\\d+)\ue003")
+_MOST_TRIED = 8
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -120,3 +136,137 @@ def as_said(value: str, situation: Situation) -> str | None:
             if found := find(form, text):
                 return found
     return None
+
+
+@dataclass(frozen=True, slots=True)
+class Known:
+    """A value that a routine can name."""
+
+    expression: str
+    value: Json
+    kind: str = ""
+    """For a stretch of the user's words, the kind of slot that takes it."""
+    table: str = ""
+    """The variable that turns these words into the code that is looked for."""
+
+
+def templates_for(value: Json, known: Sequence[Known], today: str = "") -> Iterator[str]:
+    """Each template that would have given a value, the likeliest first. `today` is the input of that name, if any."""
+    text = spelled(value)
+    named = [replace(one, expression=f"\ue002{at}\ue003") if one.kind else one for at, one in enumerate(known)]
+    scope: dict[str, Json] = {f"k{at}": one.value for at, one in enumerate(known) if one.kind}
+    scope["inputs"] = {"today": today} if today else {}
+    if hour := re.match(r"(?:\d{4}-\d\d-\d\d.)?(\d\d):\d\d", text):
+        scope[HOURS] = [int(hour[1])]
+
+    def giving(templates: Iterable[str], **more: Json) -> Iterator[str]:
+        return (one for one in templates if value_or_none(_STAND_IN.sub(r"k\1", one), scope | more) == value)
+
+    def found() -> Iterator[str]:
+        yield from giving(_from_words(value, named, today))
+        yield from (f"${{{one}}}" for one in _from_data(value, named))
+        yield from _from_tables(text, named)
+        if moment := dates.MOMENT.fullmatch(text):
+            times = [
+                one for one in named if not one.kind and isinstance(one.value, str) and len(one.value) == len(text)
+            ]
+            for span, way, time in product(_of_kind(named, "span"), ("later", "earlier"), times):
+                if any(giving([f"${{{way}(time, {span})}}"], time=time.value)):
+                    yield f"${{{way}({time.expression}, {span})}}"
+            yield from giving(f"${{{day}}}{text[moment.end(1) :]}" for day in _days(named, today) if moment[3])
+
+    return (_STAND_IN.sub(lambda mark: known[int(mark[1])].expression, one) for one in found())
+
+
+def _of_kind(known: Sequence[Known], *kinds: str) -> list[str]:
+    return [one.expression for one in known if one.kind in kinds]
+
+
+def _from_words(value: Json, known: Sequence[Known], today: str) -> Iterator[str]:
+    """The user's words in any letter case, after a prefix, or read as a number, a time or a date."""
+    text, is_text = spelled(value), isinstance(value, str)
+    for one in (one for one in known if is_text and one.kind in (*TEXTS, "number", "date", "weekday", "time")):
+        if one.value.lower() == text.lower() and not dates.MOMENT.fullmatch(text):
+            yield from (f"${{{one.expression}}}", *(f"${{{case}({one.expression})}}" for case in CASES))
+        elif one.kind in ("code", "number") and re.sub(r"^[^\w$]+", "", text) == one.value:
+            yield f"{text.removesuffix(one.value)}${{{one.expression}}}"
+    if re.fullmatch(r"[\d.]+", text):
+        amounts = [f"number({one})" for one in _of_kind(known, "number", "code")]
+        amounts += [f"span_in({one}, '{unit}')" for one in _of_kind(known, "span") for unit in _UNITS]
+        yield from (f"${{string({one})}}" if is_text else f"${{{one}}}" for one in amounts)
+    times = [f"${{clock({one}, {HOURS})}}" for one in _of_kind(known, "time")]
+    if re.fullmatch(r"\d\d:\d\d(:00)?", text):
+        yield from (one + text[5:] for one in times)
+    if moment := dates.MOMENT.fullmatch(text):
+        _, separator, time, rest = moment.groups("")
+        for day, hour in product(_days(known, today), times if time else [""]):
+            yield f"${{{day}}}{separator}{hour}{rest}"
+
+
+def _days(known: Sequence[Known], today: str) -> Iterator[str]:
+    since, spans = ", inputs.today" if today else "", _of_kind(known, "span")
+    yield from (f"date({one}{since})" for one in _of_kind(known, "date", "period"))
+    if today:
+        yield from (f"end_date({one}{since})" for one in _of_kind(known, "period"))
+        yield from (f"date({one}{since}, '{way}')" for one in _of_kind(known, "weekday") for way in ("past", "future"))
+        yield from (f"{way}(date(inputs.today), {span})" for span in spans for way in ("earlier", "later"))
+        yield from ("date(inputs.today)", f"date('yesterday'{since})", f"date('tomorrow'{since})")
+    yield from (f"later(date({day}{since}), {span})" for day, span in product(_of_kind(known, "date"), spans))
+
+
+def _from_data(value: Json, known: Sequence[Known]) -> Iterator[str]:
+    """A result, an answer or an input: as it is, in another type or letter case, or in a list of its own."""
+    for one in (one for one in known if not one.kind):
+        if _same(one.value, value):
+            yield one.expression
+        elif isinstance(value, list) and len(value) == 1 and _same(one.value, value[0]):
+            yield f"[{one.expression}]"
+        elif is_number(value) and one.value == spelled(value):
+            yield f"double({one.expression})"
+        elif is_number(one.value) and value == spelled(one.value):
+            yield f"string({one.expression})"
+        if isinstance(value, str) and isinstance(one.value, str) and one.value.lower() == value.lower():
+            cases = (case for case in CASES if value_or_none(f"${{{case}(x)}}", {"x": one.value}) == value)
+            yield from (f"{case}({one.expression})" for case in cases)
+
+
+def _same(one: Json, other: Json) -> bool:
+    return bool(one == other) and call_identity("", {"": one}) == call_identity("", {"": other})  # true is not 1
+
+
+def _from_tables(text: str, known: Sequence[Known]) -> Iterator[str]:
+    for one in (one for one in known if one.kind == "word" and one.value.lower() == first_name(text)):
+        name, ending = f"lower({one.expression})", text[len(one.value) :]
+        yield f"${{{name}}}{ending}" if ending[0] == "@" else f"${{{ADDRESSES}[{name}]}}"
+    yield from (f"${{{one.table}[lower({one.expression})]}}" for one in known if one.table)
+
+
+def first_name(address: str) -> str:
+    """The word that an address starts with, or nothing for any other text."""
+    named = re.fullmatch(r"([^\W\d_]{2,})(?:[._][\w.-]+)?@[\w.-]+", address)
+    return named[1].lower() if named else ""
+
+
+def composed(samples: Sequence[tuple[Scope, Json]]) -> str:
+    """A text with known values in it that gives nearly all of these, or nothing."""
+    if not all(isinstance(text, str) for _, text in samples):
+        return ""
+    stated = [facts_in(text, scope.known).texts for scope, text in samples]
+    votes, enough = Counter(one for found in stated for one in found), ENOUGH * len(samples)
+    for (_, text), found in zip(samples[:_MOST_TRIED], stated, strict=False):
+        usual = sorted((one for one in found if votes[one] >= enough), key=lambda one: (votes[one], -one.count("(")))
+        slots = {found[one]: one for one in usual}
+        ways = "|".join(map(re.escape, sorted(slots, key=len, reverse=True)))
+        parts = re.split(rf"(?<!\w)({ways})(?!\w)", text) if slots else []
+        template = "".join(f"${{{slots[part]}}}" if at % 2 else escape(part) for at, part in enumerate(parts))
+        if len(parts) > 1 and sum(scope.value(template) == value for scope, value in samples) >= enough:
+            return template
+    return ""
+
+
+def best_of(candidates: Iterable[Iterable[str]]) -> tuple[str, int]:
+    """What the most segments offer, and how many do. Of equals, the plainest, and then the latest."""
+    votes = Counter(one for offered in candidates for one in offered)
+    ranked = ((count, -one.count("("), -one.count("["), at, one) for at, (one, count) in enumerate(votes.items()))
+    best = max(ranked, default=None)
+    return (best[-1], best[0]) if best else ("", 0)

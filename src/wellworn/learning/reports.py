@@ -11,7 +11,7 @@ from wellworn.language.words import name_words, stem, text_of
 from wellworn.learning.claims import TELLS_OF_A_DEED, Claim, Claims, condition_of
 from wellworn.learning.drafts import access, deed_phrase
 from wellworn.learning.episodes import FEWEST_GROUPS
-from wellworn.learning.errands.checks import signs_of_success
+from wellworn.learning.checks import signs_of_success
 from wellworn.learning.facts import RESULT, SENT
 from wellworn.learning.templates import proposes_a_write
 from wellworn.learning.vocabulary import Vocabulary

@@ -11,7 +11,7 @@ from wellworn.learning.errands.codes import Argument, code_tables, phrases_in
 from wellworn.learning.errands.errand import Errand, errand_of
 from wellworn.learning.errands.fragments import Request
 from wellworn.learning.errands.jobs import job_draft
-from wellworn.learning.errands.names import told_apart
+from wellworn.learning.names import told_apart
 from wellworn.learning.errands.openings import opening_drafts
 from wellworn.learning.errands.plans import FEWEST_USERS, instance_of, jobs_of
 from wellworn.learning.errands.terms import Action, Trace

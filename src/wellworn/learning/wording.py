@@ -25,6 +25,8 @@ _LEAD_IN = re.compile(rf"^(?i:{'|'.join(sorted(english.LEAD_INS))}),? ([A-Za-z])
 _PHRASE = re.compile(rf",? (?:{'|'.join(sorted(english.PREPOSITIONS))}) |,? and (?:should|will|may) |, which ")
 _STATEMENT = re.compile(r"(?:\b(?:has|have|will|was|is)|'ve|'ll) .*\b(?:\w+ed|sent|made|receive \w+ \w+)\b")
 _LONGEST_REPLY = 2_000
+_NUMBER = re.compile(r"(?<![\w.])-?\d{1,15}(?:,\d{3})*(?:\.\d+)?(?!\d)")
+_LABEL = re.compile(r"(?:^|(?<=\. ))[A-Z][a-z]*(?: [a-z]+)*: ")
 
 
 @dataclass(frozen=True)
@@ -89,10 +91,11 @@ def _is_finished(text: str) -> bool:
 class Reply:
     """What the agent said at one moment."""
 
-    def __init__(self, moment: Moment) -> None:
+    def __init__(self, moment: Moment, facts: Facts | None = None) -> None:
+        """Without `facts`, it is read against the call that it came after."""
         self.moment = moment
         self.group = moment.episode.group
-        self.facts = facts_of(self.about, write=self.about.write) if moment.situation.last_batch else Facts()
+        self.facts = facts or (facts_of(self.about, write=self.about.write) if moment.situation.last_batch else Facts())
         self.plain = _plain(moment)
         self.points = points_of(moment.turn.text)
         self._sentences: dict[frozenset[str], list[Sentence]] = {}
@@ -175,3 +178,34 @@ def _plain(moment: Moment) -> str:
     text = moment.turn.text.replace("**", "").replace("\r\n", "\n").strip()
     text = _SERIAL_COMMA.sub(r"\1 and ", text)
     return _VOCATIVE.sub(unless_name, text)
+
+
+def says_no_more(said: str, agent: str) -> bool:
+    """Whether each word and figure of a text is the agent's too, and neither denies the other.
+
+    A text that only lists values is judged without its labels, which are not the agent's.
+    """
+    lists = _LABEL.match(said) is not None
+    ours, theirs = _evened(_LABEL.sub("", said) if lists else said), _evened(agent)
+    words = ours.stems - english.FUNCTION_WORDS
+    return (
+        bool(said)
+        and words <= theirs.stems
+        and _has_figures(theirs, ours)
+        and (lists or ours.negated == theirs.negated)
+    )
+
+
+def asks_the_same(said: str, agent: str) -> bool:
+    """A question may be worded otherwise. That it means the same shows in how its answer is used."""
+    ours, theirs = _evened(said), _evened(agent)
+    return bool(said) and _has_figures(theirs, ours) and 3 * len(ours.content & theirs.content) >= len(ours.content)
+
+
+def _evened(text: str) -> Text:
+    """12.0 and 12 are one figure."""
+    return text_of(_NUMBER.sub(lambda found: f"{float(found[0].replace(',', '')):.12g}", " ".join(text.split())))
+
+
+def _has_figures(text: Text, other: Text) -> bool:
+    return set(_NUMBER.findall(other.raw)) <= set(_NUMBER.findall(text.raw))

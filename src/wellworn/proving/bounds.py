@@ -28,4 +28,9 @@ def upper_bound(trials: Sequence[Trial]) -> float:
     table = np.array([(wrong[group], served[group]) for group in sorted(served)])
     draws = np.random.default_rng(0).multinomial(len(table), np.full(len(table), 1 / len(table)), _DRAWS) @ table
     resampled = np.quantile(draws[:, 0] / draws[:, 1], CONFIDENCE)
-    return float(max(resampled, betaincinv(wrong.total() + 1, served.total() - wrong.total(), CONFIDENCE)))
+    return max(float(resampled), exact_bound(wrong.total(), served.total()))
+
+
+def exact_bound(faults: float, trials: int) -> float:
+    """The one-sided binomial bound, for trials that are independent."""
+    return float(betaincinv(faults + 1, trials - faults, CONFIDENCE))

@@ -3,13 +3,16 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from wellworn.learning.drafts import Draft
 from wellworn.learning.episodes import Episode
+from wellworn.learning.segments import Segment
 from wellworn.routines.guards import Guarded
 
 FOLDS = 5
 _SAME_REPLY = 0.25
+_Past = TypeVar("_Past", Episode, Segment)
 
 
 @dataclass(frozen=True)
@@ -18,12 +21,12 @@ class Fold:
     unseen: Sequence[Episode]
 
 
-def split(episodes: Sequence[Episode]) -> list[list[Episode]]:
+def split(episodes: Sequence[_Past]) -> list[list[_Past]]:
     """Parts of about equal size, with each group wholly in one of them."""
-    groups: dict[str, list[Episode]] = defaultdict(list)
+    groups: dict[str, list[_Past]] = defaultdict(list)
     for episode in episodes:
         groups[episode.group].append(episode)
-    parts: list[list[Episode]] = [[] for _ in range(min(FOLDS, len(groups)))]
+    parts: list[list[_Past]] = [[] for _ in range(min(FOLDS, len(groups)))]
     for members in sorted(groups.values(), key=len, reverse=True):
         min(parts, key=len).extend(members)
     return parts

@@ -7,11 +7,11 @@ from wellworn.errors import HistoryError
 from wellworn.history.history import History
 from wellworn.language.embeddings import embedder
 from wellworn.learning.episodes import FEWEST_GROUPS, Episode, episodes_of
-from wellworn.learning.procedures.learner import learn_procedures
 from wellworn.library.entry import Entry, Finding, State
 from wellworn.library.library import Library
 from wellworn.library.proof import Proof
 from wellworn.proving.bounds import upper_bound
+from wellworn.proving.chores import proved_chores
 from wellworn.proving.evidence import still_true
 from wellworn.proving.examination import Examination, Fixed, Progress, Results
 from wellworn.proving.reasons import uncompiled
@@ -76,7 +76,7 @@ class Course:
         self._progress("Saving the routines", 0.98)
         names = {draft.name for draft in results.drafts}
         names |= {one.name for one in entries.values() if _is_taken(one)}
-        learned = learn_procedures(seen, self._max_error, names)
+        learned = proved_chores(seen, self._max_error, names)
         whole = [Finding(Guarded(one.routine, {}), one.proof, "proposed") for one in learned]
         settled = self._settle(results, whole, entries, fixed, through if stores else None)
         procedures = [one for one in settled if any(one.name == found.routine.name for found in learned)]

@@ -9,7 +9,7 @@ from wellworn.learning.drafts import Draft, identifier, listed
 from wellworn.learning.errands.background import Background
 from wellworn.learning.errands.cases import Case
 from wellworn.learning.errands.errand import TODAY, Errand
-from wellworn.learning.errands.names import from_its_verb
+from wellworn.learning.names import from_its_verb
 from wellworn.learning.errands.plans import NONE, Job
 from wellworn.learning.errands.script import Script
 from wellworn.learning.errands.sheet import Sheet, UnsettledError

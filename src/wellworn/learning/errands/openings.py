@@ -9,7 +9,7 @@ from wellworn.learning.episodes import FEWEST_GROUPS, Moment
 from wellworn.learning.errands.background import Background
 from wellworn.learning.errands.errand import TODAY
 from wellworn.learning.errands.fragments import SURE, Opening, Request, Rule, grown
-from wellworn.learning.errands.names import from_its_verb
+from wellworn.learning.names import from_its_verb
 from wellworn.learning.errands.slots import input_of, name_of
 from wellworn.routines.guards import Guarded
 from wellworn.routines.model import CallTool, Input, Routine, When

@@ -4,7 +4,7 @@ from wellworn.deciding.situation import Exchange
 from wellworn.language.words import name_words
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.errands.cases import Case, is_reliable, users_of
-from wellworn.learning.errands.checks import states
+from wellworn.learning.checks import states
 from wellworn.learning.errands.plans import size_of
 from wellworn.learning.errands.sheet import Sheet, UnsettledError
 from wellworn.learning.errands.terms import Action

@@ -7,7 +7,7 @@ from dataclasses import replace
 from wellworn.language.words import Text, name_words, stem
 from wellworn.learning.drafts import access
 from wellworn.learning.errands.cases import Case, users_of
-from wellworn.learning.errands.checks import signs_of_success, states
+from wellworn.learning.checks import signs_of_success, states
 from wellworn.learning.errands.choosing import Choice, choice_of
 from wellworn.learning.errands.plans import FEWEST_USERS, NONE
 from wellworn.learning.errands.preamble import begin

@@ -7,7 +7,7 @@ from wellworn.language.words import name_words
 from wellworn.learning.drafts import identifier
 from wellworn.learning.errands.background import Background
 from wellworn.learning.errands.cases import Case
-from wellworn.learning.errands.names import fresh
+from wellworn.learning.names import fresh
 from wellworn.learning.errands.plans import Job
 from wellworn.learning.errands.terms import ADDRESSES, HOURS, MARK, Action, mark
 from wellworn.messages.model import Json, JsonObject

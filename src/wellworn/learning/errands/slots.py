@@ -10,7 +10,7 @@ from wellworn.language.words import Text
 from wellworn.learning.drafts import identifier
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.errands.background import Background
-from wellworn.learning.errands.names import fresh
+from wellworn.learning.names import fresh
 from wellworn.learning.errands.plans import FEWEST_USERS
 from wellworn.learning.errands.terms import ADDRESSES, MARK, Action, mark
 from wellworn.learning.errands.wording import TEXTS

@@ -8,7 +8,6 @@ from wellworn.errors import RoutineError
 from wellworn.history.history import History
 from wellworn.learning.drafts import identifier
 from wellworn.learning.episodes import Episode, episodes_of
-from wellworn.learning.procedures.learner import learn_procedures
 from wellworn.library.library import Library
 from wellworn.library.proof import Proof
 from wellworn.memory.skills import uses
@@ -17,6 +16,7 @@ from wellworn.memory.skills.sequences import usual_sequence
 from wellworn.memory.skills.shelf import Shelf, subject
 from wellworn.messages.model import Assistant, Call, Conversation, Message, Result
 from wellworn.messages.results import index
+from wellworn.proving.chores import proved_chores
 from wellworn.proving.sampling import sample
 from wellworn.routines.model import Routine
 from wellworn.routines.writer import write_routine
@@ -54,7 +54,7 @@ def propose(store: Store, agent: str, skill: Skill) -> Proposal | None:
 
 def _candidates(episodes: Sequence[Episode], max_error: float) -> Iterator[tuple[Routine, int, Proof | None]]:
     """Each with the number of conversations that it fits. The whole job comes first, but takes many users to prove."""
-    for whole in learn_procedures(episodes, max_error):
+    for whole in proved_chores(episodes, max_error):
         yield whole.routine, whole.proof.served - whole.proof.disagreed, whole.proof
     if calls := usual_sequence(episodes):
         yield *calls, None

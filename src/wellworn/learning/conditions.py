@@ -1,4 +1,4 @@
-"""The condition, over what is known so far, that says which way each trace went."""
+"""The condition, over what is known so far, that says which way each segment went."""
 
 import json
 import math
@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, pairwise
 
-from wellworn.learning.episodes import FEWEST_GROUPS
-from wellworn.learning.procedures.cursors import Cursor, is_number
-from wellworn.learning.procedures.traces import users
+from wellworn.learning.episodes import FEWEST_GROUPS, users
+from wellworn.learning.facts import is_number
+from wellworn.learning.scopes import Scope
 
 _STRAYS = 0.05
-"""The share of traces that may be on the wrong side. They count against the proof all the same."""
+"""The share of segments that may be on the wrong side. They count against the proof all the same."""
 _MOST_VALUES = 8
 _MOST_COMPARED = 16
 
@@ -25,29 +25,27 @@ class _Split:
     """Of two that fit equally well, the higher is the likelier to be the agent's own rule."""
 
 
-def condition_for(cursors: Sequence[Cursor], ways: Sequence[str]) -> str | None:
-    """A condition that keeps the traces of each way together, and has several users on either side."""
+def condition_for(scopes: Sequence[Scope], ways: Sequence[str]) -> str | None:
+    """A condition that keeps the segments of each way together, and has several users on either side."""
     best: tuple[tuple[int, float], str] | None = None
-    for split in _splits(cursors, ways):
+    for split in _splits(scopes, ways):
         counts = Counter(zip(ways, split.sides, strict=True))
         strays = sum(min(counts[way, True], counts[way, False]) for way in set(ways))
         usual = {way: counts[way, True] > counts[way, False] for way in set(ways)}
-        placed = [
-            (one.trace, side) for one, way, side in zip(cursors, ways, split.sides, strict=True) if usual[way] == side
-        ]
-        fewest = min(users(trace for trace, found in placed if found == side) for side in (True, False))
+        placed = [(one, side) for one, way, side in zip(scopes, ways, split.sides, strict=True) if usual[way] == side]
+        fewest = min(users(one for one, found in placed if found == side) for side in (True, False))
         rank = (-strays, split.plainness)
         if strays <= _STRAYS * len(ways) and fewest >= max(FEWEST_GROUPS, 4 * strays) and (not best or rank >= best[0]):
             best = rank, split.condition
     return best[1] if best else None
 
 
-def _splits(cursors: Sequence[Cursor], ways: Sequence[str]) -> Iterator[_Split]:
+def _splits(scopes: Sequence[Scope], ways: Sequence[str]) -> Iterator[_Split]:
     numbers: dict[str, list[float]] = {}
-    for expression in cursors[0].facts:
-        if not all(expression in one.facts for one in cursors):
+    for expression in scopes[0].known:
+        if not all(expression in one.known for one in scopes):
             continue
-        values = [one.facts[expression] for one in cursors]
+        values = [one.known[expression] for one in scopes]
         if all(map(is_number, values)):
             if len(set(values)) > 1:
                 numbers[expression] = values

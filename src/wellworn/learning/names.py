@@ -10,8 +10,9 @@ from wellworn.deciding.requests import SLOT
 from wellworn.language import english
 from wellworn.language.everyday import EVERYDAY
 from wellworn.language.words import name_words, stem, text_of
-from wellworn.learning.drafts import Draft, identifier
-from wellworn.routines.model import Routine
+from wellworn.learning.drafts import Draft, identifier, listed, spaced
+from wellworn.learning.segments import Segment
+from wellworn.routines.model import Routine, called_tools
 
 _LED = re.compile(r"\b(about|at|by|for|from|in|on|since|to|with) '?\{(\w+)")
 _ORDINALS = ("second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
@@ -29,6 +30,17 @@ def from_its_verb(tool: str) -> list[str]:
     words = name_words(tool) or ["call"]
     verbs = english.DEEDS | english.READ_VERBS
     return words[next((at for at, word in enumerate(words[:-1]) if word in verbs), 0) :]
+
+
+def named_chore(routine: Routine, segments: Sequence[Segment], taken: Collection[str]) -> Routine:
+    """By the words that nearly every request has, or else by its first and last tools."""
+    counts = Counter(word for one in segments for word in one.request.content)
+    idle = english.PLEASANTRIES | english.GREETINGS | english.REQUEST_VERBS
+    words = (word for word in segments[0].request.words if word not in idle)
+    shared = list(dict.fromkeys(word for word in words if counts[stem(word)] >= 0.9 * len(segments)))[:4]
+    tools = called_tools(routine)
+    name = fresh([identifier(shared or [tools[0], "to", tools[-1]])], taken)
+    return replace(routine, name=name, description=f"The whole job: {listed([spaced(tool) for tool in tools])}.")
 
 
 def told_apart(drafts: Sequence[Draft], taken: Collection[str]) -> list[Draft]:

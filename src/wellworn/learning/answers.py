@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from wellworn.learning.drafts import identifier
-from wellworn.learning.procedures.cursors import ENOUGH, MISSING, Cursor
-from wellworn.learning.procedures.traces import Called, Told
+from wellworn.learning.scopes import ENOUGH, Scope, calls_in
+from wellworn.learning.segments import Speech
 from wellworn.learning.shapes import Sample, shape_of
 from wellworn.messages.model import Json
 from wellworn.messages.results import spelled
@@ -16,16 +16,16 @@ from wellworn.routines.model import AskUser, SetVar, Step, Verify
 _WORDS = "({} + ' ').replace('. ', ' ').replace(', ', ' ').split(' ')"
 
 
-def asking(question: str, answers: Sequence[tuple[Cursor, str]], taken: set[str]) -> list[Step]:
-    """The question, and the steps that pick later arguments out of its answer. Each cursor gets the variables."""
+def asking(question: str, answers: Sequence[tuple[Scope, str]], taken: set[str]) -> list[Step]:
+    """The question, and the steps that pick later arguments out of its answer. Each scope gets the variables."""
     whole, parts = _uses(answers)
     variable = _named(whole[:1] or [" and ".join(list(parts)[:3]) if len(parts) > 1 else _label(answers)], taken)
-    for cursor, answer in answers:
-        cursor.set(variable, answer)
+    for scope, answer in answers:
+        scope.set(variable, answer)
     steps: list[Step] = [AskUser(question, variable)]
     by_shape: dict[str, list[str]] = defaultdict(list)
     for name, samples in parts.items():
-        if shape := shape_of([Sample(at.trace.group, value, value) for at, value in samples], "user"):
+        if shape := shape_of([Sample(at.group, value, value) for at, value in samples], "user"):
             pattern = shape.input.pattern or "|".join(map(re.escape, shape.input.choices))
             by_shape[pattern].append(name)
     for pattern, names in by_shape.items():
@@ -33,30 +33,30 @@ def asking(question: str, answers: Sequence[tuple[Cursor, str]], taken: set[str]
     return steps
 
 
-def _label(answers: Sequence[tuple[Cursor, str]]) -> str:
+def _label(answers: Sequence[tuple[Scope, str]]) -> str:
     """The word with which the agent later introduces the answer, as in "Cause: …"."""
     labels = {
         found[1].lower() if (found := re.search(rf"([A-Za-z]+): {re.escape(answer)}", last.text)) else ""
-        for cursor, answer in answers
-        if isinstance(last := cursor.trace.events[-1], Told)
+        for scope, answer in answers
+        if isinstance(last := scope.left[-1], Speech)
     }
     return (labels.pop() if len(labels) == 1 else "") or "answer"
 
 
-def _uses(answers: Sequence[tuple[Cursor, str]]) -> tuple[list[str], dict[str, list[tuple[Cursor, str]]]]:
+def _uses(answers: Sequence[tuple[Scope, str]]) -> tuple[list[str], dict[str, list[tuple[Scope, str]]]]:
     """The later arguments that are the whole answer, and those that are a word of it, with their values."""
-    found: dict[str, list[tuple[Cursor, str]]] = defaultdict(list)
+    found: dict[str, list[tuple[Scope, str]]] = defaultdict(list)
     seen: dict[str, int] = defaultdict(int)
-    for cursor, answer in answers:
+    for scope, answer in answers:
         words = {answer, *f"{answer} ".replace(". ", " ").replace(", ", " ").split(" ")}
         firsts: dict[str, str] = {}
-        for event in cursor.trace.events[cursor.at :]:
-            for name, value in _scalars(event.arguments) if isinstance(event, Called) else ():
+        for exchange in calls_in(scope.left):
+            for name, value in _scalars(exchange.call.arguments):
                 firsts.setdefault(name, value)
         for name, value in firsts.items():
             seen[name] += 1
-            if value in words and value not in cursor.facts.values():
-                found[name].append((cursor, value))
+            if value in words and value not in scope.known.values():
+                found[name].append((scope, value))
     said = dict(answers)
     used = {name: samples for name, samples in found.items() if len(samples) >= ENOUGH * seen[name]}
     whole = [name for name, samples in used.items() if all(value == said[at] for at, value in samples)]
@@ -72,11 +72,11 @@ def _scalars(arguments: dict[str, Json]) -> Iterator[tuple[str, str]]:
 
 
 def _picking(
-    variable: str, pattern: str, parts: dict[str, list[tuple[Cursor, str]]], cursors: Sequence[Cursor], taken: set[str]
+    variable: str, pattern: str, parts: dict[str, list[tuple[Scope, str]]], scopes: Sequence[Scope], taken: set[str]
 ) -> list[Step]:
     matches = f"${{{_WORDS.format(variable)}.filter(word, word.matches({_quoted(f'^(?:{pattern})$')}))}}"
-    found = {cursor: cursor.value_of(matches) for cursor in cursors}
-    if any(words is MISSING for words in found.values()):
+    found = {scope: scope.value(matches) for scope in scopes}
+    if any(words is None for words in found.values()):
         return []
     positions: dict[int, str] = {}
     for name, samples in parts.items():
@@ -88,9 +88,9 @@ def _picking(
         return []
     listed = _named(["given"], taken)
     names = [_named([positions[position]], taken) for position in range(count)]
-    for cursor in (one for one in cursors if len(found[one]) == count):
-        for name, value in zip(names, found[cursor], strict=True):
-            cursor.set(name, value)
+    for scope in (one for one in scopes if len(found[one]) == count):
+        for name, value in zip(names, found[scope], strict=True):
+            scope.set(name, value)
     return [
         SetVar({listed: matches}),
         Verify(f"size({listed}) == {count}", f"The answer must give {' and '.join(names)}, in the form {pattern}"),
