@@ -14,6 +14,7 @@ from wellworn.deciding.decider import Decider
 from wellworn.deciding.decision import Served
 from wellworn.learning.episodes import episodes_of
 from wellworn.learning.requests import RequestLearner
+from wellworn.learning.vocabulary import Vocabulary, usage_of
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Conversation, System, User
 from wellworn.routines.guards import Guarded
@@ -53,7 +54,8 @@ def live(office):
 
 def drafted(conversations):
     episodes = episodes_of(list(enumerate(conversations, 1)), Effects())
-    return [draft.guarded for draft in RequestLearner().drafts(episodes, [])]
+    vocabulary = Vocabulary([(one.group, usage_of(one)) for one in episodes])
+    return [draft.guarded for draft in RequestLearner().drafts(episodes, vocabulary, [])]
 
 
 class Run:

@@ -13,6 +13,13 @@ _MESSAGE = re.compile(r"[A-Za-z ,.!_-]{0,80}")
 _TOKEN = r"^[^ ]*[0-9][^ ]*$"
 
 
+def common_fields(records: Sequence[Json]) -> list[str]:
+    """The fields that all of them have."""
+    if not records or not all(isinstance(one, dict) for one in records):
+        return []
+    return [key for key in records[0] if all(key in one for one in records)]
+
+
 def states(variable: str, results: Sequence[Json], depth: int = 0) -> list[str]:
     """Conditions on what always had one value: a status, a flag, or a field that was always empty."""
     if not results:

@@ -60,7 +60,7 @@ class Learner:
         notes = [self.notes(episode) for episode in episodes]
         vocabulary = Vocabulary([(episode.group, self.notes(episode).usage) for episode in episodes])
         drafts = read_drafts([use for one in notes for use in one.reads])
-        drafts += self._requests.drafts(episodes, [one.name for one in drafts])
+        drafts += self._requests.drafts(episodes, vocabulary, [one.name for one in drafts])
         on_request = {tool for one in drafts if one.kind == "write" for tool in called_tools(one.guarded.routine)}
         replies = reply_drafts(
             [pair for one in notes for pair in one.replies], vocabulary, [one.name for one in drafts]

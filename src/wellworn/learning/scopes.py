@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
 
@@ -77,9 +77,9 @@ class Scope:
     def says(self, template: str) -> str:
         return str(self.value(f" {template}") or "")[1:]  # the space keeps a lone expression a text
 
-    def reply(self, moment: Moment, names: Collection[str] = ()) -> Reply:
-        """What the agent said at a moment, over the values known here. `names` are said with a capital."""
-        return Reply(moment, facts_in(moment.turn.text, self.known, names))
+    def reply(self, moment: Moment) -> Reply:
+        """What the agent said at a moment, over the values known here."""
+        return Reply(moment, facts_in(moment.turn.text, self.known))
 
     def in_a_row(self, tool: str) -> list[Exchange]:
         """The calls of this tool that come next."""

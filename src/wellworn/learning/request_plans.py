@@ -1,17 +1,18 @@
-"""From traces to jobs: wordings on which the agent does the same."""
+"""From requests to jobs: wordings on which the agent does the same."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from wellworn.learning.errands.terms import MARK, Action, Trace, mark
-from wellworn.learning.errands.wording import Wording
+from wellworn.learning.episodes import users
+from wellworn.learning.request_calls import MARK, Action, Request, mark
+from wellworn.learning.request_wording import Wording
 from wellworn.messages.model import Json
 from wellworn.routines.functions import records
 
 FEWEST_USERS = 2
-"""A plan is read off one errand, so a second user with the very same plan is a test of it."""
+"""A plan is read off one segment, so a second user with the very same plan is a test of it."""
 NONE = "none"
 """The cue of a job that acts only if a search finds nothing."""
 
@@ -45,14 +46,18 @@ class Plan:
 
 @dataclass(frozen=True)
 class Instance:
-    """One trace in the terms of its plan."""
+    """One request in the terms of its plan."""
 
-    trace: Trace
+    request: Request
     plan: Plan
     order: tuple[int, ...]
     """The plan's number for each slot of the wording."""
     steps: tuple[tuple[Action, int | None], ...]
     """All calls in the agent's order, each with the number of its result if that is needed."""
+
+    @property
+    def group(self) -> str:
+        return self.request.group
 
 
 @dataclass
@@ -62,15 +67,11 @@ class Job:
 
     @property
     def groups(self) -> int:
-        return count_users(one.trace for one in self.instances)
+        return users(self.instances)
 
     @property
     def steps(self) -> tuple[tuple[Action, int | None], ...]:
         return Counter(one.steps for one in self.instances if one.plan == self.plan).most_common(1)[0][0]
-
-
-def count_users(traces: Iterable[Trace]) -> int:
-    return len({trace.errand.group for trace in traces})
 
 
 def jobs_of(instances: Sequence[Instance]) -> list[Job]:
@@ -78,12 +79,12 @@ def jobs_of(instances: Sequence[Instance]) -> list[Job]:
 
     Two plans with one outline that were seen on one wording are one job, in which the agent words a read in two ways.
     """
-    users: dict[Plan, set[str]] = defaultdict(set)
+    had: dict[Plan, set[str]] = defaultdict(set)
     by_wording: dict[Wording, list[Instance]] = defaultdict(list)
     for instance in instances:
-        users[instance.plan].add(instance.trace.errand.group)
-        by_wording[instance.trace.wording].append(instance)
-    ranks = {plan: (bool(plan.writes), len(users[plan]), -at) for at, plan in enumerate(users)}
+        had[instance.plan].add(instance.group)
+        by_wording[instance.request.wording].append(instance)
+    ranks = {plan: (bool(plan.writes), len(had[plan]), -at) for at, plan in enumerate(had)}
     usual: dict[Plan, Plan] = {}
     jobs: dict[Plan, Job] = {}
     bests = [(max(found, key=lambda one: ranks[one.plan]), found) for found in by_wording.values()]
@@ -103,17 +104,17 @@ def size_of(result: Json) -> int | None:
         return None
 
 
-def instance_of(trace: Trace) -> Instance | None:
-    """None if the agent's outcome rests on something that the trace does not explain."""
-    actions, results = trace.actions, [one.value for one in trace.errand.exchanges]
+def instance_of(request: Request) -> Instance | None:
+    """None if the agent's outcome rests on something that the request does not explain."""
+    actions, results = request.actions, [one.value for one in request.segment.calls]
     writes = [at for at, action in enumerate(actions) if action.write]
-    empty = [at for at in range(len(trace.errand.reads)) if size_of(results[at]) == 0]
+    empty = [at for at in range(len(request.segment.reads)) if size_of(results[at]) == 0]
     needed = _needed(actions, writes)
-    taken = [at for at in sorted(trace.lists) if any(at in actions[one].marks("i") for one in (*writes, *needed))]
-    cue = trace.wording.cue
+    taken = [at for at in sorted(request.lists) if any(at in actions[one].marks("i") for one in (*writes, *needed))]
+    cue = request.wording.cue
     if not writes:
         source: int | None = len(actions) - 1
-        if trace.wording.is_conditional or trace.wording.names_a_deed:
+        if request.wording.is_conditional or request.wording.names_a_deed:
             return None
     elif taken:
         source = next((at for at in taken if (size_of(results[at]) or 0) > 1), taken[0])
@@ -121,17 +122,17 @@ def instance_of(trace: Trace) -> Instance | None:
             cue = "each"
     else:
         source, cue = (empty[-1], NONE) if empty else (None, "")
-    if source is None and trace.errand.reads and trace.wording.compares:
+    if source is None and request.segment.reads and request.wording.compares:
         return None  # The agent chose by what it read, and the history may only show one winner.
     if source is not None and source not in needed:
         needed = list(dict.fromkeys([*needed, source, *_needed(actions, [source])]))
     kept = _kept(actions, needed)
     unexplained = [at for at in kept if at not in (*needed, *writes) and size_of(results[at]) is not None]
-    if unexplained or not all(actions[at].text for at in kept) or (trace.wording.is_conditional and cue != NONE):
+    if unexplained or not all(actions[at].text for at in kept) or (request.wording.is_conditional and cue != NONE):
         return None
     if not writes and size_of(results[-1]) is None:
         source, cue = None, ""
-    return _numbered(trace, kept, needed, source, cue)
+    return _numbered(request, kept, needed, source, cue)
 
 
 def _needed(actions: Sequence[Action], start: Sequence[int]) -> list[int]:
@@ -156,11 +157,11 @@ def _kept(actions: Sequence[Action], needed: Sequence[int]) -> list[int]:
     ]
 
 
-def _numbered(trace: Trace, kept: list[int], needed: list[int], source: int | None, cue: str) -> Instance | None:
-    actions = trace.actions
+def _numbered(request: Request, kept: list[int], needed: list[int], source: int | None, cue: str) -> Instance | None:
+    actions = request.actions
     writes = [at for at in kept if actions[at].write]
     used = [slot for at in (*writes, *needed) for slot in actions[at].marks("s")]
-    unused = sorted(range(len(trace.slots)), key=lambda slot: trace.slots[slot].kind)
+    unused = sorted(range(len(request.slots)), key=lambda slot: request.slots[slot].kind)
     slots = list(dict.fromkeys([*used, *unused]))
     order = tuple(slots.index(slot) for slot in range(len(slots)))
     names = {mark("s", slot): mark("s", number) for slot, number in enumerate(order)}
@@ -174,18 +175,21 @@ def _numbered(trace: Trace, kept: list[int], needed: list[int], source: int | No
     free = {slot for slot in slots if mark("s", slot) in written and f"lower({mark('s', slot)})" not in written}
     plan = Plan(
         tuple(
-            "phrase" if slot in free and trace.slots[slot].kind == "word" else trace.slots[slot].kind for slot in slots
+            "phrase" if slot in free and request.slots[slot].kind == "word" else request.slots[slot].kind
+            for slot in slots
         ),
         tuple(renamed[at] for at in writes),
         tuple(renamed[at] for at in needed),
-        tuple((needed.index(at), path) for at, path in sorted(trace.lists.items()) if at in needed),
+        tuple((needed.index(at), path) for at, path in sorted(request.lists.items()) if at in needed),
         None if source is None else needed.index(source),
         cue,
-        trace.wording.qualifiers(tools) if cue not in ("", NONE) else frozenset(),
-        frozenset(tuple(sorted(order[slot] for slot in pair)) for pair in trace.twins),
+        request.wording.qualifiers(tools) if cue not in ("", NONE) else frozenset(),
+        frozenset(tuple(sorted(order[slot] for slot in pair)) for pair in request.twins),
     )
     if not writes:
-        plan = replace(plan, qualifiers=trace.wording.fixed.content)  # The calls do not show what was asked.
+        plan = replace(plan, qualifiers=request.wording.fixed.content)  # The calls do not show what was asked.
     if plan.unused and cue in ("", NONE):
         return None
-    return Instance(trace, plan, order, tuple((renamed[at], needed.index(at) if at in needed else None) for at in kept))
+    return Instance(
+        request, plan, order, tuple((renamed[at], needed.index(at) if at in needed else None) for at in kept)
+    )

@@ -12,11 +12,9 @@ from wellworn.deciding.requests import SLOT
 from wellworn.language import dates, english
 from wellworn.language.kinds import KINDS, NOT_IN_A_NAME, QUOTES
 from wellworn.language.words import Text, name_words, stem, stems
-from wellworn.learning.errands.errand import Errand
+from wellworn.learning.origins import first_name
+from wellworn.learning.segments import Segment
 from wellworn.messages.results import index
-
-TEXTS = ("word", "phrase", "code", "quoted", "address")
-"""The kinds of slot that are passed on as they are written."""
 
 _CUES = {
     "each": r"all|every|each|any",
@@ -127,27 +125,20 @@ def wording_of(request: str, slots: Sequence[Slot]) -> Wording:
     return Wording(re.sub(f"[{QUOTES}]", "'", " ".join((text + request[end:].lower()).split())))
 
 
-def slots_in(errand: Errand, phrases: Collection[str]) -> list[Slot]:
+def slots_in(request: str, segment: Segment, phrases: Collection[str]) -> list[Slot]:
     """The stretches of the request that look like values, that the calls use, or that are among `phrases`."""
-    request = errand.request
     found = [Slot("quoted", match.start(), match[0]) for match in _QUOTED.finditer(request)]
     others = [Slot(kind, one.start(), one[0]) for kind, look in _BY_LOOK.items() for one in look.finditer(request)]
     others += [replace(slot, kind="phrase") for text in sorted(phrases) for slot in _located(text, request)]
-    others += [slot for text in sorted(set(_used(errand))) for slot in _located(text, request)]
+    others += [slot for text in sorted(set(_used(segment))) for slot in _located(text, request)]
     for slot in sorted(others, key=lambda one: -len(one.text)):
         if not any(slot.start < other.end and other.start < slot.end for other in found):
             found.append(slot)
     return sorted(found, key=lambda slot: slot.start)
 
 
-def first_name(address: str) -> str:
-    """The word that an address starts with, or nothing for any other text."""
-    named = re.fullmatch(r"([^\W\d_]{2,})(?:[._][\w.-]+)?@[\w.-]+", address)
-    return named[1].lower() if named else ""
-
-
-def _used(errand: Errand) -> Iterator[str]:
-    for exchange in errand.exchanges:
+def _used(segment: Segment) -> Iterator[str]:
+    for exchange in segment.calls:
         for value in index(exchange.call.arguments):
             yield re.sub(r"^\W+", "", value)
             yield first_name(value)

@@ -6,16 +6,17 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from wellworn.language import dates
+from wellworn.learning.checks import common_fields
 from wellworn.learning.drafts import access
-from wellworn.learning.errands.cases import Case
-from wellworn.learning.errands.terms import value_of
+from wellworn.learning.scopes import Scope
 from wellworn.messages.model import Json
 from wellworn.routines.functions import mentions
+from wellworn.routines.templates import value_or_none
 
 _MOST_TESTS = 4
 _ONE = "one"
 
-Wanted = Mapping[Case, tuple[list[Json], list[Json]]]
+Wanted = Mapping[Scope, tuple[list[Json], list[Json]]]
 """For each case: all its records, and those that the agent acted on."""
 
 
@@ -84,19 +85,19 @@ def _passed(wanted: Wanted, slots: Sequence[str], *, upcoming: bool) -> list[Tes
     for slot in slots:
         lengths = {
             field: sum(len(record[field]) for _, record in acted)
-            for field in _fields([record for _, record in acted])
-            if all(mentions(record[field], case.scope["inputs"][slot]) for case, record in acted)
+            for field in common_fields([record for _, record in acted])
+            if all(mentions(record[field], case.variables["inputs"][slot]) for case, record in acted)
         }
         tests += [Test(min(lengths, key=lengths.__getitem__), slot)] if lengths else []
     for field in _dated([record for _, record in acted]) if upcoming else ():
         holds = f"${{{Test(field).of(_ONE)}}}"
-        tests += [Test(field)] * all(value_of(holds, {**case.scope, _ONE: record}) for case, record in acted)
+        tests += [Test(field)] * all(value_or_none(holds, {**case.variables, _ONE: record}) for case, record in acted)
     return tests[:_MOST_TESTS]
 
 
 def _order(cue: str, wanted: Wanted) -> tuple[str, list[str]]:
     records = [record for found, _ in wanted.values() for record in found]
-    numbers = [field for field in _fields(records) if all(type(one[field]) in (int, float) for one in records)]
+    numbers = [field for field in common_fields(records) if all(type(one[field]) in (int, float) for one in records)]
     fields = numbers if cue in ("least", "most") else [] if cue in ("each", "only") else list(_dated(records))
     if not fields:
         return "" if cue == "each" else "only", []
@@ -106,18 +107,14 @@ def _order(cue: str, wanted: Wanted) -> tuple[str, list[str]]:
 def _explained(choice: Choice, wanted: Wanted) -> int:
     """The cases in which it chooses as the agent did."""
     template = f"${{{choice.picks('found')[0]}}}"
-    chosen = ((value_of(template, {**case.scope, "found": found}), acted) for case, (found, acted) in wanted.items())
+    chosen = (
+        (value_or_none(template, {**case.variables, "found": found}), acted) for case, (found, acted) in wanted.items()
+    )
     return sum((got in acted if choice.function else got == acted) for got, acted in chosen)
 
 
-def _fields(records: Sequence[Json]) -> list[str]:
-    if not records or not all(isinstance(record, dict) for record in records):
-        return []
-    return [field for field in records[0] if all(field in record for record in records)]
-
-
 def _dated(records: Sequence[Json]) -> Iterator[str]:
-    for field in _fields(records):
+    for field in common_fields(records):
         if all(isinstance(record[field], str) and dates.MOMENT.fullmatch(record[field]) for record in records):
             yield field
 
