@@ -6,7 +6,7 @@ conversation in a way that the routine cannot check. A word that depends on a fi
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, reduce
 from math import comb
@@ -47,9 +47,11 @@ class Claims:
     Sets of replies are bit masks, since each word is compared with every case and ground.
     """
 
-    def __init__(self, replies: Sequence[Reply], vocabulary: Vocabulary, fewest: int = FEWEST_GROUPS) -> None:
-        """`fewest` users must have been told a thing."""
-        self._replies, self._fewest = replies, fewest
+    def __init__(
+        self, replies: Sequence[Reply], vocabulary: Vocabulary, fewest: int = FEWEST_GROUPS, own: Collection[str] = ()
+    ) -> None:
+        """`fewest` users must have been told a thing. The stems in `own` are the job's, and so are no one user's."""
+        self._replies, self._fewest, self._own = replies, fewest, own
         self._vocabulary = vocabulary
         self._everyone = (1 << len(replies)) - 1
         self._by_group = _masks([reply.group] for reply in replies)
@@ -164,7 +166,7 @@ class Claims:
     def _is_common(self, term: str) -> bool:
         users = self._groups_in(self._with_term.get(term, 0))
         if term.isalpha():
-            return users >= self._fewest and self._vocabulary.is_shared(term)
+            return users >= self._fewest and (term in self._own or self._vocabulary.is_shared(term))
         # A figure is the business's own if many users hear it, and it is not in their data or their words.
         echoed = self._with_ground[2].get(term, 0) & self._with_term.get(term, 0)
         return users >= max(FEWEST_GROUPS, 0.3 * len(self._by_group)) and not (echoed and len(term) > 2)
@@ -199,6 +201,8 @@ class Claims:
 
         A sentence that is common and never lacks the word may echo the user: it answers one kind of request.
         """
+        if term in self._own:
+            return False
         saying = self._with_term.get(term, 0)
         family = reduce(and_, (self._with_term.get(other, 0) for other in sentence.terms - {term}), among)
         fixed = bool(sentence.slots) and _rate(saying, family) >= 0.95 and _rate(family, among) >= 0.15

@@ -78,7 +78,7 @@ class Action:
 
 
 class Request:
-    """A segment's one message as a wording, and an action for each call. `codes` has the phrases that settle arguments."""
+    """A segment's message as a wording, and an action for each call. `codes` has the phrases that settle arguments."""
 
     def __init__(self, segment: Segment, codes: Mapping[Argument, str]) -> None:
         self.segment, self.group, self.said = segment, segment.group, segment.request.raw
@@ -147,11 +147,11 @@ class Request:
             found = [one for one in meant if one.value == value]
             found += [one for time in times if time != text for one in places[time]]
             for place in sorted(found, key=lambda one: (name not in one.path, len(one.path), one.path)):
-                if "*" not in (path := place.path):
+                path, above = place.path, place.path[: (*place.path, "*").index("*")]
+                if above == path:
                     yield Known(access(mark("r", number), path), place.value), {}
-                elif path.count("*") == 1 and not place.label:
-                    if self.lists.get(number, above := path[: path.index("*")]) == above:
-                        yield Known(access(mark("i", number), path[len(above) + 1 :]), place.value), {number: above}
+                elif path.count("*") == 1 and not place.label and self.lists.get(number, above) == above:
+                    yield Known(access(mark("i", number), path[len(above) + 1 :]), place.value), {number: above}
 
 
 def _whole(expression: str) -> str:

@@ -216,7 +216,7 @@ class JobWriter:
             is_plain = _PARTICULAR.isdisjoint(fixed.stems - given) and not re.search(r"[?{}\[\]]", fixed.raw)
             return is_plain and tables.is_common(fixed) and own <= usual - data
 
-        claims = Claims(list(told.values()), self._vocabulary, FEWEST_USERS)
+        claims = Claims(list(told.values()), self._vocabulary, FEWEST_USERS, given | english.ID_WORDS)
         templates = dict.fromkeys(
             template
             for case, reply in told.items()

@@ -122,7 +122,8 @@ class Segment:
         for at, made in groupby(good, lambda one: one.at):
             turn = list(made)
             timed += ((at, one) for one in (turn if any(it.write for it in turn) else sorted(turn, key=kind_of)))
-        start = min((one.at for one in (*episode.whole.requests, *good) if one.at > self.opened), default=self.closed)
+        starts = [one.at for one in episode.whole.requests if one.at > self.opened] + [one.at for one in good]
+        start = min(starts, default=self.closed)
         replies = [one for one in episode.whole.replies if start < one.at < self.closed and one.text.raw.strip()]
         for reply in replies:
             following = episode.whole.messages[reply.at + 1 : self.closed][:1]

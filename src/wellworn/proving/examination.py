@@ -13,7 +13,7 @@ from wellworn.learning.replies import Occasion
 from wellworn.library.proof import Proof
 from wellworn.messages.effects import Effects
 from wellworn.proving.bounds import upper_bound
-from wellworn.proving.folds import Fold, counterparts, split
+from wellworn.proving.folds import Fold, fold_of, split
 from wellworn.proving.replay import Replay, Trial, known_order, known_results
 from wellworn.proving.selection import Policy, best_policy, by_part, counted, is_within, objection, pool
 from wellworn.routines.guards import Guarded
@@ -70,7 +70,7 @@ class Examination:
         self.progress("Replaying conversations", 0.7)
         first = trials = self._replay(folds, policy)
         on_request = {one.name for one in drafts if (when := one.guarded.routine.when) and when.requests}
-        pooled = pool(first, on_request - written)
+        pooled = frozenset() if self._unmatched_writes_wrongly(folds) else pool(first, on_request - written)
         # A routine that is dropped or made stricter changes what the others meet, so each choice is tried again.
         for round_ in range(_ROUNDS):
             stricter = best_policy(trials, self.max_error, policy, adjustable, pooled)
@@ -125,8 +125,18 @@ class Examination:
             held_out = {episode.group for episode in unseen}
             seen = [episode for episode in self.episodes if episode.group not in held_out]
             partial = self.learner.learn(seen, examples=False) if drafts else []
-            folds.append(Fold(counterparts([one for one in partial if not one.lacks], drafts), unseen))
+            folds.append(fold_of([one for one in partial if not one.lacks], drafts, unseen))
         return folds
+
+    def _unmatched_writes_wrongly(self, folds: Sequence[Fold]) -> bool:
+        """Such a routine would never serve, but its wrong write shows that the method can make one."""
+        tried = [(Decider([one], self.effects), fold.unseen) for fold in folds for one in fold.unmatched]
+        return any(
+            trial.kind == "write" and trial.disagreement
+            for decider, unseen in tried
+            for episode in unseen
+            for trial in Replay(episode, decider, {}, {}).run()
+        )
 
     def _replay(self, folds: Sequence[Fold], policy: Policy) -> list[Trial]:
         results = known_results((*self.episodes, *self.later))

@@ -19,6 +19,8 @@ _Past = TypeVar("_Past", Episode, Segment)
 class Fold:
     routines: Sequence[Guarded]
     unseen: Sequence[Episode]
+    unmatched: Sequence[Guarded] = ()
+    """Jobs on one request that the whole history does not give, perhaps because the unseen users speak against them."""
 
 
 def split(episodes: Sequence[_Past]) -> list[list[_Past]]:
@@ -32,11 +34,8 @@ def split(episodes: Sequence[_Past]) -> list[list[_Past]]:
     return parts
 
 
-def counterparts(partial: Sequence[Draft], whole: Sequence[Draft]) -> list[Guarded]:
-    """The routines learned from a part of the history, under the names that they have when learned from all of it.
-
-    One that has no counterpart would never serve, and is left out.
-    """
+def fold_of(partial: Sequence[Draft], whole: Sequence[Draft], unseen: Sequence[Episode]) -> Fold:
+    """The routines learned from a part of the history, under the names that they have when learned from all of it."""
     pairs = [(_likeness(one, other), one, other) for one in partial for other in whole if one.job == other.job]
     named: dict[str, Guarded] = {}
     used: set[str] = set()
@@ -45,10 +44,14 @@ def counterparts(partial: Sequence[Draft], whole: Sequence[Draft]) -> list[Guard
             named[other.name] = replace(one.guarded, routine=replace(one.guarded.routine, name=other.name))
             used.add(one.name)
     # A read that both offer counts towards the routine that only reads, which may be all that goes live.
-    whole_jobs = {
-        one.name for one in whole if one.kind == "write" and (when := one.guarded.routine.when) and when.requests
-    }
-    return [named[name] for name in sorted(named, key=lambda name: (name in whole_jobs, name))]
+    whole_jobs = {one.name for one in whole if _writes_on_request(one)}
+    routines = [named[name] for name in sorted(named, key=lambda name: (name in whole_jobs, name))]
+    return Fold(routines, unseen, [one.guarded for one in partial if one.name not in used and _writes_on_request(one)])
+
+
+def _writes_on_request(draft: Draft) -> bool:
+    when = draft.guarded.routine.when
+    return draft.kind == "write" and when is not None and bool(when.requests)
 
 
 def _likeness(one: Draft, other: Draft) -> float:
