@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from wellworn.deciding.situation import Exchange
 from wellworn.learning.drafts import access
 from wellworn.messages.model import Json
 
 _DEEPEST = 2
-_STATE = re.compile(r"[A-Za-z _-]{1,30}[.!]?")
+_STATE = re.compile(r"[A-Za-z][A-Za-z _()-]{0,30}[.!]?")
 _MESSAGE = re.compile(r"[A-Za-z ,.!_-]{0,80}")
 _TOKEN = r"^[^ ]*[0-9][^ ]*$"
 
@@ -20,20 +21,46 @@ def common_fields(records: Sequence[Json]) -> list[str]:
     return [key for key in records[0] if all(key in one for one in records)]
 
 
-def states(variable: str, results: Sequence[Json], depth: int = 0) -> list[str]:
+def is_state(value: Json) -> bool:
+    return isinstance(value, bool) or (isinstance(value, str) and _STATE.fullmatch(value) is not None)
+
+
+def states(variable: str, results: Sequence[Json]) -> list[str]:
     """Conditions on what always had one value: a status, a flag, or a field that was always empty."""
+    return [f"{access(variable, path)} == {json.dumps(value)}" for path, value in _fixed(results)]
+
+
+def _fixed(results: Sequence[Json], path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Json]]:
     if not results:
-        return []
+        return
     first = results[0]
-    if all(isinstance(result, dict) for result in results):
-        keys = [key for key in first if all(key in result for result in results)]
-        if depth > _DEEPEST or all(value is None for value in first.values()):
-            return []
-        return [one for key in keys for one in states(access(variable, [key]), [r[key] for r in results], depth + 1)]
-    is_state = isinstance(first, bool) or (isinstance(first, str) and _STATE.fullmatch(first))
-    if (is_state or (depth and first in (None, []))) and all(result == first for result in results):
-        return [f"{variable} == {json.dumps(first)}"]
-    return []
+    if not all(isinstance(result, dict) for result in results):
+        if (is_state(first) or (path and first in (None, []))) and all(result == first for result in results):
+            yield path, first
+    elif len(path) <= _DEEPEST and any(value is not None for value in first.values()):
+        for key in common_fields(results):
+            yield from _fixed([result[key] for result in results], (*path, key))
+
+
+def brief_signs(variable: str, sent: str, calls: Sequence[Exchange]) -> list[str]:
+    """The few conditions that show a write's usual result: its status, or the very values that were `sent`."""
+    calls = [one for one in calls if one.value != []]
+    listed = bool(calls) and all(isinstance(one.value, list) and len(one.value) == 1 for one in calls)
+    root, records = (
+        (f"only({variable})" if listed else variable),
+        [one.value[0] if listed else one.value for one in calls],
+    )
+    if not calls or not all(isinstance(record, dict) for record in records):
+        return signs_of_success(variable, [one.value for one in calls]) or []
+    given, pairs = calls[0].call.arguments, list(zip((one.call.arguments for one in calls), records, strict=True))
+    fixed = [(path, one) for path, one in _fixed(records) if len(path) == 1 and one and one not in given.values()][:2]
+    echoes = {name: sum(name in own and record.get(name) == own[name] for own, record in pairs) for name in given}
+    usual = [name for name, count in echoes.items() if 2 * count > len(pairs)]
+    # A value that has come back changed before may do so again, and the model must then say so.
+    changed = [name for name in usual if echoes[name] < len(pairs) and isinstance(given[name], str)]
+    checks = [f"{access(root, path)} == {json.dumps(value)}" for path, value in fixed]
+    checks += [f"{access(root, [name])} == {access(sent, [name])}" for name in changed or usual[: not fixed]]
+    return checks or signs_of_success(root, records) or []
 
 
 def signs_of_success(variable: str, results: Sequence[Json]) -> list[str] | None:

@@ -1,12 +1,12 @@
 """An argument that is a choice among records: which records may be offered, and how each is shown."""
 
 import json
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from wellworn.language.options import is_id, tokens
+from wellworn.learning.checks import common_fields, is_state
 from wellworn.learning.drafts import access
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.segments import Segment
@@ -14,7 +14,6 @@ from wellworn.messages.model import Json, JsonObject
 from wellworn.messages.results import follow, spelled
 from wellworn.routines.functions import money
 
-_STATE = re.compile(r"[A-Za-z][A-Za-z _()-]{0,30}")
 _MOST_STATES = 8
 _SLIPS = 0.05
 """The share of cases in which the agent may have broken a rule, without that making it no rule."""
@@ -36,12 +35,12 @@ class Pick:
 def preconditions(variable: str, picks: Sequence[Pick], refused: Sequence[Pick] = ()) -> list[str]:
     """What all the chosen records had in common, where that is no chance, or a call on another record failed."""
     tests = []
-    for key in _keys([one for pick in picks for one in pick.chosen]):
+    for key in common_fields([one for pick in picks for one in pick.chosen]):
         seen = {spelled(one.get(key)) for pick in picks for one in pick.options if isinstance(one, dict)}
         taken = [one[key] for pick in picks for one in pick.chosen]
         counts = Counter(map(spelled, taken))
         values = list({spelled(one): one for one in taken if counts[spelled(one)] > _SLIPS * len(taken)}.values())
-        if len(seen) > _MOST_STATES or not 0 < len(values) <= 2 or not all(map(_is_state, values)):
+        if len(seen) > _MOST_STATES or not 0 < len(values) <= 2 or not all(map(is_state, values)):
             continue
         odds = {pick.segment.group: _share(pick.options, key, values) for pick in picks}
         chance = 1.0
@@ -61,19 +60,8 @@ def preconditions(variable: str, picks: Sequence[Pick], refused: Sequence[Pick] 
     return tests
 
 
-def _is_state(value: Json) -> bool:
-    return isinstance(value, bool) or (isinstance(value, str) and _STATE.fullmatch(value) is not None)
-
-
 def _share(options: Sequence[Json], key: str, values: Sequence[Json]) -> float:
     return sum(isinstance(one, dict) and one.get(key) in values for one in options) / len(options)
-
-
-def _keys(records: Sequence[Json]) -> list[str]:
-    """The fields that all of them have."""
-    if not records or not all(isinstance(one, dict) for one in records):
-        return []
-    return [key for key in records[0] if all(key in one for one in records)]
 
 
 @dataclass(frozen=True)

@@ -59,12 +59,6 @@ def deed_phrase(tool: str) -> str:
     return " ".join([verb, *(["the"] if things and things[0] not in english.FUNCTION_WORDS else []), *things])
 
 
-def job_name(tool: str, taken: Collection[str]) -> str:
-    short = [word for word in deed_phrase(tool).split() if word != "the"]
-    ways = (identifier(short), identifier([tool]), identifier([tool, "job"]), identifier(["learned", tool]))
-    return next((name for name in ways if name not in taken), None) or identifier([tool], taken)
-
-
 def noun_of(argument: str) -> str:
     """What an argument stands for: `loans` for `loan_ids`."""
     *others, last = name_words(argument) or ["value"]

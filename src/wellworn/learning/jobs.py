@@ -8,8 +8,9 @@ from dataclasses import replace
 from wellworn.language import dates, english
 from wellworn.language.words import name_words, stem, stems, text_of, verb_of
 from wellworn.learning.arguments import Arguments, Value
-from wellworn.learning.drafts import Draft, deed_phrase, identifier, job_name, listed, noun_of, spaced
+from wellworn.learning.drafts import Draft, deed_phrase, identifier, listed, noun_of, spaced
 from wellworn.learning.episodes import FEWEST_GROUPS, Episode
+from wellworn.learning.names import job_name
 from wellworn.learning.order import always_after
 from wellworn.learning.questions import question_for, read_back
 from wellworn.learning.reports import with_names

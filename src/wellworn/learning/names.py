@@ -10,7 +10,7 @@ from wellworn.deciding.requests import SLOT
 from wellworn.language import english
 from wellworn.language.everyday import EVERYDAY
 from wellworn.language.words import name_words, stem, text_of
-from wellworn.learning.drafts import Draft, identifier, listed, spaced
+from wellworn.learning.drafts import Draft, deed_phrase, identifier, listed, spaced
 from wellworn.learning.segments import Segment
 from wellworn.routines.model import Routine, called_tools
 
@@ -30,6 +30,12 @@ def from_its_verb(tool: str) -> list[str]:
     words = name_words(tool) or ["call"]
     verbs = english.DEEDS | english.READ_VERBS
     return words[next((at for at, word in enumerate(words[:-1]) if word in verbs), 0) :]
+
+
+def job_name(tool: str, taken: Collection[str]) -> str:
+    short = [word for word in deed_phrase(tool).split() if word != "the"]
+    ways = (identifier(short), identifier([tool]), identifier([tool, "job"]), identifier(["learned", tool]))
+    return fresh(ways, taken)
 
 
 def named_chore(routine: Routine, segments: Sequence[Segment], taken: Collection[str]) -> Routine:

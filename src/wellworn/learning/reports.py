@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from wellworn.deciding.agreement import ALIKE, difference
 from wellworn.language import english
 from wellworn.language.words import name_words, stem, text_of
+from wellworn.learning.checks import brief_signs
 from wellworn.learning.claims import TELLS_OF_A_DEED, Claim, Claims, condition_of
 from wellworn.learning.drafts import access, deed_phrase
 from wellworn.learning.episodes import FEWEST_GROUPS
-from wellworn.learning.checks import signs_of_success
 from wellworn.learning.facts import RESULT, SENT
 from wellworn.learning.templates import proposes_a_write
 from wellworn.learning.vocabulary import Vocabulary
@@ -29,7 +29,6 @@ _USUAL = 0.3
 """The share of users who must have heard a sentence without data for it to be told to all."""
 _PLAINNESS = 0.9
 """The agent's own words are preferred to plain ones that do about as well."""
-_STATE = re.compile(r"[A-Za-z][A-Za-z _()-]{0,30}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,31 +196,7 @@ def _steps(lines: Sequence[_Line], always: Sequence[_Line], replies: Sequence[Re
 
 def _checks(replies: Sequence[Reply]) -> list[str]:
     """What shows that a write went as usual: its status, or the very values that were sent. Empty if nothing does."""
-    results = [one.about.value for one in replies if one.about.value != []]
-    listed = bool(results) and all(isinstance(one, list) and len(one) == 1 for one in results)
-    root = f"only({RESULT})" if listed else RESULT
-    pairs = [
-        (one.arguments, one.about.value[0] if listed else one.about.value) for one in replies if one.about.value != []
-    ]
-    if not pairs or not all(isinstance(record, dict) for _, record in pairs):
-        return signs_of_success(RESULT, results) or []
-    first: JsonObject = pairs[0][1]
-    fixed = [key for key, value in first.items() if all(record.get(key) == value for _, record in pairs)]
-    states = [
-        key for key in fixed if first[key] is True or (isinstance(first[key], str) and _STATE.fullmatch(first[key]))
-    ]
-    states = [key for key in states if first[key] not in pairs[0][0].values()][:2]
-    echoes = {
-        name: sum(name in sent and record.get(name) == sent[name] for sent, record in pairs) for name in pairs[0][0]
-    }
-    usual = [name for name, count in echoes.items() if 2 * count > len(pairs)]
-    # A value that has come back changed before may do so again, and the model must then say so.
-    echoed = [name for name in usual if echoes[name] < len(pairs) and isinstance(pairs[0][0][name], str)] or (
-        [] if states else usual[:1]
-    )
-    checks = [f"{access(root, [key])} == {json.dumps(first[key])}" for key in states]
-    checks += [f"{access(root, [name])} == {access(SENT, [name])}" for name in echoed]
-    return checks or signs_of_success(root, [record for _, record in pairs]) or []
+    return brief_signs(RESULT, SENT, [one.about for one in replies])
 
 
 def with_names(
