@@ -246,6 +246,17 @@ def test_jobs_too_rare_to_be_proved_alone_are_proved_together(tmp_path):
     assert [one["scrap_first_launch"] for one in states] == ["live", "proposed"]
 
 
+def test_a_wrong_write_of_a_job_that_only_a_fold_learns_ends_the_proof_together(tmp_path):
+    asked_back = (marina.prompt(TODAY), User("Tell wen 'cast off'"), Assistant("Who asks?"))
+    refusals = [Conversation(asked_back, marina.TOOLS, group="another")]
+    homes = [
+        Learned(tmp_path / f"{len(more)}", [*marina.errands(6), *more], allow_writes=True) for more in ([], refusals)
+    ]
+    states = [{one.name: one.state for one in home.writers} for home in homes]
+    assert "notify_skipper_on_request" in states[0].keys() - states[1].keys()
+    assert [one["scrap_first_launch"] for one in states] == ["live", "proposed"]
+
+
 def test_the_documented_routine_does_its_job():
     page = (Path(__file__).parents[2] / "docs" / "requests.md").read_text(encoding="utf-8")
     routine = read_routine(page.split("```yaml\n")[1].split("```")[0])

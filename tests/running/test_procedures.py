@@ -138,3 +138,14 @@ def test_an_argument_that_takes_judgement_is_not_learned():
         talk.say("Found one.")
 
     assert learned(agent) == []
+
+
+def test_an_argument_may_be_a_result_in_another_letter_case():
+    def agent(talk):
+        talk.user(f"Where is P{1000 + talk.number}?")
+        site = talk.call("get_pump", {"site": f"s{talk.number}x"}, id=f"P{1000 + talk.number}")["site"]
+        talk.call("get_site", {"open": True}, code=site.upper())
+        talk.say(f"It is at {site}.")
+
+    (routine,) = learned(agent)
+    assert steps_of(routine, model.CallTool)[-1].arguments == {"code": "${upper(pump.site)}"}

@@ -15,7 +15,8 @@ from wellworn.language.words import name_words
 from wellworn.learning.choices import Label, Pick, label_of, preconditions
 from wellworn.learning.drafts import access, identifier, noun_of, plural, subject_of
 from wellworn.learning.episodes import FEWEST_GROUPS
-from wellworn.learning.origins import origins_of
+from wellworn.learning.origins import composed, origins_of, usual_template
+from wellworn.learning.scopes import Scope
 from wellworn.learning.segments import Segment
 from wellworn.learning.shapes import Sample, shape_of
 from wellworn.messages.model import Json, JsonObject
@@ -83,6 +84,7 @@ class Arguments:
             ways = (self._constant, self._own, self._record, self._known_value, self._typed, self._code)
             if name not in self.templates and not any(way(name) for way in ways):
                 self.missing.append(name)
+        self.missing = [name for name in self.missing if not self._worked_out(name)]
 
     def _depth(self, name: str) -> tuple[int, bool, int]:
         """A record comes before what lies in it, and what is looked up for it after that."""
@@ -496,6 +498,17 @@ class Arguments:
             Value(var, noun_of(name), f"${{{var}}}", Collect(var, shape.input.pattern, ""), name, given=given),
             f"${{{var}}}",
         )
+
+    def _worked_out(self, name: str) -> bool:
+        """From what has been chosen: in another type or letter case, or as a text with such values in it."""
+        samples = [(Scope(one, []), one.arguments[name]) for one in self.segments]
+        for scope, _ in samples:
+            for value in (one for one in self.values if isinstance(one.step, Choose) and scope.segment in one.given):
+                scope.set(value.var, value.given[scope.segment])
+            scope.known = {path: one for path, one in scope.known.items() if "[0]" not in path}
+        template, count = usual_template(samples)
+        template = template if count >= _NEARLY_ALL * len(samples) else composed(samples)
+        return bool(template) and self._add(Value("", noun_of(name), template, argument=name), template)
 
     def _postal(self, names: Sequence[str]) -> None:
         """Several arguments that are the parts of one address."""

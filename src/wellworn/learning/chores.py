@@ -14,7 +14,7 @@ from wellworn.learning.claims import Claims, stated_values
 from wellworn.learning.conditions import condition_for
 from wellworn.learning.drafts import identifier, subject_of
 from wellworn.learning.episodes import FEWEST_GROUPS, users
-from wellworn.learning.origins import Known, best_of, composed, templates_for
+from wellworn.learning.origins import best_of, composed, usual_template
 from wellworn.learning.scopes import ENOUGH, Scope, UnsettledError, calls_in, lone_lists, share_columns
 from wellworn.learning.segments import Segment, Speech, kind_of
 from wellworn.learning.vocabulary import Vocabulary
@@ -175,9 +175,7 @@ class _Writer:
         """A template that gives nearly all of these values."""
         enough = ENOUGH * len(samples)
         if place.path:
-            template, count = best_of(
-                templates_for(value, [Known(*pair) for pair in scope.known.items()]) for scope, value in samples
-            )
+            template, count = usual_template(samples)
             constant, repeats = _commonest(samples)
             # A figure or a flag that never varies will equal some field by chance, where a name will not.
             if count >= enough and (count > repeats or (count == repeats and constant and isinstance(constant, str))):

@@ -247,6 +247,11 @@ def first_name(address: str) -> str:
     return named[1].lower() if named else ""
 
 
+def usual_template(samples: Sequence[tuple[Scope, Json]]) -> tuple[str, int]:
+    """The template that gives the most of these values from what was known at the time, and how many it gives."""
+    return best_of(templates_for(value, [Known(*one) for one in scope.known.items()]) for scope, value in samples)
+
+
 def composed(samples: Sequence[tuple[Scope, Json]]) -> str:
     """A text with known values in it that gives nearly all of these, or nothing."""
     if not all(isinstance(text, str) for _, text in samples):
