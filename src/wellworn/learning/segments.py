@@ -39,7 +39,10 @@ def kind_of(act: Act | None) -> str:
 
 @dataclass(eq=False)
 class Segment:
-    """A write, or a read that the agent answered with, and the talk that led to it."""
+    """One instance of a job: a write, or a read that the agent answered with, and the stretch that led to it.
+
+    That of a job on one request has one message and no question. That of a chore is a whole conversation.
+    """
 
     moment: Moment
     """The turn that made the call. For a first request, the turn that took it up."""
