@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import cast
 
 from wellworn.deciding.situation import Exchange
-from wellworn.language.consent import asks_consent, is_plain_yes
+from wellworn.language.consent import asks_consent, read_answer
 from wellworn.language.words import name_words
 from wellworn.learning.answers import asking
 from wellworn.learning.claims import Claims, stated_values
@@ -265,7 +265,7 @@ def _question(scopes: list[Scope], wordings: Sequence[str], taken: set[str]) -> 
     if not (question := _usual(scopes, wordings)):
         raise UnsettledError("the agent asks different things")
     asked = _speeches(scopes)
-    agreed = [scope for scope, one in asked if asks_consent(one.text) and is_plain_yes(one.answer, one.text)]
+    agreed = [scope for scope, one in asked if asks_consent(one.text) and read_answer(one.answer, one.text) == "yes"]
     if 2 * len(agreed) > len(scopes):
         return [model.Confirm(question)], agreed
     return asking(question, [(scope, one.answer) for scope, one in asked], taken), scopes

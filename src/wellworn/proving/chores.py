@@ -7,7 +7,7 @@ from functools import cache
 from itertools import groupby, takewhile
 
 from wellworn.deciding.situation import Exchange
-from wellworn.language.consent import is_plain_yes
+from wellworn.language.consent import read_answer
 from wellworn.learning.chores import Chore, chore_of
 from wellworn.learning.drafts import can_be_written
 from wellworn.learning.episodes import FEWEST_GROUPS, Episode, users
@@ -131,7 +131,7 @@ class _Recorded:
 
     def consent(self, move: ReadBack) -> bool | None:
         asked = self._spoken(move.text, asks=True)
-        return is_plain_yes(asked.answer, asked.text) if asked else None
+        return read_answer(asked.answer, asked.text) == "yes" if asked else None
 
     def said(self, move: Statement) -> bool:
         return self._spoken(move.text, asks=False) is not None
