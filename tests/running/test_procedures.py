@@ -115,6 +115,7 @@ def test_a_loop_and_a_read_back_are_learned():
     assert (loop.items, loop.steps[0].arguments) == ("${loans.loans}", {"id": "${item.id}"})
     assert 'money(sum(every_fine.map(each, each.fine)), "$")' in confirm.text
     assert steps_of(routine, model.CallTool)[-1].arguments["card"] == "${card}"
+    assert [(one.var, one.pattern) for one in steps_of(routine, model.Collect)] == [("card", r"C\d{4}")]
     assert "C40" not in write_routine(routine)
 
 

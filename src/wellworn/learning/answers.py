@@ -5,32 +5,55 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
+from wellworn.deciding.spans import matches
 from wellworn.learning.drafts import identifier
 from wellworn.learning.scopes import ENOUGH, Scope, calls_in
 from wellworn.learning.segments import Speech
 from wellworn.learning.shapes import Sample, shape_of
 from wellworn.messages.model import Json
 from wellworn.messages.results import spelled
-from wellworn.routines.model import AskUser, SetVar, Step, Verify
+from wellworn.routines.model import AskUser, Collect, Input, SetVar, Step, Verify
 
 _WORDS = "({} + ' ').replace('. ', ' ').replace(', ', ' ').split(' ')"
 
 
 def asking(question: str, answers: Sequence[tuple[Scope, str]], taken: set[str]) -> list[Step]:
-    """The question, and the steps that pick later arguments out of its answer. Each scope gets the variables."""
+    """The steps that ask a question and take later arguments from its answer. Each scope gets the variables.
+
+    `collect` takes one value from an answer. Several, such as a first and a last day, are picked out by their order.
+    """
     whole, parts = _uses(answers)
-    variable = _named(whole[:1] or [" and ".join(list(parts)[:3]) if len(parts) > 1 else _label(answers)], taken)
-    for scope, answer in answers:
-        scope.set(variable, answer)
-    steps: list[Step] = [AskUser(question, variable)]
     by_shape: dict[str, list[str]] = defaultdict(list)
     for name, samples in parts.items():
         if shape := shape_of([Sample(at.group, value, value) for at, value in samples], "user"):
             pattern = shape.input.pattern or "|".join(map(re.escape, shape.input.choices))
             by_shape[pattern].append(name)
+    if len(parts) == len(by_shape) == 1 and not whole and _can_collect(pattern := min(by_shape), answers):
+        variable = _named(parts, taken)
+        for scope, answer in answers:
+            scope.set(variable, collected(pattern, answer))
+        return [Collect(variable, pattern, question)]
+    variable = _named(whole[:1] or [" and ".join(list(parts)[:3]) if len(parts) > 1 else _label(answers)], taken)
+    for scope, answer in answers:
+        scope.set(variable, answer)
+    steps: list[Step] = [AskUser(question, variable)]
     for pattern, names in by_shape.items():
         steps += _picking(variable, pattern, {name: parts[name] for name in names}, [at for at, _ in answers], taken)
     return steps
+
+
+def collected(pattern: str, answer: str) -> Json:
+    """What `collect` takes from an answer, or None if it would ask again."""
+    found = {value for value, _, _ in matches(Input(pattern=pattern), answer)}
+    return found.pop() if len(found) == 1 else None
+
+
+def _can_collect(pattern: str, answers: Sequence[tuple[Scope, str]]) -> bool:
+    """Not if an earlier answer holds such a value, since `collect` would take that and not ask."""
+    earlier = (one for scope, _ in answers for one in scope.segment.acts if one not in scope.left)
+    if any(isinstance(one, Speech) and any(matches(Input(pattern=pattern), one.answer)) for one in earlier):
+        return False
+    return sum(collected(pattern, answer) is not None for _, answer in answers) >= ENOUGH * len(answers)
 
 
 def _label(answers: Sequence[tuple[Scope, str]]) -> str:

@@ -8,6 +8,7 @@ from itertools import groupby, takewhile
 
 from wellworn.deciding.situation import Exchange
 from wellworn.language.consent import read_answer
+from wellworn.learning.answers import collected
 from wellworn.learning.chores import Chore, chore_of
 from wellworn.learning.drafts import can_be_written
 from wellworn.learning.episodes import FEWEST_GROUPS, Episode, users
@@ -22,7 +23,7 @@ from wellworn.proving.bounds import exact_bound
 from wellworn.proving.folds import split
 from wellworn.routines import moves
 from wellworn.routines.interpreter import advance
-from wellworn.routines.model import Routine, called_tools
+from wellworn.routines.model import Collect, Routine, called_tools
 from wellworn.routines.moves import ModelQuestion, Outcome, Question, ReadBack, Slot, Statement, ToolMove
 
 _FEWEST_CALLS, _MOST_CALLS = 2, 60
@@ -127,7 +128,9 @@ class _Recorded:
         return Outcome(asked.answer) if asked else None
 
     def fill(self, move: Slot) -> Outcome | None:
-        return None
+        asked = self._spoken(move.text, asks=True)
+        value = collected(move.step.pattern, asked.answer) if asked and isinstance(move.step, Collect) else None
+        return None if value is None else Outcome(value)
 
     def consent(self, move: ReadBack) -> bool | None:
         asked = self._spoken(move.text, asks=True)
