@@ -14,6 +14,7 @@ from wellworn.deciding.decider import Decider
 from wellworn.deciding.decision import Served
 from wellworn.learning.episodes import episodes_of
 from wellworn.learning.requests import RequestLearner
+from wellworn.learning.vocabulary import Vocabulary, usage_of
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Conversation, System, User
 from wellworn.routines.guards import Guarded
@@ -53,7 +54,8 @@ def live(office):
 
 def drafted(conversations):
     episodes = episodes_of(list(enumerate(conversations, 1)), Effects())
-    return [draft.guarded for draft in RequestLearner().drafts(episodes, [])]
+    vocabulary = Vocabulary([(one.group, usage_of(one)) for one in episodes])
+    return [draft.guarded for draft in RequestLearner().drafts(episodes, vocabulary, [])]
 
 
 class Run:
@@ -241,6 +243,17 @@ def test_jobs_too_rare_to_be_proved_alone_are_proved_together(tmp_path):
     together = Learned(tmp_path / "together", marina.errands(6), allow_writes=True)
     alone = Learned(tmp_path / "alone", marina.errands(6, marina.JOBS[:1]), allow_writes=True)
     states = [{one.name: one.state for one in home.writers} for home in (together, alone)]
+    assert [one["scrap_first_launch"] for one in states] == ["live", "proposed"]
+
+
+def test_a_wrong_write_of_a_job_that_only_a_fold_learns_ends_the_proof_together(tmp_path):
+    asked_back = (marina.prompt(TODAY), User("Tell wen 'cast off'"), Assistant("Who asks?"))
+    refusals = [Conversation(asked_back, marina.TOOLS, group="another")]
+    homes = [
+        Learned(tmp_path / f"{len(more)}", [*marina.errands(6), *more], allow_writes=True) for more in ([], refusals)
+    ]
+    states = [{one.name: one.state for one in home.writers} for home in homes]
+    assert "notify_skipper_on_request" in states[0].keys() - states[1].keys()
     assert [one["scrap_first_launch"] for one in states] == ["live", "proposed"]
 
 

@@ -344,7 +344,7 @@ class _ReadBack:
         return all(root in remaining for root in unique if root not in _ANY_VERB)
 
 
-_read_back = lru_cache(maxsize=512)(_ReadBack)
+_read_back = lru_cache(maxsize=128)(_ReadBack)
 
 
 def _offers(words: list[str], at: int) -> bool:

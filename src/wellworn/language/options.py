@@ -63,7 +63,7 @@ class _Label:
     negative: bool
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=1024)
 def tokens(text: str, root: Callable[[str], str] = stem) -> tuple[Token, ...]:
     found, reach, opening = [], 0, True
     for match in _TOKEN.finditer(text):
@@ -82,7 +82,13 @@ def tokens(text: str, root: Callable[[str], str] = stem) -> tuple[Token, ...]:
 
 def _root(word: str) -> str:
     """Less is cut off than for a stem, since a verb such as "park" does not name the option "parking"."""
-    return word if len(word) < 4 or word in _IDLE else stem(word) if not word.removesuffix("s").endswith("ing") else word.removesuffix("s")
+    return (
+        word
+        if len(word) < 4 or word in _IDLE
+        else stem(word)
+        if not word.removesuffix("s").endswith("ing")
+        else word.removesuffix("s")
+    )
 
 
 def is_denied(text: str, start: int) -> bool:

@@ -137,10 +137,16 @@ class Library:
             return _give_word(shelf, _loadable(shelf, row, "restored"), state, "rollback", "Restored", by, reason)
 
     def settle(
-        self, findings: Sequence[Finding], *, learned_through: int, heeded: Iterable[Lapse] = ()
+        self,
+        findings: Sequence[Finding],
+        *,
+        learned_through: int,
+        heeded: Iterable[Lapse] = (),
+        kept: Iterable[str] = (),
     ) -> builtins.list[Entry]:
         """Take in all that one run of learning found, in one transaction, and retire what it did not find again.
 
+        Routines that are `kept` stay as they are, though they were not found.
         Returns the current version for each finding, in order. Where that is `pinned`, it may not be the one found.
         A routine that traffic suspended comes back only if its lapse was `heeded`, and so not on the old evidence.
         """
@@ -162,7 +168,7 @@ class Library:
         with self._changing() as shelf:
             for finding, text, baseline in zip(findings, texts, baselines, strict=True):
                 verdicts.settle_finding(shelf, finding, text, baseline, learned_through, known)
-            verdicts.retire_others(shelf, set(names))
+            verdicts.retire_others(shelf, {*names, *kept})
         with self._reading() as shelf:
             return [shelf.entry(shelf.find(name)) for name in names]
 

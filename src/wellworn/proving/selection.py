@@ -160,7 +160,8 @@ def beyond_help(trials: Sequence[Trial], max_error: float, policy: Policy, adjus
     return {
         name
         for name, lowest in policy.thresholds.items()
-        if error(records[name]) > max_error and not any(_choices(records[name], lowest, name in adjustable, max_error, False))
+        if error(records[name]) > max_error
+        and not any(_choices(records[name], lowest, name in adjustable, max_error, False))
     }
 
 
