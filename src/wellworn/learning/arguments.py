@@ -188,7 +188,8 @@ class Arguments:
                 -round(20 * homes[home] / fetched[home[0]]),
                 home[1].count("*"),
                 home[1][-1:] == ("*",),
-                -sizes[home] / homes[home],
+                # A list is of what a chosen record holds. One value may be any that the customer has.
+                all(one.tool != home[0] for one in self.values) if several else -sizes[home] / homes[home],
                 home,
             ),
         )
@@ -342,7 +343,8 @@ class Arguments:
             ]
             picks = [pick for pick, _ in found if pick.chosen]
             tests = preconditions(_ONE, picks)
-            if all(key in record and pick.chosen[0][key] != record[key] for pick, record in found if pick.chosen):
+            others = sum(key in record and pick.chosen[0][key] != record[key] for pick, record in found if pick.chosen)
+            if others >= _USUAL * len(picks):
                 tests.append(f"{access(_ONE, [key])} != {access(one_of, [key])}")
             label = label_of(key, picks)
             read = CallTool(

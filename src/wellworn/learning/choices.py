@@ -42,7 +42,7 @@ def preconditions(variable: str, picks: Sequence[Pick], refused: Sequence[Pick] 
         values = list({spelled(one): one for one in taken if counts[spelled(one)] > _SLIPS * len(taken)}.values())
         if len(seen) > _MOST_STATES or not 0 < len(values) <= 2 or not all(map(is_state, values)):
             continue
-        odds = {pick.segment.group: _share(pick.options, key, values) for pick in picks}
+        odds = {(pick.segment.group, repr(pick.options[0])): _share(pick.options, key, values) for pick in picks}
         chance = 1.0
         for share in odds.values():
             chance *= share

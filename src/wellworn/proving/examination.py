@@ -1,5 +1,6 @@
 """Learning from a history, and finding out how what was learned does on users that it has not seen."""
 
+import gc
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
@@ -15,7 +16,7 @@ from wellworn.messages.effects import Effects
 from wellworn.proving.bounds import upper_bound
 from wellworn.proving.folds import Fold, fold_of, split
 from wellworn.proving.replay import Replay, Trial, known_order, known_results
-from wellworn.proving.selection import Policy, best_policy, beyond_help, by_part, counted, is_within, objection, pool
+from wellworn.proving.selection import Policy, best_policy, beyond_help, by_part, counted, is_within, objection, pool, questions_of
 from wellworn.routines.guards import Guarded
 
 Progress: TypeAlias = Callable[[str, float], object]
@@ -66,7 +67,8 @@ class Examination:
         adjustable = {draft.name for draft in learned if draft.guarded.guards}
         reporting = {draft.job: draft.name for draft in learned}
         reports = {one.name: reporting.get(str(Occasion(one.segments[0].tool)), "") for one in learned if one.segments}
-        policy = Policy(dict.fromkeys(sorted({*(one.name for one in learned), *written}), LOWEST_THRESHOLD), reports)
+        adjustable |= {questions_of(one.name) for one in learned if one.segments and not one.segments[0].exchange.write}
+        policy = Policy(dict.fromkeys(sorted({*(one.name for one in learned), *adjustable, *written}), LOWEST_THRESHOLD), reports)
         self.progress("Replaying conversations", 0.7)
         first = trials = self._replay(folds, policy)
         on_request = {one.name for one in drafts if (when := one.guarded.routine.when) and when.requests}
@@ -116,6 +118,7 @@ class Examination:
             held_out = {episode.group for episode in unseen}
             seen = [episode for episode in self.episodes if episode.group not in held_out]
             partial = self.learner.learn(seen, examples=False) if drafts else []
+            gc.collect()  # What learning leaves behind is large and holds circles, and would pile up part by part.
             folds.append(fold_of([one for one in partial if not one.lacks], drafts, unseen))
         return folds
 
@@ -144,6 +147,7 @@ class Examination:
                     trials += Replay(episode, Decider(admitted, self.effects), results, order).run()
         for trial in trials:
             trial.part = (trial.closing and policy.reports.get(trial.routine)) or trial.part
+            trial.part = questions_of(trial.routine) if trial.asking and trial.routine in policy.reports else trial.part
         return trials
 
     def _proof(self, trials: list[Trial], name: str, policy: Policy, calls: int, pooled: bool) -> Proof:

@@ -52,6 +52,8 @@ class Trial:
     """The calls in the turn, or its one reply, and those of them that disagree."""
     closing: bool = False
     """Whether it is a job's report."""
+    asking: bool = False
+    """Whether it is a question of a job that only reads."""
     part: str = ""
     """The routine with which it stands or falls. For a learned job's report, that is the one with the same words."""
     matter: tuple[int, int] = (0, 0)
@@ -169,7 +171,7 @@ class Replay:
         del self.trials[before[2] :]
         if (same and not (wanted and wanted[0].at <= at + 2)) or not (offered or answers):
             return None
-        self._trial(replace(served, text=last.text), "job", fault, at)
+        self._trial(replace(served, text=last.text), "job", fault, wanted[0].at if wanted else at)
         return False
 
     def _lead(self, served: Served, customer: Customer | None, at: int) -> tuple[Served, int]:
@@ -298,6 +300,8 @@ class Replay:
         trial = Trial(
             served.routine, kind, self.episode.group, chance, self.episode.failed, closing=closing, part=served.routine
         )
+        if served.asks and not served.leads_to and cast_of(self.decider.routine(served.routine)).leads:
+            trial.asking = True
         trial.matter = self.episode.number, sum(one.write for one in self._left)
         if fault is not None:
             turn = self._recorded(at)

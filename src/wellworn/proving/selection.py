@@ -9,6 +9,8 @@ from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.guarding import LOWEST_THRESHOLD
 from wellworn.proving.bounds import error, upper_bound
 from wellworn.proving.replay import UNWARRANTED, Trial
+from wellworn.messages.effects import Effects
+from wellworn.routines.effects import may_write
 from wellworn.routines.guards import REPLY, START, Guarded, call_key
 from wellworn.routines.model import CallTool, called_tools
 
@@ -18,6 +20,7 @@ FEWEST_WRITE_GROUPS = 6
 FEWEST_JOBS = 5
 """A read-back and a yes stand between a job and its write, so it needs no more evidence than a read."""
 _THRESHOLDS = (LOWEST_THRESHOLD, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
+_NEVER = 2.0
 _PRICES = (2, 3, 4, 5, 7, 10, 15, 30, 1000)
 """What a disagreement costs, in calls saved. It is never cheap, however much room the cap leaves."""
 _JOB_PRICES = (2, 5, 15, 1000)
@@ -46,11 +49,18 @@ class Policy:
         name = guarded.routine.name
         keys = (REPLY, START, *map(call_key, called_tools(guarded.routine)))
         levels = dict.fromkeys(keys, self.thresholds.get(name, LOWEST_THRESHOLD))
+        if name in self.reports and not may_write(guarded.routine, Effects()):
+            levels[START] = self.thresholds.get(questions_of(name), _NEVER)
         if name in self.reports and name in self.thresholds:
             guarded = guarded if self.reports[name] in self.thresholds else without_report(guarded)
             levels[REPLY] = self.thresholds.get(self.reports[name], LOWEST_THRESHOLD)
         guards = {key: replace(one, threshold=levels.get(key, one.threshold)) for key, one in guarded.guards.items()}
         return replace(guarded, guards=guards)
+
+
+def questions_of(job: str) -> str:
+    """The part that the questions of a job which only reads make. They are replies, and its reads do not vouch for them."""
+    return f"{job}?"
 
 
 def without_report(job: Guarded) -> Guarded:
@@ -145,7 +155,8 @@ def is_within(trials: Sequence[Trial], max_error: float) -> bool:
         offers
     ):
         return False
-    if sum(one.added - 1 for one in trials if one.kind == "job" and not one.disagreement) > 0:
+    agreed = [one for one in trials if one.kind == "job" and not one.disagreement]
+    if sum(max(one.added, 0) for one in agreed) > len(agreed):
         return False  # A job may cost the customer one more message, on average.
     replies = [trial for trial in trials if trial.kind == "reply"]
     # Replies are few beside reads, and thresholds chosen on few turns flatter them, so they get their own bound.
