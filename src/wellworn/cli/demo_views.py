@@ -78,7 +78,7 @@ def print_learned(learned: "Learned", newcomers: int) -> None:
 
 
 def print_comparison(comparison: "Comparison") -> None:
-    _print("One of the conversations. A served turn comes from a routine, with no model call.")
+    _print("A whole job, with an aside and a correction. A served turn comes from a routine, with no model call.")
     out.print()
     _print_turns(_turns(comparison.example))
     out.print()
@@ -95,7 +95,7 @@ def print_comparison(comparison: "Comparison") -> None:
     out.print()
     saved = f"{counted(comparison.saved, 'model call')} saved ({comparison.saved / plain.model_calls:.0%})."
     state = (
-        f"The final state is equal: every loan and repair matches, after {counted(wrapped.writes, 'write')}."
+        f"The final state is equal: every loan, pickup and repair matches, after {counted(wrapped.writes, 'write')}."
         if comparison.equal
         else f"The final state differs, after {counted(plain.writes, 'write')} without and {wrapped.writes} with."
     )

@@ -4,20 +4,26 @@ import json
 import re
 import zlib
 from collections.abc import Iterable, Sequence
+from datetime import date
+from itertools import pairwise
 
 from wellworn.demo import phrases
+from wellworn.demo.business import VAN_DAYS
 from wellworn.messages.model import Assistant, Call, JsonObject, Message, Result, User
 
 _EMAIL = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 _JOBS = {
     "damage": re.compile(r"\b(broke|broken|cracked|damaged|stopped working)\b"),
     "renew": re.compile(r"\b(renew|extend|longer|more time)\b"),
+    "pickup": re.compile(r"\b(pickup|pick up|picked up|collect)\b"),
     "list": re.compile(r"\b(due|on loan|borrowed)\b"),
 }
-_WRITES = ("renew_loan", "report_damage")
+_REPORTS = {"renew_loan": phrases.RENEWED, "book_pickup": phrases.BOOKED, "report_damage": phrases.REPORTED}
 _ASKS_CONSENT = re.compile(r"\b(shall i|would you like me to)\b")
+_WAITS = re.compile(rf"{_ASKS_CONSENT.pattern}|\b(which|what day)\b")
 _YES = re.compile(r"(yes|yep|sure|ok|okay|please do|go ahead)\b(?!.*\bbut\b)")
 _NO = re.compile(r"(actually, )?(no|never mind)\b")
+_PLACE = re.compile(r"(?:number )?(\d)\W*")
 _CLOSING = re.compile(r"\b(thanks|thank you|bye|cheers)\b")
 _GREETING = re.compile(r"(hi|hello|hey|good morning)( there)?\W*")
 
@@ -31,6 +37,7 @@ class _Desk:
     def __init__(self, messages: Sequence[Message]) -> None:
         self._messages = messages
         self._said = [message.text for message in messages if isinstance(message, User)] or [""]
+        self._asked = [before.text for before, one in pairwise([User(""), *messages]) if isinstance(one, User)] or [""]
         turns = [message for message in messages if isinstance(message, Assistant)]
         self._last_reply = next((turn.text for turn in reversed(turns) if turn.text), "")
         results = {message.call_id: message.text for message in messages if isinstance(message, Result)}
@@ -40,38 +47,45 @@ class _Desk:
     def turn(self) -> Assistant:
         if self._done and isinstance(self._messages[-1], Result):
             call, value = self._done[-1]
-            if call.name in _WRITES and value:
-                return self._say(phrases.RENEWED if call.name == "renew_loan" else phrases.REPORTED, **value)
+            if call.name in _REPORTS and value:
+                day = {"day": _spoken(date.fromisoformat(value["day"]))} if "day" in value else {}
+                return self._say(_REPORTS[call.name], **value | day)
             if value is None and call.name != "find_member":
                 return self._say(phrases.FAILED)
         return self._after_read_back() or self._aside() or self._work()
 
     def _after_read_back(self) -> Assistant | None:
-        loan = next((loan for key, loan in self._loans.items() if key in self._last_reply), None)
-        if loan is None or not _ASKS_CONSENT.search(self._last_reply.lower()):
+        """It goes by the words that were read back, which may be a routine's."""
+        asked, answer = self._last_reply.lower(), self._said[-1].lower()
+        loan = self._loan_in(asked)
+        if loan is None or not _ASKS_CONSENT.search(asked) or self._names_a_value():
             return None
-        answer = self._said[-1].lower()
         if _YES.match(answer):
-            if "renew" in self._last_reply:
-                return self._call("renew_loan", [{"loan_id": loan["loan_id"]}])
-            note = _EMAIL.sub("", self._said[self._job()[1]]).split(".")[0]
-            return self._call("report_damage", [{"loan_id": loan["loan_id"], "note": note}])
-        if _NO.match(answer):
-            return self._say(phrases.LEFT_ALONE)
-        fact = _fact(answer)
-        return Assistant(f"{fact} {self._work().text}") if fact else None
+            sent = {"loan_id": loan["loan_id"]}
+            if day := _day_in(asked):
+                return self._call("book_pickup", [sent | {"day": str(day)}])
+            if "damage" in asked:
+                note = _EMAIL.sub("", self._said[self._job()[1]]).split(".")[0]
+                return self._call("report_damage", [sent | {"note": note}])
+            return self._call("renew_loan", [sent])
+        return self._say(phrases.LEFT_ALONE) if _NO.match(answer) else None
 
     def _aside(self) -> Assistant | None:
         """The reply to a message that neither starts a job nor carries one on."""
         said = self._said[-1].lower()
         job, at = self._job()
-        if job and (at == len(self._said) - 1 or _EMAIL.search(said) or self._loan_in(said)):
+        if job and (at == len(self._said) - 1 or _EMAIL.search(said) or self._names_a_value()):
             return None
         if fact := _fact(said):
-            return self._say([fact, f"{fact} Anything else?"])
+            waits = job and _WAITS.search(self._last_reply.lower())
+            return Assistant(f"{fact} {self._work().text}") if waits else self._say([fact, f"{fact} Anything else?"])
         if _CLOSING.search(said):
             return self._say(phrases.GOODBYE)
         return self._say(phrases.GREETING if _GREETING.fullmatch(said) else phrases.BEYOND)
+
+    def _names_a_value(self) -> bool:
+        """Whether the user's last message names a loan or a day."""
+        return bool(self._loan_named(len(self._said) - 1) or _day_in(self._said[-1]))
 
     def _work(self) -> Assistant:
         members = self._results("find_member")
@@ -84,13 +98,21 @@ class _Desk:
             return self._call("get_loan", missing[:1] if self._roll(3) == 0 else missing)
 
         job, at = self._job()
-        named = [loan for said in self._said[at:] if (loan := self._loan_in(said))]
-        if job == "list" or (not named and len(self._loans) > 1):
+        if job == "list":
             lines = "\n".join(phrases.LOAN.format(**loan) for loan in self._loans.values())
-            return self._say(phrases.LOANS if job == "list" else phrases.WHICH, loans=lines, **members[0])
+            return self._say(phrases.LOANS, loans=lines, **members[0])
+        named = [loan for number in range(at, len(self._said)) if (loan := self._loan_named(number))]
+        if not named and len(self._loans) > 1:
+            items = " and ".join(f"the {loan['item']}" for loan in self._loans.values())
+            return self._say(phrases.WHICH, items=items, **members[0])
         loan = (named or list(self._loans.values()))[-1]
         if job == "damage":
             return self._say(phrases.CONFIRM_DAMAGE, **loan)
+        if job == "pickup":
+            days = [day for said in self._said[at:] if (day := _day_in(said))]
+            return (
+                self._say(phrases.CONFIRM_PICKUP, day=_spoken(days[-1]), **loan) if days else self._say(phrases.ASK_DAY)
+            )
         return self._say(phrases.CONFIRM_RENEWAL if loan["renewals_left"] else phrases.NO_RENEWALS, **loan)
 
     def _identify(self) -> Assistant:
@@ -108,6 +130,12 @@ class _Desk:
                 if pattern.search(said.lower()):
                     return job, at
         return "", 0
+
+    def _loan_named(self, number: int) -> JsonObject | None:
+        """In one of the user's messages, which may give its place in the list that they were shown."""
+        place = _PLACE.fullmatch(self._said[number].lower())
+        line = place and re.search(rf"(?m)^{place[1]}\. .*", self._asked[number])
+        return self._loan_in(line[0] if line else self._said[number])
 
     def _loan_in(self, said: str) -> JsonObject | None:
         said = said.lower()
@@ -131,6 +159,15 @@ class _Desk:
 def _value(result: str) -> JsonObject | None:
     """None if the call failed."""
     return json.loads(result) if result.startswith("{") else None
+
+
+def _day_in(text: str) -> date | None:
+    ways = {day: rf"\b({day:%A}|{day:%B} {day.day})\b" for day in VAN_DAYS}
+    return next((day for day, pattern in ways.items() if re.search(pattern, text, re.IGNORECASE)), None)
+
+
+def _spoken(day: date) -> str:
+    return f"{day:%A, %B} {day.day}"
 
 
 def _fact(said: str) -> str | None:

@@ -10,6 +10,8 @@ from wellworn.messages.model import Call, JsonObject, Result, Tool
 NAME = "Alder Street Tool Library"
 TODAY = date(2031, 4, 7)
 RENEWAL = timedelta(days=14)
+VAN_DAYS = tuple(TODAY + timedelta(days=ahead) for ahead in range(1, 6))
+"""When the van can pick a tool up: this Tuesday to Saturday."""
 
 INSTRUCTIONS = (
     f"You work at the desk of the {NAME}. Today is {TODAY}. Identify a member by email before you discuss their "
@@ -27,6 +29,7 @@ TOOLS = (
     _tool("list_loans", "List the ids of a member's open loans.", "member_id"),
     _tool("get_loan", "Get one loan: what was borrowed, and when it is due.", "loan_id"),
     _tool("renew_loan", "Move a loan's due date back by two weeks.", "loan_id"),
+    _tool("book_pickup", "Have the van pick a borrowed item up on a day (YYYY-MM-DD).", "loan_id", "day"),
     _tool("report_damage", "Tell the workshop that a borrowed item needs repair.", "loan_id", "note"),
 )
 
@@ -37,6 +40,10 @@ class Loan:
     item: str
     due: str
     renewals_left: int
+
+    @property
+    def record(self) -> JsonObject:
+        return asdict(self) | {"status": "renewable" if self.renewals_left else "final"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +67,7 @@ class ToolLibrary:
         self._members = {member.member_id: member for member in members}
         self._loans = {loan.loan_id: loan for member in self._members.values() for loan in member.loans}
         self._repairs: list[JsonObject] = []
+        self._pickups: dict[str, str] = {}
         self.writes = 0
         """How many calls have changed the books."""
 
@@ -71,7 +79,8 @@ class ToolLibrary:
 
     def state(self) -> JsonObject:
         """All that a call can change."""
-        return {"loans": {key: asdict(loan) for key, loan in self._loans.items()}, "repairs": list(self._repairs)}
+        loans = {key: asdict(loan) for key, loan in self._loans.items()}
+        return {"loans": loans, "pickups": dict(self._pickups), "repairs": list(self._repairs)}
 
     def _perform(self, name: str, arguments: JsonObject) -> JsonObject:
         match name, arguments:
@@ -82,9 +91,11 @@ class ToolLibrary:
                     raise _RefusedError("no such member")
                 return {"loan_ids": [loan.loan_id for loan in self._members[member_id].loans]}
             case "get_loan", {"loan_id": str(loan_id)}:
-                return asdict(self._loan(loan_id))
+                return self._loan(loan_id).record
             case "renew_loan", {"loan_id": str(loan_id)}:
-                return asdict(self._renew(self._loan(loan_id)))
+                return self._renew(self._loan(loan_id)).record
+            case "book_pickup", {"loan_id": str(loan_id), "day": str(day)}:
+                return self._book_pickup(self._loan(loan_id), day)
             case "report_damage", {"loan_id": str(loan_id), "note": str(note)}:
                 item = self._loan(loan_id).item
                 self._repairs.append({"ticket": f"R-{301 + len(self._repairs)}", "item": item, "note": note})
@@ -102,6 +113,13 @@ class ToolLibrary:
         if loan_id not in self._loans:
             raise _RefusedError("no such loan")
         return self._loans[loan_id]
+
+    def _book_pickup(self, loan: Loan, day: str) -> JsonObject:
+        if day not in map(str, VAN_DAYS):
+            raise _RefusedError("the van is not out on that day")
+        self._pickups[loan.loan_id] = day
+        self.writes += 1
+        return {"loan_id": loan.loan_id, "item": loan.item, "day": day, "status": "booked"}
 
     def _renew(self, loan: Loan) -> Loan:
         if not loan.renewals_left:

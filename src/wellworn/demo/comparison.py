@@ -19,6 +19,7 @@ from wellworn.serving.gateway import HEADER
 from wellworn.serving.loop import shared_loop
 from wellworn.wire.chat_messages import read_messages, write_message, write_tool
 
+WHOLE_JOB = "Hello, could I book a pickup for one of my tools?"
 ODD_REQUEST = "Could our beekeeping club hold its honey tasting in your workshop?"
 
 
@@ -69,14 +70,7 @@ class Comparison:
 
     @property
     def example(self) -> Visit:
-        """A short renewal that takes a "yes, but", if there is one: it shows what is served and what is not."""
-
-        def fitness(visit: Visit) -> tuple[bool, bool, int]:
-            messages = visit.conversation.messages
-            called = {call.name for turn in messages if isinstance(turn, Assistant) for call in turn.calls}
-            return "renew_loan" in called, visit.customer.answer.startswith("yes, but"), -len(messages)
-
-        return max(self.wrapped.visits, key=fitness)
+        return self.wrapped.visits[0]
 
     @property
     def odd(self) -> Visit:
@@ -84,9 +78,18 @@ class Comparison:
 
 
 def newcomers(count: int, known: int) -> list[Customer]:
-    """People who are not among the first `known`. The last asks for something that nobody has asked for before."""
+    """People who are not among the first `known`.
+
+    The first needs every question of a job, interrupts it and corrects it. The last asks for something that nobody has
+    asked for before.
+    """
     *usual, last = customers(known + count)[known:]
-    return [*usual, Customer(last.member, "question", opening=ODD_REQUEST)]
+    first = max(usual, key=lambda one: len(one.member.loans))
+    return [
+        Customer(first.member, "pickup", "another day", interrupts=True, opening=WHOLE_JOB),
+        *(one for one in usual if one is not first),
+        Customer(last.member, "question", opening=ODD_REQUEST),
+    ]
 
 
 def compare(home: Path, people: Sequence[Customer]) -> Comparison:

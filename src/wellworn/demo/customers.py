@@ -1,16 +1,17 @@
 """Simulated members of the tool library. Each wants something, and reacts to what the agent says."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import date, timedelta
 from random import Random
 from typing import Literal, TypeAlias
 
-from wellworn.demo.business import TODAY, Loan, Member
+from wellworn.demo.business import TODAY, VAN_DAYS, Loan, Member
 from wellworn.messages.model import Assistant, Message, User
 
-Wish: TypeAlias = Literal["renew", "list", "damage", "question"]
-Answer: TypeAlias = Literal["yes", "no", "yes, but another", "yes, but a question"]
+Wish: TypeAlias = Literal["renew", "pickup", "list", "damage", "question"]
+Answer: TypeAlias = Literal["yes", "no", "yes, but another", "yes, but a question", "another day"]
 
 MOST_CUSTOMERS = 900
 
@@ -26,8 +27,8 @@ _ITEMS = (
     "belt sander, chainsaw, cordless drill, hedge trimmer, jigsaw, ladder, lawn aerator, nail gun, pipe wrench, "
     "pressure washer, router, sewing machine, tile cutter, wallpaper steamer, wheelbarrow"
 )
-_WISHES: dict[Wish, int] = {"renew": 62, "list": 22, "damage": 6, "question": 10}
-_ANSWERS: dict[Answer, int] = {"yes": 78, "no": 8, "yes, but another": 7, "yes, but a question": 7}
+_WISHES: dict[Wish, int] = {"renew": 40, "pickup": 34, "list": 12, "damage": 6, "question": 8}
+_ANSWERS: dict[Answer, int] = {"yes": 74, "no": 4, "yes, but another": 4, "yes, but a question": 7, "another day": 11}
 
 _WORDINGS = {
     "hello": ("Hello", "Hi there!", "Good morning"),
@@ -39,6 +40,14 @@ _WORDINGS = {
         "hey, need to renew the {item}.",
         "Hello! I'd like to renew one of my loans.",
         "Can I extend a loan?",
+    ),
+    "pickup": (
+        "Could you pick up the {item}? My car is at the garage.",
+        "I'm done with the {item}. Can you collect it on {day}?",
+        "Please book a pickup of the {item} for {day}.",
+        "Hi, I'd like to book a pickup.",
+        "Can the van pick up one of my tools?",
+        "I need a pickup, please.",
     ),
     "list": (
         "When are my tools due back?",
@@ -61,6 +70,11 @@ _WORDINGS = {
     "email": ("{email}", "It's {email}", "Sure, it's {email}.", "My email is {email}."),
     "email again": ("Oops, it's {email}", "Sorry, typo. {email}", "Try {email}."),
     "which": ("The {item}.", "The {item}, please.", "It's the {item}.", "{loan_id}"),
+    "place": ("{place}", "Number {place}."),
+    "day": ("{day}", "{day}, please.", "On {day}.", "{day} would be good."),
+    "aside": ("Wait, is there a fee for that?", "What does it cost?"),
+    "another day": ("Sorry, make it {other_day}.", "Actually, {other_day} is better.", "No, {other_day} instead."),
+    "not that one": ("No, I meant the {item}.", "Not that one, the {item}."),
     "yes": ("Yes, please.", "Yes", "Yes, go ahead.", "Sure, thanks!", "Please do.", "Yep, that's right."),
     "no": ("Actually, no. I'll bring it in tomorrow.", "No, leave it for now.", "Never mind, I'll drop by instead."),
     "yes, but another": ("Yes, but for the {other} instead.", "Yes, but wait, I meant the {other}."),
@@ -73,12 +87,14 @@ _WORDINGS = {
 class Customer:
     member: Member
     wish: Wish = "renew"
-    """A renewal or a report of damage is about their `loan`."""
+    """A renewal, a pickup or a report of damage is about their `loan`."""
     answer: Answer = "yes"
     """To the first read-back. A later one gets a yes."""
     greets_first: bool = False
     gives_email_at_once: bool = False
     mistypes_email: bool = False
+    interrupts: bool = False
+    """Whether they ask something else before they name a day."""
     asks_afterwards: bool = False
     opening: str = ""
     """Their first words, in place of the usual ones for their wish."""
@@ -86,6 +102,11 @@ class Customer:
     @property
     def loan(self) -> Loan:
         return Random(self.member.email).choice(self.member.loans)
+
+    @property
+    def days(self) -> list[date]:
+        """For a pickup: the day that they name first, and the one that they may change it to."""
+        return Random(self.member.email).sample(VAN_DAYS, 2)
 
     def say(self, messages: Sequence[Message]) -> str | None:
         """Their next message, or None when they leave."""
@@ -100,22 +121,34 @@ class Customer:
             return None
         if "email" in heard and self.wish != "question":
             return self._words("email again" if any("@" in text for text in said) else "email")
-        if "which one" in heard:
-            return self._words("which")
         if "shall i" in heard or "would you like me to" in heard:
-            return self._words("yes" if self._words(self.answer) in said else self.answer)
+            return self._words(self._verdict(heard, said))
+        if re.search(r"\b(which|what) day\b", heard):
+            return self._words("aside" if self.interrupts and self._words("aside") not in said else "day")
+        if "which" in heard:
+            place = re.search(rf"(?m)^(\d)\. {self.loan.item}", heard)
+            counts = place and Random(self.member.member_id).random() < 0.3
+            return self._words("place", place=place[1]) if place and counts else self._words("which")
         if self.asks_afterwards and self._words("question") not in said:
             return self._words("question")
         return self._words("bye")
 
-    def _words(self, act: str) -> str:
+    def _verdict(self, read_back: str, said: Sequence[str]) -> str:
+        if self._words(self.answer) in said:
+            return "yes"
+        return self.answer if self.loan.item in read_back else "not that one"
+
+    def _words(self, act: str, place: str = "") -> str:
         """One person always puts a thing the same way, so that two runs differ only by what the agent does."""
         email, loan = self.member.email, self.loan
         if self.mistypes_email and act != "email again":
             email = email[:1] + email[2:]
         other = next((one for one in self.member.loans if one != loan), loan)
         wording = Random(f"{self.member.email} {act}").choice(_WORDINGS[act])
-        return wording.format(email=email, item=loan.item, loan_id=loan.loan_id, other=other.item)
+        form = Random(email).choice(("{0:%A}", "{0:%A}", "{0:%B} {0.day}"))
+        day, other_day = map(form.format, self.days)
+        values = {"item": loan.item, "loan_id": loan.loan_id, "other": other.item, "day": day, "other_day": other_day}
+        return wording.format(email=email, place=place, **values)
 
 
 def customers(count: int, seed: int = 0) -> list[Customer]:
@@ -151,12 +184,14 @@ def _member(first: str, last: str, number: int, free_loan_numbers: list[int], ch
 def _customer(member: Member, chance: Random) -> Customer:
     (wish,) = chance.choices(list(_WISHES), list(_WISHES.values()))
     (answer,) = chance.choices(list(_ANSWERS), list(_ANSWERS.values()))
+    fits = {"yes, but another": len(member.loans) > 1, "another day": wish == "pickup"}.get(answer, True)
     return Customer(
         member,
         wish,
-        "yes" if answer == "yes, but another" and len(member.loans) == 1 else answer,
+        answer if fits else "yes",
         greets_first=chance.random() < 0.08,
         gives_email_at_once=chance.random() < 0.3,
         mistypes_email=chance.random() < 0.12,
+        interrupts=chance.random() < 0.15,
         asks_afterwards=chance.random() < 0.1,
     )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from wellworn.deciding.dialogue import cast_of
 from wellworn.demo.dialogue import history
 from wellworn.errors import WellwornError
 from wellworn.history.history import History
@@ -19,7 +20,7 @@ from wellworn.store.database import Store
 class Learned:
     report: Report
     best: Entry
-    """The live routine that saves the most."""
+    """The live routine that asks the most questions, and among those the one that saves the most."""
 
 
 def record_and_learn(home: Path, conversations: int, progress: Progress | None = None) -> Learned:
@@ -29,4 +30,5 @@ def record_and_learn(home: Path, conversations: int, progress: Progress | None =
         live = [one for one in report.routines if one.state == "live"]
         if not live:
             raise WellwornError(f"No routine could be proved on {conversations} conversations, so none can be shown.")
-        return Learned(report, Library(store).get(max(live, key=lambda one: one.proof.saved).name))
+        entries = [Library(store).get(one.name) for one in sorted(live, key=lambda one: -one.proof.saved)]
+        return Learned(report, max(entries, key=lambda entry: len(cast_of(entry.routine).steps)))

@@ -16,13 +16,13 @@ LOANS = (
 )
 LOAN = "- {item} ({loan_id}), due {due}"
 WHICH = (
-    "Thanks, {first_name}. You have these on loan:\n{loans}\nWhich one do you mean?",
-    "I see these on loan, {first_name}:\n{loans}\nWhich one is it?",
+    "Thanks, {first_name}. You have {items} on loan. Which one do you mean?",
+    "I see {items} on loan, {first_name}. Which one is it?",
 )
 CONFIRM_RENEWAL = (
-    "Your {item} is due on {due}. Shall I renew loan {loan_id} for two weeks?",
-    "The {item} is due on {due}. I can renew loan {loan_id} for two weeks. Shall I go ahead?",
-    "Loan {loan_id}, the {item}, is due on {due}. Would you like me to renew it for two weeks?",
+    "Shall I renew the {item} for two weeks?",
+    "I can renew the {item} for two weeks. Shall I go ahead?",
+    "Would you like me to renew the {item} for two weeks?",
 )
 RENEWED = (
     "Done! Your {item} is renewed, and is now due on {due}. Anything else?",
@@ -32,6 +32,15 @@ RENEWED = (
 NO_RENEWALS = (
     "I'm sorry, the {item} has no renewals left, so it is still due on {due}. Anything else?",
     "Unfortunately the {item} has no renewals left. Please bring it back by {due}. Anything else?",
+)
+ASK_DAY = ("Which day should the van come?", "What day should the van come by?")
+CONFIRM_PICKUP = (
+    "Shall I book a pickup of the {item} on {day}?",
+    "I can book a pickup of the {item} on {day}. Shall I go ahead?",
+)
+BOOKED = (
+    "Your pickup is booked: the van will come for the {item} on {day}. Anything else?",
+    "I've booked the pickup. The van will come for the {item} on {day}. Anything else?",
 )
 CONFIRM_DAMAGE = (
     "Sorry to hear that. Shall I report the damage to the {item} (loan {loan_id}) to our workshop?",
@@ -55,7 +64,7 @@ GOODBYE = (
 
 FACTS = {
     r"\b(open|hours|close)\b": "We are open Tuesday to Saturday, from 10 to 6.",
-    r"\b(fee|cost|charge)\b": "Borrowing and renewing are free for members.",
+    r"\b(fee|cost|charge)\b": "Loans, renewals and pickups are free for members.",
     r"\bdonat": "We gladly take donated tools in working order, at the side door.",
 }
 """A pattern in a question, and its answer."""
