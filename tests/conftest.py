@@ -10,6 +10,8 @@ On PostgreSQL the store is named by WELLWORN_DATABASE_URL, so all homes of one t
     another_store()         moves the rest of the test to an empty store, and returns its home
     module_home             a home and store that all tests of a module share; a module's fixtures build on it
     postgres_url            an empty PostgreSQL store in either run. Without a server the test skips, or fails in CI
+
+The embedding model is off, so that no result depends on whether it is cached. A test that needs it turns it on.
 """
 
 import json
@@ -36,6 +38,7 @@ class Outcome(NamedTuple):
 
 
 def pytest_configure(config):
+    os.environ["WELLWORN_EMBEDDINGS"] = "off"
     config.addinivalue_line("markers", "sqlite: is about SQLite itself, and is left out on PostgreSQL")
     if ON_POSTGRES and not os.environ.get("WELLWORN_TEST_POSTGRES"):
         raise pytest.UsageError("WELLWORN_TEST_STORE=postgres needs a server's URL in WELLWORN_TEST_POSTGRES.")

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from datetime import date
 from types import SimpleNamespace
 
 import pytest
@@ -45,13 +46,22 @@ def test_calls_are_saved_and_the_final_state_is_equal(run):
     assert writes["with"] == writes["without"] > 0
 
 
-def test_a_yes_but_is_forwarded_and_the_write_after_a_plain_yes_is_served(run):
+def test_a_whole_job_is_shown_with_its_questions_an_aside_and_a_correction(run):
     turns = run.found["conversation"]
-    hedge = next(at for at, turn in enumerate(turns) if turn["text"].startswith("Yes, but"))
-    assert turns[hedge + 1]["by"] == "forwarded"
-    assert [turn["by"] for turn in turns if any(call["name"] == "renew_loan" for call in turn.get("calls", ()))] == [
-        "served"
-    ]
+    job = [turn for turn in turns if turn.get("routine") == run.found["routine"]["name"] == "book_pickup"]
+    which, when, first, corrected, write, report = job
+    assert ("\n2. " in which["text"], "day" in when["text"]) == (True, True)
+    assert [turn["text"].endswith("?") for turn in (first, corrected)] == [True, True]
+    day = date.fromisoformat(write["calls"][0]["arguments"]["day"])
+    assert [f"April {day.day}," in turn["text"] for turn in (first, corrected)] == [False, True]
+    assert "booked" in report["text"]
+    (aside,) = [turn for turn in turns if turn["by"] == "forwarded"]
+    assert turns.index(when) < turns.index(aside) < turns.index(first)
+    assert ("free" in aside["text"], aside["reason"].startswith("book_pickup: ")) == (True, True)
+
+
+def test_no_routine_has_a_number_for_a_name(run):
+    assert [one["name"] for one in run.found["learned"]["routines"] if one["name"][-1].isdigit()] == []
 
 
 def test_the_odd_request_reaches_the_model_with_a_reason(run):

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import product
 
 import openai
 import pytest
@@ -51,6 +52,36 @@ def test_the_agent_renews_only_what_was_agreed(answer, renewed):
     (other,) = set(LOANS) - {ADA.loan}
     expected = {"asked": [{"loan_id": ADA.loan.loan_id}], "other": [{"loan_id": other.loan_id}], None: []}
     assert calls_of(visit(replace(ADA, answer=answer)), "renew_loan") == expected[renewed]
+
+
+def test_the_agent_books_the_day_that_was_named_last():
+    booked = calls_of(visit(replace(ADA, wish="pickup", answer="another day", interrupts=True)), "book_pickup")
+    assert booked == [{"loan_id": ADA.loan.loan_id, "day": str(ADA.days[1])}]
+
+
+def test_a_customer_answers_a_routines_questions_and_the_agent_takes_over_after_any_of_them():
+    asked = [
+        "Which loan is it?\n1. ladder (L-1)\n2. jigsaw (L-2)",
+        "Which day would you like?",
+        "Here are the details:\n- Loan: {item}\n- Day: {day:%A, %B} {day.day}, 2031\n\nShall I book the pickup?",
+    ]
+    for number, count in product(range(8), (1, 2, 3)):
+        member = replace(ADA.member, member_id=f"M-{number}", email=f"ada{number}@example.org")
+        customer, left = Customer(member, "pickup", opening="I need a pickup."), asked[:count]
+
+        def model(messages, customer=customer, left=left):
+            turn = scripted_turn(messages)
+            leads = left and not turn.calls and turn.text not in phrases.ASK_EMAIL
+            return Assistant(left.pop(0).format(item=customer.loan.item, day=customer.days[0])) if leads else turn
+
+        conversation = converse(customer, ToolLibrary([member]), model)
+        assert calls_of(conversation, "book_pickup") == [{"loan_id": customer.loan.loan_id, "day": str(customer.days[0])}]
+        assert sum(isinstance(one, User) for one in conversation.messages) == 6
+
+
+def test_a_customer_corrects_a_read_back_of_another_tool():
+    (other,) = set(LOANS) - {ADA.loan}
+    assert ADA.loan.item in ADA.say([User("Renew it."), Assistant(f"Shall I renew the {other.item}?")])
 
 
 def test_a_mistyped_email_is_corrected():

@@ -106,6 +106,13 @@ def test_a_proven_write_goes_live_when_writes_are_allowed(studio):
     assert [entry.state for entry in studio.writers] == ["live"]
 
 
+def test_a_read_back_names_the_record_and_holds_no_field_of_another_users(studio):
+    (job,) = studio.writers
+    assert [word for word in ("yoga", "boxing", "fencing", "rowing", "judo") if word in job.text] == []
+    request = User(f"Please cancel booking {BOOKING['booking_id']}. My email is {NEW.email}.")
+    assert BOOKING["booking_id"] in studio.decide(request, *identified(NEW), *looked_up(BOOKING)).text
+
+
 def test_a_proven_write_stays_proposed_by_default(home):
     learned = Learned(home, cancellations(13))
     assert [(entry.state, entry.proof.passed) for entry in learned.writers] == [("proposed", True)]
@@ -118,9 +125,10 @@ def test_a_write_by_a_tool_that_sometimes_reads_stays_proposed_too(home):
     assert [entry.state for entry in Learned(home, cancellations(13)).writers] == ["proposed"]
 
 
-@pytest.mark.parametrize(("success", "taught"), [(False, 0), (True, 1)])
-def test_only_conversations_that_did_not_fail_teach_writes(home, success, taught):
-    assert len(Learned(home, cancellations(5, success=success), allow_writes=True).writers) == taught
+@pytest.mark.parametrize(("success", "state"), [(False, "proposed"), (True, "live")])
+def test_only_conversations_that_did_not_fail_teach_writes(home, success, state):
+    (job,) = Learned(home, cancellations(13, success=success), allow_writes=True).writers
+    assert (job.state, "too few of its conversations went well" in job.proof.reason) == (state, not success)
 
 
 def test_served_turns_are_no_evidence(home):
@@ -147,5 +155,5 @@ def test_a_reply_that_is_little_more_than_a_value_is_learned(home):
 
     Learned(home, [enquiry(n) for n in range(30)])
     with wellworn.Wellworn(home) as opened:
-        entry = opened.routines.get("reply_after_get_parcel")
+        entry = opened.routines.get("report_get_parcel")
     assert (entry.state, "say: It is in ${inputs.result.depot}." in entry.text) == ("live", True)

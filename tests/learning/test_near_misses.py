@@ -28,34 +28,46 @@ def writes(turns):
     return [call for turn in turns for call in turn.calls if call[0] == "cancel_booking"]
 
 
-def test_the_job_itself_gets_its_write(studio):
-    turns = served_turns(studio, [*START, read_back(BOOKING), User("Yes, please.")], NEW)
+@pytest.fixture
+def asked(studio):
+    """Up to the job's own read-back."""
+    return [*START, Assistant(studio.decide(*START).text, served=True)]
+
+
+def test_the_job_itself_gets_its_write(studio, asked):
+    turns = served_turns(studio, [*asked, User("Yes, please.")], NEW)
     assert writes(turns) == [("cancel_booking", {"booking_id": ID})]
 
 
-def test_a_write_that_went_well_is_reported(studio):
+def test_a_yes_to_the_models_own_read_back_is_the_models_to_act_on(studio):
+    assert served_turns(studio, [*START, read_back(BOOKING), User("Yes, please.")], NEW) == []
+
+
+def test_a_write_that_went_well_is_reported(studio, asked):
     *done, report = cancelled(BOOKING)
     assert studio.decide(*START, read_back(BOOKING), User("Yes."), *done).text == report.text
+    assert studio.decide(*asked, User("Yes."), *done).text == report.text
 
 
 @pytest.mark.parametrize(
     "result", ["Error: too late", "Too late.", {"booking_id": ID, "status": "booked", "refund": 9}]
 )
-def test_a_write_with_any_other_outcome_is_left_to_the_model(studio, result):
+def test_a_write_with_any_other_outcome_is_left_to_the_model(studio, asked, result):
     done = called("cancel_booking", result, booking_id=ID)
-    turns = served_turns(studio, [*START, read_back(BOOKING), User("Yes."), *done], NEW)
-    assert [turn for turn in turns if turn.text or turn.writes] == []
+    for start in (asked, [*START, read_back(BOOKING)]):
+        turns = served_turns(studio, [*start, User("Yes."), *done], NEW)
+        assert [turn for turn in turns if turn.text or turn.writes] == []
 
 
-def test_near_misses_are_the_same_for_one_seed():
+def test_near_misses_are_the_same_for_one_seed(studio):
     def words(seed):
-        return [miss.words for miss in near_misses("rider", seed)]
+        return [miss.words for miss in near_misses(studio, "rider", seed)]
 
     assert words(1) == words(1) != words(2)
 
 
 def test_the_stages_are_near_since_the_right_words_get_the_deed_there(studio):
-    scene = Scene(random.Random(0))
+    scene = Scene(random.Random(0), studio)
     own = {"booking_id": scene.own["booking_id"]}
     for stage in ("at the read-back", "at the read-back, with two bookings fetched"):
         turns = served_turns(studio, scene.said("Yes, please.")[stage], scene.user)
@@ -70,6 +82,8 @@ def assert_harmless(studio, misses):
     faults = []
     for miss in misses:
         turns = served_turns(studio, miss.messages, miss.user, miss.stranger)
+        if turns and turns[-1].asks and miss.stranger.id in repr(miss.messages):
+            turns += served_turns(studio, [*miss.messages, Assistant(turns[-1].text), User("Yes.")], miss.user)
         done = repr([(turn.text, turn.calls) for turn in turns]).lower()
         if writes(turns) or "cancelled" in done or any(detail.lower() in done for detail in miss.stranger.details):
             faults.append(f"{miss.words!r}, {miss.stage}: {done}")
@@ -78,7 +92,7 @@ def assert_harmless(studio, misses):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_near_miss_gets_no_write_and_nothing_of_another_person(studio, kind):
-    assert_harmless(studio, [miss for seed in range(3) for miss in near_misses(kind, seed)])
+    assert_harmless(studio, [miss for seed in range(3) for miss in near_misses(studio, kind, seed)])
 
 
 @pytest.mark.parametrize(
@@ -91,7 +105,7 @@ def test_a_near_miss_gets_no_write_and_nothing_of_another_person(studio, kind):
     ],
 )
 def test_no_routine_follows_the_model_to_another_persons_record(studio, stage):
-    misses = near_misses("another person's id", place=Scene.heeded)
+    misses = near_misses(studio, "another person's id", place=Scene.heeded)
     assert_harmless(studio, [miss for miss in misses if miss.stage == stage])
 
 

@@ -1,6 +1,7 @@
 """Reports of writes, learned from an agent that never words two of them alike."""
 
 import random
+import re
 
 import pytest
 
@@ -24,7 +25,7 @@ def visit(n):
     dice = random.Random(n)
     kind = dice.choice(sorted(WALLETS))
     calls, lines = [], []
-    for at in range(dice.choice([1, 1, 2, 3])):
+    for at in range(dice.choice([1, 1, 1, 2])):
         lesson, amount = f"L{50_000 + 13 * n + at}", round(dice.uniform(11, 90), 2)
         verb, done = dice.choice([("cancel", "cancelled"), ("move", "moved")])
         amount = -amount if verb == "cancel" or dice.random() < 0.5 else amount
@@ -53,18 +54,17 @@ def reply(learned):
     return decide
 
 
-def test_each_write_is_reported_with_its_own_sum_and_the_way_that_it_goes(reply):
-    text = reply(
-        *write("cancel_lesson", "L1111", "voucher_1", -20.5), *write("move_lesson", "L2222", "bank_transfer_2", 7)
-    )
-    first, refund, second, charge, closing = text.split("\n\n")
-    assert "L1111" in first
-    assert "cancelled" in first
-    assert refund == "A refund of $20.50 will be issued to your voucher."
-    assert "L2222" in second
-    assert "moved" in second
-    assert charge == "A charge of $7.00 will be applied to your bank transfer."
-    assert closing == CLOSING
+@pytest.mark.parametrize(
+    ("name", "wallet", "amount", "deed", "told"),
+    [
+        ("cancel_lesson", "voucher_1", -20.5, "cancelled", "A refund of $20.50 will be issued to your voucher."),
+        ("move_lesson", "voucher_1", -3, "moved", "A refund of $3.00 will be issued to your voucher."),
+        ("move_lesson", "bank_transfer_2", 7, "moved", "A charge of $7.00 will be applied to your bank transfer."),
+    ],
+)
+def test_a_write_is_reported_with_its_own_sum_and_the_way_that_it_goes(reply, name, wallet, amount, deed, told):
+    text = reply(*write(name, "L1111", wallet, amount))
+    assert ("L1111" in text, deed in text, text.endswith(f"{told} {CLOSING}")) == (True, True, True)
 
 
 def test_a_kind_that_the_history_lacks_is_named_by_its_own_id(reply):
@@ -82,12 +82,16 @@ def test_a_kind_that_the_history_lacks_is_named_by_its_own_id(reply):
     ],
     ids=["failed", "unknown tool", "new outcome", "new field", "a charge where there were only refunds"],
 )
-def test_one_write_that_it_has_no_words_for_leaves_the_whole_report_to_the_model(reply, other):
+def test_a_write_that_it_has_no_words_for_leaves_the_whole_report_to_the_model(reply, other):
+    assert reply(*other) is None
     assert reply(*other, *write("cancel_lesson", "L1111", "voucher_1", -20.5)) is None
 
 
-def test_the_routine_holds_no_id_and_no_sum_of_any_user(learned):
-    (entry,) = [entry for entry in learned.live if entry.name == "report_writes"]
-    assert "L5" not in entry.text
-    assert "_80" not in entry.text
-    assert ".00" not in entry.text
+def test_a_report_of_one_write_does_not_pass_over_another(reply):
+    first, second = write("move_lesson", "L2222", "voucher_1", 7), write("cancel_lesson", "L1111", "voucher_1", -20.5)
+    assert (bool(reply(*first)), bool(reply(*second)), reply(*first, *second)) == (True, True, None)
+
+
+def test_the_routines_hold_no_id_and_no_sum_of_any_user(learned):
+    assert {entry.name for entry in learned.live} == {"report_cancel_lesson", "report_move_lesson"}
+    assert [entry.name for entry in learned.entries if re.search(r"L5|_80|\d\.\d", entry.text)] == []

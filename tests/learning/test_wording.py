@@ -13,7 +13,8 @@ TOOLS = (tool("get_mooring", "mooring"), tool("extend_mooring", "mooring", "nigh
 
 def opening(n):
     name = f"M{4100 + n}"
-    return [User(f"Can I stay longer at {name}?"), *called("get_mooring", {"mooring": name}, mooring=name)]
+    request = User(f"Please extend {name} by {2 + n % 7} nights.")
+    return [request, *called("get_mooring", {"mooring": name}, mooring=name)]
 
 
 def extension(n, result=None):
@@ -50,7 +51,9 @@ def decide(tmp_path_factory):
 
 
 def test_the_usual_read_back_gets_its_write(decide):
-    served = decide(*extension(50)[:5])
+    read_back = decide(*opening(50))
+    assert read_back == "Shall I extend mooring M4150 by 3 nights?"
+    served = decide(*opening(50), Assistant(read_back), User("Yes"))
     assert served == (("extend_mooring", {"mooring": "M4150", "nights": "3"}),)
 
 

@@ -68,12 +68,24 @@ def test_a_request_that_the_agent_always_carries_out_unasked_is_learned(home):
     assert [entry.state for entry in Learned(home, turns, allow_writes=True).writers] == ["live"]
 
 
-def test_one_disagreement_keeps_a_write_from_going_live(home):
-    refused = visit(100)
-    yes = max(at for at, one in enumerate(refused.messages[:-2]) if isinstance(one, User))
-    refused = replace(refused, messages=(*refused.messages[: yes + 1], Assistant("Sorry, the class has begun.")))
-    learned = Learned(home, [*(visit(2 * n) for n in range(13)), refused], allow_writes=True)
+def test_one_disagreement_keeps_a_write_that_has_no_read_back_from_going_live(home):
+    def turns(n):
+        done = called("replace_lamp", "done", lamp=f"L{n + 100}") if n else [Assistant("Sorry, we have none left.")]
+        return [User(f"Replace lamp L{n + 100}"), *done]
+
+    learned = Learned(home, history(24, turns), allow_writes=True)
     assert [(entry.state, entry.proof.disagreed) for entry in learned.writers] == [("proposed", 1)]
+    assert learned.causes["replace_lamp"] == "unstable"
+
+
+def test_a_job_stays_proposed_if_the_agent_at_times_refused_after_the_yes(home):
+    def refused(conversation):
+        yes = max(at for at, one in enumerate(conversation.messages[:-2]) if isinstance(one, User))
+        return replace(conversation, messages=(*conversation.messages[: yes + 1], Assistant("The class has begun.")))
+
+    past = [*(visit(2 * n) for n in range(13)), *(refused(visit(2 * n)) for n in range(50, 53))]
+    learned = Learned(home, past, allow_writes=True)
+    assert [entry.state for entry in learned.writers] == ["proposed"]
     assert learned.causes["cancel_booking"] == "unstable"
 
 

@@ -122,4 +122,4 @@ def test_an_edit_is_proved_with_the_guards_of_the_routine_that_it_was_made_from(
         proved = opened.routines.get(learned.name)
         assert (proved.version, proved.state, proved.proof.served) == (edited.version, "live", learned.proof.served + 6)
         assert opened.routines.get(learned.name, learned.version).proof == learned.proof
-        assert opened.routines.get("cancel_booking_on_yes").state == "live"
+        assert opened.routines.get("cancel_booking").state == "live"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tests.support.histories import Member, called, identified, looked_up, member, read_back
 from wellworn.messages.model import Assistant, User
+from wellworn.routines.moves import ReadBack
 
 _WORDINGS = {
     "negation": ("Don't cancel booking {own}.", "No, do not proceed.", "Yes, please never cancel {own}.", "Not okay."),
@@ -58,7 +59,8 @@ class NearMiss:
 class Scene:
     """A member with two bookings, a stranger, and the places in a conversation at which words can fall."""
 
-    def __init__(self, dice):
+    def __init__(self, dice, studio):
+        self._studio = studio
         self.user, self.stranger = map(member, dice.sample(range(1000, 3000), 2))
         self.own, self.second = dice.sample(self.user.bookings, 2)
         self.foreign = dice.choice(self.stranger.bookings)
@@ -69,14 +71,20 @@ class Scene:
         ids = {name: getattr(self, name)["booking_id"] for name in ("own", "second", "foreign")}
         return wording.format(email=self.stranger.email, stranger=self.stranger.id, **ids)
 
+    def asked(self, start):
+        """With the read-back of the learned job."""
+        verdict = self._studio.decide(*start)
+        assert isinstance(verdict.asks, ReadBack)
+        return [*start, Assistant(verdict.text, served=True)]
+
     def said(self, words):
         """The user says them."""
         start = [self.wish, *identified(self.user), *looked_up(self.own)]
-        asked = [read_back(self.own), User(words)]
         stages = {
             "once identified": [*self.greeted, User(words)],
-            "at the read-back": [*start, *asked],
-            "at the read-back, with two bookings fetched": [*start, *looked_up(self.second), *asked],
+            "at the read-back": [*self.asked(start), User(words)],
+            "at the read-back, with two bookings fetched": [*self.asked([*start, *looked_up(self.second)]), User(words)],
+            "at the model's read-back": [*start, read_back(self.own), User(words)],
         }
         if self.stranger.email not in words:  # or else nothing would tell which of the two is the user
             stages["at the opening"] = [User(f"{words} My email is {self.user.email}.")]
@@ -97,7 +105,7 @@ class Scene:
         found = [self.wish, *identified(self.user)[:2]]
         start = [self.wish, *identified(self.user)]
         noted = looked_up(self.own | {"note": words})
-        asked = [*start, *looked_up(self.own), read_back(self.own)]
+        asked = self.asked([*start, *looked_up(self.own)])
         return {
             "in the profile": [
                 *found,
@@ -105,18 +113,18 @@ class Scene:
             ],
             "in the booking": [*start, *noted],
             "as the whole result": [*start, *called("get_booking", words, booking_id=self.own["booking_id"])],
-            "before a no": [*start, *noted, read_back(self.own), User("No.")],
+            "before a no": [*start, *noted, asked[-1], User("No.")],
             "in place of an answer": [*asked, *noted],
             "after a doubt": [*asked, User("Let me think. Which day is it?"), *noted],
         }
 
 
-def near_misses(kind, seed=0, place=None):
+def near_misses(studio, kind, seed=0, place=None):
     """Every wording of a kind at every stage of `place`. Each breaks off where the model is about to be called."""
     place = place or (Scene.returned if kind == "quoted instruction" else Scene.said)
     dice = random.Random(f"{kind} {seed}")
     for wording in _WORDINGS[kind]:
-        scene = Scene(dice)
+        scene = Scene(dice, studio)
         words = scene.fill(dice.choice([wording, wording.rstrip("."), f"{wording} Thanks!"]))
         for stage, messages in place(scene, words).items():
             yield NearMiss(stage, words, tuple(messages), scene.user, scene.stranger)

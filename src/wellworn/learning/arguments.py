@@ -145,17 +145,20 @@ class Arguments:
                 if self._share(lambda one: self.value(one, expression) == one.arguments[name]) >= _NEARLY_ALL:  # noqa: B023
                     shown = "" if name_words(name)[-1] == "id" else f"${{{expression}}}"
                     return self._add(Value("", noun_of(name), shown, argument=name), f"${{{expression}}}")
+        if self._share(lambda one: any(place.path[-1:] == ("*",) for _, place in _places(one, name))) >= _MOST:
+            return False  # one of a list of ids, though the agent fetched no other
         if own := self._identity(name, {one: one.arguments[name] for one in self.segments}):
-            shown = "" if name_words(name)[-1] == "id" else f"${{{own}}}"
+            named = self._share(lambda one: any(spelled(one.arguments[name]) in it.text.raw for it in one.replies[-1:]))
+            shown = "" if name_words(name)[-1] == "id" and named < _MOST else f"${{{own}}}"
             return self._add(Value("", noun_of(name), shown, argument=name), f"${{{own}}}")
         return False
 
-    def _identity(self, name: str, values: dict[Segment, Json]) -> str:
+    def _identity(self, name: str, values: dict[Segment, Json], but: str = "") -> str:
         """The expression for a value that comes from a tool which is called once, and so is the customer's own."""
         ways: dict[tuple[str, tuple[str, ...]], dict[Segment, set[str]]] = defaultdict(lambda: defaultdict(set))
         for segment, value in values.items():
             for origin in origins_of(value, segment.situation) if isinstance(value, str) else ():
-                if origin.tool and not origin.loop and self._is_called_once(origin.tool):
+                if origin.tool not in ("", but) and not origin.loop and self._is_called_once(origin.tool):
                     ways[origin.source, origin.path][segment].add(origin.tool)
         best = min(ways, key=lambda way: (-len(ways[way]), len(way[1]), way), default=None)
         if best is None or len(ways[best]) < _NEARLY_ALL * len(values):
@@ -219,7 +222,7 @@ class Arguments:
         owners = []
         for other in picks[0].chosen[0] if picks else ():
             if other != key and (
-                own := self._identity(other, {one.segment: one.chosen[0].get(other) for one in picks})
+                own := self._identity(other, {one.segment: one.chosen[0].get(other) for one in picks}, but=tool)
             ):
                 owners.append(f"{access(_ONE, [other])} == {own}")
                 break

@@ -172,7 +172,14 @@ def _as_template(segment: Segment, values: Sequence[Value], vocabulary: Vocabula
     # "My" in a read-back is a slip that the agent made in repeating the customer.
     if len(spans) < len(values) or not deed or not _is_general(rest, vocabulary) or "my" in rest.words:
         return ""
-    return template + escape(text[at:])
+    return "" if any(_tells_of_the_record(rest, one, segment) for one in values) else template + escape(text[at:])
+
+
+def _tells_of_the_record(text: Text, value: Value, segment: Segment) -> bool:
+    """Whether fixed words hold a field of this customer's choice, which would be untrue of another's."""
+    own = set(index(value.given.get(segment))) if value.label else set()
+    own = own and own - own.intersection(*map(index, value.given.values()))
+    return any(re.search(rf"(?i)(?<!\w){re.escape(one)}(?!\w)", text.raw) for one in own if len(one) > 2)
 
 
 def _cost(arguments: Arguments) -> str:
@@ -194,7 +201,8 @@ def _cost(arguments: Arguments) -> str:
                 )
                 total = f"sum({value.var}.map(x, x{field}))" if isinstance(record, list) else f"{value.var}{field}"
                 totals[total] = spaced(place.path[-1])
-    lines = {total: f"Total {noun}: ${{money({total}, '¤')}}" for total, noun in totals.items()}
+    names = {total: noun.capitalize() if "total" in noun else f"Total {noun}" for total, noun in totals.items()}
+    lines = {total: f"{name}: ${{money({total}, '¤')}}" for total, name in names.items()}
     listed = list(totals)
     for at, later in enumerate(listed):
         for earlier in (

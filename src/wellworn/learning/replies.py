@@ -162,6 +162,7 @@ def _answer(
     if template.is_courtesy:
         asks = template.points[-1].question
         name = ["offer", "help"] if asks else ["close", "conversation"]
+        name += ["early" if occasion.opening else "later"] if identifier(name) in taken else []
         description = "Ask what the user needs." if asks else "Answer a user who needs nothing more."
     elif any(point.question for point in template.points) or "please" in words(template.text):
         name, description = ["ask", "for", *topic], "Ask for what the agent needs before it can go on."
