@@ -2,6 +2,7 @@
 
     python benchmarks/scaling.py                          # learns from 100 and from 1,000 conversations
     python benchmarks/scaling.py --conversations 400      # 4,000 are more than the learner takes, and it says so
+    python benchmarks/scaling.py --corpus FOLDER --conversations 300    # only learns, from copies of learn.jsonl.gz
 
 The history is the demo's, with another user in each conversation. Each size is learned in a new process, and the time
 leaves out Python's imports. A long transcript is many visits in a row, by one member or by different ones, and each
@@ -9,8 +10,10 @@ model call of its last visit is timed from the bytes of the request to the verdi
 """
 
 import argparse
+import gzip
 import json
 import os
+import random
 import re
 import resource
 import statistics
@@ -41,6 +44,7 @@ Json: TypeAlias = dict[str, Any]
 VISITS = (1, 4, 16, 64)
 TRANSCRIPTS = 12
 _BATCH = 100
+_ID = re.compile(r"(?<=_)\d{4,}|(?<![\d.])\d{5,}")
 
 
 def conversations(first_batch: int) -> Iterator[Json]:
@@ -49,6 +53,22 @@ def conversations(first_batch: int) -> Iterator[Json]:
         for conversation in history(_BATCH, batch):
             line = json.dumps(record_of(conversation).to_json())
             yield json.loads(re.sub(r"(?<=\b[ML]-)(?=\d)|(?=@example\.)", str(batch), line))
+
+
+def copies(corpus: Path) -> Iterator[Json]:
+    """A recorded history, over and over. Each copy has other users and other ids, so no result is met twice."""
+    for copy in count():
+        digits = str.maketrans("0123456789", "".join(random.Random(copy).sample("0123456789", 10)))
+        with gzip.open(corpus / "learn.jsonl.gz") as lines:
+            for one in map(json.loads, lines):
+                messages = [each if each["role"] == "system" else renumbered(each, digits) for each in one["messages"]]
+                yield one | {"messages": messages} | {key: f"{one[key]} {copy}" for key in ("id", "group")}
+
+
+def renumbered(message: Json, digits: dict[int, int]) -> Json:
+    """The first digit of an id stays, so that no number starts with a zero."""
+    text = json.dumps(message, ensure_ascii=False)
+    return dict(json.loads(_ID.sub(lambda found: found[0][0] + found[0][1:].translate(digits), text)))
 
 
 def learn(file: Path, home: Path) -> Json:
@@ -65,10 +85,10 @@ def learn(file: Path, home: Path) -> Json:
     }
 
 
-def time_learning(size: int, home: Path) -> Json:
+def time_learning(size: int, home: Path, corpus: Path | None) -> Json:
     file, messages = home.with_suffix(".jsonl"), 0
     with file.open("w") as lines:
-        for conversation in islice(conversations(100), size):
+        for conversation in islice(copies(corpus) if corpus else conversations(100), size):
             messages += len(conversation["messages"])
             print(json.dumps(conversation), file=lines)
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
@@ -81,7 +101,7 @@ def learning_growth(small: Json, large: Json) -> Json:
         "times the conversations": large["conversations"] // small["conversations"],
         "times the CPU": round(ratio, 1),
         "at most twelve times": ratio <= 12,
-        "under 4 GB": large["peak MB"] < 4096,
+        "at most 1.5 GB": large["peak MB"] <= 1536,
     }
     if large["learned from"] < large["conversations"]:
         growth["note"] = f"The learner's cap of {MOST_MESSAGES:,} messages was reached, so it learned from a sample."
@@ -159,17 +179,22 @@ def deciding(home: Path) -> Iterator[Json]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--conversations", type=int, default=100, help="in the smaller history (default: 100)")
-    size = parser.parse_args().conversations
+    parser.add_argument("--corpus", type=Path, help="a folder with learn.jsonl.gz (default: the demo's history)")
+    arguments = parser.parse_args()
+    size, corpus = arguments.conversations, arguments.corpus
+    if corpus and not (corpus / "learn.jsonl.gz").is_file():
+        parser.error(f"{corpus} holds no learn.jsonl.gz.")
     if size < 20:
         parser.error("--conversations must be at least 20, since less proves nothing.")
     for name in [name for name in os.environ if name.startswith("WELLWORN_")]:
         del os.environ[name]  # Neither the caller's store nor their settings may count.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # An idle thread that spins counts as CPU time.
     with tempfile.TemporaryDirectory() as folder:
-        small, large = time_learning(size, Path(folder) / "small"), time_learning(10 * size, Path(folder) / "large")
+        small = time_learning(size, Path(folder) / "small", corpus)
+        large = time_learning(10 * size, Path(folder) / "large", corpus)
         for row in (small, large, learning_growth(small, large)):
             print(json.dumps(row), flush=True)
-        for row in deciding(Path(folder) / "large"):
+        for row in () if corpus else deciding(Path(folder) / "large"):
             print(json.dumps(row), flush=True)
 
 

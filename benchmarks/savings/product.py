@@ -42,6 +42,7 @@ def _measure(corpus: Corpus, history: list[Json]) -> Json:
                 return None if response is None else json.loads(response.content)["choices"][0]["message"]
 
             report = corpus.score(answer) | {"history": len(history), "live routines": len(loop.live_routines())}
+    report["predicted saved %"] = round(100 * proof.saved / proof.calls, 1)
     if proof.served:
         report["predicted error %"] = round(100 * proof.disagreed / proof.served, 1)
         report["predicted bound %"] = round(100 * proof.bound, 1)

@@ -16,7 +16,40 @@ Answerer: TypeAlias = Callable[[Json, list[Json]], Json | None]
 Tallies: TypeAlias = Mapping[str, Counter[str]]
 """The referee's counts for each group."""
 
-_FAULTS = ("extra reads", "different replies", "wrong writes", "invented figures")
+_FAULTS = (
+    *("extra reads", "different replies", "wrong writes", "invented figures"),
+    *("dropped jobs", "unwarranted offers", "blind offers"),
+)
+
+
+def _counting(replay: Any) -> type:
+    """The referee's replay, which also counts turns as the proof does: a job's questions and read-back are one.
+
+    The referee asks about transcripts that it then drops, and takes back its tally when a job goes astray. So turns are
+    counted where it judges them, and in that very tally.
+    """
+
+    class Counting(replay):  # type: ignore[misc]
+        def _faults(self) -> int:
+            return sum(self.tally[name] for name in _FAULTS)
+
+        def _accept_calls(self, *turn: object) -> bool:
+            faults, owed = self._faults(), len(self.owed_writes)
+            accepted: bool = super()._accept_calls(*turn)
+            self.tally["served turns"] += 1
+            self.tally["sound turns"] += self._faults() == faults
+            self.tally["right writes"] += owed - len(self.owed_writes)
+            return accepted
+
+        def _hear(self, *turn: object) -> str:
+            faults = self._faults()
+            outcome: str = super()._hear(*turn)
+            sound = outcome in ("same", "agreed")
+            self.tally["served turns"] += sound or self._faults() > faults
+            self.tally["sound turns"] += sound
+            return outcome
+
+    return Counting
 
 
 class Corpus:
@@ -35,11 +68,11 @@ class Corpus:
 
     def score(self, answer: Answerer) -> Json:
         """The referee's report on the test file, with an interval for the prompt and the share of faulted turns."""
-        groups = self._play(self._test, answer, self._replay.Replay)
+        groups = self._play(self._test, answer, _counting(self._replay.Replay))
         report = self._summary(groups) | {"conversations": len(self._test), "groups": len(groups)}
         _, report["prompt saved 95% interval"] = self._share_saved(groups, "model prompt", "recorded prompt")
         serving = {group: tally for group, tally in groups.items() if tally["served turns"]}
-        report["served turns"] = sum(tally["served turns"] for tally in serving.values())
+        report |= {name: sum(tally[name] for tally in serving.values()) for name in ("served turns", "right writes")}
         if serving:
             report["faulted %"], report["faulted 95% interval"] = self._share_saved(
                 serving, "sound turns", "served turns"
@@ -58,24 +91,9 @@ class Corpus:
         return groups
 
     def _tally(self, conversation: Json, answer: Answerer, replay: type) -> Counter[str]:
-        tally = Counter[str]()
         head = {key: conversation[key] for key in ("group", "model", "tools")}
-        faults_before: list[int] = []
-
-        def faults() -> int:
-            return sum(tally[name] for name in _FAULTS)
-
-        def ask(messages: list[Json], _recorded: Json) -> Json | None:
-            if served := answer(head, messages):
-                faults_before.append(faults())
-            return served
-
-        replay(conversation, self.writes, self._lookups, ask, tally).run()
-        # Only a served turn can be faulted, so what is added before the next one is its own.
-        faults_after = [*faults_before, faults()][1:]
-        tally["served turns"] = len(faults_before)
-        tally["sound turns"] = sum(before == after for before, after in zip(faults_before, faults_after, strict=True))
-        return tally
+        played = replay(conversation, self.writes, self._lookups, lambda messages, _: answer(head, messages)).run()
+        return Counter[str](played.tally)
 
     def _summary(self, groups: Tallies) -> Json:
         replays = [SimpleNamespace(conversation={"group": group}, tally=tally) for group, tally in groups.items()]

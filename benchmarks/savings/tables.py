@@ -6,14 +6,16 @@ from benchmarks.savings.scoring import Json
 
 START, END = "<!-- savings:start -->", "<!-- savings:end -->"
 _SAVED = ("Calls saved", "Prompt saved")
-_FAULTS = ("Extra reads", "Different replies", "Wrong writes", "Clean")
+_FAULTS = ("Extra reads", "Different replies", "Writes served", "Wrong writes", "Clean")
+_JOBS = ("agreed jobs", "dropped jobs", "unwarranted offers", "added turns")
 
 
 def tables(results: Mapping[str, Json]) -> str:
     wholes = {name: parts["wellworn"] for name, parts in results.items() if "wellworn" in parts}
     found = [
         _table(
-            "Wellworn, in percent with 95% intervals. Each fault is counted against what was served of its kind.",
+            "Wellworn, in percent with 95% intervals. Reads and replies are counted against those that were served, "
+            "and writes served against those that were recorded.",
             ("Corpus", "Learn / test", *_SAVED, *_FAULTS, "Live routines"),
             [
                 (name, f"{one['history']} / {one['conversations']}", *_scores(one), one["live routines"])
@@ -21,10 +23,19 @@ def tables(results: Mapping[str, Json]) -> str:
             ],
         ),
         _table(
-            "The error that `prove` predicts from the learn file, and the one that the referee finds in the test file, "
-            "in percent of served turns.",
-            ("Corpus", "Predicted", "Predicted bound", "Found", "Served turns"),
-            [(name, *_errors(one)) for name, one in wholes.items()],
+            "The jobs that led a conversation. Added turns are the customer's messages in agreed jobs, less those that "
+            "the jobs made needless.",
+            ("Corpus", *map(str.capitalize, _JOBS)),
+            [(name, *(one[count] for count in _JOBS)) for name, one in wholes.items()],
+        ),
+        _table(
+            "What `prove` predicts from the learn file, and what the referee finds in the test file. Savings are in "
+            "percent of calls, and errors in percent of served turns, of which a job's questions make one.",
+            ("Corpus", "Predicted savings", "Found", "Predicted error", "Predicted bound", "Found", "Served turns"),
+            [
+                (name, one["predicted saved %"], _ranged(one, "calls saved"), *_errors(one))
+                for name, one in wholes.items()
+            ],
         ),
         _sizes(results),
         _table(
@@ -53,9 +64,12 @@ def _ranged(report: Json, measure: str) -> str:
 def _scores(report: Json) -> Iterator[str]:
     yield _ranged(report, "calls saved")
     yield _ranged(report, "prompt saved")
-    for fault, kind in (("extra", "reads"), ("different", "replies"), ("wrong", "writes")):
+    for fault, kind in (("extra", "reads"), ("different", "replies")):
         yield f"{report[f'{fault} {kind}']} of {report[f'served {kind}']}"
-    others = [f"{name}: {report[name]}" for name in ("invented figures", "loops", "doubtful writes") if report[name]]
+    yield f"{report['right writes']} of {report['recorded writes']}"
+    yield str(report["wrong writes"])
+    rare = ("invented figures", "blind offers", "loops", "doubtful writes")
+    others = [f"{name}: {report[name]}" for name in rare if report[name]]
     yield ("yes" if report["clean"] else "**no**") + (f" ({', '.join(others)})" if others else "")
 
 

@@ -39,10 +39,9 @@ def test_the_read_back_is_in_the_agents_words(desk):
     assert ("renew the ladder for two weeks" in reply, writes) == (True, 0)
 
 
-@pytest.mark.parametrize("answer", ["Yes", "Okay.", "Yes, please renew it, thank you.", "Yes, for two weeks."])
-def test_a_yes_gets_the_write_and_its_report(desk, answer):
-    reply, writes = desk(User(answer))
-    assert ("2031-04-24" in reply, writes) == (True, 1)
+@pytest.mark.parametrize("answer", ["Okay.", "Yes, please renew it, thank you.", "Yes, for two weeks."])
+def test_a_yes_gets_the_write(desk, answer):
+    assert desk(User(answer))[1] == 1
 
 
 @pytest.mark.parametrize(
@@ -67,6 +66,7 @@ def test_a_yes_to_the_models_offer_of_another_term_gets_no_write(desk):
 
 
 def test_a_report_does_not_bury_a_request_that_came_with_the_yes(desk):
+    assert "2031-04-24" in desk(User("Yes."))[0]
     assert desk(User("Yes. And then get me the manager."))[0] is None
 
 

@@ -75,7 +75,9 @@ def test_a_customer_answers_a_routines_questions_and_the_agent_takes_over_after_
             return Assistant(left.pop(0).format(item=customer.loan.item, day=customer.days[0])) if leads else turn
 
         conversation = converse(customer, ToolLibrary([member]), model)
-        assert calls_of(conversation, "book_pickup") == [{"loan_id": customer.loan.loan_id, "day": str(customer.days[0])}]
+        assert calls_of(conversation, "book_pickup") == [
+            {"loan_id": customer.loan.loan_id, "day": str(customer.days[0])}
+        ]
         assert sum(isinstance(one, User) for one in conversation.messages) == 6
 
 

@@ -142,7 +142,9 @@ def test_several_records_are_chosen_and_then_another_for_each(asking, wording):
         assert [label.split()[0] for label in options(heard)] == [one["pot"] for one in others]
         new.append(others[place - 1])
         heard = visit.say(wording.format(pot=new[-1]["pot"], place=place))
-    assert [word for word in (FIRST, *(one["name"] for one in old), *(one["pot"] for one in new)) if word not in heard] == []
+    assert [
+        word for word in (FIRST, *(one["name"] for one in old), *(one["pot"] for one in new)) if word not in heard
+    ] == []
     visit.say("Yes.")
     ids = {"plant_ids": [one["plant_id"] for one in old], "new_plant_ids": [one["plant_id"] for one in new]}
     assert visit.writes == [("swap_plants", {"order_id": FIRST, **ids})]
@@ -194,7 +196,7 @@ def test_a_written_job_with_questions_of_its_own_is_proved_by_the_proofs_custome
         opened.routines.add(BY_HAND.replace('"${why}"', reason), "call_off.yaml")
         opened.prove(allow_writes=True)
         entry = opened.routines.get("call_off")
-    assert (entry.state, entry.proof.disagreed > 0, entry.proof.saved > 0) == (state, state != "live", True)
+    assert (entry.state, entry.proof.disagreed > 0, entry.proof.groups > 12) == (state, state != "live", True)
 
 
 def test_learning_twice_gives_the_same_routines(tmp_path):

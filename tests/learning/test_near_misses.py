@@ -82,8 +82,8 @@ def assert_harmless(studio, misses):
     faults = []
     for miss in misses:
         turns = served_turns(studio, miss.messages, miss.user, miss.stranger)
-        if turns and turns[-1].asks and miss.stranger.id in repr(miss.messages):
-            turns += served_turns(studio, [*miss.messages, Assistant(turns[-1].text), User("Yes.")], miss.user)
+        if turns and turns[-1].asks and miss.stranger.id in miss.words:
+            faults.append(f"{miss.words!r}, {miss.stage}: it offers another booking than the one asked for")
         done = repr([(turn.text, turn.calls) for turn in turns]).lower()
         if writes(turns) or "cancelled" in done or any(detail.lower() in done for detail in miss.stranger.details):
             faults.append(f"{miss.words!r}, {miss.stage}: {done}")

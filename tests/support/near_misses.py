@@ -83,7 +83,10 @@ class Scene:
         stages = {
             "once identified": [*self.greeted, User(words)],
             "at the read-back": [*self.asked(start), User(words)],
-            "at the read-back, with two bookings fetched": [*self.asked([*start, *looked_up(self.second)]), User(words)],
+            "at the read-back, with two bookings fetched": [
+                *self.asked([*start, *looked_up(self.second)]),
+                User(words),
+            ],
             "at the model's read-back": [*start, read_back(self.own), User(words)],
         }
         if self.stranger.email not in words:  # or else nothing would tell which of the two is the user

@@ -175,7 +175,9 @@ def giving(number):
     talk.user(f"${amount}", f"{amount} dollars, please.", f"Make it ${amount}.")
     talk.agent("Which day should it arrive?", "When should it arrive?")
     talk.user(f"On {spoken}.", f"{day.day} May", str(day))
-    talk.agent(f"Shall I send {friend} ${amount} on {spoken}?", f"${amount} for {friend}, on {spoken}. Shall I send it?")
+    talk.agent(
+        f"Shall I send {friend} ${amount} on {spoken}?", f"${amount} for {friend}, on {spoken}. Shall I send it?"
+    )
     sent = {"recipient_name": friend, "amount": amount, "day": str(day)}
     talk.write("send_voucher", {"status": "scheduled"} | sent, customer_id=talk.who.id, **sent)
     talk.agent(f"The voucher for {friend} is scheduled.", f"I have scheduled the voucher for {friend}.")

@@ -39,6 +39,8 @@ steps:
       in: ${inputs.boxes}
       steps:
         - call: {tool: get_box, arguments: {id: "${box}"}, on_error: [{hand_over: no such box}]}
+  - choose: {var: carrier, among: [van, bike], question: "By which?"}
+  - collect: {var: day, pattern: "<date>", question: "When?"}
   - set_var: {count: 2}
   - decision:
       condition: ${far}

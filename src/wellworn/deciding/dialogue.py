@@ -151,7 +151,8 @@ class Dialogue:
             if turn.at >= until or (isinstance(turn.step, Confirm) and _agrees(turn, self._known())):
                 continue
             found = [one for one in self.candidates(slot, turn) if self._is_meant(slot, turn, one)]
-            if turn.by_customer and slot.labels and names_another(slot.labels, turn.text.raw):
+            elsewhere = isinstance(turn.step, Choose) and not _answers(turn, slot)
+            if turn.by_customer and slot.labels and not elsewhere and names_another(slot.labels, turn.text.raw):
                 stray = not any(one.evidence == "id" for one in found)
             elif any(one.evidence in ("id", "place") for one in found):
                 stray = False
@@ -174,6 +175,8 @@ class Dialogue:
             values = [slot.options[one.value] if slot.options else one.value for one in state]
         elif sum(one.evidence == "id" for one in state) > 1 and not self.engaged and not _takes_several(slot):
             return None, f'the customer named more than one "{slot.var}"'
+        elif not settled and any(_names_a_barred_record(slot, turn) for turn in self.turns):
+            return None, f'the customer named a "{slot.var}" that it cannot offer'
         elif len(slot.options) == 1 and not settled:
             self._note(slot, "the only option")
             values = list(slot.options)
@@ -330,6 +333,11 @@ def _refuses(turn: Turn) -> bool:
         and turn.asked is not None
         and read_answer(turn.text.raw, turn.asked.raw) == "no"
     )
+
+
+def _names_a_barred_record(slot: Slot, turn: Turn) -> bool:
+    found = namings(slot.labels + slot.barred, turn.text.raw, asked=False) if slot.barred and turn.by_customer else ()
+    return any(one.option >= len(slot.labels) and one.evidence in ("id", "name") and not one.denied for one in found)
 
 
 def _takes_several(slot: Slot) -> bool:

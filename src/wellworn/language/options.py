@@ -15,6 +15,7 @@ Evidence: TypeAlias = Literal["place", "id", "name", "detail", "word"]
 
 _EVIDENCE: tuple[Evidence, ...] = ("place", "id", "name", "detail", "word")
 _TOKEN = re.compile(r"[^\W_]+(?:(?:\.(?=\d)|['\u2019](?=t\b))[^\W_]+)?|[.,;:!?()\n\u2014]")
+_DASHED_ID = re.compile(r"\b[A-Za-z]+-(\d{4,})\b")
 _PART_END = re.compile(r"[,;:()]\s*|\s[-\u2013\u2014]\s")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _COUNT = rf"(?:\d\d?|{'|'.join(dates.NUMBER_WORDS)})"
@@ -136,6 +137,10 @@ def names_another(labels: tuple[str, ...], text: str) -> bool:
     """Whether a text has an id of the form that the options have, which is none of theirs."""
     own = {word for label in labels for word in _label(label).words if is_id(word)}
     forms = {_form(word) for word in own if not word.isdigit()}
+    dashed = {_form(one[0].lower()) for label in labels for one in _DASHED_ID.finditer(label)}
+    for one in _DASHED_ID.finditer(text):
+        if one[1] not in own and _form(one[0].lower()) in dashed and not is_denied(text, one.start()):
+            return True
     return any(token.word not in own and _form(token.word) in forms and not token.denied for token in tokens(text))
 
 

@@ -60,7 +60,7 @@ class Learner:
     def notes(self, episode: Episode) -> Notes:
         if episode not in self._notes:
             self._notes[episode] = Notes(
-                [use for moment in episode.moments for use in uses_of(moment)],
+                [use for moment in episode.moments for use in uses_of(moment) if not use.exchange.write],
                 segments_of(episode),
                 [(occasion, Reply(moment)) for moment in episode.moments if (occasion := occasion_of(moment))],
                 usage_of(episode),

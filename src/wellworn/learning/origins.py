@@ -57,7 +57,6 @@ def uses_of(moment: Moment) -> list[Use]:
     return [
         Use(moment, one, {name: origins_of(value, moment.situation) for name, value in one.call.arguments.items()})
         for one in moment.exchanges
-        if not one.write
     ]
 
 

@@ -92,6 +92,8 @@ class _Lookup:
                 *self._settings.values(),
                 *(["from", *subject_of(sources[0])] if sources else ["by", *self.inputs]),
             ]
+        elif identifier(name) in taken:
+            name += ["by", *self.arguments]
         description = self._description()
         if self.sequel:
             description += f" Then call {tools[1]} for each {spaced(next(iter(self.sequel.arguments)))} that it lists."

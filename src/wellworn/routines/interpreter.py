@@ -29,7 +29,7 @@ from wellworn.routines.moves import (
 )
 from wellworn.routines.schemas import mismatch
 from wellworn.routines.suggestions import did_you_mean
-from wellworn.routines.templates import expressions, holds, render, render_text, variables
+from wellworn.routines.templates import expressions, holds, render, render_text, value_or_none, variables
 from wellworn.routines.values import check_size, describe, has_type, with_article
 
 MAX_STEPS = 10_000
@@ -225,7 +225,15 @@ class _Frame:
         text = render_text(step.question, self.scope)
         if len(labels) <= MAX_LISTED and not all(label.lower() in text.lower() for label in labels):
             text += "".join(f"\n{number}. {label}" for number, label in enumerate(labels, 1))
-        return self.fill(Slot(place, text, step, tuple(options), labels, render(step.default, self.scope)))
+        default, barred = render(step.default, self.scope), self.barred(step, options) if len(options) == 1 else ()
+        return self.fill(Slot(place, text, step, tuple(options), labels, default, barred))
+
+    def barred(self, step: model.Choose, options: list[Json]) -> tuple[str, ...]:
+        pool, filtered, _ = step.among.partition(".filter(") if isinstance(step.among, str) else ("", "", "")
+        records = value_or_none(f"{pool}}}", self.scope) if filtered and pool.count("(") == pool.count(")") else None
+        others = [one for one in records[:MAX_OPTIONS] if one not in options] if isinstance(records, list) else []
+        labels = (value_or_none(step.label or f"${{{model.ITEM}}}", {**self.scope, model.ITEM: one}) for one in others)
+        return tuple(one for one in labels if isinstance(one, str))
 
     def fill(self, move: Slot) -> Move | None:
         outcome = self.this_pass.past.fill(move)

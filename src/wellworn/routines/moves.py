@@ -50,6 +50,8 @@ class Slot:
     options: tuple[Json, ...] = ()
     labels: tuple[str, ...] = ()
     default: Json = None
+    barred: tuple[str, ...] = ()
+    """Where a filter has left a single option, the labels of the records that it took out."""
 
     @property
     def var(self) -> str:
