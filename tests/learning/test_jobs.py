@@ -130,7 +130,7 @@ def test_a_write_with_an_unusual_result_is_reported_by_the_model(asking, result)
     assert (visit.say("Yes.", result), len(visit.writes)) == (None, 1)
 
 
-@pytest.mark.parametrize("wording", ["{pot}, please.", "number {place}"])
+@pytest.mark.parametrize("wording", ["{pot}, please.", "number {place}", "{pot} ({plant_id})"])
 def test_several_records_are_chosen_and_then_another_for_each(asking, wording):
     old = NEW.orders[0]["plants"][::2]
     visit, new = asking(f"I'd like to swap some plants in order {FIRST}."), []
@@ -141,13 +141,21 @@ def test_several_records_are_chosen_and_then_another_for_each(asking, wording):
         assert plant["name"] in heard
         assert [label.split()[0] for label in options(heard)] == [one["pot"] for one in others]
         new.append(others[place - 1])
-        heard = visit.say(wording.format(pot=new[-1]["pot"], place=place))
+        heard = visit.say(wording.format(place=place, **new[-1]))
     assert [
         word for word in (FIRST, *(one["name"] for one in old), *(one["pot"] for one in new)) if word not in heard
     ] == []
     visit.say("Yes.")
     ids = {"plant_ids": [one["plant_id"] for one in old], "new_plant_ids": [one["plant_id"] for one in new]}
     assert visit.writes == [("swap_plants", {"order_id": FIRST, **ids})]
+
+
+def test_an_answer_that_copies_an_option_does_not_choose_all_that_it_lists(asking):
+    visit = asking("Could I swap plants for other pots?")
+    label = next(one for one in options(visit.hear()) if FIRST in one)
+    plants = [one["name"] for one in NEW.orders[0]["plants"]]
+    assert [name for name in plants if name not in label] == []
+    assert [one.split()[0] for one in options(visit.say(label))] == plants
 
 
 def test_a_date_an_amount_and_a_name_are_collected_as_people_write_them(asking):

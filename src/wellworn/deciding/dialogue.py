@@ -195,7 +195,7 @@ class Dialogue:
         """All in a turn that could be the slot's value, but for what an earlier slot has taken."""
         asked = _answers(turn, slot)
         if isinstance(slot.step, Choose):
-            found = _options(slot, turn, asked=asked)
+            found = [one for one in _options(slot, turn, asked=asked) if asked or not _is_quoted(one, turn)]
         elif turn.by_customer:
             # The model may have asked for it as well, which only a guard can tell.
             prompted = turn.step is None and turn.asked is not None and "?" in turn.asked.raw
@@ -338,6 +338,13 @@ def _refuses(turn: Turn) -> bool:
 def _names_a_barred_record(slot: Slot, turn: Turn) -> bool:
     found = namings(slot.labels + slot.barred, turn.text.raw, asked=False) if slot.barred and turn.by_customer else ()
     return any(one.option >= len(slot.labels) and one.evidence in ("id", "name") and not one.denied for one in found)
+
+
+def _is_quoted(candidate: Candidate, turn: Turn) -> bool:
+    """Whether it only stands in a line that the customer copied from the options of another question."""
+    lines = turn.asked.raw.splitlines()[1:] if turn.asked and isinstance(turn.step, Choose) else []
+    spans = ((turn.text.raw.find(label := line.partition(". ")[2]), len(label)) for line in lines)
+    return any(0 <= start <= candidate.start < candidate.end <= start + size for start, size in spans)
 
 
 def _takes_several(slot: Slot) -> bool:
