@@ -68,14 +68,14 @@ def test_a_request_that_the_agent_always_carries_out_unasked_is_learned(home):
     assert [entry.state for entry in Learned(home, turns, allow_writes=True).writers] == ["live"]
 
 
-def test_one_disagreement_keeps_a_write_that_has_no_read_back_from_going_live(home):
+def test_one_refusal_keeps_a_write_that_has_no_read_back_from_going_live(home):
     def turns(n):
         done = called("replace_lamp", "done", lamp=f"L{n + 100}") if n else [Assistant("Sorry, we have none left.")]
         return [User(f"Replace lamp L{n + 100}"), *done]
 
     learned = Learned(home, history(24, turns), allow_writes=True)
-    assert [(entry.state, entry.proof.disagreed) for entry in learned.writers] == [("proposed", 1)]
-    assert learned.causes["replace_lamp"] == "unstable"
+    assert [entry.state for entry in learned.writers] == ["proposed"]
+    assert "replace_lamp" in learned.causes
 
 
 def test_a_job_stays_proposed_if_the_agent_at_times_refused_after_the_yes(home):

@@ -102,6 +102,13 @@ def test_a_proven_write_goes_live_only_if_writes_are_allowed(prove, allowed, sta
     assert (entry.proof.passed, entry.state) == (True, state)
 
 
+def test_one_disagreement_keeps_a_write_from_going_live(prove):
+    entry = prove(
+        RELEASE, lambda n: release(n) if n else [release(n)[0], Assistant("It is locked.")], allow_writes=True
+    )
+    assert (entry.state, entry.proof.disagreed, entry.proof.reason.partition(":")[0]) == ("proposed", 1, "unstable")
+
+
 def test_a_write_is_not_proved_by_conversations_that_failed(prove):
     assert prove(RELEASE, release, success=False, allow_writes=True).state == "proposed"
 
