@@ -85,7 +85,7 @@ def test_a_job_leads_from_the_request_to_the_report(asking):
     assert (FIRST in read_back, "wrong season" in read_back, visit.writes) == (True, True, [])
     report = visit.say("Yes, please.", CANCELLED)
     assert visit.writes == [("cancel_order", {"order_id": FIRST, "reason": "wrong_season"})]
-    assert (FIRST in report, "cancelled" in report) == (True, True)
+    assert (FIRST in report, "cancelled" in report, set(visit.routines)) == (True, True, {"cancel_order"})
 
 
 def test_only_the_customers_own_records_in_the_right_state_are_offered(asking):

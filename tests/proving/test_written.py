@@ -103,9 +103,7 @@ def test_a_proven_write_goes_live_only_if_writes_are_allowed(prove, allowed, sta
 
 
 def test_one_disagreement_keeps_a_write_from_going_live(prove):
-    entry = prove(
-        RELEASE, lambda n: release(n) if n else [release(n)[0], Assistant("It is locked.")], allow_writes=True
-    )
+    entry = prove(RELEASE, lambda n: [release(n)[0], *release(n or 99)[1:]], allow_writes=True)
     assert (entry.state, entry.proof.disagreed, entry.proof.reason.partition(":")[0]) == ("proposed", 1, "unstable")
 
 

@@ -237,11 +237,12 @@ class Visit:
 
     def __init__(self, learned, messages):
         self._decider = Decider([entry.guarded for entry in learned.live], Effects())
-        self.messages, self.writes = [PROMPT, *messages], []
+        self.messages, self.writes, self.routines = [PROMPT, *messages], [], []
 
     def hear(self, result=None):
         """What routines say next, or None if the turn is the model's. A write is noted, and gets `result`."""
         while isinstance(verdict := self._decider.decide(Conversation(tuple(self.messages), TOOLS)), Served):
+            self.routines.append(verdict.routine)
             if not verdict.calls:
                 self.messages.append(Assistant(verdict.text, served=True))
                 return verdict.text

@@ -1,6 +1,6 @@
 """Finding a routine's inputs in a conversation."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from wellworn.deciding.situation import Situation
@@ -26,7 +26,11 @@ class Found:
 
 
 def find_inputs(
-    inputs: Mapping[str, Input], guards: Mapping[str, Guard], situation: Situation, slots: JsonObject
+    inputs: Mapping[str, Input],
+    guards: Mapping[str, Guard],
+    situation: Situation,
+    slots: JsonObject,
+    own: Sequence[str] = (),
 ) -> Found | str:
     """Every input's one value, or the name of one that has several, or is required and has none."""
     found = Found()
@@ -49,7 +53,7 @@ def find_inputs(
             found.used.update(one.identity for one in failures)
             options = [one.result.text.strip() for one in failures]
         elif wanted.source == "records":
-            records = [record for tool in wanted.tools for record in situation.records(tool)]
+            records = [record for tool in wanted.tools for record in situation.records(tool, own)]
             options = [records] if records and wanted.type == "list" else records
         elif wanted.source == "calls":
             made = [one for one in situation.fresh if not one.failed and one.call.name in wanted.tools]

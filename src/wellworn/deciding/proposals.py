@@ -109,7 +109,7 @@ def attempt(guarded: Guarded, situation: Situation, routines: Mapping[str, Routi
     near = Nearness.ENGAGED if cast.leads and dialogue.engaged else Nearness(called_for)
     if waits := waits and awaited_by(when, situation, going_on=near == Nearness.ENGAGED):
         return Miss(near, waits)
-    found = find_inputs(routine.inputs, guarded.guards, situation, slots)
+    found = find_inputs(routine.inputs, guarded.guards, situation, slots, matter.goals)
     if isinstance(found, str):
         return Miss(near, f'the conversation gives no single value for "{found}"')
     if not _condition_holds(when, found.values):

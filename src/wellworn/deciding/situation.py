@@ -165,12 +165,15 @@ class Situation:
         """The stems of the values in all results."""
         return frozenset[str]().union(*(one.result.wording.stems for one in self.exchanges))
 
-    def records(self, tool: str) -> list[Json]:
-        """What a tool returned, each as the latest write to it left it. One whose state is not known is left out."""
+    def records(self, tool: str, own: Sequence[str] = ()) -> list[Json]:
+        """What a tool returned, each as the latest write to it left it. One whose state is not known is left out.
+
+        Writes with the tools `own` since the user last spoke do not count, so that a job can retrace its way to them.
+        """
         found = []
         for read in self.succeeded.get(tool, ()):
             record, asked = read.value, read.call.arguments
-            for write in self.exchanges:
+            for write in (one for one in self.exchanges if one.at < self.last_request_at or one.call.name not in own):
                 if write.write and write.at > read.at and asked and asked.items() <= write.call.arguments.items():
                     whole = isinstance(write.value, dict) and isinstance(record, dict)
                     if whole and write.value.keys() >= record.keys():

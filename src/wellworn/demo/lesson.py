@@ -31,4 +31,6 @@ def record_and_learn(home: Path, conversations: int, progress: Progress | None =
         if not live:
             raise WellwornError(f"No routine could be proved on {conversations} conversations, so none can be shown.")
         entries = [Library(store).get(one.name) for one in sorted(live, key=lambda one: -one.proof.saved)]
-        return Learned(report, max(entries, key=lambda entry: len(cast_of(entry.routine).steps)))
+        return Learned(
+            report, max(entries, key=lambda entry: len(cast_of(entry.routine).steps) if entry.routine else 0)
+        )
