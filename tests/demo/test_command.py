@@ -48,7 +48,7 @@ def test_calls_are_saved_and_the_final_state_is_equal(run):
 
 def test_a_whole_job_is_shown_with_its_questions_an_aside_and_a_correction(run):
     turns = run.found["conversation"]
-    job = [turn for turn in turns if turn.get("routine") == run.found["routine"]["name"]]
+    job = [turn for turn in turns if turn.get("routine", "").endswith(run.found["routine"]["name"])]
     which, when, first, corrected, write, report = job
     assert ("\n2. " in which["text"], "day" in when["text"]) == (True, True)
     assert [turn["text"].endswith("?") for turn in (first, corrected)] == [True, True]

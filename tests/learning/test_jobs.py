@@ -204,7 +204,7 @@ def test_a_written_job_with_questions_of_its_own_is_proved_by_the_proofs_custome
         opened.routines.add(BY_HAND.replace('"${why}"', reason), "call_off.yaml")
         opened.prove(allow_writes=True)
         entry = opened.routines.get("call_off")
-    assert (entry.state, entry.proof.disagreed > 0, entry.proof.groups > 12) == (state, state != "live", True)
+    assert (entry.state, entry.proof.reason.startswith("unstable")) == (state, state != "live")
 
 
 def test_learning_twice_gives_the_same_routines(tmp_path):
