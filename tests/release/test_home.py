@@ -144,7 +144,9 @@ def test_the_routines_are_proved_and_learned_again(old_home, cli, agent, tool):
         return {one["name"] for one in listed if one["state"] == "live"}
 
     before = live()
-    assert cli("prove", "--agent", agent, "--allow-writes").code == 0
-    assert live() >= before
+    assert cli("prove", "--agent", agent).code == 0
+    writers = {name for name in before if ": write" in cli("routines", "show", name, "--agent", agent, "--yaml").out}
+    assert writers
+    assert live() >= writers
     assert cli("learn", "--agent", agent, "--allow-writes").code == 0
     assert any(f"{tool}: write" in cli("routines", "show", name, "--agent", agent, "--yaml").out for name in live())

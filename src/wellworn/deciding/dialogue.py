@@ -5,7 +5,7 @@ an early answer, an answer to two questions and a correction are all the same ca
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import lru_cache
 from itertools import pairwise
@@ -209,6 +209,8 @@ class Dialogue:
             prompted = turn.step is None and turn.asked is not None and "?" in turn.asked.raw
             bare = asked or (prompted and input_key(slot.var) in self.guarded.guards)
             found = list(_values(slot.step.pattern, turn.text.raw, self.calendar.today, asked=bare))
+            means = {said.lower(): value for said, value in slot.step.means.items()}
+            found = [replace(one, value=means.get(str(one.value).lower(), one.value)) for one in found]
         else:
             return []
         if slot.options and slot.var not in self.cast.contested:
@@ -249,7 +251,13 @@ class Dialogue:
                 return False
         if isinstance(turn.step, Confirm) and not contested:
             return candidate.evidence != "word" or len(slot.options) < 2 or not candidate.denied
-        if slot.options and not contested and turn is self.last and candidate.evidence in ("id", "name") and not _takes_several(slot):
+        if (
+            slot.options
+            and not contested
+            and turn is self.last
+            and candidate.evidence in ("id", "name")
+            and not _takes_several(slot)
+        ):
             return True
         if guard := self.guarded.guards.get(input_key(slot.var)):
             return candidate.denied or guard.chance(self.features(slot, turn, candidate)) >= guard.threshold
@@ -413,7 +421,9 @@ def _options(slot: Slot, turn: Turn, *, asked: bool) -> list[Candidate]:
         found = [one for one in found if one.denied] + (sure or wanted)
         sure = sure or [one for one in wanted if one.evidence == "name" and not turn.by_customer]
         # A reply that goes through the options singles out none.
-        return found if turn.by_customer else (sure or wanted) if len({one.value for one in sure or wanted}) == 1 else []
+        return (
+            found if turn.by_customer else (sure or wanted) if len({one.value for one in sure or wanted}) == 1 else []
+        )
     if not asked:  # "the black one" may be about another thing altogether
         found = [one for one in found if one.evidence != "detail" or isinstance(turn.step, Confirm)]
         wanted = [one for one in found if not one.denied]

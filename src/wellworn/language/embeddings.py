@@ -26,6 +26,7 @@ _FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
 _MOST_TOKENS = 256
 _FIRST_SIGN, _WHOLE = 4.0, 20.0
 """Seconds that a caller waits for the small file, and then for the model. The download goes on without them."""
+_LONGEST_SENTENCE = 400
 _RETRY = 3600.0
 _MISSED = ".embeddings-missed"
 _LATIN, _OTHER = regex.compile(r"\p{Latin}"), regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
@@ -44,6 +45,7 @@ class Embedder:
         self._tokenizer.enable_truncation(_MOST_TOKENS)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # A pool of its own would spin in the agent's process, and not survive a fork.
+        options.enable_cpu_mem_arena = False  # It would keep, for good, the most that it ever needed.
         self._session = onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
 
     def embed(self, text: str) -> Vector | None:
@@ -177,7 +179,7 @@ def meaning(sentence: str) -> Vector | None:
 
 @lru_cache(maxsize=16_384)
 def _meaning(sentence: str, model: Embedder) -> Vector | None:
-    return model.embed(sentence)
+    return model.embed(sentence[:_LONGEST_SENTENCE])
 
 
 def embedder(home: Path, *, download: Download = "briefly") -> Embedder | None:

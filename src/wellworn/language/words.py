@@ -5,6 +5,7 @@ guard that users have learned. That is why this is not left to a library that ma
 """
 
 import re
+import sys
 from functools import cached_property, lru_cache
 
 from wellworn.language import english
@@ -47,7 +48,7 @@ def verb_of(name: str) -> str:
 
 def words(text: str) -> list[str]:
     """The words of a text in lower case. `don't` gives `do` and `not`."""
-    return _WORD.findall(_CONTRACTED_NOT.sub(" not", text.lower()))
+    return list(map(sys.intern, _WORD.findall(_CONTRACTED_NOT.sub(" not", text.lower()))))
 
 
 @lru_cache(maxsize=50_000)
@@ -98,11 +99,14 @@ class Text:
 
     @cached_property
     def sentences(self) -> list["Text"]:
-        return [Text(part) for part in split_sentences(self.raw) if _WORD.search(part)]
+        return [self._part(part) for part in split_sentences(self.raw) if _WORD.search(part)]
 
     @cached_property
     def clauses(self) -> list["Text"]:
-        return [Text(part) for sentence in self.sentences for part in _CLAUSE_END.split(sentence.raw)]
+        return [one._part(part) for one in self.sentences for part in _CLAUSE_END.split(one.raw)]
+
+    def _part(self, raw: str) -> "Text":
+        return self if raw == self.raw else Text(raw)
 
     @cached_property
     def negated(self) -> bool:

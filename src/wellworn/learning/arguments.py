@@ -15,7 +15,8 @@ from wellworn.language.words import name_words
 from wellworn.learning.choices import Label, Pick, label_of, preconditions
 from wellworn.learning.drafts import access, identifier, noun_of, plural, subject_of
 from wellworn.learning.episodes import FEWEST_GROUPS
-from wellworn.learning.origins import origins_of
+from wellworn.learning.origins import composed, origins_of, usual_template
+from wellworn.learning.scopes import Scope
 from wellworn.learning.segments import Segment
 from wellworn.learning.shapes import Sample, shape_of
 from wellworn.messages.model import Json, JsonObject
@@ -83,6 +84,7 @@ class Arguments:
             ways = (self._constant, self._own, self._record, self._known_value, self._typed, self._code)
             if name not in self.templates and not any(way(name) for way in ways):
                 self.missing.append(name)
+        self.missing = [name for name in self.missing if not self._worked_out(name)]
 
     def _depth(self, name: str) -> tuple[int, bool, int]:
         """A record comes before what lies in it, and what is looked up for it after that."""
@@ -186,7 +188,11 @@ class Arguments:
         ranked = sorted(
             homes,
             key=lambda home: (
-                -round(20 * homes[home] / fetched[home[0]]), home[1].count("*"), home[1][-1:] == ("*",), -sizes[home] / homes[home], home,
+                -round(20 * homes[home] / fetched[home[0]]),
+                home[1].count("*"),
+                home[1][-1:] == ("*",),
+                -sizes[home] / homes[home],
+                home,
             ),
         )
         for tool, path in ranked[:4]:
@@ -404,9 +410,7 @@ class Arguments:
             return False
         var, spaced = self._variable(name), any("_" in one for one in allowed)
         labels = [one.replace("_", " ") for one in allowed]
-        unsaid = [
-            one for one in self.segments if not _names(one, labels, spelled(one.arguments[name]).replace("_", " "))
-        ]
+        unsaid = [one for one in self.segments if not _names(one, labels, name)]
         unsaid = [
             one
             for one in unsaid
@@ -435,7 +439,9 @@ class Arguments:
             for one in unsaid
         }
         repeated = [one for one in unsaid if before[one] and before[one][-1].arguments[name] == one.arguments[name]]
-        if _users(repeated) >= FEWEST_GROUPS and len(repeated) >= max(_USUAL * sum(map(bool, before.values())), len(unsaid) / 2):
+        if _users(repeated) >= FEWEST_GROUPS and len(repeated) >= max(
+            _USUAL * sum(map(bool, before.values())), len(unsaid) / 2
+        ):
             tools = tuple(sorted({before[one][-1].name for one in repeated}))
             return f"${{{self._input(['last', name], Input('any', required=False, source='arguments', tools=tools, path=name))}}}"
         usual, count = Counter(spelled(one.arguments[name]) for one in unsaid).most_common(1)[0]
@@ -476,7 +482,28 @@ class Arguments:
             if not any(mentions(kind, it.text.raw, today=one.situation.today) for it in one.said)
         ]
         step = Collect(var, f"<{kind}>", "", self._default(name, [one for one in unsaid if one not in found[kind]]))
+        if kind == "name":
+            step = replace(
+                step, means=self._short_names(name, [one for one in self.segments if one not in found[kind]])
+            )
         return self._add(Value(var, noun_of(name), f"${{{shown}}}", step, name, given=found[kind]), template)
+
+    def _short_names(self, name: str, unsaid: Sequence[Segment]) -> JsonObject:
+        """What customers wrote for a name that several of them wanted, and nobody wrote for another."""
+        users = Counter(value for value, _ in {(spelled(one.arguments[name]), one.group) for one in self.segments})
+        meant: dict[str, set[tuple[str, str]]] = defaultdict(set)
+        for one in unsaid:
+            value = spelled(one.arguments[name])
+            said = {found.value for it in one.said for found in mentions("name", it.text.raw, asked=True)}
+            for short in (short for short in said if short[0] == value[0] and short not in users):
+                meant[short.lower()].add((value, one.group))
+        agreed = {short: pairs for short, pairs in meant.items() if len({value for value, _ in pairs}) == 1}
+        return {
+            short: value
+            for short, pairs in sorted(agreed.items())
+            for value, _ in list(pairs)[:1]
+            if len(pairs) > 1 and users[value] >= 2 * FEWEST_GROUPS
+        }
 
     def _code(self, name: str) -> bool:
         said = [
@@ -501,6 +528,17 @@ class Arguments:
             Value(var, noun_of(name), f"${{{var}}}", Collect(var, shape.input.pattern, ""), name, given=given),
             f"${{{var}}}",
         )
+
+    def _worked_out(self, name: str) -> bool:
+        """From what has been chosen: in another type or letter case, or as a text with such values in it."""
+        samples = [(Scope(one, []), one.arguments[name]) for one in self.segments]
+        for scope, _ in samples:
+            for value in (one for one in self.values if isinstance(one.step, Choose) and scope.segment in one.given):
+                scope.set(value.var, value.given[scope.segment])
+            scope.known = {path: one for path, one in scope.known.items() if "[0]" not in path}
+        template, count = usual_template(samples)
+        template = template if count >= _NEARLY_ALL * len(samples) else composed(samples)
+        return bool(template) and self._add(Value("", noun_of(name), template, argument=name), template)
 
     def _postal(self, names: Sequence[str]) -> None:
         """Several arguments that are the parts of one address."""
@@ -633,10 +671,12 @@ def _shown(var: str, label: Label | None, *, several: bool) -> str:
     )
 
 
-def _names(segment: Segment, labels: Sequence[str], wanted: str = "") -> bool:
-    """Whether the customer named one of the options, or this one."""
-    found = (naming for one in segment.said for naming in namings(tuple(labels), one.text.raw, asked=False))
-    return any(not wanted or labels[one.option] == wanted for one in found)
+def _names(segment: Segment, labels: Sequence[str], argument: str = "") -> bool:
+    """Whether the customer named one of the options. For an argument: its value, since the last call that took one."""
+    since = max((one.at for one in segment.situation.exchanges if argument in one.call.arguments), default=-1)
+    said = (one.text.raw for one in segment.said if one.at > since)
+    found = {labels[one.option] for text in said for one in namings(tuple(labels), text, asked=False)}
+    return spelled(segment.arguments[argument]).replace("_", " ") in found if argument else bool(found)
 
 
 def _said(segment: Segment, kind: str, value: Json, *, asked: bool = True) -> Json:

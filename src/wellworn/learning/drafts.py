@@ -7,11 +7,15 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from wellworn.errors import RoutineError
 from wellworn.language import english
 from wellworn.language.words import name_words, verb_of
 from wellworn.learning.episodes import Moment
 from wellworn.learning.segments import Segment
 from wellworn.routines.guards import Guarded
+from wellworn.routines.model import Routine
+from wellworn.routines.reader import read_routine
+from wellworn.routines.writer import write_routine
 
 Kind: TypeAlias = Literal["read", "write", "reply", "job"]
 
@@ -55,12 +59,6 @@ def deed_phrase(tool: str) -> str:
     return " ".join([verb, *(["the"] if things and things[0] not in english.FUNCTION_WORDS else []), *things])
 
 
-def job_name(tool: str, taken: Collection[str]) -> str:
-    short = [word for word in deed_phrase(tool).split() if word != "the"]
-    ways = (identifier(short), identifier([tool]), identifier([tool, "job"]), identifier(["learned", tool]))
-    return next((name for name in ways if name not in taken), None) or identifier([tool], taken)
-
-
 def noun_of(argument: str) -> str:
     """What an argument stands for: `loans` for `loan_ids`."""
     *others, last = name_words(argument) or ["value"]
@@ -99,3 +97,11 @@ def access(variable: str, path: Iterable[str]) -> str:
         else f"[{json.dumps(key)}]"
         for key in path
     )
+
+
+def can_be_written(routine: Routine) -> bool:
+    """A history may hold names that the routine language cannot spell."""
+    try:
+        return read_routine(write_routine(routine)) == routine
+    except RoutineError:
+        return False

@@ -1,5 +1,6 @@
 """From the stored history to proven routines in the library."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -7,11 +8,11 @@ from wellworn.errors import HistoryError
 from wellworn.history.history import History
 from wellworn.language.embeddings import embedder
 from wellworn.learning.episodes import FEWEST_GROUPS, Episode, episodes_of
-from wellworn.learning.procedures.learner import learn_procedures
 from wellworn.library.entry import Entry, Finding, State
 from wellworn.library.library import Library
 from wellworn.library.proof import Proof
 from wellworn.proving.bounds import upper_bound
+from wellworn.proving.chores import proved_chores
 from wellworn.proving.evidence import still_true
 from wellworn.proving.examination import Examination, Fixed, Progress, Results
 from wellworn.proving.reasons import uncompiled
@@ -19,11 +20,13 @@ from wellworn.proving.report import Judged, Report
 from wellworn.proving.sampling import sample
 from wellworn.routines.effects import may_write
 from wellworn.routines.guards import Guarded
-from wellworn.routines.model import Routine
+from wellworn.routines.model import Routine, called_tools
 from wellworn.store.database import Store
 from wellworn.store.uncompiled import keep
 
 _SHORT_HISTORY = 20
+_FORMER = re.compile(r"(?:\w+_on_yes|on_request_\w+|reply_after_\w+|report_writes)(?:_\d+)?")
+"""The names that format version 1 gave to routines which are now learned in another form."""
 
 
 class Course:
@@ -76,7 +79,7 @@ class Course:
         self._progress("Saving the routines", 0.98)
         names = {draft.name for draft in results.drafts}
         names |= {one.name for one in entries.values() if _is_taken(one)}
-        learned = learn_procedures(seen, self._max_error, names)
+        learned = proved_chores(seen, self._max_error, names)
         whole = [Finding(Guarded(one.routine, {}), one.proof, "proposed") for one in learned]
         settled = self._settle(results, whole, entries, fixed, through if stores else None)
         procedures = [one for one in settled if any(one.name == found.routine.name for found in learned)]
@@ -115,7 +118,9 @@ class Course:
             findings.append(Finding(guarded, proof, self._earned(guarded.routine, proof, entries.get(draft.name))))
         states: dict[str, State] = {finding.guarded.routine.name: "proposed" for finding in findings}
         if through is not None:
-            settled = self._library.settle(findings, learned_through=through, heeded=self._lapses)
+            settled = self._library.settle(
+                findings, learned_through=through, heeded=self._lapses, kept=self._unreplaced(entries, findings)
+            )
             states = {entry.name: entry.state for entry in settled}
         judged = [
             Judged(routine.name, states[routine.name], may_write(routine, self._effects), finding.proof)
@@ -130,6 +135,17 @@ class Course:
             ).state
             judged.append(Judged(name, state, may_write(entry.routine, self._effects), proof))
         return judged
+
+    def _unreplaced(self, entries: dict[str, Entry], findings: Sequence[Finding]) -> Iterator[str]:
+        """Live routines in forms that are no longer learned. Each serves until live ones make or report its calls."""
+        live = [one.guarded.routine for one in findings if one.state == "live"]
+        made = {tool for one in live for tool in called_tools(one)}
+        told = {tool for one in live if one.when and not called_tools(one) for tool in one.when.follows}
+        for name, entry in entries.items():
+            if entry.state == "live" and entry.routine and entry.routine.when and _FORMER.fullmatch(name):
+                tools = set(called_tools(entry.routine))
+                if not (tools <= made if tools else told.issuperset(entry.routine.when.follows)):
+                    yield name
 
     def _earned(self, routine: Routine, proof: Proof, before: Entry | None) -> State:
         """A write that was allowed stays live for as long as it passes and does the same."""
