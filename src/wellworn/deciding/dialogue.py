@@ -154,7 +154,8 @@ class Dialogue:
             if turn.at >= until or (isinstance(turn.step, Confirm) and _agrees(turn, self._known())):
                 continue
             found = [one for one in self.candidates(slot, turn) if self._is_meant(slot, turn, one)]
-            if turn.by_customer and slot.labels and names_another(slot.labels, turn.text.raw):
+            for_another = isinstance(turn.step, Choose) and not _answers(turn, slot)
+            if turn.by_customer and slot.labels and not for_another and names_another(slot.labels, turn.text.raw):
                 stray = not any(one.evidence == "id" for one in found)
             elif any(one.evidence in ("id", "place") for one in found):
                 stray = False
@@ -202,7 +203,7 @@ class Dialogue:
         """All in a turn that could be the slot's value, but for what an earlier slot has taken."""
         asked = _answers(turn, slot)
         if isinstance(slot.step, Choose):
-            found = _options(slot, turn, asked=asked)
+            found = [one for one in _options(slot, turn, asked=asked) if asked or not _is_quoted(one, turn)]
         elif turn.by_customer:
             # The model may have asked for it as well, which only a guard can tell.
             prompted = turn.step is None and turn.asked is not None and "?" in turn.asked.raw
@@ -369,6 +370,13 @@ def _refuses(turn: Turn) -> bool:
         and turn.asked is not None
         and read_answer(turn.text.raw, turn.asked.raw) == "no"
     )
+
+
+def _is_quoted(candidate: Candidate, turn: Turn) -> bool:
+    """Whether it only stands in a line that the customer copied from the options of another question."""
+    lines = turn.asked.raw.splitlines()[1:] if turn.asked and isinstance(turn.step, Choose) else []
+    spans = ((turn.text.raw.find(label := line.partition(". ")[2]), len(label)) for line in lines)
+    return any(0 <= start <= candidate.start < candidate.end <= start + size for start, size in spans)
 
 
 def _takes_several(slot: Slot) -> bool:
