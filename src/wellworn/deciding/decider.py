@@ -36,8 +36,9 @@ _NONE_LIVE = "no routine is live"
 class _RefusedError(Exception):
     """A routine had a turn to offer, and it may not be served."""
 
-    def __init__(self, reason: str, chance: float = 1.0) -> None:
-        self.reason, self.chance = reason, chance
+    def __init__(self, reason: str, chance: float = 1.0, *, final: bool = False) -> None:
+        """A `final` refusal keeps other routines from answering too."""
+        self.reason, self.chance, self.final = reason, chance, final
 
 
 class Decider:
@@ -120,7 +121,9 @@ class Decider:
             served = (self._calls if proposal.moves else self._reply)(guarded, proposal, situation, observer, limits)
         except _RefusedError as refusal:
             near = Nearness.READY if refusal.chance >= _NEAR else Nearness.FAR
-            return Miss(Nearness.ENGAGED if engaged else near, refusal.reason, chance=refusal.chance)
+            return Miss(
+                Nearness.ENGAGED if engaged else near, refusal.reason, refusal.final and engaged, refusal.chance
+            )
         leads_to = (
             proposal.matter.goals if proposal.matter.writes and proposal.asks and proposal.dialogue.cast.leads else ()
         )
@@ -154,7 +157,7 @@ class Decider:
         if self._overlooks_a_write(guarded, proposal, situation, min([situation.last_request_at, *read])):
             raise _RefusedError("its reply would not take account of a write")
         if not proposal.asks and (reason := burying(guarded.routine, proposal, situation)):
-            raise _RefusedError(reason)
+            raise _RefusedError(reason, final=leading)
         return Served(guarded.routine.name, proposal.text, chance=chance)
 
     def _calls(

@@ -216,10 +216,12 @@ class Arguments:
 
     def _among_results(self, name: str, tool: str, key: str) -> bool:
         """One of the records that a tool fetches one at a time."""
-        asked_by = lambda one: any(
-            one.arguments[name] in at.call.arguments.values() for at in one.situation.succeeded.get(tool, ())
-        )  # noqa: E731
-        if self._share(asked_by) < _MOST:
+
+        def was_asked_by(one: Segment) -> bool:
+            calls = (at.call for at in one.situation.succeeded.get(tool, ()))
+            return any(one.arguments[name] in call.arguments.values() for call in calls)
+
+        if self._share(was_asked_by) < _MOST:
             return False
         noun = noun_of(name)
         pool = self._input([plural(noun)], Input("list", source="records", tools=(tool,)))
@@ -236,7 +238,7 @@ class Arguments:
         return self._choose(name, key, _filtered(pool, tests), picks, tool=tool)
 
     def _among_listed(self, name: str, tool: str, above: tuple[str, ...], key: str, homes: Sequence[_Home]) -> bool:
-        """Of the records that one result lists: a chosen one, one that is looked up for each chosen one, or the latest."""
+        """Of the records that one result lists: a chosen result, one fetched for each chosen record, or the latest."""
         holder = next((one for one in self.values if one.tool == tool), None)
         if holder is None and not self._is_called_once(tool) and self._for_each(name, tool, above, key):
             return True
@@ -433,7 +435,7 @@ class Arguments:
         return self._add(Value(var, noun_of(name), shown, step, name, given=given), f"${{{var}}}")
 
     def _default(self, name: str, unsaid: Sequence[Segment]) -> Json:
-        """What the agent took where the customer named nothing: what it last sent under this name, or a fixed value."""
+        """What the agent took where the customer named nothing: its last value for this argument, or a fixed one."""
         rare = _users(unsaid) < FEWEST_GROUPS or len(unsaid) < 0.05 * len(self.segments)
         unsaid = self.segments if rare else unsaid
         before = {
@@ -457,7 +459,7 @@ class Arguments:
             kind
             for kind, form in _KINDS.items()
             if self._share(lambda one: bool(form.fullmatch(spelled(one.arguments[name])))) >= _MOST
-        ]  # noqa: B023
+        ]
         found = {
             kind: {one: value for one in self.segments if (value := _said(one, kind, one.arguments[name])) is not None}
             for kind in kinds

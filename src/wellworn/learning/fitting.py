@@ -83,7 +83,7 @@ class Fitter:
             table = hstack([table, csr_matrix([list(one.values()) for one in tallies])], "csr")
             columns += tallies[0]
         # One user with many conversations must not pass for a rule.
-        say = np.bincount(groups)[groups] ** -0.5
+        say = (np.bincount(groups)[groups] ** -0.5).astype(np.float64)
         # The fewer users have a feature, the more it takes to move its weight.
         rarity = (groups.max() + 1) / np.maximum(_users(table, groups), 1)
         wordy = [": " in name and not name.startswith("deed") for name in columns]

@@ -121,7 +121,7 @@ class GuardLearner:
     def _starts(
         self, job: Draft, slots: dict[str, Guard], episodes: Sequence[Episode], ends: set[str]
     ) -> dict[str, list[Example]]:
-        """The examples that were gathered for the first form of a job stand in for those of others, which differ little."""
+        """The examples gathered for the first form of a job stand in for those of later ones, which differ little."""
         guarded = Guarded(job.guarded.routine, slots)
         return self._examples(f"start {_outline(job)}", episodes, lambda one: _openings(guarded, one, ends))
 

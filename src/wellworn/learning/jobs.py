@@ -199,7 +199,7 @@ def _mentions(
             or (
                 word not in alike
                 and right[word] >= _TELLING * counts[word]
-                and agents[word] >= 0.1 * len(segments)
+                and (agents[word] >= 0.1 * len(segments) or right[word] == counts[word])
                 and word not in data | _IDLE
                 and len(word) > 3
             )

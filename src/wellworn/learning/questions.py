@@ -58,8 +58,12 @@ def question_for(value: Value, arguments: Arguments, vocabulary: Vocabulary) -> 
         assert outer.label is not None
         return f"Which {value.noun.removesuffix('s')} would you like for the ${{{outer.label.in_read_back(loop.var)}}}?"
     if isinstance(step, Collect):
-        return {"<date>": f"Which {value.noun} would you like?", "<time>": f"What {value.noun} would you like?"}.get(
-            step.pattern, f"What is the {value.noun}?"
+        if step.pattern == "<number>" and value.noun.endswith("s"):
+            return f"How many {value.noun.removeprefix('number of ')} would you like?"
+        return (
+            f"What {value.noun} would you like?"
+            if step.pattern in ("<date>", "<time>")
+            else f"What is the {value.noun}?"
         )
     deed = deed_phrase(tool)
     if deed.endswith(f" {value.noun}"):

@@ -119,7 +119,9 @@ def _report(
         follows=(failure_of(tool) if occasion.failed else tool,), condition=condition_of(constants), guarded=True
     )
     routine = Routine(
-        identifier(["explain_failed" if occasion.failed else "report", tool], taken),
+        identifier(
+            ["explain_failed" if occasion.failed else "tell_of" if tool.startswith("report") else "report", tool], taken
+        ),
         steps,
         f"Tell the user that {tool} has failed." if occasion.failed else f"Tell the user what came of {tool}.",
         when,

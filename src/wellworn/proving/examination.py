@@ -16,7 +16,17 @@ from wellworn.messages.effects import Effects
 from wellworn.proving.bounds import upper_bound
 from wellworn.proving.folds import Fold, fold_of, split
 from wellworn.proving.replay import Replay, Trial, known_order, known_results
-from wellworn.proving.selection import Policy, best_policy, beyond_help, by_part, counted, is_within, objection, pool, questions_of
+from wellworn.proving.selection import (
+    Policy,
+    best_policy,
+    beyond_help,
+    by_part,
+    counted,
+    is_within,
+    objection,
+    pool,
+    questions_of,
+)
 from wellworn.routines.guards import Guarded
 
 Progress: TypeAlias = Callable[[str, float], object]
@@ -68,7 +78,9 @@ class Examination:
         reporting = {draft.job: draft.name for draft in learned}
         reports = {one.name: reporting.get(str(Occasion(one.segments[0].tool)), "") for one in learned if one.segments}
         adjustable |= {questions_of(one.name) for one in learned if one.segments and not one.segments[0].exchange.write}
-        policy = Policy(dict.fromkeys(sorted({*(one.name for one in learned), *adjustable, *written}), LOWEST_THRESHOLD), reports)
+        policy = Policy(
+            dict.fromkeys(sorted({*(one.name for one in learned), *adjustable, *written}), LOWEST_THRESHOLD), reports
+        )
         self.progress("Replaying conversations", 0.7)
         first = trials = self._replay(folds, policy)
         on_request = {one.name for one in drafts if (when := one.guarded.routine.when) and when.requests}

@@ -138,7 +138,7 @@ class Replay:
         return fault is None
 
     def _job(self, served: Served, at: int) -> bool | None:
-        """Whether a job gets its yes from a customer who wants the next writes. None if it only speaks as the agent did."""
+        """Whether a job gets a yes from a customer who wants the next writes. None if it only makes a reply."""
         wanted = next_writes(self._left, [one.at for one in self.episode.whole.requests])
         if any(one.served for one in wanted):
             return False
@@ -147,7 +147,7 @@ class Replay:
             return None
         routine = self.decider.routine(served.routine)
         wishes = [Wish(routine, one.call) for one in wanted if one.call.name in served.leads_to]
-        customers = [Customer(wish, str(self.episode.number)) for wish in wishes]
+        customers: list[Customer | None] = [Customer(wish, str(self.episode.number)) for wish in wishes]
         before = self._live, self._left, len(self.trials)
         fault, last = DROPPED, served
         for customer in customers or [None]:

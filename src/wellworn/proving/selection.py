@@ -7,9 +7,9 @@ from itertools import product
 
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.guarding import LOWEST_THRESHOLD
+from wellworn.messages.effects import Effects
 from wellworn.proving.bounds import error, upper_bound
 from wellworn.proving.replay import UNWARRANTED, Trial
-from wellworn.messages.effects import Effects
 from wellworn.routines.effects import may_write
 from wellworn.routines.guards import REPLY, START, Guarded, call_key
 from wellworn.routines.model import CallTool, called_tools
@@ -59,7 +59,7 @@ class Policy:
 
 
 def questions_of(job: str) -> str:
-    """The part that the questions of a job which only reads make. They are replies, and its reads do not vouch for them."""
+    """The questions of a job that only reads are proved apart: they are replies, and its reads do not vouch for them."""
     return f"{job}?"
 
 
@@ -106,8 +106,8 @@ def objection(trials: Sequence[Trial], max_error: float, *, pooled: bool = False
         offers = [one for one in jobs if not one.failed]
         if (unwarranted := _count(offers, UNWARRANTED)) > _JOB_SHARE * _UNWARRANTED_SHARE * max_error * len(offers):
             return (
-                f"unstable: it made {len(offers)} offers, and {unwarranted} were of a write that the agent never made. The agent "
-                "may follow a policy that this routine lacks, and a customer could say yes to what that forbids"
+                f"unstable: it made {len(offers)} offers, and {unwarranted} were of a write that the agent never made. "
+                "The agent may follow a policy that this routine lacks, and a customer could say yes to what it forbids"
             )
         if error(offers) > _JOB_SHARE * _ASTRAY_SHARE * max_error:
             return f"unstable: it led to another call than the agent's in {error(offers):.0%} of {len(offers)} matters"

@@ -64,10 +64,7 @@ def evaluate(source: str, scope: Mapping[str, Json]) -> Json:
     """The value of an expression. It may share parts with `scope`, which is never changed."""
     compiled = _compile(source)
     try:
-        if compiled.plain_path:
-            value = _follow(compiled.plain_path, scope)
-        else:
-            value = _remembered(source, compiled, scope)
+        value = _follow(compiled.plain_path, scope) if compiled.plain_path else _remembered(source, compiled, scope)
     except ValueError as error:
         raise ExpressionError(source, str(error)) from None
     except RecursionError:

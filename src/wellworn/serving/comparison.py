@@ -16,9 +16,10 @@ from wellworn.routines.moves import ReadBack, Slot
 def is_comparable(answer: Served) -> bool:
     """A job words its own questions, and the model cannot be expected to carry on a dialogue as the job would.
 
-    So of a job only the start is compared, by the write that it leads to.
+    So of a job only two turns are compared: its start, by the write that it leads to, and that write.
     """
-    return not answer.engaged and (bool(answer.leads_to) or not isinstance(answer.asks, Slot | ReadBack))
+    starts = not answer.engaged and (bool(answer.leads_to) or not isinstance(answer.asks, Slot | ReadBack))
+    return starts or answer.writes
 
 
 def proposal_of(answer: Served, tools: Sequence[Tool]) -> JsonObject:
@@ -26,7 +27,8 @@ def proposal_of(answer: Served, tools: Sequence[Tool]) -> JsonObject:
     hints = {tool.name: tool.read_only for tool in tools if tool.read_only is not None}
     if answer.leads_to:  # Without its words, so that a job which could start at several turns has one check open.
         return {"leads_to": answer.leads_to, "writes": False, "read_only": hints}
-    return {"text": answer.text, "calls": answer.calls, "writes": answer.writes, "read_only": hints}
+    led = {"led": True} if answer.engaged else {}
+    return {"text": answer.text, "calls": answer.calls, "writes": answer.writes, "read_only": hints, **led}
 
 
 def compare(
@@ -77,7 +79,8 @@ def _compare_calls(proposal: JsonObject, later: Sequence[Message], effects: Effe
     wanted = {_identity(name, arguments) for name, arguments in proposal["calls"]}
     for turn in later:
         if proposal["writes"] and (isinstance(turn, User) or (isinstance(turn, Assistant) and not turn.calls)):
-            return "void" if isinstance(turn, User) or turn.served else "disagreed"
+            # The model may want a read-back of its own before it acts on a yes to a job's.
+            return "void" if isinstance(turn, User) or turn.served or "led" in proposal else "disagreed"
         if not isinstance(turn, Assistant):
             continue
         made = {_identity(call.name, call.arguments): call for call in turn.calls}
