@@ -10,10 +10,10 @@ from wellworn.language.consent import asks_consent
 from wellworn.language.kinds import kind_named
 from wellworn.language.values import mentions
 from wellworn.language.words import Text, name_words, stem, text_of, verb_of
-from wellworn.learning.arguments import Arguments, Value
 from wellworn.learning.drafts import access, deed_phrase, spaced
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.segments import Segment
+from wellworn.learning.slots import Arguments, Value
 from wellworn.learning.vocabulary import Vocabulary
 from wellworn.messages.results import index
 from wellworn.routines.functions import money
@@ -98,9 +98,9 @@ def _questions_answered(segment: Segment, value: Value) -> Iterator[Text]:
     for reply in segment.replies:
         answer = next((one for one in segment.said if one.at > reply.at), None)
         questions = [one for one in reply.text.sentences if one.is_question]
-        if answer and len(questions) == 1 and any(_spans(answer.text.raw, value, segment, asked=True)):
-            if not english.INQUIRIES.isdisjoint(questions[0].words) or {"or", "whom"} & questions[0].stems:
-                yield questions[0]
+        is_open = len(questions) == 1 and not (english.INQUIRIES | {"or", "whom"}).isdisjoint(questions[0].words)
+        if answer and is_open and any(_spans(answer.text.raw, value, segment, asked=True)):
+            yield questions[0]
 
 
 def _spans(text: str, value: Value, segment: Segment, *, asked: bool = False) -> Iterator[tuple[int, int]]:

@@ -59,7 +59,7 @@ class Policy:
 
 
 def questions_of(job: str) -> str:
-    """The questions of a job that only reads are proved apart: they are replies, and its reads do not vouch for them."""
+    """The questions of a job that only reads are proved apart, since its reads do not vouch for replies."""
     return f"{job}?"
 
 
