@@ -75,6 +75,8 @@ class Label:
     """Whether the key is what people call the record, and the fields only help to find it."""
     price: tuple[str, str] | None
     """A field with a sum of money, and the sign of its currency."""
+    plain: bool = False
+    """Whether its one field can be shown as it stands."""
 
     def in_list(self, variable: str) -> str:
         key = f"${{{access(variable, [self.key])}}}"
@@ -91,6 +93,8 @@ class Label:
         return access(variable, [self.key]) if self.key_first or not self.fields else self._described(variable)
 
     def _described(self, variable: str) -> str:
+        if self.plain:
+            return access(variable, self.fields)
         return f"describe({variable}, [{', '.join(map(repr, self.fields))}])"
 
 
@@ -137,7 +141,9 @@ def label_of(key: str, picks: Sequence[Pick]) -> Label:
     best = sorted(telling, key=lambda path: -spoken[path] / had[path])[:_MOST_FIELDS]
     if not best and "_" in spelled(picks[0].chosen[0][key]):
         return Label(key, (key,), key_first=False, price=None)
-    return Label(key, tuple(path for path in telling if path in best), key_first=False, price=price)
+    values = [one.get(best[0]) for pick in picks for one in pick.options] if len(best) == 1 else [None]
+    plain = all(isinstance(one, str) and one and "_" not in one for one in values)
+    return Label(key, tuple(path for path in telling if path in best), key_first=False, price=price, plain=plain)
 
 
 def _paths(record: JsonObject) -> Iterator[str]:
