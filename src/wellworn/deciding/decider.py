@@ -9,6 +9,7 @@ from referencing import Registry
 
 from wellworn.deciding.decision import Forwarded, Served, Verdict
 from wellworn.deciding.features import Observer
+from wellworn.deciding.objections import passed_over_a_question
 from wellworn.deciding.open_matters import still_open
 from wellworn.deciding.proposals import Miss, Nearness, Proposal, attempt
 from wellworn.deciding.situation import Situation
@@ -203,14 +204,14 @@ class Decider:
 
 
 def _rank(offer: Served) -> tuple[bool, bool, float]:
-    """A job that is under way goes on. Before one starts, what is sure to be read is read, since it may settle a slot."""
+    """A job that is under way goes on. Before one starts, a likely read is made, since it may settle a slot."""
     return offer.engaged, bool(offer.calls) and offer.chance >= _READ_FIRST, offer.chance
 
 
 def burying(routine: Routine, proposal: Proposal, situation: Situation) -> str:
     """What a routine's last word would leave unanswered, or nothing."""
     dialogue = proposal.dialogue
-    if proposal.said_more or (dialogue.cast.leads and dialogue.passed_over_a_question()):
+    if proposal.said_more or (dialogue.cast.leads and passed_over_a_question(dialogue)):
         return "the user has asked something else as well"
     if not any(one.write for one in situation.fresh):
         return ""

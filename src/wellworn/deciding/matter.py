@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from wellworn.deciding.dialogue import Cast, Turn
+from wellworn.deciding.cast import Cast, Turn
 from wellworn.deciding.situation import Exchange, Situation
 from wellworn.routines.model import Routine, called_tools
 

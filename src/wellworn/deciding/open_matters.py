@@ -19,7 +19,7 @@ _REACH = 6
 
 
 def still_open(situation: Situation, *, answered: bool) -> str:
-    """Why the model must have the last word, or nothing. `answered` says that the last message is known to hold no more."""
+    """Why the model must have the last word, or nothing. If `answered`, the last message holds no more."""
     last = situation.requests[-1].text
     question = situation.read_back.text.raw if situation.read_back else ""
     done = [one for one in situation.exchanges if one.write and not one.failed]
@@ -71,9 +71,9 @@ def _deeds_in(sentence: Text, tool: str, done: Sequence[Exchange]) -> Iterator[i
     own = frozenset(map(stem, name_words(tool)[-1:])).difference(*map(tool_stems, alike))
     said = tokens(sentence.raw)
     for at, token in enumerate(said):
-        if SAME_DEED.get(token.word, token.word) == deed:
-            if not alike or not own.isdisjoint(one.word for one in said[at : at + _REACH]):
-                yield at
+        is_deed = SAME_DEED.get(token.word, token.word) == deed
+        if is_deed and (not alike or not own.isdisjoint(one.word for one in said[at : at + _REACH])):
+            yield at
 
 
 def _names_other_records(situation: Situation, done: Sequence[Exchange]) -> bool:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from enum import IntEnum
 from types import MappingProxyType
 
-from wellworn.deciding.dialogue import Dialogue, cast_of
+from wellworn.deciding.cast import cast_of
+from wellworn.deciding.dialogue import Dialogue
 from wellworn.deciding.inputs import Found, find_inputs
 from wellworn.deciding.matter import Matter, matter_of
 from wellworn.deciding.model_read_backs import is_read_back
+from wellworn.deciding.objections import objection_to_going_on, objection_to_starting
 from wellworn.deciding.requests import slots_of
 from wellworn.deciding.situation import Situation
 from wellworn.deciding.talk import deed_of
@@ -145,7 +147,7 @@ def _objection(
     if not dialogue.cast.leads:
         return "" if past.current else "the user has said something that it did not ask for"
     if dialogue.engaged:
-        return dialogue.objection(reads_back=isinstance(move, ReadBack))
+        return objection_to_going_on(dialogue, reads_back=isinstance(move, ReadBack))
     if isinstance(move, Calls | Slot) and any(one.call.name in matter.goals for one in situation.fresh):
         return "the call has been made already"
     if matter.writes and any(one.write for one in situation.fresh):
@@ -159,7 +161,7 @@ def _objection(
         return "the model has taken the matter up"
     if when.requests and start == situation.last_request_at:
         return ""
-    return dialogue.objection_to_starting(reads_back=isinstance(move, ReadBack)) if matter.writes else ""
+    return objection_to_starting(dialogue, reads_back=isinstance(move, ReadBack)) if matter.writes else ""
 
 
 def _possible_from(when: When, start: int, situation: Situation) -> int:

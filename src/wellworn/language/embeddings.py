@@ -87,9 +87,9 @@ class _Loader:
     def at_hand(self) -> Embedder | None:
         """As `get`, but cheap enough to ask for every sentence."""
         setting = os.environ.get("WELLWORN_EMBEDDINGS", "")
-        if setting not in self._loaded and time.monotonic() >= self._next_glance:
-            if self.get(Path(), "no") is None and setting.lower() != "off":
-                self._next_glance = time.monotonic() + 60
+        is_due = setting not in self._loaded and time.monotonic() >= self._next_glance
+        if is_due and self.get(Path(), "no") is None and setting.lower() != "off":
+            self._next_glance = time.monotonic() + 60
         return self._loaded.get(setting)
 
     def _from_hub(self, home: Path, download: Download) -> Embedder | None:

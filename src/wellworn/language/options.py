@@ -20,8 +20,10 @@ _PART_END = re.compile(r"[,;:()]\s*|\s[-\u2013\u2014]\s")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _COUNT = rf"(?:\d\d?|{'|'.join(dates.NUMBER_WORDS)})"
 _PLACES = re.compile(
-    rf"(?:\b(?:numbers?|options?|choices?|nos?\.|nr\.?) ?#?|(?<!\w)#)(?P<counts>{_COUNT}(?:(?:,? and |, ?| ?& ?)\d\d?)*)(?![\w.]\w|\w)"
-    rf"|\b(?P<ordinal>{'|'.join(_ORDINALS)}|last|former|latter|\d\d?(?:st|nd|rd|th))\b(?! (?:of all|four|time|week|month))"
+    rf"(?:\b(?:numbers?|options?|choices?|nos?\.|nr\.?) ?#?|(?<!\w)#)"
+    rf"(?P<counts>{_COUNT}(?:(?:,? and |, ?| ?& ?)\d\d?)*)(?![\w.]\w|\w)"
+    rf"|\b(?P<ordinal>{'|'.join(_ORDINALS)}|last|former|latter|\d\d?(?:st|nd|rd|th))\b"
+    r"(?! (?:of all|four|time|week|month))"
 )
 _BARE_COUNTS = re.compile(rf"{_COUNT}(?: {_COUNT})*")
 _CARRIERS = english.FUNCTION_WORDS | english.ASSENT | english.THANKS | {"just", "only", "take", "ok", "okay", "yes"}

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
-from wellworn.deciding.dialogue import MOST_UNREAD, Asking, Cast, Dialogue, Turn, cast_of
+from wellworn.deciding.cast import Asking, Cast, Turn, cast_of
+from wellworn.deciding.dialogue import Dialogue
+from wellworn.deciding.objections import MOST_UNREAD
 from wellworn.language.consent import Answer, read_answer
 from wellworn.language.words import LONGEST_TEXT, text_of
 from wellworn.messages.model import Json

@@ -1,0 +1,89 @@
+"""The steps with which a routine asks, and the turns in which they are answered."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from wellworn.language.consent import is_yes
+from wellworn.language.words import Text, name_words
+from wellworn.routines.model import AskUser, Choose, Collect, Confirm, Routine, called_tools
+from wellworn.routines.moves import Slot
+from wellworn.routines.templates import split
+
+Asking = Choose | Collect | Confirm | AskUser
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """Something that the customer said, or the model. The job's own questions are only the `asked` of their answers."""
+
+    at: int
+    text: Text
+    by_customer: bool
+    asked: Text | None = None
+    """The reply just before a message of the customer."""
+    step: Asking | None = None
+    """The job's step, if `asked` is its question."""
+    spent: frozenset[str] = frozenset()
+    """The values that calls were made with in answer to it."""
+
+    @property
+    def question(self) -> str:
+        return self.asked.raw if self.asked else ""
+
+    def answers(self, slot: Slot) -> bool:
+        return self.step is not None and self.question.rstrip().endswith(slot.text.strip())
+
+    def agrees(self, known: str) -> bool:
+        return self.asked is not None and is_yes(self.text.raw, self.question, known)
+
+
+@dataclass(frozen=True, slots=True)
+class Cast:
+    """The steps with which a routine asks."""
+
+    steps: tuple[Asking, ...]
+    contested: frozenset[str]
+    """The slots that take the same values as another, so that a value alone does not say which it is for."""
+    deeds: str
+    """The words of its tools' names."""
+    leads: bool
+    """Whether it is a job that conducts a dialogue of its own. One that rests on the model's read-back does not."""
+
+    def step_of(self, reply: Text | None) -> Asking | None:
+        """The step whose words a reply has, whatever its values."""
+        return next((step for step in self.steps if reply and _is_worded(reply.raw, wording_of(step))), None)
+
+
+def cast_of(routine: Routine) -> Cast:
+    steps = tuple(step for step in routine.every_step if isinstance(step, Asking))
+    if not steps:
+        return _SILENT
+    kinds = [(step.var, kind_of(step)) for step in steps if isinstance(step, Choose | Collect)]
+    contested = {var for var, kind in kinds if any(kind == other for name, other in kinds if name != var)}
+    deeds = " ".join(word for tool in called_tools(routine) for word in name_words(tool))
+    leads = not all(isinstance(step, AskUser) for step in steps) and not (routine.when and routine.when.read_back)
+    return Cast(steps, frozenset(contested), deeds, leads)
+
+
+_SILENT = Cast((), frozenset(), "", leads=False)
+
+
+def kind_of(step: Choose | Collect) -> str:
+    return repr(step.among) if isinstance(step, Choose) else step.pattern
+
+
+def wording_of(step: Asking) -> str:
+    return step.text if isinstance(step, Confirm) else step.question
+
+
+@lru_cache(maxsize=8192)
+def _is_worded(reply: str, template: str) -> bool:
+    *pieces, last = split(template.strip())[::2]
+    end = reply.rfind(f"{last}\n1. ") if "\n1. " in reply else -1
+    if end < 0 and not reply.rstrip().endswith(last):
+        return False
+    at = 0
+    for piece in pieces:
+        if (at := reply.find(piece, at)) < 0:
+            return False
+    return any(character.isalpha() for piece in (*pieces, last) for character in piece)

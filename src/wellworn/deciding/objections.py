@@ -1,0 +1,79 @@
+"""Whether a job may speak after what the customer has said. It is asked once a pass has read the slots."""
+
+from itertools import pairwise
+
+from wellworn.deciding.cast import Turn
+from wellworn.deciding.dialogue import Dialogue
+from wellworn.language import english
+from wellworn.language.consent import asks_consent, leaves_open, read_answer
+from wellworn.language.words import Text
+from wellworn.routines.model import AskUser, Confirm
+
+MOST_UNREAD = 2
+"""After this many answers that it could not read, a job stays out of the matter."""
+_LONGEST_ASIDE = 2
+"""Replies of the model, after which the matter is the model's."""
+
+
+def objection_to_starting(dialogue: Dialogue, *, reads_back: bool) -> str:
+    """Why a job that writes may not come in after the customer's last message, or nothing."""
+    if (last := dialogue.last) is None:
+        return "nothing has been said since its last matter"
+    if _asks_for_information(last.text):
+        return "the customer has asked a question"
+    agrees = not english.YES_WORDS.isdisjoint(last.text.words[:3])
+    if reads_back and agrees and not dialogue.has_changed(last.at) and asks_consent(last.question):
+        return "the customer has already said yes to the model"
+    return ""
+
+
+def objection_to_going_on(dialogue: Dialogue, *, reads_back: bool) -> str:
+    """Why a job that has asked something may not take this turn, or nothing."""
+    idle = [turn for turn in dialogue.turns if turn.step and not dialogue.has_changed(turn.at)]
+    if any(map(_refuses, idle)):
+        return "the customer said no"
+    statements = (turn for turn in idle if "?" not in turn.text.raw and not turn.agrees(dialogue.known))
+    unread = [turn for turn in statements if not dialogue.has_heard(turn.at)]
+    if len(unread) >= MOST_UNREAD:
+        return "it could not read two answers"
+    last = dialogue.last
+    assert last is not None
+    if last.step:
+        return _objection_to_answer(dialogue, last)
+    left = max(turn.at for turn in dialogue.turns if turn.step)
+    if sum(not turn.by_customer and turn.at > left for turn in dialogue.turns) > _LONGEST_ASIDE:
+        return "the model has taken the matter over"
+    if not dialogue.has_changed(last.at) and not last.agrees(dialogue.known):
+        return "the aside is not over"
+    return objection_to_starting(dialogue, reads_back=reads_back)
+
+
+def passed_over_a_question(dialogue: Dialogue) -> bool:
+    """Whether the customer asked something to which the job replied with a question of its own."""
+    return any(
+        turn.by_customer and following.step and _inquires(dialogue, turn)
+        for turn, following in pairwise(dialogue.turns)
+    )
+
+
+def _objection_to_answer(dialogue: Dialogue, turn: Turn) -> str:
+    if not dialogue.has_heard(turn.at):
+        return "the answer is an aside, or cannot be read"
+    agreed = isinstance(turn.step, Confirm) and not dialogue.has_changed(turn.at)
+    if agreed or isinstance(turn.step, AskUser) or dialogue.has_added(turn.at):
+        return ""
+    return "the answer comes with something else" if leaves_open(turn.text.raw, turn.question, dialogue.known) else ""
+
+
+def _asks_for_information(text: Text) -> bool:
+    """Whether a message has a question that no job's question or read-back would answer."""
+    asking = (sentence for sentence in text.sentences if sentence.is_question or "know" in sentence.words)
+    return any(not english.INQUIRIES.isdisjoint(sentence.words) for sentence in asking if not sentence.negated)
+
+
+def _inquires(dialogue: Dialogue, turn: Turn) -> bool:
+    return any(one.is_question and leaves_open(one.raw, turn.question, dialogue.known) for one in turn.text.sentences)
+
+
+def _refuses(turn: Turn) -> bool:
+    return not isinstance(turn.step, AskUser) and read_answer(turn.text.raw, turn.question) == "no"
