@@ -321,3 +321,142 @@ def test_a_guard_is_the_reason_only_where_it_came_near(bias, reason):
         [Guarded(routine, {REPLY: Guard.from_json({"weights": {}, "bias": bias, "threshold": 0.9})})], Effects()
     )
     assert decider.decide(Conversation((User("Hello"),))).reason == reason
+
+
+PAY = """\
+routine: move_credit
+when: {mentions: move}
+steps:
+  - choose: {var: source, among: [workshop, garden], question: "Which account?"}
+  - choose: {var: target, among: [workshop, garden], default: workshop, question: "Which of theirs?"}
+  - collect: {var: amount, pattern: <amount>, question: "How much?"}
+  - collect: {var: member, pattern: <name>, question: "To whom?"}
+  - confirm: Shall I move ${money(amount, '$')} from your ${source} account to ${member}'s ${target} account?
+  - move_credit: {source: "${source}", target: "${target}", amount: "${amount}", member: "${member}"}
+  - say: It is moved.
+"""
+TO_BO = "Move $20 from garden to Bo."
+KITS = [LOANS[0] | {"parts": ["battery", "charger", "case", "red bit", "blue bit"]}, LOANS[1]]
+
+
+def payment(amount=20, source="garden", member="Bo", target="workshop"):
+    return f"Shall I move ${amount:,}.00 from your {source} account to {member}'s {target} account?"
+
+
+def order_of(parts):
+    return f"Shall I order the {parts} for the Cordless drill, by pickup?"
+
+
+@pytest.mark.parametrize(
+    ("correction", "reply"),
+    [
+        ("yes but 150", payment(150)),
+        ("No, 1000", payment(1000)),
+        ("no, fifty", payment(50)),
+        ("its 25 not 20", payment(25)),
+        ("How about $18", payment(18)),
+        ("No, actually, can you change that to $17?", payment(17)),
+        ("no, i meant maria", payment(member="Maria")),
+        ("not Bo, Bob", payment(member="Bob")),
+        ("to his garden account", payment(target="garden")),
+        ("yes, from workshop", payment(source="workshop")),
+        ("no, from workshop to garden", payment(source="workshop", target="garden")),
+    ],
+)
+def test_a_bare_value_or_a_direction_corrects_a_read_back(correction, reply):
+    chat = Chat(PAY)
+    assert chat.say(TO_BO) == payment()
+    assert (chat.say(correction), chat.writes) == (reply, [])
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Give me 5 minutes",
+        "yes dude",
+        "yes, in 10",
+        "Yes, Thanks Siri",
+        "Great. Just great.",
+        "Change it to workshop",
+        "And also $30 to Cy",
+        "Yes, in 2 days",
+    ],
+)
+def test_what_may_not_be_a_correction_is_left_to_the_model(answer):
+    chat = Chat(PAY)
+    assert (chat.say(TO_BO, answer), chat.writes) == (None, [])
+
+
+def test_an_answer_may_settle_a_second_slot_in_a_clause_of_its_own(chat):
+    assert chat.say("I need a repair.", "The saw, and make it May 9") == repair_of(SAW, 9)
+
+
+@pytest.mark.parametrize("answer", ["The saw, and renew the drill", "The saw. What does it cost?"])
+def test_an_answer_with_another_request_is_left_to_the_model(chat, answer):
+    assert chat.say("I need a repair.", answer) is None
+
+
+def test_two_requests_in_one_are_not_cut_down_to_one():
+    chat = Chat(PAY)
+    assert chat.say("Move $20 from garden to Bo and $30 to Cy.") is None
+
+
+def test_a_wish_to_be_told_something_leaves_the_report_to_the_model():
+    chat = Chat(PAY)
+    assert chat.say("Move $20 from garden to Bo and tell me my balance", "yes") is None
+    assert chat.writes == [("move_credit", "garden", "workshop", 20, "Bo")]
+
+
+@pytest.mark.parametrize(("aside", "reply"), [("Half of that", None), ("hmm", payment()), ("Is it free?", payment())])
+def test_a_read_back_is_not_repeated_over_a_correction_that_was_not_read(aside, reply):
+    chat = Chat(PAY)
+    assert chat.say(TO_BO, aside) is None
+    chat.model("I see.")
+    assert (chat.say("yes"), chat.writes) == (reply, [])
+
+
+@pytest.mark.parametrize(
+    ("correction", "parts"),
+    [
+        ("and the case", "battery, charger and case"),
+        ("not the battery, the case", "charger and case"),
+        ("not the battery, just the case", "case"),
+        ("remove the charger", "battery"),
+        ("yes and the case", "battery, charger and case"),
+        ("yes, the case too", "battery, charger and case"),
+        ("and only the charger", "charger"),
+    ],
+)
+def test_a_correction_of_a_list_keeps_the_rest(correction, parts):
+    assert Chat(PARTS).say("I need a spare battery and charger for the drill.", correction) == order_of(parts)
+
+
+def test_both_means_the_two_in_doubt_and_not_the_whole_list():
+    chat = Chat(PARTS, list_loans=KITS)
+    assert chat.say("I need a spare bit for the drill.", "both") == order_of("red bit and blue bit")
+    assert Chat(PARTS).say("I need spares for the drill.", "both") is None
+
+
+def test_an_exception_does_not_reach_to_what_it_is_taken_from():
+    reply = Chat(PARTS).say("I need spares: everything except the case from L-1041")
+    assert reply == order_of("battery and charger")
+
+
+def test_a_part_that_only_points_to_the_whole_is_not_chosen():
+    job = PARTS.replace("label: ${item.name} (${item.loan_id})", "label: ${item.name}, ${item.parts}")
+    loans = [LOANS[0], LOANS[1] | {"parts": ["battery", "blade"]}]
+    reply = Chat(job, list_loans=loans).say("I need a spare battery.", "the one with the charger")
+    assert reply == order_of("battery")
+
+
+@pytest.mark.parametrize("answer", ["yes the battery", "yes, everything", "the charger is fine, I'll keep it"])
+def test_an_answer_that_leaves_a_list_in_doubt_is_left_to_the_model(answer):
+    chat = Chat(PARTS.replace("order the ${listing(parts)} for", "order these (${parts.join('/')}) for"))
+    assert chat.say("I need a spare battery and charger for the drill.")
+    assert (chat.say(answer), chat.writes) == (None, [])
+
+
+def test_a_record_is_described_in_the_same_order_each_time():
+    job = RENEW.replace("loan ${loan.loan_id} for", "the ${describe(loan, ['name', 'traits'])} for")
+    loans = [LOANS[0] | {"traits": {"weight": "light", "colour": "red", "power": "strong", "grip": "soft"}}]
+    assert "Cordless drill, red, soft, strong, light" in Chat(job, list_loans=loans).say("Please renew.")

@@ -1,20 +1,26 @@
 """What one turn says of one slot, and what stands for the slot after it."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from wellworn.deciding.cast import Turn
 from wellworn.deciding.spans import matches
 from wellworn.language import english
 from wellworn.language.kinds import kind_named
-from wellworn.language.options import is_denied, names_all, namings
+from wellworn.language.options import is_denied, names_all, namings, tokens
 from wellworn.language.values import mentions
+from wellworn.language.words import text_of
 from wellworn.messages.model import Json
 from wellworn.routines.model import Choose, Confirm, Input
 from wellworn.routines.moves import Slot
 
 _ADDING = frozenset({"add", "also", "too", "well", "plus", "additionally"})
+REMOVING = frozenset({"drop", "exclude", "minus", "remove"})
+_THANKED = re.compile(r"(?i)\bthank(?:s| you) \Z")
+_JOINT = re.compile(r"(?i)(?:,|,? and|,? &|,? plus) (?:(?:the|my|a|an) )?")
+_AS_A_MARK = re.compile(r"(?i)\b(?:one|that|which|it)(?: \w+)? (?:with|has|had|containing|contains) [^.,;]*\Z")
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +76,13 @@ def options_in(slot: Slot, turn: Turn, *, asked: bool) -> list[Candidate]:
         return (
             found if turn.by_customer else (sure or wanted) if len({one.value for one in sure or wanted}) == 1 else []
         )
+    if isinstance(turn.step, Confirm):
+        if _removes(turn):
+            return [replace(one, denied=True) for one in wanted]
+        if found == wanted and any(one.denied for one in tokens(text)):
+            return []  # "The lid is fine, I'll keep it" does not ask for the lid.
+        if not found and not english.YES_WORDS.isdisjoint(turn.text.words[:1]):
+            return []  # "Yes, all of them" is about those that were read back.
     if not asked:  # "the black one" may be about another thing altogether
         found = [one for one in found if one.evidence != "detail" or isinstance(turn.step, Confirm)]
         wanted = [one for one in found if not one.denied]
@@ -79,11 +92,50 @@ def options_in(slot: Slot, turn: Turn, *, asked: bool) -> list[Candidate]:
     return found if turn.by_customer or len({one.value for one in wanted}) < max(len(slot.options), 2) else []
 
 
+def _removes(turn: Turn) -> bool:
+    """Whether a correction only takes something off the list. To remove may also be the deed itself."""
+    verbs = REMOVING.intersection(turn.text.words).difference(turn.asked.words if turn.asked else ())
+    return bool(verbs) and not turn.text.negated and _ADDING.isdisjoint(turn.text.words)
+
+
+def leaves_some_out(slot: Slot, turn: Turn, state: list[Candidate]) -> bool:
+    """Whether a message names some of several that stand, and not the others."""
+    named = {one.value for one in options_in(slot, turn, asked=False) if one.evidence != "detail"}
+    return 0 < sum(one.value in named for one in state) < len(state)
+
+
+def listed_with(turn: Turn, meant: list[Candidate], found: list[Candidate]) -> list[Candidate]:
+    """Those that are meant, and those in one list with them: "the lid and the base"."""
+    rows: list[list[Candidate]] = []
+    for one in sorted(found, key=lambda one: one.start):
+        if rows and _JOINT.fullmatch(turn.text.raw[rows[-1][-1].end : one.start]):
+            rows[-1].append(one)
+        else:
+            rows.append([one])
+    return [one for row in rows if any(one in meant for one in row) for one in row]
+
+
+def only_points(turn: Turn, candidate: Candidate) -> bool:
+    """Whether a part is named only to tell which whole is meant: "the one with the lid", "the lid one"."""
+    text = turn.text.raw
+    return bool(_AS_A_MARK.search(text[: candidate.start][-80:]) or re.match(r"(?i) one\b", text[candidate.end :]))
+
+
+def are_separate(turn: Turn, found: list[Candidate]) -> bool:
+    """Whether two values are for two requests, as in "$10 to Ann and $20 to Bo"."""
+    marked = sorted((one for one in found if one.evidence == "form"), key=lambda one: one.start)
+    between = turn.text.raw[marked[0].end : marked[-1].start] if len(marked) > 1 else ""
+    return re.search(r"(?i)\w.* and (?:then |also |another )*\Z", between) is not None
+
+
 def values_in(pattern: str, text: str, today: date | None, *, asked: bool) -> Iterator[Candidate]:
     if kind := kind_named(pattern):
         marked = mentions(kind, text, today=today)
-        for one in marked or (mentions(kind, text, today=today, asked=True) if asked else ()):
-            yield Candidate(one.value, one.start, one.end, "form" if marked else "bare", is_denied(text, one.start))
+        lacking = asked and all(is_denied(text, one.start) for one in marked)
+        for one in mentions(kind, text, today=today, asked=True) if lacking else marked:
+            evidence = "form" if one in marked else "bare"
+            if kind != "name" or not _THANKED.search(text[: one.start][-12:]):
+                yield Candidate(one.value, one.start, one.end, evidence, is_denied(text, one.start))
     else:
         for value, start, _ in matches(Input(pattern=pattern), text):
             yield Candidate(value, start, start + len(value), "form", is_denied(text, start))
@@ -102,9 +154,15 @@ def standing_after(
         return state, len(state) > 1
     if not wanted:
         return kept, unsure
+    said = turn.text.words
+    if wanted[0].evidence == "all" and "both" in said and len(slot.options) > 2:
+        return kept, len(kept) != 2
     # Two options with the very same words, such as two lamps, are both meant only if the customer says so.
     alike = [one.words for one in wanted if one.words]
-    unsure = len(set(alike)) < len(alike) and english.SEVERAL.isdisjoint(turn.text.words)
-    if not _ADDING.isdisjoint(turn.text.words) and turn.by_customer:
+    unsure = len(set(alike)) < len(alike) and english.SEVERAL.isdisjoint(said)
+    before = text_of(turn.text.raw[: min(one.start for one in wanted)]).words
+    goes_on = [word for word in before if word not in english.YES_WORDS][:1] == ["and"]
+    amends = (goes_on or len(kept) < len(state)) and {"just", "only"}.isdisjoint(said)
+    if turn.by_customer and (amends or not _ADDING.isdisjoint(said)):
         wanted += [one for one in kept if all(one.value != other.value for other in wanted)]
     return sorted(wanted, key=lambda one: int(one.value)), unsure

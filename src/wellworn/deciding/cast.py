@@ -1,10 +1,13 @@
 """The steps with which a routine asks, and the turns in which they are answered."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import lru_cache
 
+from wellworn.language import english
 from wellworn.language.consent import is_yes
-from wellworn.language.words import Text, name_words
+from wellworn.language.words import Text, name_words, words
 from wellworn.routines.model import AskUser, Choose, Collect, Confirm, Routine, called_tools
 from wellworn.routines.moves import Slot
 from wellworn.routines.templates import split
@@ -48,6 +51,10 @@ class Cast:
     """The words of its tools' names."""
     leads: bool
     """Whether it is a job that conducts a dialogue of its own. One that rests on the model's read-back does not."""
+    directions: Mapping[str, str] = field(default_factory=dict)
+    """For two contested slots that the read-back sets against each other, which is "from" and which is "to"."""
+    holders: frozenset[str] = frozenset()
+    """The slots from whose value a later one takes several parts."""
 
     def step_of(self, reply: Text | None) -> Asking | None:
         """The step whose words a reply has, whatever its values."""
@@ -62,7 +69,23 @@ def cast_of(routine: Routine) -> Cast:
     contested = {var for var, kind in kinds if any(kind == other for name, other in kinds if name != var)}
     deeds = " ".join(word for tool in called_tools(routine) for word in name_words(tool))
     leads = not all(isinstance(step, AskUser) for step in steps) and not (routine.when and routine.when.read_back)
-    return Cast(steps, frozenset(contested), deeds, leads)
+    parts = [repr(step.among) for step in steps if isinstance(step, Choose) and step.several]
+    holders = frozenset(var for var, _ in kinds if any(_reads(among, var) for among in parts))
+    return Cast(steps, frozenset(contested), deeds, leads, _directions(steps, contested), holders)
+
+
+def _directions(steps: tuple[Asking, ...], contested: set[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for step in steps if len(contested) == 2 else ():
+        pieces, way = split(step.text) if isinstance(step, Confirm) else (), ""
+        for prose, expression in zip(pieces[::2], pieces[1::2], strict=False):
+            way = next((english.DIRECTIONS[one] for one in reversed(words(prose)) if one in english.DIRECTIONS), way)
+            found = {var: way for var in contested if _reads(expression, var)} | found
+    return found if set(found.values()) == {"from", "to"} else {}
+
+
+def _reads(expression: str, var: str) -> bool:
+    return re.search(rf"(?<![\w.]){var}\b", expression) is not None
 
 
 _SILENT = Cast((), frozenset(), "", leads=False)

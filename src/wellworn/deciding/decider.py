@@ -19,6 +19,7 @@ from wellworn.messages.model import Assistant, Conversation, JsonObject, Limits,
 from wellworn.messages.results import call_identity
 from wellworn.routines.guards import REPLY, Features, Guarded, call_key, input_key
 from wellworn.routines.model import Routine, called_tools
+from wellworn.routines.moves import ToolMove
 
 MOST_TURNS_IN_A_ROW = 12
 MOST_CALLS_IN_A_TURN = 20
@@ -167,16 +168,8 @@ class Decider:
         for move in proposal.moves:
             if move.tool not in offered:
                 raise _RefusedError(f"{move.tool} is not on offer")
-            identity = call_identity(move.tool, move.arguments)
             write = self._is_write(guarded, situation, move.tool, move.arguments)
-            if (earlier := situation.made.get(identity)) and (write or earlier.failed):
-                raise _RefusedError("it would repeat a write or a failed call")
-            if write and (guarded.routine.tools or {}).get(move.tool) == "read":
-                raise _RefusedError(f"it takes {move.tool} for a read, and this call is a write")
-            if write and not proposal.may_write:
-                raise _RefusedError("the write is not confirmed")
-            if write and self._overlooks_a_write(guarded, proposal, situation, situation.last_request_at):
-                raise _RefusedError("the model has already written")
+            self._check_call(guarded, proposal, situation, move, write=write)
             writes |= write
             chance = 1.0
             if _is_guarded(guarded) and not proposal.dialogue.cast.leads:
@@ -190,7 +183,7 @@ class Decider:
                         raise
                     withheld = max(withheld, refusal, key=lambda one: one.chance)
                     continue
-            allowed.setdefault(identity, (chance, move.tool, move.arguments))
+            allowed.setdefault(call_identity(move.tool, move.arguments), (chance, move.tool, move.arguments))
         if not allowed:
             raise withheld
         batch = list(allowed.values())
@@ -201,6 +194,21 @@ class Decider:
             raise _RefusedError("its arguments do not fit the tool's schema")
         calls = tuple((tool, arguments) for _, tool, arguments in batch)
         return Served(guarded.routine.name, proposal.text, calls, writes, min(chance for chance, _, _ in batch))
+
+    def _check_call(
+        self, guarded: Guarded, proposal: Proposal, situation: Situation, move: ToolMove, *, write: bool
+    ) -> None:
+        """Refuse a call that no guard could allow."""
+        if (earlier := situation.made.get(call_identity(move.tool, move.arguments))) and (write or earlier.failed):
+            raise _RefusedError("it would repeat a write or a failed call")
+        if not write:
+            return
+        if (guarded.routine.tools or {}).get(move.tool) == "read":
+            raise _RefusedError(f"it takes {move.tool} for a read, and this call is a write")
+        if not proposal.may_write:
+            raise _RefusedError("the write is not confirmed")
+        if self._overlooks_a_write(guarded, proposal, situation, situation.last_request_at):
+            raise _RefusedError("the model has already written")
 
 
 def _rank(offer: Served) -> tuple[bool, bool, float]:

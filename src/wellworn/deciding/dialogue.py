@@ -10,19 +10,25 @@ from datetime import date
 from typing import Protocol
 
 from wellworn.deciding.candidates import (
+    REMOVING,
     Candidate,
+    are_separate,
     default_of,
+    leaves_some_out,
+    listed_with,
     names_excluded,
+    only_points,
     options_in,
     standing_after,
     takes_several,
     values_in,
 )
-from wellworn.deciding.cast import Cast, Turn, kind_of
+from wellworn.deciding.cast import Cast, Turn, kind_of, wording_of
 from wellworn.deciding.spans import setting
 from wellworn.language import english
+from wellworn.language.answers import holds_only, is_empty, stands_out
 from wellworn.language.consent import Answer, read_answer
-from wellworn.language.options import names_another, tokens
+from wellworn.language.options import direction_of, names_another, tokens
 from wellworn.language.words import stem, text_of
 from wellworn.messages.model import Json
 from wellworn.messages.results import index
@@ -39,6 +45,22 @@ class Calendar(Protocol):
 
 
 @dataclass
+class _Standing:
+    """What stands for one slot after the turns so far."""
+
+    state: list[Candidate] = field(default_factory=list)
+    unsure: bool = False
+    settled: Turn | None = None
+    """The turn that last changed it."""
+    naming: list[int] = field(default_factory=list)
+    """The turns that speak of it."""
+    stray: bool = False
+    """Whether the customer's last id is none of the options'."""
+    elsewhere: bool = False
+    """Whether they have named a record that was filtered out."""
+
+
+@dataclass
 class Dialogue:
     """One pass of one routine over the turns of a matter."""
 
@@ -51,6 +73,11 @@ class Dialogue:
     _heard: set[int] = field(default_factory=set)
     _changed: set[int] = field(default_factory=set)
     _added: set[int] = field(default_factory=set)
+    _named: dict[int, list[str]] = field(default_factory=dict)
+    """For each turn, the labels of the options that it names."""
+    _partial: set[int] = field(default_factory=set)
+    """The yeses that name only some of what was read back."""
+    _labels: list[str] = field(default_factory=list)
     _taken: list[tuple[int, int, int]] = field(default_factory=list)
     _chosen: list[Json] = field(default_factory=list)
 
@@ -65,40 +92,23 @@ class Dialogue:
 
     def fill(self, slot: Slot, until: float = float("inf")) -> tuple[Json, str]:
         """The slot's value or None, and why the job must give up, if it must. Turns from `until` on do not count."""
-        state: list[Candidate] = []
-        naming: list[int] = []
-        settled, unsure, stray, elsewhere = None, False, False, False
+        self._labels += slot.labels
+        standing = _Standing()
         for turn in self.turns:
-            if turn.at >= until or (isinstance(turn.step, Confirm) and turn.agrees(self.known)):
-                continue
-            found = [one for one in self.candidates(slot, turn) if self._is_meant(slot, turn, one)]
-            if turn.by_customer and slot.labels and names_another(slot.labels, turn.text.raw):
-                stray = not any(one.evidence == "id" for one in found)
-            elif any(one.evidence in ("id", "place") for one in found):
-                stray = False
-            if turn.by_customer and names_excluded(slot, turn):
-                elsewhere = True
-                self._note(slot, "named among those left out")
-            if found:
-                before = [one.value for one in state]
-                state, unsure = standing_after(slot, turn, state, found, unsure)
-                self._heard.add(turn.at)
-                if takes_several(slot) and 0 < len(before) < len(state) and len(turn.text.clauses) == 1:
-                    self._added.add(turn.at)
-                naming.append(turn.at)
-                if [one.value for one in state] != before or not state:
-                    self._changed.add(turn.at)
-                    settled = turn
-        if stray or (elsewhere and not settled and (len(slot.options) == 1 or slot.default is not None)):
+            if turn.at < until:
+                self._read(slot, turn, standing)
+        state, settled = standing.state, standing.settled
+        unasked = not settled and (len(slot.options) == 1 or slot.default is not None)
+        if standing.stray or (standing.elsewhere and unasked):
             return None, f'the customer named a "{slot.var}" that it cannot offer'
-        if settled and state and not unsure:
+        if settled and state and not standing.unsure:
             self._taken += [(settled.at, one.start, one.end) for one in state if one.evidence != "all"]
             speaker = "the customer" if settled.by_customer else "the model"
             self._note(slot, f"settled by {speaker}", f"settled by {state[0].evidence}")
-            if self.last and self.last.at in naming:
+            if self.last and self.last.at in standing.naming:
                 self._note(slot, "named just now")
             values = [slot.options[one.value] if slot.options else one.value for one in state]
-        elif sum(one.evidence == "id" for one in state) > 1 and not self.engaged and not takes_several(slot):
+        elif settled and not takes_several(slot) and self._wants_each(settled, state):
             return None, f'the customer named more than one "{slot.var}"'
         elif len(slot.options) == 1 and not settled:
             self._note(slot, "the only option")
@@ -110,6 +120,39 @@ class Dialogue:
             return None, ""
         self._chosen += values
         return values if takes_several(slot) else values[0], ""
+
+    def _read(self, slot: Slot, turn: Turn, standing: _Standing) -> None:
+        """Take in what one more turn says of a slot."""
+        if isinstance(turn.step, Confirm) and turn.agrees(self.known):
+            if takes_several(slot) and leaves_some_out(slot, turn, standing.state):
+                self._partial.add(turn.at)
+            return
+        found = self._meant(slot, turn)
+        if turn.by_customer and slot.labels and names_another(slot.labels, turn.text.raw):
+            standing.stray = not any(one.evidence == "id" for one in found)
+        elif any(one.evidence in ("id", "place") for one in found):
+            standing.stray = False
+        if turn.by_customer and names_excluded(slot, turn):
+            standing.elsewhere = True
+            self._note(slot, "named among those left out")
+        if not found:
+            return
+        before = [one.value for one in standing.state]
+        standing.state, standing.unsure = standing_after(slot, turn, standing.state, found, standing.unsure)
+        after = [one.value for one in standing.state]
+        standing.naming.append(turn.at)
+        self._heard.add(turn.at)
+        self._named.setdefault(turn.at, []).extend(slot.labels[one.value] for one in found if slot.options)
+        adds = takes_several(slot) and 0 < len(before) < len(after)
+        if adds and sum(not is_empty(one) for one in turn.text.clauses) == 1:
+            self._added.add(turn.at)
+        if after != before or not after:
+            self._changed.add(turn.at)
+            standing.settled = turn
+
+    def _wants_each(self, turn: Turn, state: list[Candidate]) -> bool:
+        """Whether the values that stand are several requests, so that to ask which is meant would drop the others."""
+        return (sum(one.evidence == "id" for one in state) > 1 and not self.engaged) or are_separate(turn, state)
 
     def _note(self, slot: Slot, *ways: str) -> None:
         first = slot.step is self.cast.steps[0]
@@ -125,6 +168,7 @@ class Dialogue:
             # The model may have asked for it as well, which only a guard can tell.
             prompted = turn.step is None and turn.asked is not None and "?" in turn.asked.raw
             bare = asked or (prompted and input_key(slot.var) in self.guarded.guards)
+            bare = bare or self._corrects_barely(slot.step, turn)
             found = list(values_in(slot.step.pattern, turn.text.raw, self.calendar.today, asked=bare))
             means = {said.lower(): value for said, value in slot.step.means.items()}
             found = [replace(one, value=means.get(str(one.value).lower(), one.value)) for one in found]
@@ -136,6 +180,29 @@ class Dialogue:
             found = [one for one in found if turn.by_customer and slot.labels[one.value] not in turn.spent]
         taken = [(start, end) for at, start, end in self._taken if at == turn.at]
         return [one for one in found if asked or not any(one.start < end and start < one.end for start, end in taken)]
+
+    def _corrects_barely(self, step: Collect, turn: Turn) -> bool:
+        """Whether an answer to a read-back is just a bare value, as "No, 150" is, and one that no other slot takes."""
+        if not isinstance(turn.step, Confirm):
+            return False
+        text, spans = turn.text.raw, self._spans(turn)
+        own = spans.pop(step.var, [])
+        rivals = [span for some in spans.values() for span in some]
+        if any(start < until and since < end for start, end in own for since, until in rivals):
+            return False
+        offered = " ".join([*self._labels, *(kind_of(one) for one in self.cast.steps if isinstance(one, Choose))])
+        if any(text_of(offered).holds(text_of(text[start:end])) and text[start].isalpha() for start, end in own):
+            return False
+        return all(stands_out(text, start) for start, _ in own) and holds_only(text, own + rivals, turn.question)
+
+    def _spans(self, turn: Turn) -> dict[str, list[tuple[int, int]]]:
+        """For each `collect` step, where a message has values that it would take if it had asked."""
+        text, today = turn.text.raw, self.calendar.today
+        return {
+            step.var: [(one.start, one.end) for one in values_in(step.pattern, text, today, asked=True)]
+            for step in self.cast.steps
+            if isinstance(step, Collect)
+        }
 
     def features(self, slot: Slot, turn: Turn, candidate: Candidate) -> Features:
         """What the guard on a slot sees of a candidate."""
@@ -157,24 +224,35 @@ class Dialogue:
             features |= {f"asked: {word}": 0.7 for word in sorted(turn.asked.sentences[-1].stems) if word.isalpha()}
         return features
 
+    def _meant(self, slot: Slot, turn: Turn) -> list[Candidate]:
+        """Those of a turn's candidates that are for this slot."""
+        found = self.candidates(slot, turn)
+        if turn.by_customer and (way := self.cast.directions.get(slot.var)):
+            ways = [direction_of(turn.text.raw, one.start) for one in found]
+            if way in ways:
+                return [one for one, its in zip(found, ways, strict=True) if its == way]
+            found = [one for one, its in zip(found, ways, strict=True) if not its]
+        if slot.var in self.cast.holders and not turn.answers(slot):  # To leave out a part is not to refuse the whole.
+            found = [one for one in found if not one.denied or one.evidence == "id"]
+        if takes_several(slot) and isinstance(turn.step, Choose) and turn.step.var in self.cast.holders:
+            found = [one for one in found if not only_points(turn, one)]
+        meant = [one for one in found if self._is_meant(slot, turn, one)]
+        return listed_with(turn, meant, found) if takes_several(slot) and turn.by_customer else meant
+
     def _is_meant(self, slot: Slot, turn: Turn, candidate: Candidate) -> bool:
         contested = slot.var in self.cast.contested
-        if turn.answers(slot) and not (contested and len(self.candidates(slot, turn)) > 1):
+        alone = not contested or len(self.candidates(slot, turn)) < 2
+        if turn.answers(slot) and alone:
             return True
         if turn.step is slot.step and ".round" in slot.place and not turn.answers(slot):
             return False  # It answers for another round of the loop.
-        if contested and isinstance(turn.step, Choose | Collect) and turn.step is not slot.step:
-            if kind_of(turn.step) == kind_of(slot.step) and len(self.candidates(slot, turn)) < 2:
-                return False
+        asked = turn.step if isinstance(turn.step, Choose | Collect) and turn.step is not slot.step else None
+        if contested and alone and asked and kind_of(asked) == kind_of(slot.step):
+            return False
         if isinstance(turn.step, Confirm) and not contested:
-            return candidate.evidence != "word" or len(slot.options) < 2 or not candidate.denied
-        if (
-            slot.options
-            and not contested
-            and turn is self.last
-            and candidate.evidence in ("id", "name")
-            and not takes_several(slot)
-        ):
+            return candidate.evidence != "word" or not candidate.denied or len(slot.options) < 2 or takes_several(slot)
+        plain = candidate.evidence in ("id", "name") and not contested
+        if plain and slot.options and turn is self.last and not takes_several(slot):
             return True
         if guard := self.guarded.guards.get(input_key(slot.var)):
             return candidate.denied or guard.chance(self.features(slot, turn, candidate)) >= guard.threshold
@@ -189,7 +267,7 @@ class Dialogue:
         turn = next((one for one in reversed(self.turns) if one.asked and one.asked.raw.rstrip().endswith(text)), None)
         if turn is None or any(at >= turn.at for at in self._changed):
             return None
-        answer = read_answer(turn.text.raw, text, self.known)
+        answer: Answer = "other" if turn.at in self._partial else read_answer(turn.text.raw, text, self.known)
         if answer in ("yes", "yes and more"):
             self._heard.add(turn.at)
         return turn, answer
@@ -206,9 +284,14 @@ class Dialogue:
         """Whether this message changed what stands for a slot so far."""
         return at in self._changed
 
-    def has_added(self, at: int) -> bool:
-        """Whether all that this message does is to add to a choice of several."""
-        return at in self._added
+    def only_settles(self, turn: Turn) -> bool:
+        """Whether a message gives values for the job's slots, be they asked for or not, and says no more."""
+        if turn.at in self._added:
+            return True
+        spans = [span for some in self._spans(turn).values() for span in some]
+        terms = [self.cast.deeds, *map(wording_of, self.cast.steps), *self._named.get(turn.at, ())]
+        terms += REMOVING if isinstance(turn.step, Confirm) else ()
+        return holds_only(turn.text.raw, spans, " ".join(terms))
 
     @property
     def known(self) -> str:

@@ -1,10 +1,12 @@
 """Whether a job may speak after what the customer has said. It is asked once a pass has read the slots."""
 
+import re
 from itertools import pairwise
 
 from wellworn.deciding.cast import Turn
 from wellworn.deciding.dialogue import Dialogue
 from wellworn.language import english
+from wellworn.language.answers import is_empty
 from wellworn.language.consent import asks_consent, leaves_open, read_answer
 from wellworn.language.words import Text
 from wellworn.routines.model import AskUser, Confirm
@@ -13,6 +15,7 @@ MOST_UNREAD = 2
 """After this many answers that it could not read, a job stays out of the matter."""
 _LONGEST_ASIDE = 2
 """Replies of the model, after which the matter is the model's."""
+_TELL = re.compile(r"(?i)\b(?:(?:tell|show) (?:me|us)|let (?:me|us) know (?:what|when|where|how)|what'?s)\b")
 
 
 def objection_to_starting(dialogue: Dialogue, *, reads_back: bool) -> str:
@@ -40,12 +43,7 @@ def objection_to_going_on(dialogue: Dialogue, *, reads_back: bool) -> str:
     assert last is not None
     if last.step:
         return _objection_to_answer(dialogue, last)
-    left = max(turn.at for turn in dialogue.turns if turn.step)
-    if sum(not turn.by_customer and turn.at > left for turn in dialogue.turns) > _LONGEST_ASIDE:
-        return "the model has taken the matter over"
-    if not dialogue.has_changed(last.at) and not last.agrees(dialogue.known):
-        return "the aside is not over"
-    return objection_to_starting(dialogue, reads_back=reads_back)
+    return _objection_to_resuming(dialogue, last) or objection_to_starting(dialogue, reads_back=reads_back)
 
 
 def passed_over_a_question(dialogue: Dialogue) -> bool:
@@ -60,9 +58,30 @@ def _objection_to_answer(dialogue: Dialogue, turn: Turn) -> str:
     if not dialogue.has_heard(turn.at):
         return "the answer is an aside, or cannot be read"
     agreed = isinstance(turn.step, Confirm) and not dialogue.has_changed(turn.at)
-    if agreed or isinstance(turn.step, AskUser) or dialogue.has_added(turn.at):
+    if agreed or isinstance(turn.step, AskUser) or dialogue.only_settles(turn):
         return ""
     return "the answer comes with something else" if leaves_open(turn.text.raw, turn.question, dialogue.known) else ""
+
+
+def _objection_to_resuming(dialogue: Dialogue, last: Turn) -> str:
+    left = max(turn.at for turn in dialogue.turns if turn.step)
+    since = [turn for turn in dialogue.turns if turn.at >= left]
+    if sum(not turn.by_customer for turn in since) > _LONGEST_ASIDE:
+        return "the model has taken the matter over"
+    missed = any(_is_missed(dialogue, turn) for turn in since[:-1])
+    if missed and isinstance(since[0].step, Confirm):
+        return "it could not read what may be a correction"
+    if not dialogue.has_changed(last.at) and (missed or not last.agrees(dialogue.known)):
+        return "the aside is not over"
+    return ""
+
+
+def _is_missed(dialogue: Dialogue, turn: Turn) -> bool:
+    """Whether the customer has stated something of which the job's next words would show no trace."""
+    if not turn.by_customer or dialogue.has_changed(turn.at) or is_empty(turn.text):
+        return False
+    asks = "?" in turn.text.raw or turn.text.words[0] in english.INQUIRIES
+    return not asks and not turn.agrees(dialogue.known)
 
 
 def _asks_for_information(text: Text) -> bool:
@@ -72,7 +91,10 @@ def _asks_for_information(text: Text) -> bool:
 
 
 def _inquires(dialogue: Dialogue, turn: Turn) -> bool:
-    return any(one.is_question and leaves_open(one.raw, turn.question, dialogue.known) for one in turn.text.sentences)
+    if turn.step and dialogue.only_settles(turn):
+        return False
+    asking = (one for one in turn.text.sentences if one.is_question or _TELL.search(one.raw))
+    return any(leaves_open(one.raw, turn.question, dialogue.known) for one in asking)
 
 
 def _refuses(turn: Turn) -> bool:

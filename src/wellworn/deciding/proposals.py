@@ -103,12 +103,7 @@ def attempt(guarded: Guarded, situation: Situation, routines: Mapping[str, Routi
     if trigger is None:
         return Miss(Nearness.FAR, "no message has the words that it starts on")
     start, slots = trigger
-    called_for = (
-        start == situation.last_request_at
-        or (cast.leads and triggered)
-        or not situation.follows.isdisjoint(set(when.follows) - {"user", CONSENT})
-    )
-    near = Nearness.ENGAGED if cast.leads and dialogue.engaged else Nearness(called_for)
+    near = _nearness(when, situation, dialogue, start)
     if waits := waits and awaited_by(when, situation, going_on=near == Nearness.ENGAGED):
         return Miss(near, waits)
     found = find_inputs(routine.inputs, guarded.guards, situation, slots)
@@ -127,6 +122,14 @@ def attempt(guarded: Guarded, situation: Situation, routines: Mapping[str, Routi
     # Once a question has been asked, the request is no longer all that the user has said.
     may_write = past.consented or (bool(when.requests) and start == situation.last_request_at)
     return _proposal(move, past, found, matter, may_write=may_write)
+
+
+def _nearness(when: When, situation: Situation, dialogue: Dialogue, start: int | None) -> Nearness:
+    if dialogue.cast.leads and dialogue.engaged:
+        return Nearness.ENGAGED
+    asked_for = start == situation.last_request_at or (dialogue.cast.leads and start is not None)
+    follows_a_call = not situation.follows.isdisjoint(set(when.follows) - {"user", CONSENT})
+    return Nearness.CALLED_FOR if asked_for or follows_a_call else Nearness.FAR
 
 
 def _proposal(move: Move, past: Transcript, found: Found, matter: Matter, *, may_write: bool) -> Proposal:
@@ -152,12 +155,8 @@ def _objection(
         return "the call has been made already"
     if matter.writes and any(one.write for one in situation.fresh):
         return "a write has not been reported yet"
-    if (
-        start is not None
-        and not when.guarded
-        and situation.replies
-        and situation.replies[-1].at > _possible_from(when, start, situation)
-    ):
+    replied_at = situation.replies[-1].at if situation.replies else -1
+    if start is not None and not when.guarded and replied_at > _possible_from(when, start, situation):
         return "the model has taken the matter up"
     if when.requests and start == situation.last_request_at:
         return ""

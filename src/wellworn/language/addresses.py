@@ -64,7 +64,7 @@ _LABEL = (
 
 def region_code(text: str) -> str:
     """`TX` for Texas. What names no state or province stays as it is."""
-    return _CODES.get(" ".join(text.lower().split()), text)
+    return text.upper() if text.upper() in _CODES.values() else _CODES.get(" ".join(text.lower().split()), text)
 
 
 def addresses_in(text: str) -> Iterator[Reading]:

@@ -26,6 +26,7 @@ _TARGETS = ("to", "into", "onto", "for")
 _TILL = ("before", "until", "longer")
 _SENTENCE = re.compile(r"(.+?)((?:(?<= )[.?] )+|$)")
 _HESITATION = re.compile(r"(?:\.\.|\u2026|:-?[(/])\s*$")
+_SARCASM = re.compile(r"\bjust (?:brilliant|fantastic|great|lovely|super|terrific|wonderful) ")
 _BULLET = re.compile(r"^[ \t]*(?:[-*\u2022]|\d{1,2}[.)])[ \t]+(.*)", re.MULTILINE)
 _NOT_OFFERED = re.compile(
     r"\b(?:no|not|never|without|instead of|rather than|otherwise|unless|you (?:can|may|could)(?! confirm))"
@@ -49,7 +50,8 @@ def read_answer(answer: str, question: str = "", known: str = "") -> Answer:
         return "other"
     said = spaced(tokens(answer)).lstrip(". ")
     reading = _Reading(_read_back(question[-LONGEST_TEXT:], known[:LONGEST_TEXT]))
-    if reading.follows(said) and reading.agrees() and not _HESITATION.search(answer.rstrip()[-3:]):
+    in_doubt = _HESITATION.search(answer.rstrip()[-3:]) or (_SARCASM.search(said) and "yes" not in said.split())
+    if reading.follows(said) and reading.agrees() and not in_doubt:
         return "yes and more" if "aside" in reading.kinds else "yes"
     return "no" if _refuses(said, reading.asked) else "other"
 

@@ -49,6 +49,7 @@ THANKS = _words("appreciate bye goodbye thank thanks")
 CHANGES = _words("adjust change exchange modify replace swap switch update upgrade")
 SEVERAL = _words("all both each everything these those three two")
 PREPOSITIONS = _words("at back for from in on to using via with within")
+DIRECTIONS = {"from": "from", "into": "to", "onto": "to", "to": "to"}
 LEAD_INS = ("done!", "great", "ok", "okay", "please note that")
 CONDITIONS = _words("assuming if once provided unless until when whether")
 

@@ -46,13 +46,13 @@ _ORDINARY = _words("""
     deliver depend detail difficult doubt earlier easy email error evening excuse expensive extra fair fantastic fast
     fee fifth final forgot forgotten found fourth fun fund further glad good greeting guess guy half hang happy hard
     hate heard high home honest hour human hurry ignore ill important information interest issue item knew large least
-    live locate location love low mail man matter message middle mind minute mistake money month most nearby nearer
-    nearest necessary negative nevertheless next nice night nonsense option order otherwise outside overall pardon
-    payment per personal phone plenty point price private proceed purchase quantity question quit rate recommend regard
-    remain representative request reservation resolve saw scratch second secret see seen service set sick similar simple
-    skip sound spare stuff stupid suit super support suppose surname surprise terrible terrific text therefore third
-    thought ticket tired total town trouble true type uncertain understood unknown upon used user various visit weekend
-    went withdraw woman wonder wonderful worry worse year
+    live locate location love low mail man matter meant message middle mind minute mistake money month most nearby
+    nearer nearest necessary negative nevertheless next nice night nonsense option order otherwise outside overall
+    pardon payment per personal phone plenty point price private proceed purchase quantity question quit rate recommend
+    regard remain representative request reservation resolve saw scratch second secret see seen service set sick similar
+    simple skip sound spare stuff stupid suit super support suppose surname surprise terrible terrific text therefore
+    third thought ticket tired total town trouble true type uncertain understood unknown upon used user various visit
+    weekend went withdraw woman wonder wonderful worry worse year
 """)
 _ALSO_NAMES = _words("""
     april august bill buddy early fair great high hope june las little long los mark may middle new old page rose view

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from wellworn.language import dates, english
-from wellworn.language.words import stem, stems
+from wellworn.language.words import stem, stems, text_of
 
 Evidence: TypeAlias = Literal["place", "id", "name", "detail", "word"]
 """From the surest to the weakest. A `name` is the first part of a label in words, and a `detail` any other part."""
@@ -25,6 +25,10 @@ _PLACES = re.compile(
     rf"|\b(?P<ordinal>{'|'.join(_ORDINALS)}|last|former|latter|\d\d?(?:st|nd|rd|th))\b"
     r"(?! (?:of all|four|time|week|month))"
 )
+_OWNER = r"(?:his|her|their|(?:(?-i:[A-Z])\w* )?[^\W\d_]+['\u2019]s?)"
+_OWNED = re.compile(rf"(?i)\b{_OWNER} ")
+_DIRECTED = re.compile(rf"(?i)\b(?P<way>from|out of|into|onto|to) (?:(?:the|a|an|my|our|{_OWNER}) )?\Z")
+_CLAUSE_START = re.compile(r"[.,;!?] ")
 _BARE_COUNTS = re.compile(rf"{_COUNT}(?: {_COUNT})*")
 _CARRIERS = english.FUNCTION_WORDS | english.ASSENT | english.THANKS | {"just", "only", "take", "ok", "okay", "yes"}
 _DENIALS = english.NEGATIONS | {"except", "besides", "instead", "keep", "keeping", "forget", "skip", "leave", "than"}
@@ -67,18 +71,20 @@ class _Label:
 
 @lru_cache(maxsize=1024)
 def tokens(text: str, root: Callable[[str], str] = stem) -> tuple[Token, ...]:
-    found, reach, opening = [], 0, True
+    found, reach, opening, excepting = [], 0, True, False
     for match in _TOKEN.finditer(text):
         word = match[0].lower()
         if not word[0].isalnum() or word in ("but", "so", "because"):
             reach, opening = 0, True
             continue
+        if excepting and word in ("from", "in") and reach < _DENIAL_REACH - 1:  # "all except the lid from box 7"
+            reach = 0
         found.append(Token(root(word), match.start(), match.end(), reach > 0))
         denies = word in _DENIALS or word.endswith(("n't", "n\u2019t")) or word == "dont"
         if word == "instead":  # "the red one instead" denies nothing
             denies = text[match.end() : match.end() + 3].lower() == " of"
         reach = _DENIAL_REACH if denies and not (opening and word == "no") else reach - 1
-        opening = False
+        opening, excepting = False, word in ("except", "besides") if denies else excepting
     return tuple(found)
 
 
@@ -96,6 +102,17 @@ def _root(word: str) -> str:
 def is_denied(text: str, start: int) -> bool:
     """Whether what starts here stands after a "not", an "instead of" or the like."""
     return next((token.denied for token in tokens(text) if token.end > start), False)
+
+
+def direction_of(text: str, start: int) -> str:
+    """Whether what starts here is said to be "from" or "to". The "to" of "change it to" or "want to" is neither."""
+    found = _DIRECTED.search(text[max(0, start - 80) : start])
+    if found is None:
+        return ""
+    way = found["way"].lower()
+    before = text_of(_CLAUSE_START.split(text[: start - len(found[0])])[-1]).words
+    changes = not english.CHANGES.isdisjoint(before) and not _OWNED.search(found[0])
+    return "" if changes else english.DIRECTIONS.get(way, "from")
 
 
 def is_id(word: str) -> bool:

@@ -72,7 +72,9 @@ def more_or_less(change: Json, symbol: Json = "") -> str:
 def described(record: Json, paths: Json) -> str:
     """What a record has at these paths, for a person. A value that means nothing alone keeps its key."""
     found = [(path, value) for path in expect(paths, list) for value in follow(expect(record, dict), expect(path, str))]
-    pairs = [pair for path, value in found for pair in (value.items() if isinstance(value, dict) else [(path, value)])]
+    pairs: list[tuple[str, Json]] = []
+    for path, value in found:  # CEL hands a map over in any order, and a read-back must come out the same each time.
+        pairs += [(key, value[key]) for key in sorted(value)] if isinstance(value, dict) else [(path, value)]
     texts = [(key.rpartition(".")[2], as_text(value)) for key, value in pairs if value not in (None, "")]
     return ", ".join((f"{key} {text}" if _BARE.fullmatch(text) else text).replace("_", " ") for key, text in texts)
 
