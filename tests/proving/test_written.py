@@ -102,6 +102,11 @@ def test_a_proven_write_goes_live_only_if_writes_are_allowed(prove, allowed, sta
     assert (entry.proof.passed, entry.state) == (True, state)
 
 
+def test_one_disagreement_keeps_a_write_from_going_live(prove):
+    entry = prove(RELEASE, lambda n: [release(n)[0], *release(n or 99)[1:]], allow_writes=True)
+    assert (entry.state, entry.proof.disagreed, entry.proof.reason.partition(":")[0]) == ("proposed", 1, "unstable")
+
+
 def test_a_write_is_not_proved_by_conversations_that_failed(prove):
     assert prove(RELEASE, release, success=False, allow_writes=True).state == "proposed"
 
@@ -122,4 +127,4 @@ def test_an_edit_is_proved_with_the_guards_of_the_routine_that_it_was_made_from(
         proved = opened.routines.get(learned.name)
         assert (proved.version, proved.state, proved.proof.served) == (edited.version, "live", learned.proof.served + 6)
         assert opened.routines.get(learned.name, learned.version).proof == learned.proof
-        assert opened.routines.get("cancel_booking_on_yes").state == "live"
+        assert opened.routines.get("cancel_booking").state == "live"

@@ -98,6 +98,13 @@ def _removes(turn: Turn) -> bool:
     return bool(verbs) and not turn.text.negated and _ADDING.isdisjoint(turn.text.words)
 
 
+def is_quoted(candidate: Candidate, turn: Turn) -> bool:
+    """Whether it only stands in a line that the customer copied from the options of another question."""
+    lines = turn.question.splitlines()[1:] if isinstance(turn.step, Choose) else []
+    spans = ((turn.text.raw.find(label := line.partition(". ")[2]), len(label)) for line in lines)
+    return any(0 <= start <= candidate.start < candidate.end <= start + size for start, size in spans)
+
+
 def leaves_some_out(slot: Slot, turn: Turn, state: list[Candidate]) -> bool:
     """Whether a message names some of several that stand, and not the others."""
     named = {one.value for one in options_in(slot, turn, asked=False) if one.evidence != "detail"}

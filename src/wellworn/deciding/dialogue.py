@@ -14,6 +14,7 @@ from wellworn.deciding.candidates import (
     Candidate,
     are_separate,
     default_of,
+    is_quoted,
     leaves_some_out,
     listed_with,
     names_excluded,
@@ -128,7 +129,8 @@ class Dialogue:
                 self._partial.add(turn.at)
             return
         found = self._meant(slot, turn)
-        if turn.by_customer and slot.labels and names_another(slot.labels, turn.text.raw):
+        for_another = isinstance(turn.step, Choose) and not turn.answers(slot)
+        if turn.by_customer and slot.labels and not for_another and names_another(slot.labels, turn.text.raw):
             standing.stray = not any(one.evidence == "id" for one in found)
         elif any(one.evidence in ("id", "place") for one in found):
             standing.stray = False
@@ -163,7 +165,7 @@ class Dialogue:
         """All in a turn that could be the slot's value, but for what an earlier slot has taken."""
         asked = turn.answers(slot)
         if isinstance(slot.step, Choose):
-            found = options_in(slot, turn, asked=asked)
+            found = [one for one in options_in(slot, turn, asked=asked) if asked or not is_quoted(one, turn)]
         elif turn.by_customer:
             # The model may have asked for it as well, which only a guard can tell.
             prompted = turn.step is None and turn.asked is not None and "?" in turn.asked.raw

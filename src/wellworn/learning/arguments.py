@@ -147,17 +147,20 @@ class Arguments:
                 if self._share(lambda one: self.value(one, expression) == one.arguments[name]) >= _NEARLY_ALL:  # noqa: B023
                     shown = "" if name_words(name)[-1] == "id" else f"${{{expression}}}"
                     return self._add(Value("", noun_of(name), shown, argument=name), f"${{{expression}}}")
+        if self._share(lambda one: any(place.path[-1:] == ("*",) for _, place in _places(one, name))) >= _MOST:
+            return False  # one of a list of ids, though the agent fetched no other
         if own := self._identity(name, {one: one.arguments[name] for one in self.segments}):
-            shown = "" if name_words(name)[-1] == "id" else f"${{{own}}}"
+            named = self._share(lambda one: any(spelled(one.arguments[name]) in it.text.raw for it in one.replies[-1:]))
+            shown = "" if name_words(name)[-1] == "id" and named < _MOST else f"${{{own}}}"
             return self._add(Value("", noun_of(name), shown, argument=name), f"${{{own}}}")
         return False
 
-    def _identity(self, name: str, values: dict[Segment, Json]) -> str:
+    def _identity(self, name: str, values: dict[Segment, Json], but: str = "") -> str:
         """The expression for a value that comes from a tool which is called once, and so is the customer's own."""
         ways: dict[tuple[str, tuple[str, ...]], dict[Segment, set[str]]] = defaultdict(lambda: defaultdict(set))
         for segment, value in values.items():
             for origin in origins_of(value, segment.situation) if isinstance(value, str) else ():
-                if origin.tool and not origin.loop and self._is_called_once(origin.tool):
+                if origin.tool not in ("", but) and not origin.loop and self._is_called_once(origin.tool):
                     ways[origin.source, origin.path][segment].add(origin.tool)
         best = min(ways, key=lambda way: (-len(ways[way]), len(way[1]), way), default=None)
         if best is None or len(ways[best]) < _NEARLY_ALL * len(values):
@@ -188,7 +191,8 @@ class Arguments:
                 -round(20 * homes[home] / fetched[home[0]]),
                 home[1].count("*"),
                 home[1][-1:] == ("*",),
-                -sizes[home] / homes[home],
+                # A list is of what a chosen record holds. One value may be any that the customer has.
+                all(one.tool != home[0] for one in self.values) if several else -sizes[home] / homes[home],
                 home,
             ),
         )
@@ -212,10 +216,12 @@ class Arguments:
 
     def _among_results(self, name: str, tool: str, key: str) -> bool:
         """One of the records that a tool fetches one at a time."""
-        asked_by = lambda one: any(
-            one.arguments[name] in at.call.arguments.values() for at in one.situation.succeeded.get(tool, ())
-        )  # noqa: E731
-        if self._share(asked_by) < _MOST:
+
+        def was_asked_by(one: Segment) -> bool:
+            calls = (at.call for at in one.situation.succeeded.get(tool, ()))
+            return any(one.arguments[name] in call.arguments.values() for call in calls)
+
+        if self._share(was_asked_by) < _MOST:
             return False
         noun = noun_of(name)
         pool = self._input([plural(noun)], Input("list", source="records", tools=(tool,)))
@@ -224,7 +230,7 @@ class Arguments:
         owners = []
         for other in picks[0].chosen[0] if picks else ():
             if other != key and (
-                own := self._identity(other, {one.segment: one.chosen[0].get(other) for one in picks})
+                own := self._identity(other, {one.segment: one.chosen[0].get(other) for one in picks}, but=tool)
             ):
                 owners.append(f"{access(_ONE, [other])} == {own}")
                 break
@@ -232,7 +238,7 @@ class Arguments:
         return self._choose(name, key, _filtered(pool, tests), picks, tool=tool)
 
     def _among_listed(self, name: str, tool: str, above: tuple[str, ...], key: str, homes: Sequence[_Home]) -> bool:
-        """Of the records that one result lists: a chosen one, one that is looked up for each chosen one, or the latest."""
+        """Of the records that one result lists: a chosen result, one fetched for each chosen record, or the latest."""
         holder = next((one for one in self.values if one.tool == tool), None)
         if holder is None and not self._is_called_once(tool) and self._for_each(name, tool, above, key):
             return True
@@ -342,7 +348,8 @@ class Arguments:
             ]
             picks = [pick for pick, _ in found if pick.chosen]
             tests = preconditions(_ONE, picks)
-            if all(key in record and pick.chosen[0][key] != record[key] for pick, record in found if pick.chosen):
+            others = sum(key in record and pick.chosen[0][key] != record[key] for pick, record in found if pick.chosen)
+            if others >= _USUAL * len(picks):
                 tests.append(f"{access(_ONE, [key])} != {access(one_of, [key])}")
             label = label_of(key, picks)
             read = CallTool(
@@ -428,7 +435,7 @@ class Arguments:
         return self._add(Value(var, noun_of(name), shown, step, name, given=given), f"${{{var}}}")
 
     def _default(self, name: str, unsaid: Sequence[Segment]) -> Json:
-        """What the agent took where the customer named nothing: what it last sent under this name, or a fixed value."""
+        """What the agent took where the customer named nothing: its last value for this argument, or a fixed one."""
         rare = _users(unsaid) < FEWEST_GROUPS or len(unsaid) < 0.05 * len(self.segments)
         unsaid = self.segments if rare else unsaid
         before = {
@@ -452,7 +459,7 @@ class Arguments:
             kind
             for kind, form in _KINDS.items()
             if self._share(lambda one: bool(form.fullmatch(spelled(one.arguments[name])))) >= _MOST
-        ]  # noqa: B023
+        ]
         found = {
             kind: {one: value for one in self.segments if (value := _said(one, kind, one.arguments[name])) is not None}
             for kind in kinds

@@ -119,7 +119,9 @@ def _report(
         follows=(failure_of(tool) if occasion.failed else tool,), condition=condition_of(constants), guarded=True
     )
     routine = Routine(
-        identifier(["explain_failed" if occasion.failed else "report", tool], taken),
+        identifier(
+            ["explain_failed" if occasion.failed else "tell_of" if tool.startswith("report") else "report", tool], taken
+        ),
         steps,
         f"Tell the user that {tool} has failed." if occasion.failed else f"Tell the user what came of {tool}.",
         when,
@@ -162,6 +164,7 @@ def _answer(
     if template.is_courtesy:
         asks = template.points[-1].question
         name = ["offer", "help"] if asks else ["close", "conversation"]
+        name += ["early" if occasion.opening else "later"] if identifier(name) in taken else []
         description = "Ask what the user needs." if asks else "Answer a user who needs nothing more."
     elif any(point.question for point in template.points) or "please" in words(template.text):
         name, description = ["ask", "for", *topic], "Ask for what the agent needs before it can go on."
