@@ -374,6 +374,7 @@ def test_a_bare_value_or_a_direction_corrects_a_read_back(correction, reply):
     [
         "Give me 5 minutes",
         "yes dude",
+        "yes, to my garden account",
         "yes, in 10",
         "Yes, Thanks Siri",
         "Great. Just great.",
@@ -460,3 +461,11 @@ def test_a_record_is_described_in_the_same_order_each_time():
     job = RENEW.replace("loan ${loan.loan_id} for", "the ${describe(loan, ['name', 'traits'])} for")
     loans = [LOANS[0] | {"traits": {"weight": "light", "colour": "red", "power": "strong", "grip": "soft"}}]
     assert "Cordless drill, red, soft, strong, light" in Chat(job, list_loans=loans).say("Please renew.")
+
+
+@pytest.mark.parametrize(
+    ("question", "report"), [("Can you help me?", BOOKED), ("Can you help me with my password?", None)]
+)
+def test_a_plea_for_help_with_the_job_is_no_open_question(chat, question, report):
+    chat.model("Go on.")
+    assert chat.say(f"I need a repair. {question}", "2", "May 9", "yes") == report

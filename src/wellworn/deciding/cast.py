@@ -55,6 +55,8 @@ class Cast:
     """For two contested slots that the read-back sets against each other, which is "from" and which is "to"."""
     holders: frozenset[str] = frozenset()
     """The slots from whose value a later one takes several parts."""
+    outward: bool = False
+    """Whether the read-back calls only the "from" slot the customer's, so that "to my …" fits neither."""
 
     def step_of(self, reply: Text | None) -> Asking | None:
         """The step whose words a reply has, whatever its values."""
@@ -71,7 +73,9 @@ def cast_of(routine: Routine) -> Cast:
     leads = not all(isinstance(step, AskUser) for step in steps) and not (routine.when and routine.when.read_back)
     parts = [repr(step.among) for step in steps if isinstance(step, Choose) and step.several]
     holders = frozenset(var for var, _ in kinds if any(_reads(among, var) for among in parts))
-    return Cast(steps, frozenset(contested), deeds, leads, _directions(steps, contested), holders)
+    read_back = " ".join(step.text.lower() for step in steps if isinstance(step, Confirm))
+    outward = "from your " in read_back and "to your " not in read_back
+    return Cast(steps, frozenset(contested), deeds, leads, _directions(steps, contested), holders, outward)
 
 
 def _directions(steps: tuple[Asking, ...], contested: set[str]) -> dict[str, str]:

@@ -4,6 +4,7 @@ Nothing is remembered between turns. Each slot is read afresh from the whole mat
 so an early answer, an answer to two questions and a correction are all the same case.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -38,6 +39,7 @@ from wellworn.routines.model import Choose, Collect, Confirm
 from wellworn.routines.moves import ReadBack, Slot
 
 _CUE_REACH = 3
+_TO_THEIR_OWN = re.compile(r"(?i)\b(?:in)?to (?:my|our) \Z")
 
 
 class Calendar(Protocol):
@@ -230,6 +232,8 @@ class Dialogue:
         """Those of a turn's candidates that are for this slot."""
         found = self.candidates(slot, turn)
         if turn.by_customer and (way := self.cast.directions.get(slot.var)):
+            if self.cast.outward:
+                found = [one for one in found if not _TO_THEIR_OWN.search(turn.text.raw[: one.start][-12:])]
             ways = [direction_of(turn.text.raw, one.start) for one in found]
             if way in ways:
                 return [one for one, its in zip(found, ways, strict=True) if its == way]

@@ -6,15 +6,16 @@ from itertools import pairwise
 from wellworn.deciding.cast import Turn
 from wellworn.deciding.dialogue import Dialogue
 from wellworn.language import english
-from wellworn.language.answers import is_empty
+from wellworn.language.answers import holds_only, is_empty
 from wellworn.language.consent import asks_consent, leaves_open, read_answer
-from wellworn.language.words import Text
+from wellworn.language.words import Text, text_of
 from wellworn.routines.model import AskUser, Confirm
 
 MOST_UNREAD = 2
 """After this many answers that it could not read, a job stays out of the matter."""
 _LONGEST_ASIDE = 2
 """Replies of the model, after which the matter is the model's."""
+_FOR_HELP = re.compile(r"(?i)\b(?:can|could|will|would) you (?:please )?(?:help|assist)\b")
 _TELL = re.compile(r"(?i)\b(?:(?:tell|show) (?:me|us)|let (?:me|us) know (?:what|when|where|how)|what'?s)\b")
 
 
@@ -94,7 +95,16 @@ def _inquires(dialogue: Dialogue, turn: Turn) -> bool:
     if turn.step and dialogue.only_settles(turn):
         return False
     asking = (one for one in turn.text.sentences if one.is_question or _TELL.search(one.raw))
-    return any(leaves_open(one.raw, turn.question, dialogue.known) for one in asking)
+    return any(_asks_more(dialogue, turn, one) for one in asking)
+
+
+def _asks_more(dialogue: Dialogue, turn: Turn, sentence: Text) -> bool:
+    """A plain "Can you help me with this?" asks only for the job."""
+    found = _FOR_HELP.search(sentence.raw)
+    if found is None or not english.INQUIRIES.isdisjoint(sentence.words):
+        return leaves_open(sentence.raw, turn.question, dialogue.known)
+    topic = sentence.raw[found.end() :]
+    return not holds_only(topic, (), "") and text_of(topic).content.isdisjoint(text_of(dialogue.cast.deeds).content)
 
 
 def _refuses(turn: Turn) -> bool:

@@ -43,7 +43,7 @@ _SPELLINGS = {
         if slip not in ("sound", "thank", "work")
     },
     **_pairs(
-        "yes: y ya yah ye yea yeh yep yeps yepp yeap yup yas aye; okay: ok k kk okey oki okie;"
+        "yes: y ya yah ye yea yeh yep yeps yepp yeap yup yas yest aye; okay: ok k kk okey oki okie;"
         "alright: allright alrighty righto; please: pls plz; thanks: thx thanx ty tks thankyou;"
         "you: u; no: nope nah naw; that is: thats thast; it is: it's; what is: whats; let us: lets let's; i am: im;"
         "do not: dont; can not: cannot can't cant; will not: won't wont; is not: isnt; never mind: nevermind nvm;"
