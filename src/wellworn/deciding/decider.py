@@ -9,6 +9,7 @@ from referencing import Registry
 
 from wellworn.deciding.decision import Forwarded, Served, Verdict
 from wellworn.deciding.features import Observer
+from wellworn.deciding.objections import passed_over_a_question
 from wellworn.deciding.open_matters import still_open
 from wellworn.deciding.proposals import Miss, Nearness, Proposal, attempt
 from wellworn.deciding.situation import Situation
@@ -18,6 +19,7 @@ from wellworn.messages.model import Assistant, Conversation, JsonObject, Limits,
 from wellworn.messages.results import call_identity
 from wellworn.routines.guards import REPLY, Features, Guarded, call_key, input_key
 from wellworn.routines.model import Routine, called_tools
+from wellworn.routines.moves import ToolMove
 
 MOST_TURNS_IN_A_ROW = 12
 MOST_CALLS_IN_A_TURN = 20
@@ -169,16 +171,8 @@ class Decider:
         for move in proposal.moves:
             if move.tool not in offered:
                 raise _RefusedError(f"{move.tool} is not on offer")
-            identity = call_identity(move.tool, move.arguments)
             write = self._is_write(guarded, situation, move.tool, move.arguments)
-            if (earlier := situation.made.get(identity)) and (write or earlier.failed):
-                raise _RefusedError("it would repeat a write or a failed call")
-            if write and (guarded.routine.tools or {}).get(move.tool) == "read":
-                raise _RefusedError(f"it takes {move.tool} for a read, and this call is a write")
-            if write and not proposal.may_write:
-                raise _RefusedError("the write is not confirmed")
-            if write and self._overlooks_a_write(guarded, proposal, situation, situation.last_request_at):
-                raise _RefusedError("the model has already written")
+            self._check_call(guarded, proposal, situation, move, write=write)
             writes |= write
             chance = 1.0
             if _is_guarded(guarded) and not proposal.dialogue.cast.leads:
@@ -192,7 +186,7 @@ class Decider:
                         raise
                     withheld = max(withheld, refusal, key=lambda one: one.chance)
                     continue
-            allowed.setdefault(identity, (chance, move.tool, move.arguments))
+            allowed.setdefault(call_identity(move.tool, move.arguments), (chance, move.tool, move.arguments))
         if not allowed:
             raise withheld
         batch = list(allowed.values())
@@ -204,16 +198,31 @@ class Decider:
         calls = tuple((tool, arguments) for _, tool, arguments in batch)
         return Served(guarded.routine.name, proposal.text, calls, writes, min(chance for chance, _, _ in batch))
 
+    def _check_call(
+        self, guarded: Guarded, proposal: Proposal, situation: Situation, move: ToolMove, *, write: bool
+    ) -> None:
+        """Refuse a call that no guard could allow."""
+        if (earlier := situation.made.get(call_identity(move.tool, move.arguments))) and (write or earlier.failed):
+            raise _RefusedError("it would repeat a write or a failed call")
+        if not write:
+            return
+        if (guarded.routine.tools or {}).get(move.tool) == "read":
+            raise _RefusedError(f"it takes {move.tool} for a read, and this call is a write")
+        if not proposal.may_write:
+            raise _RefusedError("the write is not confirmed")
+        if self._overlooks_a_write(guarded, proposal, situation, situation.last_request_at):
+            raise _RefusedError("the model has already written")
+
 
 def _rank(offer: Served) -> tuple[bool, bool, float]:
-    """A job that is under way goes on. Before one starts, what is sure to be read is read, since it may settle a slot."""
+    """A job that is under way goes on. Before one starts, a likely read is made, since it may settle a slot."""
     return offer.engaged, bool(offer.calls) and offer.chance >= _READ_FIRST, offer.chance
 
 
 def burying(routine: Routine, proposal: Proposal, situation: Situation) -> str:
     """What a routine's last word would leave unanswered, or nothing."""
     dialogue = proposal.dialogue
-    if proposal.said_more or (dialogue.cast.leads and dialogue.passed_over_a_question()):
+    if proposal.said_more or (dialogue.cast.leads and passed_over_a_question(dialogue)):
         return "the user has asked something else as well"
     if not any(one.write for one in situation.fresh):
         return ""

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from enum import IntEnum
 from types import MappingProxyType
 
-from wellworn.deciding.dialogue import Dialogue, cast_of
+from wellworn.deciding.cast import cast_of
+from wellworn.deciding.dialogue import Dialogue
 from wellworn.deciding.inputs import Found, find_inputs
 from wellworn.deciding.matter import Matter, matter_of
 from wellworn.deciding.model_read_backs import is_read_back
+from wellworn.deciding.objections import objection_to_going_on, objection_to_starting
 from wellworn.deciding.requests import slots_of
 from wellworn.deciding.situation import Situation
 from wellworn.deciding.talk import deed_of
@@ -101,12 +103,7 @@ def attempt(guarded: Guarded, situation: Situation, routines: Mapping[str, Routi
     if trigger is None:
         return Miss(Nearness.FAR, "no message has the words that it starts on")
     start, slots = trigger
-    called_for = (
-        start == situation.last_request_at
-        or (cast.leads and triggered)
-        or not situation.follows.isdisjoint(set(when.follows) - {"user", CONSENT})
-    )
-    near = Nearness.ENGAGED if cast.leads and dialogue.engaged else Nearness(called_for)
+    near = _nearness(when, situation, dialogue, start)
     if waits := waits and awaited_by(when, situation, going_on=near == Nearness.ENGAGED):
         return Miss(near, waits)
     found = find_inputs(routine.inputs, guarded.guards, situation, slots, matter.goals)
@@ -127,6 +124,14 @@ def attempt(guarded: Guarded, situation: Situation, routines: Mapping[str, Routi
     return _proposal(move, past, found, matter, may_write=may_write)
 
 
+def _nearness(when: When, situation: Situation, dialogue: Dialogue, start: int | None) -> Nearness:
+    if dialogue.cast.leads and dialogue.engaged:
+        return Nearness.ENGAGED
+    asked_for = start == situation.last_request_at or (dialogue.cast.leads and start is not None)
+    follows_a_call = not situation.follows.isdisjoint(set(when.follows) - {"user", CONSENT})
+    return Nearness.CALLED_FOR if asked_for or follows_a_call else Nearness.FAR
+
+
 def _proposal(move: Move, past: Transcript, found: Found, matter: Matter, *, may_write: bool) -> Proposal:
     asks = move if isinstance(move, Question | Slot | ReadBack) else None
     text = "\n\n".join([*past.unsaid, *([asks.text] if asks else [])])
@@ -145,21 +150,17 @@ def _objection(
     if not dialogue.cast.leads:
         return "" if past.current else "the user has said something that it did not ask for"
     if dialogue.engaged:
-        return dialogue.objection(reads_back=isinstance(move, ReadBack))
+        return objection_to_going_on(dialogue, reads_back=isinstance(move, ReadBack))
     if isinstance(move, Calls | Slot) and any(one.call.name in matter.goals for one in situation.fresh):
         return "the call has been made already"
     if matter.writes and any(one.write for one in situation.fresh):
         return "a write has not been reported yet"
-    if (
-        start is not None
-        and not when.guarded
-        and situation.replies
-        and situation.replies[-1].at > _possible_from(when, start, situation)
-    ):
+    replied_at = situation.replies[-1].at if situation.replies else -1
+    if start is not None and not when.guarded and replied_at > _possible_from(when, start, situation):
         return "the model has taken the matter up"
     if when.requests and start == situation.last_request_at:
         return ""
-    return dialogue.objection_to_starting(reads_back=isinstance(move, ReadBack)) if matter.writes else ""
+    return objection_to_starting(dialogue, reads_back=isinstance(move, ReadBack)) if matter.writes else ""
 
 
 def _possible_from(when: When, start: int, situation: Situation) -> int:

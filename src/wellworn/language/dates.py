@@ -461,7 +461,7 @@ def _part_beside(match: re.Match[str]) -> str | None:
     text = match.string
     beside = compiled(rf" (?:this |(?:on )?\0+ |to)?({_PART})\b").match(text, match.end())
     if beside and not compiled(r" (?:morning|afternoon|evening) [a-z]| night").match(text, match.end()):
-        return beside[1]
+        return str(beside[1])
     beside = preceded(rf"(?<!good )\b(?:to)?({_PART}),? (?:at |around |about )?\Z", text, match.start())
     return beside[1] if beside and stands_alone(text, match.end()) else None
 

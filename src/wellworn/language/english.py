@@ -49,6 +49,7 @@ THANKS = _words("appreciate bye goodbye thank thanks")
 CHANGES = _words("adjust change exchange modify replace swap switch update upgrade")
 SEVERAL = _words("all both each everything these those three two")
 PREPOSITIONS = _words("at back for from in on to using via with within")
+DIRECTIONS = {"from": "from", "into": "to", "onto": "to", "to": "to"}
 LEAD_INS = ("done!", "great", "ok", "okay", "please note that")
 CONDITIONS = _words("assuming if once provided unless until when whether")
 
@@ -86,7 +87,7 @@ OPENING_COURTESIES = (
 CLOSING_COURTESIES = ("please", "thanks", "thank you", "for me")
 PLEASANTRIES = _words(
     "additional anything ask assist assistance bye certainly day else feel free further future glad good goodbye great"
-    " happy help hesitate know let more need other please question reach sure thank today welcome wonderful"
+    " happy help hesitate know let more need nice other please question reach sure thank today welcome wonderful"
 )
 """A sentence made only of these and of function words is courtesy, and claims nothing."""
 

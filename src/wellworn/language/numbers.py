@@ -124,7 +124,7 @@ def value_of(number: str) -> Decimal:
         if word in _SCALES:
             total, group, place = total + (group or 1) * _SCALES[word], Decimal(0), Decimal(1)
         elif word in ("hundred", "dozen"):
-            group = (group or 1) * (100 if word == "hundred" else 12)
+            group = (group or Decimal(1)) * (100 if word == "hundred" else 12)
         elif word == "half":
             group += Decimal("0.5")
         elif word == "point":

@@ -22,6 +22,7 @@ from wellworn.routines.model import USER, Decision, HandOver, Input, Routine, Sa
 
 _MOST_REPLIES = 300
 """Of one occasion. The latest are used."""
+_ARTICLE = re.compile(r"\ban? \$\{(inputs\.[^{}]*)\}")
 _SETTLED = 0.9
 """The share of a write's reports that whole replies must stand for. Else one is put together from sentences."""
 
@@ -93,7 +94,7 @@ def _first_tools(replies: Sequence[tuple[Occasion, Reply]], tools: Sequence[str]
 def _by_case(chosen: Sequence[tuple[Template, list[Reply]]], constants: Limits) -> tuple[Step, ...]:
     steps: tuple[Step, ...] = (HandOver("The history has no wording for this case."),)
     for template, _ in reversed(chosen):
-        say = (Say(template.text),)
+        say = (Say(_ARTICLE.sub(r"${with_article(\1)}", template.text)),)
         condition = condition_of({name: cases for name, cases in template.limits.items() if name not in constants})
         steps = (Decision(condition, say, steps),) if condition else say
     variables = {name: value for _, covered in chosen for one in covered for name, value in one.facts.variables.items()}

@@ -97,7 +97,11 @@ class Arguments:
         best = min(ways, key=lambda way: (-len(ways[way]), len(way[1]), way), default=None)
         if best is None or len(ways[best]) < NEARLY_ALL * len(values):
             return ""
-        tools = tuple(sorted({tool for some in ways[best].values() for tool in some}))
+        used = {tool for some in ways[best].values() for tool in some}
+        # `find_member_by_phone` says who the customer is just as `find_member_by_email` does.
+        finders = {tool.partition("_by_")[0] for tool in used if "_by_" in tool and best[0] == "result"}
+        used.update(one.name for one in self.segments[0].situation.tools if one.name.partition("_by_")[0] in finders)
+        tools = tuple(sorted(used))
         return self.input(
             [name], Input(source="result" if best[0] == "result" else "arguments", tools=tools, path=".".join(best[1]))
         )

@@ -28,6 +28,8 @@ _ASTRAY_SHARE, _UNWARRANTED_SHARE = 1.2, 0.4
 """Of the cap: for the jobs that go astray in any way, and for those that offer a write which the agent never made."""
 _JOB_SHARE = 1.7
 """No single job may pass this multiple of those."""
+_JOB_BOUND = 2.3
+"""Nor may the upper bound of its share that goes astray pass this multiple of the cap."""
 _KIND_SHARES = {"read": 0.8, "reply": 0.6}
 """Each kind must stay under its share of the cap, so that neither hides behind the other. Replies get more room for
 error in the estimate: new users bring new requests, which change what the agent says more than what it reads."""
@@ -102,8 +104,8 @@ def objection(trials: Sequence[Trial], max_error: float, *, pooled: bool = False
     if wrong := sum(trial.disagreement is not None for trial in writes):
         return f"unstable: {wrong} of its {len(writes)} writes disagreed with the agent, and a write may never"
     jobs = [trial for trial in trials if trial.kind == "job"]
+    offers = [one for one in jobs if not one.failed]
     if jobs:
-        offers = [one for one in jobs if not one.failed]
         if (unwarranted := _count(offers, UNWARRANTED)) > _JOB_SHARE * _UNWARRANTED_SHARE * max_error * len(offers):
             return (
                 f"unstable: it made {len(offers)} offers, and {unwarranted} were of a write that the agent never made. "
@@ -134,6 +136,8 @@ def objection(trials: Sequence[Trial], max_error: float, *, pooled: bool = False
             f"too rare: it takes {least} {what} for {least_groups} users that it was not learned from, "
             f"and it had {len(shown)} for {groups}"
         )
+    if jobs and upper_bound(offers) > _JOB_BOUND * max_error:
+        return f"too rare: with only {len(offers)} offers to go by, up to {upper_bound(offers):.0%} may go astray"
     speaks = any(trial.kind == "reply" for trial in trials)
     if error(trials) > (_REPLY_SHARE if speaks and not jobs else _READ_SHARE) * max_error:
         return f"unstable: it disagreed with the agent on {error(trials):.0%} of {len(trials)} turns"

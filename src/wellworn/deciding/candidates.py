@@ -1,0 +1,175 @@
+"""What one turn says of one slot, and what stands for the slot after it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+
+from wellworn.deciding.cast import Turn
+from wellworn.deciding.spans import matches
+from wellworn.language import english
+from wellworn.language.kinds import kind_named
+from wellworn.language.options import is_denied, names_all, namings, tokens
+from wellworn.language.values import mentions
+from wellworn.language.words import text_of
+from wellworn.messages.model import Json
+from wellworn.routines.model import Choose, Confirm, Input
+from wellworn.routines.moves import Slot
+
+_ADDING = frozenset({"add", "also", "too", "well", "plus", "additionally"})
+REMOVING = frozenset({"drop", "exclude", "minus", "remove"})
+_THANKED = re.compile(r"(?i)\bthank(?:s| you) \Z")
+_JOINT = re.compile(r"(?i)(?:,|,? and|,? &|,? plus) (?:(?:the|my|a|an) )?")
+_AS_A_MARK = re.compile(r"(?i)\b(?:one|that|which|it)(?: \w+)? (?:with|has|had|containing|contains) [^.,;]*\Z")
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A stretch of one turn that may settle a slot."""
+
+    value: Json
+    """For a choice, the option's position."""
+    start: int
+    end: int
+    evidence: str
+    denied: bool = False
+    words: frozenset[str] = frozenset()
+
+
+def takes_several(slot: Slot) -> bool:
+    return isinstance(slot.step, Choose) and slot.step.several
+
+
+def default_of(slot: Slot) -> list[Json]:
+    """A default of a choice is an option, or the id or another field of just one."""
+    if slot.default is None or not slot.options:
+        return [] if slot.default is None else [slot.default]
+    found = []
+    for wanted in slot.default if takes_several(slot) and isinstance(slot.default, list) else [slot.default]:
+        fitting = [one for one in slot.options if one == wanted or (isinstance(one, dict) and wanted in one.values())]
+        if len(fitting) != 1:
+            return []
+        found += fitting
+    return found
+
+
+def names_excluded(slot: Slot, turn: Turn) -> bool:
+    """Whether the customer names a record that is not on offer, in words that fit none that is."""
+    found = namings(slot.labels + slot.excluded, turn.text.raw, asked=False) if slot.excluded else ()
+    offered = {one.words for one in found if one.option < len(slot.labels)}
+    return any(one.option >= len(slot.labels) and one.words not in offered and not one.denied for one in found)
+
+
+def options_in(slot: Slot, turn: Turn, *, asked: bool) -> list[Candidate]:
+    text = turn.text.raw
+    found = [
+        Candidate(one.option, one.start, one.end, one.evidence, one.denied, one.words)
+        for one in namings(slot.labels, text, asked=asked)
+        if turn.by_customer or not one.denied
+    ]
+    wanted = [one for one in found if not one.denied]
+    if not takes_several(slot):
+        sure = [one for one in wanted if one.evidence in ("id", "place")]
+        found = [one for one in found if one.denied] + (sure or wanted)
+        sure = sure or [one for one in wanted if one.evidence == "name" and not turn.by_customer]
+        # A reply that goes through the options singles out none.
+        return (
+            found if turn.by_customer else (sure or wanted) if len({one.value for one in sure or wanted}) == 1 else []
+        )
+    if isinstance(turn.step, Confirm):
+        if _removes(turn):
+            return [replace(one, denied=True) for one in wanted]
+        if found == wanted and any(one.denied for one in tokens(text)):
+            return []  # "The lid is fine, I'll keep it" does not ask for the lid.
+        if not found and not english.YES_WORDS.isdisjoint(turn.text.words[:1]):
+            return []  # "Yes, all of them" is about those that were read back.
+    if not asked:  # "the black one" may be about another thing altogether
+        found = [one for one in found if one.evidence != "detail" or isinstance(turn.step, Confirm)]
+        wanted = [one for one in found if not one.denied]
+    if turn.by_customer and not wanted and names_all(text):
+        left_out = {one.value for one in found}
+        return [Candidate(number, 0, 0, "all") for number in range(len(slot.options)) if number not in left_out]
+    return found if turn.by_customer or len({one.value for one in wanted}) < max(len(slot.options), 2) else []
+
+
+def _removes(turn: Turn) -> bool:
+    """Whether a correction only takes something off the list. To remove may also be the deed itself."""
+    verbs = REMOVING.intersection(turn.text.words).difference(turn.asked.words if turn.asked else ())
+    return bool(verbs) and not turn.text.negated and _ADDING.isdisjoint(turn.text.words)
+
+
+def is_quoted(candidate: Candidate, turn: Turn) -> bool:
+    """Whether it only stands in a line that the customer copied from the options of another question."""
+    lines = turn.question.splitlines()[1:] if isinstance(turn.step, Choose) else []
+    spans = ((turn.text.raw.find(label := line.partition(". ")[2]), len(label)) for line in lines)
+    return any(0 <= start <= candidate.start < candidate.end <= start + size for start, size in spans)
+
+
+def leaves_some_out(slot: Slot, turn: Turn, state: list[Candidate]) -> bool:
+    """Whether a message names some of several that stand, and not the others."""
+    named = {one.value for one in options_in(slot, turn, asked=False) if one.evidence != "detail"}
+    return 0 < sum(one.value in named for one in state) < len(state)
+
+
+def listed_with(turn: Turn, meant: list[Candidate], found: list[Candidate]) -> list[Candidate]:
+    """Those that are meant, and those in one list with them: "the lid and the base"."""
+    rows: list[list[Candidate]] = []
+    for one in sorted(found, key=lambda one: one.start):
+        if rows and _JOINT.fullmatch(turn.text.raw[rows[-1][-1].end : one.start]):
+            rows[-1].append(one)
+        else:
+            rows.append([one])
+    return [one for row in rows if any(one in meant for one in row) for one in row]
+
+
+def only_points(turn: Turn, candidate: Candidate) -> bool:
+    """Whether a part is named only to tell which whole is meant: "the one with the lid", "the lid one"."""
+    text = turn.text.raw
+    return bool(_AS_A_MARK.search(text[: candidate.start][-80:]) or re.match(r"(?i) one\b", text[candidate.end :]))
+
+
+def are_separate(turn: Turn, found: list[Candidate]) -> bool:
+    """Whether two values are for two requests, as in "$10 to Ann and $20 to Bo"."""
+    marked = sorted((one for one in found if one.evidence == "form"), key=lambda one: one.start)
+    between = turn.text.raw[marked[0].end : marked[-1].start] if len(marked) > 1 else ""
+    return re.search(r"(?i)\w.* and (?:then |also |another )*\Z", between) is not None
+
+
+def values_in(pattern: str, text: str, today: date | None, *, asked: bool) -> Iterator[Candidate]:
+    if kind := kind_named(pattern):
+        marked = mentions(kind, text, today=today)
+        lacking = asked and all(is_denied(text, one.start) for one in marked)
+        for one in mentions(kind, text, today=today, asked=True) if lacking else marked:
+            evidence = "form" if one in marked else "bare"
+            if kind != "name" or not _THANKED.search(text[: one.start][-12:]):
+                yield Candidate(one.value, one.start, one.end, evidence, is_denied(text, one.start))
+    else:
+        for value, start, _ in matches(Input(pattern=pattern), text):
+            yield Candidate(value, start, start + len(value), "form", is_denied(text, start))
+
+
+def standing_after(
+    slot: Slot, turn: Turn, state: list[Candidate], found: list[Candidate], unsure: bool
+) -> tuple[list[Candidate], bool]:
+    """What stands for the slot after one more turn, and whether that is in doubt."""
+    wanted = list({repr(one.value): one for one in found if not one.denied}.values())
+    denied = [one.value for one in found if one.denied]
+    kept = [one for one in state if one.value not in denied]
+    if not takes_several(slot):
+        both = [one for one in kept if any(one.value == other.value for other in wanted)]
+        state = both if len(wanted) > 1 and both else wanted or kept
+        return state, len(state) > 1
+    if not wanted:
+        return kept, unsure
+    said = turn.text.words
+    if wanted[0].evidence == "all" and "both" in said and len(slot.options) > 2:
+        return kept, len(kept) != 2
+    # Two options with the very same words, such as two lamps, are both meant only if the customer says so.
+    alike = [one.words for one in wanted if one.words]
+    unsure = len(set(alike)) < len(alike) and english.SEVERAL.isdisjoint(said)
+    before = text_of(turn.text.raw[: min(one.start for one in wanted)]).words
+    goes_on = [word for word in before if word not in english.YES_WORDS][:1] == ["and"]
+    amends = (goes_on or len(kept) < len(state)) and {"just", "only"}.isdisjoint(said)
+    if turn.by_customer and (amends or not _ADDING.isdisjoint(said)):
+        wanted += [one for one in kept if all(one.value != other.value for other in wanted)]
+    return sorted(wanted, key=lambda one: int(one.value)), unsure
