@@ -42,6 +42,7 @@ def test_a_routine_in_shadow_is_compared_and_neither_served_nor_suspended(desk, 
 
 
 def test_the_switch_stops_every_running_client_even_a_frozen_one(live, home, cli):
+    live.configure("spot_check_share = 0")  # Turns are counted while the test waits for the switch.
     with closing(Loop(home, frozen=True, poll_every=0.01)) as frozen:
         assert cli("off", "--reason", "an incident").code == 0
         eventually(lambda: frozen.decider_for(Caller("default")) == Forwarded("serving is switched off"))

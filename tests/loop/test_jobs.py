@@ -61,8 +61,15 @@ def test_the_start_of_a_job_is_checked_once_by_the_models_next_write(job, cli, s
     assert (findings(cli), job.routine("hold_parcel").state) == (found, "live")
 
 
-def test_a_job_is_checked_only_at_its_start_and_stays_out_while_that_is_open(job):
+def test_the_write_of_a_job_is_checked_and_its_read_back_is_not(job, cli):
     job.configure("spot_check_share = 0.5")
+    job.model = writing("hold_parcel")
+    assert talk(job)[:3] == ["served", "served", CHECKED]
+    assert findings(cli) == (1, 0)
+
+
+def test_a_job_stays_out_while_the_check_of_its_start_is_open(job):
+    job.configure("spot_check_share = 0.33")
     job.model = writing("hold_parcel")
     assert talk(job, 1) == ["served"] * 4
     assert talk(job, 2)[:2] == [CHECKED, CHECKED]

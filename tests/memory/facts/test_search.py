@@ -147,7 +147,7 @@ def test_a_hub_that_never_answers_is_waited_for_once(home, tmp_path, monkeypatch
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         start = [sys.executable, "-c", WITH_A_SILENT_HUB]
         runs = [subprocess.run(start, capture_output=True, text=True, timeout=120) for _ in range(2)]
-    assert [(run.stdout, "searched by words" in run.stderr) for run in runs] == [
+    assert [(run.stdout, "compared by their words" in run.stderr) for run in runs] == [
         ("I keep bees\n", True),
         ("I keep bees\n", False),
     ]
