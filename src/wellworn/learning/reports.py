@@ -187,7 +187,7 @@ def _repeats(line: _Line, other: _Line, allowed: dict[_Line, int]) -> bool:
 def _steps(lines: Sequence[_Line], always: Sequence[_Line], replies: Sequence[Reply]) -> tuple[Step, ...]:
     steps: list[Step] = []
     for line in lines:
-        say = Say(line.claim.template)
+        say = Say(line.claim.template[:1].upper() + line.claim.template[1:])
         if line.claim.limits and line not in always:
             steps.append(Decision(condition_of(line.claim.limits), (say,)))
         elif steps and isinstance(steps[-1], Say):
