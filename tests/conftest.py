@@ -15,6 +15,7 @@ The embedding model is off, so that no result depends on whether it is cached. A
 """
 
 import json
+import logging
 import os
 from contextlib import ExitStack, closing
 from typing import NamedTuple
@@ -72,6 +73,12 @@ def home(request, tmp_path, monkeypatch):
         if "module_home" not in request.fixturenames:
             _use_empty_store(request, monkeypatch, stack)
         yield folder
+
+
+@pytest.fixture(scope="module", autouse=True)
+def usual_log_level():
+    """Commands set the level for their process, which here goes on to other files of tests."""
+    logging.getLogger("wellworn").setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="module")
