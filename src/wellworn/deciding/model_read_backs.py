@@ -8,6 +8,7 @@ from collections.abc import Collection
 
 from wellworn.deciding.situation import Situation
 from wellworn.language import dates, english
+from wellworn.language.consent import AMOUNT, questions_in, without_yes_or_no
 from wellworn.language.words import Text, stem, stems, text_of
 from wellworn.messages.results import index, spelled
 from wellworn.routines.model import When
@@ -15,9 +16,7 @@ from wellworn.routines.moves import ReadBack
 
 _BARE = stems(english.ASSENT | english.FUNCTION_WORDS | english.CONSENT_CUES | english.ASKING | english.YES_WORDS)
 _IDENTIFIER = re.compile(r"(?<![\w-])(?=[\w-]{4})[\w-]*\d[\w-]*")
-_AMOUNT = re.compile(r"[$\u00a3\u20ac] ?(\d+(?:,\d{3})*(?:\.\d+)?)")
 _COUNT = re.compile(r"(?<![\w$\u00a3\u20ac.,:/#-])\d{1,3}(?= ?%|[ -][a-z])")
-_YES_OR_NO = re.compile(r"\byes\b.{0,30}?\bor\W+no\b", re.IGNORECASE)
 
 
 def is_read_back(when: When, situation: Situation) -> bool:
@@ -32,7 +31,7 @@ def is_read_back(when: When, situation: Situation) -> bool:
     if not all(reply.affirms(text_of(phrase)) for phrase in when.read_back):
         return False
     usual = text_of(" ".join((*when.read_back, *when.read_back_only))).stems | situation.returned
-    terms = {stem(word) for word in _plain(reply).words if word.isalpha()} - _BARE
+    terms = {stem(word) for word in without_yes_or_no(reply).words if word.isalpha()} - _BARE
     return _asks_only_for(reply, text_of(when.read_back[0])) and (not when.read_back_only or terms <= usual)
 
 
@@ -41,21 +40,19 @@ def stands_in_for(reply: Text, move: ReadBack, named: Collection[str], situation
     values = index(list(move.values))
     if not all(value in named or reply.affirms(text_of(value)) for value in values):
         return False
-    sums = (spelled(float(amount.replace(",", ""))) for amount in _AMOUNT.findall(reply.raw))
+    sums = (spelled(float(amount.replace(",", ""))) for amount in AMOUNT.findall(reply.raw))
     counts = {str(dates.NUMBER_WORDS[word]) for word in text_of(usual).words if word in dates.NUMBER_WORDS}
     counts |= {*text_of(move.text).words, *(word for one in named for word in text_of(one).words)}
     figures = [*sums, *(count for count in _COUNT.findall(reply.raw) if count not in counts | situation.returned)]
     return all(_belongs(one, {*values, *named}, situation) for one in figures) and not _names_others(reply, values)
 
 
-def _plain(text: Text) -> Text:
-    return text_of(_YES_OR_NO.sub("", text.raw))
-
-
 def _asks_only_for(reply: Text, deed: Text) -> bool:
     """Whether all that a reply asks is consent to this deed: by name, or with a bare "Shall I go ahead?"."""
-    asking = (one for one in reply.sentences if one.is_question or "confirm" in one.words)
-    return all(_plain(one).content <= _BARE or (one.affirms(deed) and "before" not in one.words) for one in asking)
+    asking = questions_in(reply)
+    return all(
+        without_yes_or_no(one).content <= _BARE or (one.affirms(deed) and "before" not in one.words) for one in asking
+    )
 
 
 def _belongs(figure: str, agreed: set[str], situation: Situation) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from types import MappingProxyType
 
-from wellworn.deciding.cast import cast_of
+from wellworn.deciding.cast import Cast, cast_of
 from wellworn.deciding.dialogue import Dialogue
 from wellworn.deciding.inputs import Found, find_inputs
 from wellworn.deciding.matter import Matter, matter_of
@@ -99,7 +99,7 @@ def attempt(guarded: Guarded, situation: Situation, routines: Mapping[str, Routi
         return Miss(Nearness.FAR, waits)
     matter = matter_of(routine, cast, situation)
     dialogue = Dialogue(guarded, cast, matter.turns, situation)
-    trigger = _trigger(routine, when, situation, matter) if triggered else (None, {})
+    trigger = _trigger(routine, when, situation, cast, matter) if triggered else (None, {})
     if trigger is None:
         return Miss(Nearness.FAR, "no message has the words that it starts on")
     start, slots = trigger
@@ -197,10 +197,12 @@ def awaited_by(when: When, situation: Situation, *, going_on: bool = False) -> s
     return ""
 
 
-def _trigger(routine: Routine, when: When, situation: Situation, matter: Matter) -> tuple[int, JsonObject] | None:
+def _trigger(
+    routine: Routine, when: When, situation: Situation, cast: Cast, matter: Matter
+) -> tuple[int, JsonObject] | None:
     """The latest message of the user that sets the routine off, and its slots. An answer to the routine never does."""
     # A request for a deed has been met by a write that does the like, whichever tool made it.
-    deeds = {deed_of(goal) for goal in matter.goals} if cast_of(routine).leads and matter.writes else set()
+    deeds = {deed_of(goal) for goal in matter.goals} if cast.leads and matter.writes else set()
     done = (one.at for one in situation.exchanges if one.at == matter.stale and deed_of(one.call.name) in deeds)
     met = max([matter.start, *done])
     answers = {turn.at for turn in matter.turns if turn.step}

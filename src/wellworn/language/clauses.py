@@ -8,12 +8,10 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
+from wellworn.language.english import word_set
+
 Kind = Literal["yes", "okay", "content", "courtesy", "link"]
 """`okay` may only acknowledge. `content` ("it's fine", "that's all") declines as often as it agrees."""
-
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
 
 
 def _pairs(text: str) -> dict[str, str]:
@@ -31,7 +29,7 @@ def _slips(word: str) -> Iterator[str]:
             yield word[:at] + word[at + 1 :]
 
 
-_OFTEN_MISTYPED = _words(
+_OFTEN_MISTYPED = word_set(
     "absolutely ahead confirm confirmed correct definitely everything exactly good great okay perfect please proceed"
     " right sounds thanks that works yeah yes"
 )
@@ -54,7 +52,7 @@ _SPELLINGS = {
 }
 _MARKS = {"!": ".", "\n": ".", ";": ",", ":": ",", "\u2013": ",", "\u2014": ",", "-": ",", "\u2026": "."}
 _CONTRACTIONS = {"ll": "will", "d": "would", "m": "am", "re": "are", "ve": "have"}
-_TAKE_IS = _words("everything he here how she that there what when where who")
+_TAKE_IS = word_set("everything he here how she that there what when where who")
 _SMILES = re.compile(r"[:;]-?[)D](?!\w)|[\U0001f44d\U0001f44c\U0001f642\U0001f60a\U0001f600\U0001f64f\u2705\u2714]")
 _SILENT = re.compile(r"[\"*#_`\u201c\u201d\ufe0f\U0001f3fb-\U0001f3ff]|(?<![^\W_])'|'(?![^\W_])|(?<=[a-z])-(?=[a-z])")
 _TOKEN = re.compile(
@@ -98,38 +96,38 @@ def _formula(source: str) -> re.Pattern[str]:
     return re.compile(re.sub(r"\(\?P<\w+>|\(\?!|\(\?=|\{\d+,\d+\}|[\w%]+|\(|\s+", translate, source))
 
 
-DETERMINERS = _words("a an the my our your this that these those")
-PRONOUNS = _words("it them me us")
-PREPOSITIONS = _words("at by for from in into of on onto to using via with")
-WHOLES = _words("all both everything")
-DEED_NOUNS = _words(
+DETERMINERS = word_set("a an the my our your this that these those")
+PRONOUNS = word_set("it them me us")
+PREPOSITIONS = word_set("at by for from in into of on onto to using via with")
+WHOLES = word_set("all both everything")
+DEED_NOUNS = word_set(
     "action actions change changes detail details modification modifications plan process request requests"
     " transaction update updates"
 )
 """What any deed may be called."""
-THINGS = _words("item items thing things")
-FILLERS = _words("ending id number")
+THINGS = word_set("item items thing things")
+FILLERS = word_set("ending id number")
 """Words that introduce a figure, and add nothing to it."""
-LIGHT_VERBS = _words(
+LIGHT_VERBS = word_set(
     "apply arrange complete do execute finalise finalize finish get handle have initiate issue make place process put"
     " receive send start submit use"
 )
 """Verbs that leave it to their object to say what is done."""
-FINISHING_VERBS = _words("arrange complete do execute finalise finalize finish make place process submit")
+FINISHING_VERBS = word_set("arrange complete do execute finalise finalize finish make place process submit")
 """Those of them that need no more than "it"."""
-CONTRARY_VERBS = _words(
+CONTRARY_VERBS = word_set(
     "abort cancel close decline delay delete drop forget hold ignore keep leave pause postpone reject remove return"
     " reverse revert skip stop undo wait withdraw"
 )
 """Verbs that call a deed off, unless they are the deed."""
-RIDDING_VERBS = _words("cancel close delete remove return")
+RIDDING_VERBS = word_set("cancel close delete remove return")
 SAME_DEEDS = _pairs("book: reserve; change: amend modify update; exchange: replace swap; buy: purchase; send: transfer")
-TIMES = _words(
+TIMES = word_set(
     "monday tuesday wednesday thursday friday saturday sunday today tomorrow tonight yesterday morning afternoon"
     " evening noon midnight weekend january february march april june july august september october november december"
 )
-SPANS = _words("second minute moment hour day night week fortnight month year while")
-QUALIFIERS = _words(
+SPANS = word_set("second minute moment hour day night week fortnight month year while")
+QUALIFIERS = word_set(
     "actually after again although another assuming before besides but different either else except extra few first"
     " half however if instead last later less maybe more never next no nor not once only or other otherwise part"
     " perhaps probably provided rather rest second separately some soon still then though too unless until when"
@@ -316,7 +314,7 @@ ERRAND = _formula(
     f"|track) (?P<topic>(my|me a) W {_REST})"
 )
 """A second deed, with an object of its own."""
-BEARING = (QUALIFIERS - {"last", "next", "soon", "or", "when"}) | _words(
+BEARING = (QUALIFIERS - {"last", "next", "soon", "or", "when"}) | word_set(
     "add alternative alternatives availability better bigger cancel cancellation catch change changed cheaper"
     " cheapest choice choices choose correct decide discount earlier exchange happen happens hold hurry keep larger"
     " longer make mean means meant mind mistake modify move must necessary one ones option options penalty point"
@@ -324,9 +322,9 @@ BEARING = (QUALIFIERS - {"last", "next", "soon", "or", "when"}) | _words(
     " sooner stop supposed sure swap switch talking think undo upgrade use wait why wrong yet"
 )
 """With one of these, a question may be about whether or how to do the deed."""
-VAGUE = _words("details info information more")
+VAGUE = word_set("details info information more")
 """Asking for these, and no more, is asking about the deed."""
-CHARGES = _words("charge charged charges cost costs fee fees free pay price")
+CHARGES = word_set("charge charged charges cost costs fee fees free pay price")
 """Whether there is one of these is a condition. How much it is, is not."""
 
 REFUSAL = _formula(
@@ -357,9 +355,9 @@ WISH = _formula(
     f"|let us|please|kindly) just? (go ahead and)? (?P<verb>W) | {_I} (still|just|really)? {_WANT}"
 )
 """How a request starts, when it does not start with its verb."""
-CHOOSING_VERBS = _words("choose do get go have make pick proceed put say select send take try use")
+CHOOSING_VERBS = word_set("choose do get go have make pick proceed put say select send take try use")
 """Verbs with which people give an answer: "let's go with the blue one"."""
-REQUEST_VERBS = _words("call check connect email explain find fix give help look remind renew show tell text track")
+REQUEST_VERBS = word_set("call check connect email explain find fix give help look remind renew show tell text track")
 
 ASKS_FOR_YES = _formula(
     f"(({_SEEMS}|is (that|this|it|everything) all?) {_GOOD} | (that|this|it) (work|suit)"

@@ -563,7 +563,7 @@ class _Reading:
         """Whether a question has a topic, and one that is not the deed's own terms."""
         asked, text = self.asked, spaced(words)
         is_closed = clauses.CLOSED.match(text) is not None
-        asks_again = "how much" in text and any(_AMOUNT.match(word) for word in asked.words)
+        asks_again = "how much" in text and any(AMOUNT.match(word) for word in asked.words)
         if asks_again or _holds(text, clauses.HOW_IT_IS_DONE):
             return False
         for before, word in pairwise(["", *words]):
@@ -583,7 +583,7 @@ class _Reading:
 
 
 _CUES = stems(english.CONSENT_CUES)
-_AMOUNT = re.compile(r"[$\u00a3\u20ac] ?(\d+(?:,\d{3})*(?:\.\d+)?)")
+AMOUNT = re.compile(r"[$\u00a3\u20ac] ?(\d+(?:,\d{3})*(?:\.\d+)?)")
 _YES_OR_NO = re.compile(r"\byes\b.{0,30}?\bor\W+no\b", re.IGNORECASE)
 
 
@@ -591,8 +591,8 @@ _YES_OR_NO = re.compile(r"\byes\b.{0,30}?\bor\W+no\b", re.IGNORECASE)
 def asks_consent(reply: str) -> bool:
     """Whether a reply asks for a yes, and not for a choice or for details."""
     text = text_of(reply)
-    asking = _asking(text) or [one for one in text.sentences if "confirmation" in one.words]
-    offers_choice = any("or" in text_of(_YES_OR_NO.sub("", one.raw)).stems for one in asking)
+    asking = questions_in(text) or [one for one in text.sentences if "confirmation" in one.words]
+    offers_choice = any("or" in without_yes_or_no(one).stems for one in asking)
     asks_details = any(one.is_question and one.words[0] in english.QUESTION_WORDS for one in asking)
     return any(map(_asks_for_yes, asking)) and not offers_choice and not asks_details
 
@@ -602,5 +602,10 @@ def _asks_for_yes(sentence: Text) -> bool:
     return cued or _holds(spaced(tokens(sentence.raw)), clauses.ASKS_FOR_YES)
 
 
-def _asking(reply: Text) -> list[Text]:
+def without_yes_or_no(text: Text) -> Text:
+    return text_of(_YES_OR_NO.sub("", text.raw))
+
+
+def questions_in(reply: Text) -> list[Text]:
+    """A request to confirm counts as one."""
     return [one for one in reply.sentences if one.is_question or "confirm" in one.words]

@@ -164,11 +164,11 @@ def _parts(moment: str) -> tuple[str, ...]:
 
 # Days in free text
 
-_ORDINALS = _in_order(
+ORDINALS = _in_order(
     "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth fifteenth"
     " sixteenth seventeenth eighteenth nineteenth twentieth"
 )
-_NTH = {word: value for value, word in enumerate(_ORDINALS, 1)} | {"thirtieth": 30}
+_NTH = {word: value for value, word in enumerate(ORDINALS, 1)} | {"thirtieth": 30}
 _MERIDIEM = r"[ap](?:\. ?m\b\.?| ?m\b)"
 _O_CLOCK = r"o ?['\"`\u201d]? ?clock\b"
 _ANY_DAY = (

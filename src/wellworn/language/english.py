@@ -1,77 +1,77 @@
 """General knowledge of English, as data. Nothing here belongs to any line of business."""
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-READ_VERBS = _words(
+READ_VERBS = word_set(
     "browse calculate check compare compute count describe estimate fetch find get glob grep inspect list look lookup"
     " peek preview read retrieve search show think view"
 )
-WRITE_VERBS = _words(
+WRITE_VERBS = word_set(
     "activate add append apply approve archive assign cancel clear close commit confirm consume create deactivate"
     " delete deploy disable drop edit enable execute increment insert kill mark merge modify move patch pay pop"
     " publish purge put register reject remove rename replace reserve reset restart revoke save send set submit"
     " subscribe toggle unsubscribe update upload upsert void write"
 )
-WRITE_VERBS_OR_NOUNS = _words(
+WRITE_VERBS_OR_NOUNS = word_set(
     "book charge deposit exchange forward issue lock post refund reply return run schedule start stop transfer"
 )
 DEEDS = WRITE_VERBS | WRITE_VERBS_OR_NOUNS
-ID_WORDS = _words("code id no number ref reference")
-READ_VERBS_OR_NOUNS = _words("check count estimate list preview view")
+ID_WORDS = word_set("code id no number ref reference")
+READ_VERBS_OR_NOUNS = word_set("check count estimate list preview view")
 """At the end of a name, these may be what another verb acts on."""
 WRITE_PHRASES = frozenset({("check", "in"), ("check", "out"), ("check", "off"), ("get", "new"), ("get", "next")})
-CONJUNCTIONS = _words("and or then")
+CONJUNCTIONS = word_set("and or then")
 
-FUNCTION_WORDS = _words(
+FUNCTION_WORDS = word_set(
     "a about after all also am an and any are as at be because been before being both but by can could d did do does"
     " for from had has have he her here him his how i if in into is it its just ll m may me might must my of on once"
     " or our out over re s shall she should so some such t than that the their them then there these they this those"
     " to too up us ve very was we well were what when where which while who whose why will with would you your yours"
 )
-NEGATIONS = _words("cannot neither never no none nor not nothing unable unfortunately without")
+NEGATIONS = word_set("cannot neither never no none nor not nothing unable unfortunately without")
 """A word that ends in n't is read as "not"."""
-QUESTION_WORDS = _words("how what where which why")
+QUESTION_WORDS = word_set("how what where which why")
 INQUIRIES = QUESTION_WORDS | {"when", "who", "whether"}
-PEOPLE_IN_CHARGE = _words("human manager operator representative supervisor")
-POSSESSIVES = _words("her his my our s their")
-ADDITIONS = _words("additionally also another both but next other plus regarding")
-OTHER_PEOPLE = _words(
+PEOPLE_IN_CHARGE = word_set("human manager operator representative supervisor")
+POSSESSIVES = word_set("her his my our s their")
+ADDITIONS = word_set("additionally also another both but next other plus regarding")
+OTHER_PEOPLE = word_set(
     "aunt boss boyfriend brother client colleague cousin coworker dad daughter else father friend girlfriend"
     " grandfather grandmother he her his husband mom mother mum neighbor neighbour partner roommate she sister"
     " somebody someone son their uncle wife"
 )
 """A value that follows one of these in its sentence may be another person's."""
-EVERY = _words("all both each every everything few multiple several some two")
-THANKS = _words("appreciate bye goodbye thank thanks")
-CHANGES = _words("adjust change exchange modify replace swap switch update upgrade")
-SEVERAL = _words("all both each everything these those three two")
-PREPOSITIONS = _words("at back for from in on to using via with within")
+EVERY = word_set("all both each every everything few multiple several some two")
+THANKS = word_set("appreciate bye goodbye thank thanks")
+CHANGES = word_set("adjust change exchange modify replace swap switch update upgrade")
+SEVERAL = word_set("all both each everything these those three two")
+PREPOSITIONS = word_set("at back for from in on to using via with within")
 DIRECTIONS = {"from": "from", "into": "to", "onto": "to", "to": "to"}
 LEAD_INS = ("done!", "great", "ok", "okay", "please note that")
-CONDITIONS = _words("assuming if once provided unless until when whether")
+CONDITIONS = word_set("assuming if once provided unless until when whether")
 
-YES_WORDS = _words("absolutely affirmative agreed confirm confirmed correct ok okay proceed sure yeah yep yes yup")
-ASSENT = _words(
+YES_WORDS = word_set("absolutely affirmative agreed confirm confirmed correct ok okay proceed sure yeah yep yes yup")
+ASSENT = word_set(
     "accurate agree ahead appreciate assistance continue details everything exactly fine go good great help let like"
     " look much need now perfect please process right sound thank want work"
 )
 """What a plain yes may hold besides the yes itself, function words, and words of the question that it answers."""
-RESERVATIONS = _words(
+RESERVATIONS = word_set(
     "actually additionally after also although another assuming before besides but change different else except first"
     " hold however if instead just later may maybe me might only or other perhaps plus provided rather should stop"
     " then though too unless until wait when whether"
 )
 """Words that make a yes something other than plain."""
-ASKING = _words("action answer reply request say")
+ASKING = word_set("action answer reply request say")
 """Words that ask for a yes without saying to what."""
-CONSENT_CUES = _words("ahead confirm correct like ok okay proceed right shall should sure want yes")
+CONSENT_CUES = word_set("ahead confirm correct like ok okay proceed right shall should sure want yes")
 """One of these makes a question a request for consent."""
 
 OPENING_COURTESIES = (
-    *_words("hello hey hi kindly please"),
+    *word_set("hello hey hi kindly please"),
     "can you",
     "could you",
     "good afternoon",
@@ -85,13 +85,13 @@ OPENING_COURTESIES = (
     "would you",
 )
 CLOSING_COURTESIES = ("please", "thanks", "thank you", "for me")
-PLEASANTRIES = _words(
+PLEASANTRIES = word_set(
     "additional anything ask assist assistance bye certainly day else feel free further future glad good goodbye great"
     " happy help hesitate know let more need nice other please question reach sure thank today welcome wonderful"
 )
 """A sentence made only of these and of function words is courtesy, and claims nothing."""
 
-WISHES = _words("enjoy luck welcome")
+WISHES = word_set("enjoy luck welcome")
 """A short sentence with one of these is courtesy too, whatever it wishes."""
 OBLIGING = (
     "I'm glad I could",
@@ -135,14 +135,14 @@ FAILURE_PHRASES = (
     "could not",
     "no such",
 )
-BACK_REFERENCES = _words(
+BACK_REFERENCES = word_set(
     "additionally also alternatively and both but however it otherwise that therefore these they this those which"
 )
 """A sentence that starts with one of these makes no sense without the one before it."""
-REQUEST_VERBS = _words("give please provide share tell")
+REQUEST_VERBS = word_set("give please provide share tell")
 SYNONYMS = tuple(
     map(
-        _words,
+        word_set,
         (
             "assist assistance help",
             "authenticate identify verify verification",
@@ -152,4 +152,4 @@ SYNONYMS = tuple(
         ),
     )
 )
-GREETINGS = _words("hello hey hi sorry")
+GREETINGS = word_set("hello hey hi sorry")

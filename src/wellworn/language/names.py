@@ -9,16 +9,12 @@ from collections.abc import Iterator
 from functools import cache
 
 from wellworn.language import dates, english
+from wellworn.language.english import word_set
 from wellworn.language.everyday import EVERYDAY
 from wellworn.language.numbers import Clarity, Reading, compiled, preceded
 from wellworn.language.words import stem
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_RELATIONS = (english.OTHER_PEOPLE - english.FUNCTION_WORDS) | _words(
+_RELATIONS = (english.OTHER_PEOPLE - english.FUNCTION_WORDS) | word_set(
     "buddy child family fiance fiancee grandma grandpa kid landlord manager nephew niece parent parents sibling spouse"
 )
 _NEVER = (
@@ -29,7 +25,7 @@ _NEVER = (
     | english.GREETINGS
     | _RELATIONS
     | {*dates.WEEKDAYS, *dates.NUMBER_WORDS}
-    | _words("""
+    | word_set("""
     absolutely again ah alright anybody anyone anything anyway anywhere asap awesome btw cant certainly cheers cool
     correct definitely didnt doesnt dont dunno each either er every everybody everyone everything exactly excellent fine
     fyi goodness gosh hers herself himself hm hmm hmmm huh id idk ids im isnt ive kindly lets lol meh mine myself nah
@@ -39,7 +35,7 @@ _NEVER = (
     """)
 )
 """Words that are no name however they are written."""
-_ORDINARY = _words("""
+_ORDINARY = word_set("""
     above account accurate across address affirmative afraid afternoon against age agent agree alternative amazing
     amount apologize apology appointment area assist assume available bad balance base basic bother brilliant busy call
     card care case cash cheap check choice close code confirm confuse contact cost course credit customer date deal dear
@@ -54,21 +50,21 @@ _ORDINARY = _words("""
     third thought ticket tired total town trouble true type uncertain understood unknown upon used user various visit
     weekend went withdraw woman wonder wonderful worry worse year
 """)
-_ALSO_NAMES = _words("""
+_ALSO_NAMES = word_set("""
     april august bill buddy early fair great high hope june las little long los mark may middle new old page rose view
     will
 """)
 """Ordinary words that are names, or parts of names."""
-_PARTICLES = _words("al bin da de del della den der di dos du el ibn la le upon van von y")
-_TITLES = _words("dr ft miss mr mrs ms mt prof st")
-_BEFORE_A_NAME = _RELATIONS | _words("""
+_PARTICLES = word_set("al bin da de del della den der di dos du el ibn la le upon van von y")
+_TITLES = word_set("dr ft miss mr mrs ms mt prof st")
+_BEFORE_A_NAME = _RELATIONS | word_set("""
     about actually am and around at be call called choose for from go hello hey hi i'm im in is it's its just like maybe
     me mean meant name name's named near not of oh ok okay or pay please prefer probably say send sure that's thats to
     try uh um under use want well with yeah yes
 """)
-_DESCRIBING = _words("buddy early fair great high las little long los middle new old page view")
+_DESCRIBING = word_set("buddy early fair great high las little long los middle new old page view")
 """Those of them that are no name by themselves."""
-_VERBS_AFTER = _words("and can could gets has here is needs or please should wants was will works would")
+_VERBS_AFTER = word_set("and can could gets has here is needs or please should wants was will works would")
 
 _WORD = r"(?<![\w@#/])[^\W\d_](?:[^\W\d_]|[\u0300-\u036f]|[-'\u2019](?![sS]\b)(?=[^\W\d_]))*+(?![\w@/])"
 _CONTRACTION = r"(?i)['\u2019](?:t|d|m|ll|re|ve)$"

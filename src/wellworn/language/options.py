@@ -17,7 +17,7 @@ _EVIDENCE: tuple[Evidence, ...] = ("place", "id", "name", "detail", "word")
 _TOKEN = re.compile(r"[^\W_]+(?:(?:\.(?=\d)|['\u2019](?=t\b))[^\W_]+)?|[.,;:!?()\n\u2014]")
 _JOINED_ID = re.compile(r"\b[A-Za-z]{1,12}[-_]\d{3,}\b")
 _PART_END = re.compile(r"[,;:()]\s*|\s[-\u2013\u2014]\s")
-_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+_ORDINALS = dates.ORDINALS[:10]
 _COUNT = rf"(?:\d\d?|{'|'.join(dates.NUMBER_WORDS)})"
 _PLACES = re.compile(
     rf"(?:\b(?:numbers?|options?|choices?|nos?\.|nr\.?) ?#?|(?<!\w)#)"

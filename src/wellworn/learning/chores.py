@@ -23,7 +23,7 @@ from wellworn.messages.effects import Effect
 from wellworn.messages.model import Json
 from wellworn.routines import model
 from wellworn.routines.model import Input, InputType, Routine, Step
-from wellworn.routines.templates import escape, expressions, variables
+from wellworn.routines.templates import expressions, literal, variables
 from wellworn.routines.values import type_of
 
 _SUMMARY, _ITEM = "summary", "item"
@@ -181,7 +181,7 @@ class _Writer:
             if count >= enough and (count > repeats or (count == repeats and constant and isinstance(constant, str))):
                 return template
             if repeats == len(samples):
-                return _literal(constant)
+                return literal(constant)
         if all(isinstance(value, dict) for _, value in samples):
             keys, count = Counter(frozenset(value) for _, value in samples).most_common(1)[0]
             if count >= enough:
@@ -218,14 +218,6 @@ def _commonest(samples: _Samples) -> tuple[Json, int]:
     spelling, count = Counter(spellings).most_common(1)[0]
     sharing = users(scope for (scope, _), one in zip(samples, spellings, strict=True) if one == spelling)
     return json.loads(spelling), count if sharing >= FEWEST_GROUPS else 0
-
-
-def _literal(value: Json) -> Json:
-    if isinstance(value, dict):
-        return {key: _literal(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [_literal(inner) for inner in value]
-    return escape(value) if isinstance(value, str) else value
 
 
 def _speeches(scopes: Sequence[Scope]) -> list[tuple[Scope, Speech]]:

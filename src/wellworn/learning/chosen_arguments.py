@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from wellworn.learning.choices import Label, Pick, label_of, preconditions
 from wellworn.learning.drafts import access, noun_of, plural
-from wellworn.learning.episodes import FEWEST_GROUPS
+from wellworn.learning.episodes import FEWEST_GROUPS, users
 from wellworn.learning.segments import Segment
 from wellworn.learning.slots import (
     MOST,
@@ -15,7 +15,6 @@ from wellworn.learning.slots import (
     Arguments,
     Value,
     as_list,
-    count_users,
     names_an_option,
     places_of,
     thing_of,
@@ -111,7 +110,7 @@ def _among_listed(
     default = _usual_record(job, name, key, picks, homes) if key else ""
     others = [one for one in picks if not default or job.value(one.segment, default) != one.chosen[0][key]]
     tests = preconditions(ONE, picks)
-    if default and count_users([one.segment for one in others]) < FEWEST_GROUPS - 1:
+    if default and users(one.segment for one in others) < FEWEST_GROUPS - 1:
         tests.append(f"{access(ONE, [key])} == {default}")
     elif default:
         rest = [
@@ -145,12 +144,12 @@ def _usual_record(job: Arguments, name: str, key: str, picks: Sequence[Pick], ho
             one.segment, [value_or_none(label.in_list(ITEM), {ITEM: it}) or "" for it in one.options]
         )
     ]
-    unsaid = unsaid if count_users([one.segment for one in unsaid]) >= FEWEST_GROUPS else list(picks)
+    unsaid = unsaid if users(one.segment for one in unsaid) >= FEWEST_GROUPS else list(picks)
     for tool, path in homes:
         for holder in (one for one in job.values if one.tool == tool):
             expression = "[0]".join(access(holder.var if not at else "", part) for at, part in enumerate(_split(path)))
             right = [one.segment for one in unsaid if job.value(one.segment, expression) == one.chosen[0][key]]
-            if count_users(right) >= FEWEST_GROUPS - 1 and len(right) >= USUAL * len(unsaid):
+            if users(right) >= FEWEST_GROUPS - 1 and len(right) >= USUAL * len(unsaid):
                 return expression
     return ""
 
@@ -158,7 +157,7 @@ def _usual_record(job: Arguments, name: str, key: str, picks: Sequence[Pick], ho
 def _choose(
     job: Arguments, name: str, key: str, among: str, picks: Sequence[Pick], *, tool: str = "", default: str = ""
 ) -> bool:
-    if count_users([one.segment for one in picks]) < FEWEST_GROUPS:
+    if users(one.segment for one in picks) < FEWEST_GROUPS:
         return False
     several = isinstance(job.segments[0].arguments[name], list)
     noun = noun_of(name).removesuffix(" name") if key else noun_of(name)

@@ -10,7 +10,7 @@ from wellworn.deciding.features import SAID, UNMET, UNPROMPTED, fields_of
 from wellworn.deciding.proposals import Proposal, awaited_by, propose
 from wellworn.deciding.spans import user_spans
 from wellworn.learning.drafts import Draft, identifier
-from wellworn.learning.episodes import FEWEST_GROUPS, Episode, Moment
+from wellworn.learning.episodes import FEWEST_GROUPS, Episode, Moment, users
 from wellworn.learning.fitting import Example, Fitter
 from wellworn.learning.rehearsal import Rehearsal
 from wellworn.learning.replies import Occasion
@@ -115,7 +115,7 @@ class GuardLearner:
         return {
             key: self._fitter.fit(found, vocabulary, _SLOT_THRESHOLD, None, _SLOT_LEANINGS, stiffness=_SLOT_STIFFNESS)
             for key, found in examples.items()
-            if len({one.group for one in found}) >= FEWEST_GROUPS
+            if users(found) >= FEWEST_GROUPS
         }
 
     def _starts(

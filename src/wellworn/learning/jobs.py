@@ -9,13 +9,13 @@ from wellworn.language import dates, english
 from wellworn.language.words import name_words, stem, stems, text_of, verb_of
 from wellworn.learning.arguments import arguments_of
 from wellworn.learning.drafts import Draft, deed_phrase, identifier, listed, noun_of, spaced
-from wellworn.learning.episodes import FEWEST_GROUPS, Episode
+from wellworn.learning.episodes import FEWEST_GROUPS, Episode, users
 from wellworn.learning.names import job_name
 from wellworn.learning.order import always_after
 from wellworn.learning.questions import question_for, read_back
 from wellworn.learning.reports import with_names
 from wellworn.learning.segments import Segment
-from wellworn.learning.slots import Arguments, Value, count_users
+from wellworn.learning.slots import Arguments, Value
 from wellworn.learning.vocabulary import Vocabulary
 from wellworn.messages.effects import Effect
 from wellworn.routines.guards import Guarded
@@ -60,9 +60,9 @@ def job_drafts(
         names = Counter(frozenset(one.arguments) for one in found).most_common(1)[0][0]
         usual = [one for one in found if one.arguments.keys() == names and not one.exchange.failed]
         good = [one for one in usual if one.teaches]
-        good = (good if count_users(good) >= FEWEST_GROUPS else usual)[-_MOST_SEGMENTS:]
+        good = (good if users(good) >= FEWEST_GROUPS else usual)[-_MOST_SEGMENTS:]
         talked_over = sum(bool(one.replies) for one in good) >= _TALKED_OVER * len(good)
-        if count_users(good) < FEWEST_GROUPS or not (found[0].exchange.write or talked_over):
+        if users(good) < FEWEST_GROUPS or not (found[0].exchange.write or talked_over):
             continue
         arguments = arguments_of(good, [one for one in found if one.exchange.failed])
         if found[0].exchange.write or _answers_a_question(arguments):
@@ -186,7 +186,7 @@ def _mentions(
         word for it in segments for word in frozenset[str]().union(*(one.text.content for one in it.replies[-2:]))
     )
     alike = stems(english.CHANGES) if verb in english.CHANGES else frozenset()
-    enough = max(FEWEST_GROUPS + 1, 0.1 * count_users(segments))
+    enough = max(FEWEST_GROUPS + 1, 0.1 * users(segments))
     telling = [
         word
         for word in right

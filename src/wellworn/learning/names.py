@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import chain, count
 
 from wellworn.deciding.requests import SLOT
-from wellworn.language import english
+from wellworn.language import dates, english
 from wellworn.language.everyday import EVERYDAY
 from wellworn.language.words import name_words, stem, text_of
 from wellworn.learning.drafts import Draft, deed_phrase, identifier, listed, spaced
@@ -15,7 +15,7 @@ from wellworn.learning.segments import Segment
 from wellworn.routines.model import Routine, called_tools
 
 _LED = re.compile(r"\b(about|at|by|for|from|in|on|since|to|with) '?\{(\w+)")
-_ORDINALS = ("second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+_ORDINALS = dates.ORDINALS[1:10]
 
 
 def fresh(names: Sequence[str], taken: Collection[str]) -> str:

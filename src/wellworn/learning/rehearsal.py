@@ -62,13 +62,13 @@ class Rehearsal:
 
     def _was_typed(self, slot: Slot) -> bool:
         """A customer who never spelled a value out meant one that is on record, and would resent being asked for it."""
-        if not isinstance(slot.step, Collect) or not (kind := kind_named(slot.step.pattern)) or kind != "postal":
+        if not isinstance(slot.step, Collect) or kind_named(slot.step.pattern) != "postal":
             return True
         said = (one.text.raw for one in self.moment.episode.whole.requests)
         return any(
             found.value["street"] in self.goal.call.arguments.values()
             for text in said
-            for found in mentions(kind, text)
+            for found in mentions("postal", text)
         )
 
     def consent(self, move: ReadBack) -> bool | None:

@@ -11,7 +11,7 @@ from wellworn.language.words import name_words, stem, text_of
 from wellworn.learning.checks import brief_signs
 from wellworn.learning.claims import TELLS_OF_A_DEED, Claim, Claims, condition_of
 from wellworn.learning.drafts import access, deed_phrase
-from wellworn.learning.episodes import FEWEST_GROUPS
+from wellworn.learning.episodes import FEWEST_GROUPS, users
 from wellworn.learning.facts import RESULT, SENT
 from wellworn.learning.templates import proposes_a_write
 from wellworn.learning.vocabulary import Vocabulary
@@ -51,7 +51,7 @@ def report_steps(replies: Sequence[Reply], vocabulary: Vocabulary) -> tuple[Step
     """Steps over `inputs.result` and `inputs.sent`, which check that the write went as usual and tell of it."""
     checks = _checks(replies)
     replies = [one for one in replies if checks and all(one.holds(check) for check in checks)][-_MOST_REPLIES:]
-    if len({one.group for one in replies}) < FEWEST_GROUPS:
+    if users(replies) < FEWEST_GROUPS:
         return ()
     claims = Claims(replies, vocabulary)
     lines = sorted(
@@ -95,10 +95,11 @@ def report_steps(replies: Sequence[Reply], vocabulary: Vocabulary) -> tuple[Step
     score = agreed(chosen)
     while len(chosen) < _MOST_LINES:
         fresh = [one for one in others if not any(_repeats(one, it, allowed) for it in chosen)]
-        best = max(fresh, key=lambda line: agreed([*chosen, line]), default=None)
-        if best is None or agreed([*chosen, best]) <= score:
+        scores = {line: agreed([*chosen, line]) for line in fresh}
+        best = max(scores, key=scores.__getitem__, default=None)
+        if best is None or scores[best] <= score:
             break
-        score = agreed(chosen := [*chosen, best])
+        chosen, score = [*chosen, best], scores[best]
     closing = next(
         (one for one in always if one.sentence.point.courtesy and one.place == 1 and one.claim.support >= 2 * _USUAL),
         None,

@@ -9,7 +9,7 @@ from wellworn.deciding.situation import Exchange
 from wellworn.language.options import namings
 from wellworn.learning.choices import Label
 from wellworn.learning.drafts import identifier, plural, subject_of
-from wellworn.learning.episodes import FEWEST_GROUPS
+from wellworn.learning.episodes import FEWEST_GROUPS, users
 from wellworn.learning.origins import origins_of
 from wellworn.learning.segments import Segment
 from wellworn.messages.model import Json, JsonObject
@@ -62,7 +62,7 @@ class Arguments:
 
     def share(self, test: Callable[[Segment], bool]) -> float:
         passed = [one for one in self.segments if test(one)]
-        return len(passed) / len(self.segments) if count_users(passed) >= FEWEST_GROUPS else 0.0
+        return len(passed) / len(self.segments) if users(passed) >= FEWEST_GROUPS else 0.0
 
     def input(self, words: Sequence[str], wanted: Input) -> str:
         name = next((name for name, one in self.inputs.items() if one == wanted), None)
@@ -121,10 +121,6 @@ class Arguments:
                 yield from [replace(loop, steps=steps)] if outer.step.several else steps
             elif value.step:
                 yield value.step
-
-
-def count_users(segments: Sequence[Segment]) -> int:
-    return len({one.group for one in segments})
 
 
 def as_list(value: Json) -> list[Json]:

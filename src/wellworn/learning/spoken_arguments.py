@@ -6,10 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from wellworn.language.addresses import PARTS
 from wellworn.language.options import namings
 from wellworn.language.values import Mention, mentions, region_code
 from wellworn.learning.drafts import noun_of
-from wellworn.learning.episodes import FEWEST_GROUPS
+from wellworn.learning.episodes import FEWEST_GROUPS, users
 from wellworn.learning.segments import Segment
 from wellworn.learning.shapes import Sample, shape_of
 from wellworn.learning.slots import (
@@ -19,7 +20,6 @@ from wellworn.learning.slots import (
     USUAL,
     Arguments,
     Value,
-    count_users,
     names_an_option,
 )
 from wellworn.messages.model import Json, JsonObject
@@ -39,7 +39,6 @@ _KINDS = {
 }
 """The kinds that `collect` takes, and how each looks as an argument."""
 _SHOWN = {"date": "say_day({})", "time": "say_time({})"}
-_POSTAL = ("street", "unit", "city", "region", "postcode", "country")
 
 
 def known_value(job: Arguments, name: str) -> bool:
@@ -77,15 +76,15 @@ def allowed_values(job: Arguments, name: str) -> list[Json]:
     )
     if isinstance(allowed, list) and all(isinstance(one, str) for one in allowed):
         return allowed
-    users: dict[str, set[str]] = defaultdict(set)
+    groups: dict[str, set[str]] = defaultdict(set)
     for one in job.segments:
         if isinstance(value := one.arguments[name], str) and not any(map(str.isdigit, value)) and "@" not in value:
-            users[value].add(one.group)
+            groups[value].add(one.group)
     prompt, said = (
         " ".join(segment.situation.prompt),
         " ".join(it.text.raw for one in job.segments for it in one.said),
     )
-    found = sorted(value for value, some in users.items() if value and (len(some) >= FEWEST_GROUPS or value in prompt))
+    found = sorted(value for value, some in groups.items() if value and (len(some) >= FEWEST_GROUPS or value in prompt))
     # People write a name with its capital, and a kind of thing as they please.
     names = [one for one in found if one[0].isupper() and one not in prompt]
     as_named = sum(said.count(one) for one in names) > NEARLY_ALL * sum(
@@ -96,14 +95,14 @@ def allowed_values(job: Arguments, name: str) -> list[Json]:
 
 def _default(job: Arguments, name: str, unsaid: Sequence[Segment]) -> Json:
     """What the agent took where the customer named nothing: its last value for this argument, or a fixed one."""
-    rare = count_users(unsaid) < FEWEST_GROUPS or len(unsaid) < 0.05 * len(job.segments)
+    rare = users(unsaid) < FEWEST_GROUPS or len(unsaid) < 0.05 * len(job.segments)
     unsaid = job.segments if rare else unsaid
     before = {
         one: [at.call for at in one.situation.exchanges if name in at.call.arguments and not at.failed]
         for one in unsaid
     }
     repeated = [one for one in unsaid if before[one] and before[one][-1].arguments[name] == one.arguments[name]]
-    if count_users(repeated) >= FEWEST_GROUPS and len(repeated) >= max(
+    if users(repeated) >= FEWEST_GROUPS and len(repeated) >= max(
         USUAL * sum(map(bool, before.values())), len(unsaid) / 2
     ):
         tools = tuple(sorted({before[one][-1].name for one in repeated}))
@@ -152,19 +151,19 @@ def typed_value(job: Arguments, name: str) -> bool:
 
 def _short_names(job: Arguments, name: str, unsaid: Sequence[Segment]) -> JsonObject:
     """What customers wrote for a name that several of them wanted, and nobody wrote for another."""
-    users = Counter(value for value, _ in {(spelled(one.arguments[name]), one.group) for one in job.segments})
+    wanted = Counter(value for value, _ in {(spelled(one.arguments[name]), one.group) for one in job.segments})
     meant: dict[str, set[tuple[str, str]]] = defaultdict(set)
     for one in unsaid:
         value = spelled(one.arguments[name])
         said = {found.value for it in one.said for found in mentions("name", it.text.raw, asked=True)}
-        for short in (short for short in said if short[0] == value[0] and short not in users):
+        for short in (short for short in said if short[0] == value[0] and short not in wanted):
             meant[short.lower()].add((value, one.group))
     agreed = {short: pairs for short, pairs in meant.items() if len({value for value, _ in pairs}) == 1}
     return {
         short: value
         for short, pairs in sorted(agreed.items())
         for value, _ in list(pairs)[:1]
-        if len(pairs) > 1 and users[value] >= 2 * FEWEST_GROUPS
+        if len(pairs) > 1 and wanted[value] >= 2 * FEWEST_GROUPS
     }
 
 
@@ -198,11 +197,11 @@ def typed_address(job: Arguments, names: Sequence[str]) -> None:
         for found in _addresses(it.text.raw, one)
         if found.value["street"] in one.arguments.values()
     }
-    if count_users(list(typed)) < FEWEST_GROUPS:
+    if users(typed) < FEWEST_GROUPS:
         return
     var, parts = job.variable("address"), {}
     for name in names:
-        for part in _POSTAL:
+        for part in PARTS:
             given = [(one.arguments[name], address[part]) for one, address in typed.items() if address[part]]
             coded = part == "region" and all(len(spelled(sent)) == 2 for sent, _ in given)
             if given and sum(sent == (region_code(said) if coded else said) for sent, said in given) >= MOST * len(
@@ -215,7 +214,7 @@ def typed_address(job: Arguments, names: Sequence[str]) -> None:
                 parts[name] = part, f"${{{expression}}}"
     if len(parts) >= 3:
         job.templates |= {name: template for name, (_, template) in parts.items()}
-        ordered = [template[2:-1] for part in _POSTAL for own, template in parts.values() if own == part]
+        ordered = [template[2:-1] for part in PARTS for own, template in parts.values() if own == part]
         shown = f"${{[{', '.join(ordered)}].filter({ONE}, {ONE} != '').join(', ')}}"
         job.values.append(
             Value(var, "new address", shown, Collect(var, "<postal>", ""), next(iter(parts)), given=typed)

@@ -9,7 +9,7 @@ from wellworn.language import english
 from wellworn.language.consent import asks_consent
 from wellworn.language.words import Text, stems, text_of
 from wellworn.learning.claims import Claim, Claims, Limits, narrowed
-from wellworn.learning.episodes import FEWEST_GROUPS
+from wellworn.learning.episodes import FEWEST_GROUPS, users
 from wellworn.learning.wording import Reply, Sentence
 from wellworn.routines.templates import split
 
@@ -108,10 +108,7 @@ def best_templates(
         candidates.remove(best)
         template, usable, fitting = best
         covered = [replies[at] for at in sorted(fitting & open_)]
-        if (
-            len(covered) >= max(_FEWEST_REPLIES, 0.04 * len(replies))
-            and len({one.group for one in covered}) >= FEWEST_GROUPS
-        ):
+        if len(covered) >= max(_FEWEST_REPLIES, 0.04 * len(replies)) and users(covered) >= FEWEST_GROUPS:
             chosen.append((template, covered))
             open_ -= usable if exclusive else fitting
     return chosen

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from wellworn.deciding.situation import Exchange
+from wellworn.language.addresses import PARTS
 from wellworn.language.kinds import kind_named
 from wellworn.messages.model import Call, Json, JsonObject
 from wellworn.messages.results import call_identity, index, spelled
-from wellworn.routines.model import AskUser, CallTool, Choose, Collect, ForEach, Routine, SetVar
+from wellworn.routines.model import CallTool, Choose, Collect, ForEach, Routine, SetVar
 from wellworn.routines.moves import Slot
 from wellworn.routines.templates import expressions, variables
 
@@ -70,7 +71,7 @@ class Wish:
                 names.update(name for name, template in step.values.items() if names & variables(template))
             elif isinstance(step, ForEach) and step.output and names & variables(step.collect):
                 names.add(step.output)
-            elif isinstance(step, Choose | AskUser) and isinstance(step, Choose) and names & variables(step.among):
+            elif isinstance(step, Choose) and names & variables(step.among):
                 names.add(step.var)
         yield names
 
@@ -84,9 +85,8 @@ def _collected(kind: str, given: Sequence[tuple[Json, Json]]) -> Json:
     if not given:
         return None
     if kind == "postal":
-        parts = ("street", "unit", "city", "region", "postcode", "country")
         sources = [(value, " ".join(expressions(template))) for value, template in given]
-        return {part: next((value for value, source in sources if f".{part}" in source), "") for part in parts}
+        return {part: next((value for value, source in sources if f".{part}" in source), "") for part in PARTS}
     value = given[0][0]
     if kind in ("amount", "number") and isinstance(value, str):
         try:
@@ -95,13 +95,9 @@ def _collected(kind: str, given: Sequence[tuple[Json, Json]]) -> Json:
             return None
     if isinstance(value, str) and kind == "date":
         return value[:10]
-    return (
-        value[-8:][:5]
-        if isinstance(value, str) and kind == "time" and value.count(":") == 2
-        else value[-5:]
-        if isinstance(value, str) and kind == "time"
-        else value
-    )
+    if isinstance(value, str) and kind == "time":
+        return value[-8:][:5] if value.count(":") == 2 else value[-5:]
+    return value
 
 
 def same_call(one: Call, other: Call) -> bool:

@@ -292,7 +292,8 @@ class Replay:
         return turn
 
     def _trial(self, served: Served, kind: Kind, fault: str | None, at: int) -> Trial:
-        closing = kind == "reply" and not served.asks and cast_of(self.decider.routine(served.routine)).leads
+        leads = cast_of(self.decider.routine(served.routine)).leads
+        closing = kind == "reply" and not served.asks and leads
         if not served.engaged:
             self._started = served.chance
         # What a job does once it is under way stands or falls with its start.
@@ -300,8 +301,7 @@ class Replay:
         trial = Trial(
             served.routine, kind, self.episode.group, chance, self.episode.failed, closing=closing, part=served.routine
         )
-        if served.asks and not served.leads_to and cast_of(self.decider.routine(served.routine)).leads:
-            trial.asking = True
+        trial.asking = bool(served.asks) and not served.leads_to and leads
         trial.matter = self.episode.number, sum(one.write for one in self._left)
         if fault is not None:
             turn = self._recorded(at)

@@ -87,8 +87,8 @@ def counted(trials: Iterable[Trial]) -> list[Trial]:
     """Without the repeats of a job that went astray: a real customer would have said no the first time."""
     found: dict[object, Trial] = {}
     for trial in trials:
-        astray = trial.kind == "job" and trial.disagreement
-        found.setdefault((trial.matter, trial.disagreement.kind) if astray and trial.disagreement else id(trial), trial)
+        astray = trial.disagreement if trial.kind == "job" else None
+        found.setdefault((trial.matter, astray.kind) if astray else id(trial), trial)
     return list(found.values())
 
 

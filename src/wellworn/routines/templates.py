@@ -78,6 +78,15 @@ def escape(text: str) -> str:
     return _TRAILING_DOLLARS.sub(lambda run: f"${{'{run[0]}'}}", text.replace("${", "$${"))
 
 
+def literal(value: Json) -> Json:
+    """A template that renders as `value`."""
+    if isinstance(value, dict):
+        return {key: literal(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [literal(inner) for inner in value]
+    return escape(value) if isinstance(value, str) else value
+
+
 @lru_cache(maxsize=8192)
 def split(template: str) -> tuple[str, ...]:
     """Literal text and the sources of expressions by turns, beginning and ending with text."""

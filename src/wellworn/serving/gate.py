@@ -97,9 +97,8 @@ class Gate:
         if not isinstance(answer, Served):
             return answer
         name, standing = answer.routine, self.standings[caller.agent, answer.routine]
-        for tool, _ in answer.calls:
-            if any(fnmatchcase(tool, pattern) for pattern in settings.never_served):
-                return Forwarded(f"{name}: {tool} is never served")
+        if refusal := never_served(answer, settings):
+            return refusal
         if change := standing.baseline.change_in(conversation):
             return Withheld(f"{name}: {change.reason}", answer, standing.version, "change", change)
         if settings.scrub and _may_hold_stand_ins(answer, conversation, settings):
@@ -113,6 +112,14 @@ class Gate:
         if not answer.writes:
             self.sampler.await_model(answer, conversation)
         return Withheld(f"{name}: spot check", answer, standing.version, "spot check")
+
+
+def never_served(answer: Served, settings: Settings) -> Forwarded | None:
+    """The refusal, if the answer calls a tool that the settings leave to the model."""
+    for tool, _ in answer.calls:
+        if any(fnmatchcase(tool, pattern) for pattern in settings.never_served):
+            return Forwarded(f"{answer.routine}: {tool} is never served")
+    return None
 
 
 def _may_hold_stand_ins(answer: Served, conversation: Conversation, settings: Settings) -> bool:

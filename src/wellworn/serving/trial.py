@@ -5,13 +5,12 @@ Nothing is stored, and no tool or model is called. What they would say comes fro
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import takewhile
 from typing import Literal, Protocol, TypeAlias
 
 from wellworn.deciding.decider import Decider
-from wellworn.deciding.decision import Forwarded, Served, Verdict
+from wellworn.deciding.decision import Served, Verdict
 from wellworn.deciding.features import Observer
 from wellworn.deciding.proposals import Miss, Nearness
 from wellworn.deciding.situation import Situation
@@ -22,6 +21,7 @@ from wellworn.messages.model import Assistant, Call, Conversation, Message, Resu
 from wellworn.messages.results import call_identity
 from wellworn.routines.guards import Guarded
 from wellworn.routines.model import called_tools
+from wellworn.serving.gate import never_served
 from wellworn.settings import Settings
 
 UNSPOKEN = "(The model replies.)"
@@ -117,9 +117,8 @@ class Trial:
         """What would answer a request with these messages."""
         situation = Situation(conversation.messages, conversation.tools or self._tools, self.settings.effects)
         verdict = self._decider.decide_in(situation)
-        for tool, _ in verdict.calls if isinstance(verdict, Served) else ():
-            if isinstance(verdict, Served) and any(fnmatchcase(tool, one) for one in self.settings.never_served):
-                verdict = Forwarded(f"{verdict.routine}: {tool} is never served")
+        if isinstance(verdict, Served):
+            verdict = never_served(verdict, self.settings) or verdict
         serving = verdict.routine if isinstance(verdict, Served) else None
         observer = Observer(situation)
         misses = [(self._miss(one, situation, observer, verdict), one) for one in self.entrants if one.name != serving]

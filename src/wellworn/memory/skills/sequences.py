@@ -13,7 +13,7 @@ from wellworn.memory.skills.drafting import was_asked
 from wellworn.messages.model import Json, JsonObject
 from wellworn.messages.results import follow
 from wellworn.routines.model import CallTool, Confirm, Input, InputType, Routine, Step
-from wellworn.routines.templates import escape
+from wellworn.routines.templates import escape, literal
 
 Calls: TypeAlias = Sequence[Use]
 """The successful calls of one conversation, in order."""
@@ -75,7 +75,7 @@ class _Builder:
                     return f"${{{access(output, origin.path)}}}"
         for origin in origins:
             if origin.source == "constant":
-                return _literal(json.loads(origin.constant))
+                return literal(json.loads(origin.constant))
         name = next((name for name, given in self.given.items() if given == values), None)
         if name is None:
             kinds = {_TYPES.get(type(value), "any") for value in values}
@@ -85,14 +85,6 @@ class _Builder:
             self.inputs[name] = Input("integer" if all(type(value) is int for value in values) else kinds.pop())
             self.given[name] = values
         return f"${{inputs.{name}}}"
-
-
-def _literal(value: Json) -> Json:
-    if isinstance(value, dict):
-        return {key: _literal(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [_literal(inner) for inner in value]
-    return escape(value) if isinstance(value, str) else value
 
 
 def _read_back(tool: str, arguments: JsonObject) -> str:
