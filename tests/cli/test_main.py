@@ -3,8 +3,11 @@ import sys
 from importlib.metadata import version
 
 import pytest
+from typer.main import get_command
 
+from scripts.command_reference import commands
 from tests.support.library import history_file, record
+from wellworn.cli import app
 from wellworn.cli.common import printable
 
 
@@ -36,6 +39,29 @@ def test_home_may_stand_before_or_after_the_command(cli, tmp_path, home, at):
     arguments = ["routines", "list"]
     arguments[at:at] = ["--home", other]
     assert str(other / "wellworn.toml") in cli(*arguments).err
+
+
+def test_every_command_is_given_the_home_from_either_position(tmp_path):
+    root, homeless = get_command(app), []
+    for path, command in commands(root):
+        if hasattr(command, "commands"):
+            continue
+        if "home" not in [one.name for one in command.params]:
+            homeless.append(path)
+            continue
+        given = []
+        command.callback = lambda given=given, **values: given.append(values["home"])
+        for parameter in command.params:
+            parameter.required = False
+        for arguments in (["--home", str(tmp_path), *path.split()], [*path.split(), "--home", str(tmp_path)]):
+            root.main(arguments, standalone_mode=False)
+        assert list(map(str, given)) == [str(tmp_path)] * 2, path
+    assert homeless == ["routines schema"]
+
+
+def test_a_token_is_made_in_the_home_that_stands_first(cli, another_store):
+    assert cli("--home", wanted := another_store().with_name("wanted"), "tokens", "create", "ana").code == 0
+    assert [any(folder.glob("*.tokens-*")) for folder in (wanted, wanted.with_name("home"))] == [True, False]
 
 
 def test_help_imports_nothing_heavy():

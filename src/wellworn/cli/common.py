@@ -22,8 +22,12 @@ err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def _nearest_home(context: typer.Context, home: Path | None) -> Path | None:
-    return home if home is not None or context.parent is None else context.parent.params.get("home")
+def nearest_home(context: typer.Context, home: Path | None) -> Path | None:
+    """The one that stands last on the command line, however many groups lie between it and the command."""
+    outer = context.parent
+    while home is None and outer is not None:
+        home, outer = outer.params.get("home"), outer.parent
+    return home
 
 
 def _named_agent(agent: str) -> str:
@@ -36,7 +40,7 @@ Home = Annotated[
     Path | None,
     typer.Option(
         "--home",
-        callback=_nearest_home,
+        callback=nearest_home,
         metavar="FOLDER",
         show_default=False,
         help="The home folder. By default $WELLWORN_HOME, else ./.wellworn.",

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from wellworn.cli.common import AsJson, emit_json, err
+from wellworn.cli.common import AsJson, emit_json, err, nearest_home
 from wellworn.cli.learn import showing_progress
 from wellworn.cli.serve import Port, run
 from wellworn.errors import WellwornError
@@ -23,6 +23,7 @@ Keep = Annotated[
     Path | None,
     typer.Option(
         "--home",
+        callback=nearest_home,
         metavar="FOLDER",
         show_default=False,
         help="Keep the demo's history and routines in this new or empty folder. By default nothing is kept.",
@@ -31,22 +32,19 @@ Keep = Annotated[
 Serve = Annotated[bool, typer.Option("--serve", help="Then open the dashboard on the demo's data, until Ctrl-C.")]
 
 
-def demo(
-    context: typer.Context, home: Keep = None, serve: Serve = False, port: Port = 8484, as_json: AsJson = False
-) -> None:
+def demo(home: Keep = None, serve: Serve = False, port: Port = 8484, as_json: AsJson = False) -> None:
     """See Wellworn learn, prove and serve for a made-up business: offline, with no key."""
     from wellworn.cli import demo_views as views
     from wellworn.demo.home import demo_home
     from wellworn.web.server import listen
 
-    keep = home or (context.parent.params.get("home") if context.parent else None)
     # The port is taken first, so that a busy one is found before the work is done.
-    with listen("127.0.0.1", port) if serve else nullcontext() as listener, demo_home(keep) as folder:
-        _tell(folder, folder if keep else None, as_json)
+    with listen("127.0.0.1", port) if serve else nullcontext() as listener, demo_home(home) as folder:
+        _tell(folder, folder if home else None, as_json)
         if listener:
             _open_dashboard(folder, listener)
         elif not as_json:
-            views.print_next_steps(folder if keep else None)
+            views.print_next_steps(folder if home else None)
 
 
 def _tell(folder: Path, kept: Path | None, as_json: bool) -> None:
