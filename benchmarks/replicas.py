@@ -29,7 +29,7 @@ from tests.support.provider import completion
 from tests.support.serving import ROUTINE, TOOLS
 from wellworn.access.tokens import Tokens
 from wellworn.library.library import Library
-from wellworn.serving.savings import savings
+from wellworn.recording.savings import savings
 from wellworn.settings import Settings
 from wellworn.store import counters
 from wellworn.store.database import Store

@@ -11,10 +11,10 @@ import openai
 import wellworn
 from tests.support.databases import every_row
 from tests.support.serving import TOOLS
-from wellworn.history import trail
 from wellworn.history.history import History
 from wellworn.library.library import Library
 from wellworn.messages.model import Assistant, Call, Result, User
+from wellworn.recording import trail
 from wellworn.serving.loop import shared_loop
 from wellworn.settings import SQLITE, load_settings
 from wellworn.store.database import Store

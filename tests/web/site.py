@@ -14,7 +14,6 @@ from tests.support.provider import Provider
 from tests.support.serving import ROUTINE, eventually
 from wellworn.access.tokens import Tokens
 from wellworn.catalog.gaps import Gaps
-from wellworn.history import trail
 from wellworn.history.history import History
 from wellworn.library.library import Library
 from wellworn.library.proof import Disagreement, Proof
@@ -23,6 +22,7 @@ from wellworn.memory.skills.skills import Skills
 from wellworn.messages.model import Assistant, Conversation, User
 from wellworn.plans.plans import Plans
 from wellworn.proving.report import Uncompiled
+from wellworn.recording import trail
 from wellworn.running.runs import Runs
 from wellworn.running.tools import tool
 from wellworn.serving.passage import Caller

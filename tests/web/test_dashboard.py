@@ -12,9 +12,9 @@ from tests.support.serving import KNOWN, NOVEL, eventually, make_live
 from tests.web.site import CHAT, fill, form_key, holding, make_token, page_paths, site
 from wellworn.catalog.builtin import catalog_tools
 from wellworn.errors import StoreError
-from wellworn.history import trail
 from wellworn.library.library import Library
 from wellworn.messages.model import Assistant
+from wellworn.recording import trail
 from wellworn.routines.model import Routine, Step, When
 from wellworn.routines.reader import read_routine
 from wellworn.running.runs import Runs

@@ -17,7 +17,7 @@ from tests.support.serving import KNOWN, eventually
 from tests.web.site import CHAT, changes, fill, form_key, holding, make_token, page_paths, site
 from wellworn.access import keys
 from wellworn.access.tokens import every_key
-from wellworn.history import trail
+from wellworn.recording import trail
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
 from wellworn.store.schema import metadata

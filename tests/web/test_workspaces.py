@@ -13,11 +13,11 @@ from tests.web.site import CHAT, holding, make_token, patiently, site
 from wellworn.access import last_known
 from wellworn.demo.dialogue import history
 from wellworn.errors import StoreError
-from wellworn.history import trail
 from wellworn.history.history import History
 from wellworn.library.library import Library
 from wellworn.memory.memory import Memory
 from wellworn.memory.threads.threads import Threads
+from wellworn.recording import trail
 from wellworn.store.database import Store
 from wellworn.store.thread_tables import threads
 

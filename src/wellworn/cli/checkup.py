@@ -15,9 +15,9 @@ from sqlalchemy import func, select
 from wellworn.access.tokens import every_token
 from wellworn.cli.common import counted
 from wellworn.errors import WellwornError
-from wellworn.history.trail import DROPPED_COUNTER
 from wellworn.language.embeddings import embedder
 from wellworn.library.snapshot import load_snapshot
+from wellworn.recording.trail import DROPPED_COUNTER
 from wellworn.settings import DATABASE_FILE, SQLITE, Settings, base_settings, load_settings
 from wellworn.store import counters
 from wellworn.store.database import MissingStoreError, Store, stored_revision

@@ -10,7 +10,7 @@ import typer
 from wellworn.cli.common import AnyAgent, AsJson, Home, counted, emit_json, open_store, out, printable
 
 if TYPE_CHECKING:
-    from wellworn.serving.savings import Savings
+    from wellworn.recording.savings import Savings
 
 
 def report(
@@ -21,7 +21,7 @@ def report(
 ) -> None:
     """Show the calls, tokens, time and money that serving has saved."""
     with open_store(home, create=False) as store:
-        from wellworn.serving.savings import savings
+        from wellworn.recording.savings import savings
 
         found = savings(store, agent, None if days is None else datetime.now(UTC) - timedelta(days=days))
     if as_json:

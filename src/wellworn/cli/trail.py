@@ -10,7 +10,7 @@ import typer
 from wellworn.cli.common import AnyAgent, AsJson, Home, emit_json, err, open_store, out, printable
 
 if TYPE_CHECKING:
-    from wellworn.history.trail import Line
+    from wellworn.recording.trail import Line
     from wellworn.store.database import Store
 
 _LOOK_EVERY = 0.25
@@ -30,7 +30,7 @@ def trail(
 
     With --json it prints a list, or with --follow an object a line.
     """
-    from wellworn.history.trail import read
+    from wellworn.recording.trail import read
 
     with suppress(KeyboardInterrupt), _awaited_store(home) if follow else open_store(home, create=False) as store:
         lines = read(store, agent, max(limit, 1))

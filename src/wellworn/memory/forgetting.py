@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, delete, func, select, update
 
 from wellworn.errors import FactError
-from wellworn.history import erasing as history
 from wellworn.history.stand_ins import spellings
 from wellworn.memory.facts import Value
 from wellworn.memory.ledger import undoing
@@ -14,6 +13,7 @@ from wellworn.memory.ledger.ledger import THE_USER, Ledger
 from wellworn.memory.search import schema
 from wellworn.memory.search.index import Index
 from wellworn.memory.threads import erasing as threads
+from wellworn.recording import erasing as history
 from wellworn.running import erasing as runs
 from wellworn.store import audit
 from wellworn.store.database import Store

@@ -18,7 +18,7 @@ from wellworn.library.snapshot import Standing
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Conversation, Limits, Result, Tool, User
 from wellworn.messages.results import call_identity
-from wellworn.serving.comparison import is_comparable
+from wellworn.recording.comparison import is_comparable
 from wellworn.serving.passage import Caller
 from wellworn.settings import Settings
 

@@ -9,14 +9,15 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection
 
 from wellworn.errors import StoreError
-from wellworn.history import erasing, kept, outcomes, trail
+from wellworn.history import kept, outcomes
 from wellworn.history.scrubbing import Scrubber
 from wellworn.history.stand_ins import scrubber_of
 from wellworn.history.threads import Threads, count_steps
 from wellworn.history.trimmed import made_whole
 from wellworn.library.watch import Suspension, Watch
-from wellworn.serving.alerts import announce
-from wellworn.serving.checking import close_checks
+from wellworn.recording import erasing, trail
+from wellworn.recording.alerts import announce
+from wellworn.recording.checks import close_checks
 from wellworn.serving.loading import Loaded
 from wellworn.serving.passage import Ending, Passage
 from wellworn.serving.sightings import Sighting, read_passage

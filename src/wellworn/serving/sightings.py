@@ -9,10 +9,10 @@ from importlib import import_module
 
 from wellworn.deciding.decision import Served
 from wellworn.history.scrubbing import Scrubber
-from wellworn.history.trail import Line
 from wellworn.library.baseline import Change
 from wellworn.messages.model import Assistant, Conversation, JsonObject, Message, Result, User
-from wellworn.serving.comparison import is_comparable, proposal_of
+from wellworn.recording.comparison import is_comparable, proposal_of
+from wellworn.recording.trail import Line
 from wellworn.serving.gate import Withheld
 from wellworn.serving.loading import Loaded
 from wellworn.serving.passage import Passage

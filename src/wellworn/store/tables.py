@@ -147,7 +147,7 @@ kept_turns = Table(
     *_erased_with_its_conversation(),
 )
 
-# One row for each model call. history/trail.py says what the columns hold.
+# One row for each model call. recording/trail.py says what the columns hold.
 trail = Table(
     "trail",
     metadata,

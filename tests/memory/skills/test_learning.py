@@ -6,12 +6,12 @@ import pytest
 
 import wellworn
 from tests.support.histories import PROMPT, called, identified, member, tool, visit, write_history
-from wellworn.history.erasing import forget
 from wellworn.history.history import History
 from wellworn.library.library import Library
 from wellworn.memory.skills.learning import learn_skills
 from wellworn.messages.model import Assistant, Conversation, System, User
 from wellworn.proving.report import Report, Uncompiled
+from wellworn.recording.erasing import forget
 from wellworn.routines.model import called_tools
 from wellworn.running.runs import Runs
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import ColumnElement, case, extract, func, select
 
-from wellworn.serving.savings import savings
+from wellworn.recording.savings import savings
 from wellworn.store import uncompiled
 from wellworn.store.columns import now
 from wellworn.store.database import Store

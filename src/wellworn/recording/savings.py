@@ -8,8 +8,8 @@ from typing import Any
 from genai_prices import Usage, calc_price
 from sqlalchemy import ColumnElement, Row, Table, case, func, select
 
-from wellworn.history.trail import DROPPED_COUNTER
 from wellworn.library import switch
+from wellworn.recording.trail import DROPPED_COUNTER
 from wellworn.store import counters
 from wellworn.store.database import Store
 from wellworn.store.tables import checks, trail

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 from wellworn.history.reading import stored_messages
 from wellworn.library.watch import Suspension, Watch
 from wellworn.messages.model import Message
-from wellworn.serving.comparison import compare
+from wellworn.recording.comparison import compare
 from wellworn.settings import Settings
 from wellworn.store.columns import now
 from wellworn.store.tables import checks, conversations
