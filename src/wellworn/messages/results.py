@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from http import HTTPStatus
@@ -11,6 +12,7 @@ from itertools import islice
 from wellworn.language import english
 from wellworn.language.words import Text
 from wellworn.messages.model import Json, JsonObject
+from wellworn.messages.python_values import read_printed
 
 LONGEST_RESULT = 1_000_000
 """Characters. A longer result stays plain text."""
@@ -47,13 +49,17 @@ class Returned:
 
     @cached_property
     def value(self) -> Json:
-        """The JSON object, list or quoted string in the text, or else the text. A bare `0042` must keep its zeros."""
+        """The object, list or quoted string in the text, as JSON or as Python prints it, or else the text.
+
+        A bare `0042` must keep its zeros.
+        """
         text = self.text.strip()
-        if text[:1] in ("{", "[", '"') and len(text) <= LONGEST_RESULT:
-            try:
-                return json.loads(text)
-            except (ValueError, RecursionError):
-                pass
+        if len(text) <= LONGEST_RESULT:
+            if text[:1] in ("{", "[", '"'):
+                with suppress(ValueError, RecursionError):
+                    return json.loads(text)
+            with suppress(ValueError):
+                return read_printed(text)
         return text
 
     @cached_property
