@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wellworn.errors import HistoryError, Problem
@@ -21,6 +21,7 @@ from wellworn.history.importers import (
 )
 from wellworn.history.importers.bodies import to_record
 from wellworn.history.importers.drafts import Drafts
+from wellworn.history.importers.loose import first, seconds
 from wellworn.history.importers.pieces import Draft, Found, Link, Piece, Source
 from wellworn.history.importers.spool import Spool
 from wellworn.history.json_values import read_values
@@ -30,6 +31,7 @@ from wellworn.wire.errors import WireError
 
 _PATIENCE = 1000
 """How many lines of no known format may start a file before it is given up."""
+_TIMES = ("time", "timestamp", "created_at", "created", "startTime", "start_time")
 _UNKNOWN = 'has no "messages", and is of no other known format'
 _SUPPORTED = (
     'JSON Lines with "messages"; requests, responses and messages of OpenAI Chat Completions, OpenAI Responses, '
@@ -110,12 +112,23 @@ def _read_all(paths: Sequence[Path], spool: Spool, drafts: Drafts) -> Iterator[R
             if isinstance(folded, Problem):
                 yield folded
             else:
-                drafts.add(to_record(folded))
+                drafts.add(replace(to_record(folded), time=session.time))
         for file in session.files if told else ():
             silent.pop(file, None)
     yield from drafts.longest()
     for file, name in silent.items():
         yield Problem(file, 0, f"holds {name}, but no message and no tool call. Check that their content is recorded")
+
+
+def _dated(found: Found, data: JsonObject) -> Found:
+    """With the time of the value that it was read from, if it has none of its own."""
+    if isinstance(found, Piece):
+        return found if found.start else replace(found, start=seconds(first(data, *_TIMES)))
+    if isinstance(found, Record) and (time := seconds(first(data, *_TIMES))):
+        return replace(found, time=time)
+    if isinstance(found, Draft) and (time := seconds(first(data, *_TIMES))):
+        return Draft(replace(found.record, time=time))
+    return found
 
 
 def _read_values(path: Path) -> Iterator[Format | Found]:
@@ -132,7 +145,7 @@ def _read_values(path: Path) -> Iterator[Format | Found]:
                 yield from (each for each in before if not (found.log and each.message == _UNKNOWN))
             source.line, source.array, source.count = value.line, value.array, source.count + 1
             try:
-                yield from found.read(value.data, source)
+                yield from (_dated(each, value.data) for each in found.read(value.data, source))
             except (HistoryError, WireError) as error:
                 yield Problem(source.file, value.line, str(error))
             continue

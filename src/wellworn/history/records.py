@@ -26,6 +26,8 @@ class Record:
     extra: JsonObject = field(default_factory=dict)
     calls: tuple[str, ...] = ()
     """The tool of each call. Known only on the way into the store."""
+    time: float = field(default=0.0, compare=False)
+    """When it took place, in seconds since 1970, or 0. Known only on the way into the store."""
 
     def to_json(self) -> JsonObject:
         return {name: value for name in _FIELDS if (value := getattr(self, name)) is not None} | self.extra

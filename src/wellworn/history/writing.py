@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any, TypeAlias
 
 from sqlalchemy import Connection, Row, insert, select, update
@@ -103,8 +104,11 @@ class Batch:
 
         if new:
             numbers = counters.take(connection, self._workspace, CONVERSATION_COUNTER, len(new))
-            shared = {"workspace": self._workspace, "agent": self._agent, "created": now(), "updated": now()}
-            rows = [row | shared | {"number": number} for number, (_, row) in zip(numbers, new.values(), strict=True)]
+            shared = {"workspace": self._workspace, "agent": self._agent, "updated": now()}
+            rows = [
+                row | shared | {"number": number, "created": _took_place(record)}
+                for number, (record, row) in zip(numbers, new.values(), strict=True)
+            ]
             connection.execute(insert(conversations), rows)
             planning.note_growth(connection, numbers, GROWING)
         return [record for record, _ in new.values()]
@@ -127,6 +131,12 @@ class Batch:
 
     def _update(self, connection: Connection, number: int, values: JsonObject) -> None:
         connection.execute(update(conversations).where(self._mine, conversations.c.number == number), values)
+
+
+def _took_place(record: Record) -> datetime:
+    """Memory orders what was said by this. Retention goes by `updated`, which is the time of the import."""
+    arrived = now()
+    return datetime.fromtimestamp(record.time, UTC) if 0 < record.time < arrived.timestamp() else arrived
 
 
 def _shorter(record: Record, chain: list[str], ending: _Endings, run: Run) -> Any:

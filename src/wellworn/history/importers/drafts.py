@@ -85,7 +85,7 @@ class Drafts:
         whole = Conversation(tidy([*read_messages(root.messages), *later]), tuple(tools.values()), group=root.group)
         whole = replace(whole, id=last.conversation.id, model=last.conversation.model)
         try:
-            return to_record(whole, {"success": last.success})
+            return replace(to_record(whole, {"success": last.success}), time=root.time)
         except HistoryError as error:
             return Problem(last.file, last.line, str(error))
 

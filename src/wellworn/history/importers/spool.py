@@ -71,6 +71,8 @@ class Session:
         self._traces = traces
         self.files: set[str] = set()
         """Those that the traces read so far came from."""
+        self.time = 0.0
+        """When the latest of their pieces began."""
 
     def read(self) -> Iterator[Conversation | Problem]:
         problems: list[Problem] = []
@@ -82,6 +84,7 @@ class Session:
                     self.files.add(found.file)
                 else:
                     self.files.update(piece.file for piece in found)
+                    self.time = max(self.time, *(piece.start for piece in found))
                     yield found
 
         yield from self._fold(traces())
