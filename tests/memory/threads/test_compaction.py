@@ -112,14 +112,49 @@ def test_parallel_calls_go_together_and_an_unanswered_one_stays(threads):
     assert threads.compact("t", 300).messages[1:] == [say("user", "Compare them."), waiting]
 
 
-def test_a_turn_in_progress_still_opens_with_its_thinking(threads):
-    opening = anthropic("first", "read_file", {}, "ok")
-    opening[0]["content"].insert(0, {"type": "thinking", "thinking": "Hm.", "signature": "abc"})
-    later = [message for n in range(9) for message in anthropic(f"n{n}", "read_file", {}, FILLER)]
-    threads.save("t", [say("user", "Investigate."), *opening, *later])
+THOUGHT = {"type": "thinking", "thinking": "Hm.", "signature": "signed"}
+
+
+def thinking(messages):
+    messages[0]["content"].insert(0, THOUGHT)
+    return messages
+
+
+@pytest.mark.parametrize(
+    "thought",
+    [
+        {"content": [THOUGHT, {"type": "redacted_thinking", "data": "signed"}, {"type": "text", "text": "Done."}]},
+        {"content": "Done.", "thinking_blocks": [THOUGHT], "provider_specific_fields": {"thinking_blocks": [THOUGHT]}},
+        {"content": "Done.", "reasoning_details": [{"format": "anthropic-claude-v1", "signature": "signed"}]},
+        {"content": [{"reasoningContent": {"reasoningText": {"signature": "signed"}}}, {"text": "Done."}]},
+        {"content": [{"type": "reasoning", "extras": {"signature": "signed"}}, {"type": "text", "text": "Done."}]},
+    ],
+)
+def test_no_thinking_outlasts_what_it_was_signed_for(threads, thought):
+    reply, cut_short = {"role": "assistant", **thought}, {"role": "assistant", "content": [THOUGHT]}
+    threads.save("t", [*work(), say("user", "Go on."), cut_short, say("user", "Finish."), reply])
+    assert "signed" in json.dumps(threads.compact("t", 100_000).messages)
+    done = threads.compact("t", 900)
+    assert "signed" not in json.dumps(done.messages)
+    assert [read(message).text for message in done.messages[-3:]] == ["Go on.", "Finish.", "Done."]
+
+
+def test_the_signatures_that_gemini_needs_stay(threads):
+    last = gemini("z", "read_file", {}, "ok")
+    last[0]["parts"][0]["thoughtSignature"] = "signed"
+    threads.save("t", [*work(), say("user", "Go on."), *last])
+    assert threads.compact("t", 900).messages[-2:] == last
+
+
+def test_a_turn_in_progress_that_loses_its_thinking_is_closed_by_the_notes(threads):
+    steps = [message for n in range(9) for message in thinking(anthropic(f"n{n}", "read_file", {}, FILLER))]
+    threads.save("t", [say("user", "Investigate."), *steps])
+    first, *between, last = threads.compact("t", 500, save=False).messages
+    assert (first, between[-2:]) == (say("user", "Investigate."), anthropic("n8", "read_file", {}, FILLER))
+    assert last["content"].startswith(HEADING)
+    threads.append("t", thinking(anthropic("open", "read_file", {}, ""))[:1])
     done = threads.compact("t", 500)
-    assert done.dropped
-    assert done.messages[2:4] == opening
+    assert (done.messages[-1], "adaptive" in done.warning) == (anthropic("open", "read_file", {}, "")[0], True)
 
 
 def test_the_original_stays_readable_even_through_pruning(threads):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from wellworn.messages.model import Call, Json, JsonObject, Result
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system", "function": "tool"}
-_THINKING = ("thinking", "redacted_thinking")
+_THINKING = ("thinking", "redacted_thinking", "reasoning_content")
 _MEDIA = ("base64", "inline_data", "inlineData", "input_audio", "file_data")
 _MEDIA_TOKENS = 1500
 
@@ -24,8 +24,6 @@ class Read:
     results: tuple[Result, ...] = ()
     reasoning: bool = False
     """An item of the Responses API, which is refused without the items that follow it."""
-    thinking: bool = False
-    """Whether it holds a signed thinking block."""
 
     def __str__(self) -> str:
         results = (result.text for result in self.results)
@@ -50,8 +48,35 @@ def read(message: JsonObject) -> Read:
     calls = {call.id: call for call in _calls(message, blocks)}  # LangChain may hold a call in two shapes
     results = tuple(_results(blocks))
     role = "tool" if results and role != "assistant" else role if role in ("system", "user", "assistant") else "other"
-    thinking = any(block.get("type") in _THINKING for block in blocks)
-    return Read(role, _text(content), tuple(calls.values()), results, thinking=thinking)
+    return Read(role, _text(content), tuple(calls.values()), results)
+
+
+def without_thinking(message: JsonObject) -> JsonObject | None:
+    """A message without Claude's thinking, which is signed for all that came before it. None if that was all it held.
+
+    The reasoning of OpenAI and the signatures of Gemini stay, since those are refused if they are missing.
+    """
+    if message.get("type") == "reasoning":  # as the Agents SDK keeps it
+        return None if "claude" in str(message.get("provider_data")).lower() else message
+    rest = {key: value for key, value in message.items() if key != "thinking_blocks"}  # LiteLLM's
+    for key in ("content", "reasoning_details"):
+        if isinstance(blocks := rest.get(key), list):
+            rest[key] = [block for block in blocks if not _is_thinking(block)]
+    for key in ("additional_kwargs", "provider_specific_fields"):
+        if isinstance(inner := rest.get(key), dict):
+            rest[key] = without_thinking(inner) or {}
+    return rest if rest == message or rest.get("content") or rest.get("tool_calls") or "content" not in rest else None
+
+
+def _is_thinking(block: Json) -> bool:
+    """In the shape of Anthropic, Bedrock, OpenRouter or LangChain."""
+    if not isinstance(block, dict):
+        return False
+    if block.get("type") == "non_standard":
+        return _is_thinking(block.get("value"))
+    if block.get("type") == "reasoning":
+        return any("signature" in extras for extras in _objects([block.get("extras")]))
+    return block.get("type") in _THINKING or "reasoningContent" in block or "claude" in str(block.get("format"))
 
 
 def _item(kind: str, item: JsonObject) -> Read | None:
