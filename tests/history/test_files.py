@@ -1,12 +1,14 @@
+import bz2
 import gzip
 import json
+import lzma
 import random
 
 import pytest
 
 from tests.support.library import lines, record
 from wellworn.errors import HistoryError, Problem
-from wellworn.history.files import find_files
+from wellworn.history.files import find_files, zstd
 from wellworn.history.formats import read_file
 from wellworn.history.json_values import MAX_DEPTH, read_values
 
@@ -40,6 +42,9 @@ FORMS = {
     "gzip": gzip.compress(TEXT.encode()),
     "joined gzip": b"".join(gzip.compress(lines(each).encode()) for each in THREE),
     "gzip of UTF-16": gzip.compress(TEXT.encode("utf-16")),
+    "joined Zstandard": b"".join(zstd.compress(lines(each).encode()) for each in THREE),
+    "bzip2": bz2.compress(TEXT.encode()),
+    "xz": lzma.compress(TEXT.encode()),
     "array": json.dumps(THREE),
     "indented array": json.dumps(THREE, indent=2),
     "indented objects": "\n".join(json.dumps(each, indent=2) for each in THREE),
@@ -148,6 +153,12 @@ def test_a_folder_gives_its_history_files_in_order(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     assert find_files([tmp_path, tmp_path / "b.jsonl"]) == [tmp_path / "a/c.JSON.gz", tmp_path / "b.jsonl"]
+
+
+@pytest.mark.parametrize("name", ["a.jsonl.zst", "a.csv", "a.jsonl.2.gz", "a.jsonl.zip"])
+def test_a_folder_passes_over_no_packed_or_rotated_history(tmp_path, name):
+    (tmp_path / name).touch()
+    assert find_files([tmp_path]) == [tmp_path / name]
 
 
 def test_a_missing_path_and_an_empty_folder_are_refused(tmp_path):

@@ -286,6 +286,21 @@ EXPORTS = {
             }
         ),
     ),
+    "Logfire records": (
+        "mt",
+        _two_calls(
+            lambda at, a, b: {
+                "trace_id": "t1",
+                "span_id": f"s{at}",
+                "span_name": "Chat Completion",
+                "start_timestamp": f"2025-03-01T10:00:0{at}Z",
+                "attributes": {
+                    "request_data": {"model": "m1", "messages": a, "tools": [TOOL]},
+                    "response_data": {"message": b},
+                },
+            }
+        ),
+    ),
     "Langfuse download": ("mtu", [{"trace": _OWNER, "observations": _two_calls(_observation)}]),
     "Langfuse tables": ("mtu", [*_two_calls(_observation), _OWNER]),
     "Langfuse page": ("mtu", [{"data": [_OWNER | {"observations": _two_calls(_observation)}], "meta": {"page": 1}}]),

@@ -1,20 +1,37 @@
 """From the paths that a user names to the text in them."""
 
+import bz2
 import codecs
 import gzip
 import io
 import json
+import lzma
 import os
+import re
+import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from wellworn.errors import HistoryError
 
-SUFFIXES = (".jsonl", ".ndjson", ".json")
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
+SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv")
+
+# Packings that cannot be read are among these, so that such a file is reported and not passed over.
+_HISTORY = re.compile(f"({'|'.join(map(re.escape, SUFFIXES))})" + r"(\.\d+)?(\.(gz|zstd?|bz2|xz|lz4|br|zip|7z))?$")
 _CHUNK = 1 << 18
-_GZIP = b"\x1f\x8b"
+_PACKINGS: dict[bytes, Callable[[BinaryIO], io.BufferedIOBase]] = {
+    b"\x1f\x8b": lambda raw: gzip.GzipFile(fileobj=raw),
+    b"\x28\xb5\x2f\xfd": zstd.ZstdFile,
+    b"BZh": bz2.BZ2File,
+    b"\xfd7zXZ": lzma.LZMAFile,
+}
 
 
 def find_files(paths: Iterable[str | Path]) -> list[Path]:
@@ -27,7 +44,7 @@ def find_files(paths: Iterable[str | Path]) -> list[Path]:
             raise _unreadable(error) from error
         found = sorted(_beneath(path)) if path.is_dir() else [path]
         if not found:
-            raise HistoryError(f"{path}: holds no file that ends in {', '.join(SUFFIXES)}, with or without .gz.")
+            raise HistoryError(f"{path}: holds no file that ends in {', '.join(SUFFIXES)}, compressed or not.")
         files += found
     return list(dict.fromkeys(files))
 
@@ -39,7 +56,7 @@ def _beneath(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = [name for name in folders if not name.startswith(".")]
         for name in names:
-            if not name.startswith(".") and name.lower().removesuffix(".gz").endswith(SUFFIXES):
+            if not name.startswith(".") and _HISTORY.search(name.lower()):
                 yield Path(parent, name)
 
 
@@ -55,7 +72,7 @@ def read_text(path: Path) -> Iterator[str]:
     """
     try:
         with path.open("rb") as raw:
-            stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
+            stream = next((unpack(raw) for mark, unpack in _PACKINGS.items() if raw.peek(8).startswith(mark)), raw)
             start = stream.read(4)
             encoding = json.detect_encoding(start)
             errors = "surrogateescape" if encoding.startswith("utf-8") else "surrogatepass"
@@ -65,10 +82,10 @@ def read_text(path: Path) -> Iterator[str]:
                 yield decoder.decode(chunk)
             yield decoder.decode(b"", final=True)
     except EOFError as error:
-        raise HistoryError("the gzip file is cut short here. Copy it again to get the rest") from error
-    except (gzip.BadGzipFile, zlib.error) as error:
-        raise HistoryError(f"the gzip file is damaged ({error}). Copy it again to get the rest") from error
+        raise HistoryError("the compressed file is cut short here. Copy it again to get the rest") from error
+    except (gzip.BadGzipFile, zlib.error, zstd.ZstdError, lzma.LZMAError) as error:
+        raise HistoryError(f"the compressed file is damaged ({error}). Copy it again to get the rest") from error
     except UnicodeError as error:
         raise HistoryError("the rest is not valid text. Save the file as UTF-8") from error
     except OSError as error:
-        raise HistoryError(f"cannot be read: {error.strerror}") from error
+        raise HistoryError(f"cannot be read: {error.strerror or error}") from error

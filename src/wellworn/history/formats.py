@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wellworn.errors import HistoryError, Problem
+from wellworn.history.csv_values import read_rows_or_values
 from wellworn.history.files import read_text
 from wellworn.history.importers import (
     apis,
@@ -24,7 +25,6 @@ from wellworn.history.importers.drafts import Drafts
 from wellworn.history.importers.loose import first, seconds
 from wellworn.history.importers.pieces import Draft, Found, Link, Piece, Source
 from wellworn.history.importers.spool import Spool
-from wellworn.history.json_values import read_values
 from wellworn.history.records import Record, read_record
 from wellworn.messages.model import JsonObject
 from wellworn.wire.errors import WireError
@@ -136,7 +136,7 @@ def _read_values(path: Path) -> Iterator[Format | Found]:
     source = Source(str(path))
     before: list[Problem] = []
     known: Format | None = None
-    for value in read_values(read_text(path), source.file):
+    for value in read_rows_or_values(read_text(path), source.file):
         if isinstance(value, Problem):
             problem = value
         elif found := next((each for each in FORMATS if each.recognises(value.data)), None):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from wellworn.errors import HistoryError, Problem
-from wellworn.messages.model import Json
+from wellworn.messages.model import Json, JsonObject
 
 MAX_LENGTH = 64_000_000
 """Characters in one value. Images travel inside conversations, so this is generous."""
@@ -72,11 +72,9 @@ def _read_value(text: "_Window", file: str, max_length: int, array: int) -> Valu
         fault = "holds a number with too many digits"
     else:
         if isinstance(data, dict):
-            undecoded = not text.text.isascii() and _UNDECODED.search(text.text, text.at, end)
+            written = "" if text.text.isascii() else text.text[text.at : end]
             text.move_to(end)
-            if undecoded:
-                return Problem(file, line, "holds bytes that are not UTF-8. Save the file as UTF-8")
-            return Problem(file, line, _TOO_DEEP) if _too_deep(data) else Value(data, line, array)
+            return checked(data, written, file, line, array)
         fault = "is not a JSON object"
         if indent is None and text.text.startswith(",", end):  # one element of an array that has a single line
             text.move_to(end)
@@ -85,6 +83,13 @@ def _read_value(text: "_Window", file: str, max_length: int, array: int) -> Valu
         fault += ". The rest of this line is skipped"
     text.skip_to("\n" + (f"{indent}{{" if spread and indent is not None else ""))
     return Problem(file, line, fault)
+
+
+def checked(data: JsonObject, written: str, file: str, line: int, array: int = 0) -> Value | Problem:
+    """The object that was read from the text `written`, unless it must be refused."""
+    if _UNDECODED.search(written):
+        return Problem(file, line, "holds bytes that are not UTF-8. Save the file as UTF-8")
+    return Problem(file, line, _TOO_DEEP) if _too_deep(data) else Value(data, line, array)
 
 
 def _decode(text: "_Window", max_length: int) -> tuple[Json, int]:

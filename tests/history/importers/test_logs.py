@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.export_formats import EXPORTS, claude_line, codex_line
 from tests.support.exports import ASK, BLOCKS, CHAT, ITEMS, LANGCHAIN, VISIT, calling, reply, result, story, user
 from wellworn.history.history import History
@@ -96,6 +98,49 @@ def test_litellm_failures_and_embeddings_are_no_turns(stories):
 def test_litellm_logs_without_prompts_say_so(read):
     _, [problem] = read([EXPORTS["LiteLLM spend logs"][1][0] | {"proxy_server_request": {}}])
     assert problem.startswith("0.jsonl:1: is a LiteLLM log without its messages")
+
+
+CUT = "Emma is... (litellm_truncated skipped 900 chars. Truncation is a safeguard.) ...in."
+
+
+def spend_log(sent, received, **request):
+    row = EXPORTS["LiteLLM spend logs"][1][0]
+    body = {"messages": sent} | request
+    return row | {"proxy_server_request": body, "response": {"choices": [{"message": received}]}}
+
+
+@pytest.mark.parametrize("cut", [CUT, "Em... (truncated 9 chars)", "Em...truncated by litellm, this logger does not"])
+def test_a_call_with_a_message_that_litellm_cut_is_reported_and_those_before_it_are_kept(read, cut):
+    [found], [problem] = read([spend_log(CHAT[:2], CHAT[2]), spend_log([*CHAT[:3], result("a", cut)], CHAT[4])])
+    assert story(found) == VISIT[:3]
+    assert problem.startswith("0.jsonl:2: has a message that LiteLLM cut short")
+
+
+def test_a_cut_answer_costs_only_itself(read):
+    [found], [problem] = read([spend_log(CHAT[:4], reply(CUT))])
+    assert story(found) == VISIT[:4]
+    assert "has an answer that LiteLLM cut short" in problem
+
+
+def test_cut_instructions_are_left_out_and_reported_once(read):
+    said, tools = [{"role": "system", "content": CUT}, *CHAT[1:]], [{"name": "find_book", "description": CUT}]
+    [found], [problem] = read([spend_log(said[:at], said[at], tools=tools) for at in (2, 4)])
+    assert (story(found), "litellm" in json.dumps(found.tools)) == (VISIT[1:], False)
+    assert "has instructions that LiteLLM cut short" in problem
+
+
+def test_what_langfuse_left_out_for_its_size_is_not_the_users_text(read):
+    records, problems = read([EXPORTS["Langfuse tables"][1][0] | {"input": "<truncated due to size exceeding limit>"}])
+    assert (records, "left out for its size" in problems[0]) == ([], True)
+
+
+def test_logfire_puts_no_input_around_anthropics_arguments(stories):
+    first = EXPORTS["Logfire records"][1][0]
+    call = {"id": "a", "function": {"name": "find_book", "arguments": '{"input": {"title": "Emma"}}'}}
+    answered = {"message": {"role": "assistant", "tool_calls": [call]}, "usage": {"input_tokens": 9}}
+    assert stories([{"rows": [first | {"attributes": first["attributes"] | {"response_data": answered}}]}]) == [
+        VISIT[:3]
+    ]
 
 
 def test_the_lines_of_one_claude_code_turn_are_joined(stories):

@@ -22,18 +22,19 @@ Events: TypeAlias = list[tuple[str, JsonObject]]
 KIND, INPUT, OUTPUT, THREAD = "openinference.span.kind", "input.value", "output.value", "metadata.thread_id"
 SESSION = (
     *("session.id", "gen_ai.conversation.id", "langfuse.session.id", "gcp.vertex.agent.session_id"),
-    *("traceloop.association.properties.session_id", "ai.telemetry.metadata.sessionId", THREAD),
+    *("traceloop.association.properties.session_id", "ai.telemetry.metadata.sessionId"),
+    *("ai.settings.context.sessionId", THREAD),
 )
 """The widest first: a framework may call each of its runs a conversation."""
 USER = (
     *("user.id", "enduser.id", "langfuse.user.id"),
-    *("traceloop.association.properties.user_id", "ai.telemetry.metadata.userId"),
+    *("traceloop.association.properties.user_id", "ai.telemetry.metadata.userId", "ai.settings.context.userId"),
 )
 
 _MODEL = ("gen_ai.response.model", "llm.model_name", "gen_ai.request.model", "ai.model.id")
 _SENT = ("gen_ai.input.messages", "gen_ai.prompt", "gcp.vertex.agent.llm_request", "ai.prompt.messages")
 _RECEIVED = ("gen_ai.output.messages", "gen_ai.completion", "gcp.vertex.agent.llm_response")
-_ANY_INPUT = (INPUT, "input", "langfuse.observation.input", "traceloop.entity.input")
+_ANY_INPUT = (INPUT, "input", "langfuse.observation.input", "traceloop.entity.input", "request_data")
 _ANY_OUTPUT = (OUTPUT, "output", "gen_ai.output", "langfuse.observation.output", "traceloop.entity.output")
 _TOOL_NAME = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
 _CALL_ID = ("gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id")
@@ -58,7 +59,7 @@ def kind_of(attributes: JsonObject, events: Events) -> Kind:
             return kind
     if label(attributes, *_TOOL_NAME) or _tool_message(first(attributes, *_ANY_OUTPUT)):
         return "tool"
-    spoken = (name.startswith((*_SENT, *_RECEIVED, "llm.input_messages")) for name in attributes)
+    spoken = (name.startswith((*_SENT, *_RECEIVED, "llm.input_messages", "request_data")) for name in attributes)
     return "model" if any(spoken) or any(name.startswith("gen_ai.") for name, _ in events) else "other"
 
 
@@ -91,7 +92,8 @@ def read_tools_of(attributes: JsonObject) -> tuple[Tool, ...]:
     schemas = [first(tool, "tool.json_schema") for tool in _listed(attributes, "llm.tools")]
     logfire = as_object(attributes.get("model_request_parameters"))
     return (
-        read_tools(first(attributes, "gen_ai.tool.definitions", "ai.prompt.tools"))
+        read_tools(first(attributes, "gen_ai.tool.definitions", "ai.prompt.tools", "tools"))
+        or read_tools(as_object(attributes.get("response")).get("tools"))
         or read_tools(schemas or indexed(attributes, "llm.request.functions"))
         or read_tools(as_object(attributes.get("llm.invocation_parameters")).get("tools"))
         or read_tools(objects(logfire.get("function_tools")) + objects(logfire.get("output_tools")))
@@ -113,7 +115,23 @@ def _read_received(attributes: JsonObject, events: Events) -> Conversation:
     )
     if not given and (calls := attributes.get("ai.response.toolCalls")):
         given = {"role": "assistant", "content": attributes.get("ai.response.text"), "tool_calls": calls}
-    return read_response(given or first(attributes, *_ANY_OUTPUT, "ai.response.text", "final_result"))
+    given = given or first(attributes, *_ANY_OUTPUT, "ai.response.text", "ai.response.object", "final_result")
+    return read_response(given or _logfire_answer(attributes))
+
+
+def _logfire_answer(attributes: JsonObject) -> Json:
+    """What Logfire's own instrumentation of a client records by default."""
+    data = as_object(attributes.get("response_data"))
+    if not (message := as_object(data.get("message"))):
+        return data.get("combined_chunk_content")
+    if "input_tokens" not in as_object(data.get("usage")):
+        return message
+    calls = []
+    for call in objects(message.get("tool_calls")):  # Anthropic's, whose arguments it puts inside an `input`
+        function = as_object(call.get("function"))
+        arguments = as_object(function.get("arguments"))
+        calls.append(call | {"function": function | {"arguments": arguments.get("input", arguments)}})
+    return message | {"tool_calls": calls}
 
 
 def _whole(attributes: JsonObject, names: tuple[str, ...], *, strict: bool = True) -> Json:

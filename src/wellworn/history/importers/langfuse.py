@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
+from wellworn.errors import HistoryError
 from wellworn.history.importers.conventions import INPUT, KIND, OUTPUT, THREAD
-from wellworn.history.importers.loose import as_object, first, label, objects, seconds
+from wellworn.history.importers.loose import as_object, first, label, objects, seconds, unquoted
 from wellworn.history.importers.pieces import Found, Source
 from wellworn.history.importers.spans import Span
-from wellworn.messages.model import Json, JsonObject
-from wellworn.wire import strict_json
+from wellworn.messages.model import JsonObject
 
 _TRACE_ID = ("traceId", "trace_id")
+_TOO_LARGE = "<truncated due to size exceeding limit>"
 _TYPES = frozenset("AGENT CHAIN EMBEDDING EVALUATOR EVENT GENERATION GUARDRAIL RETRIEVER SPAN TOOL".split())  # noqa: SIM905
 
 
@@ -46,7 +47,7 @@ def _is_trace(data: JsonObject) -> bool:
 
 def _read_trace(row: JsonObject) -> Span:
     attributes = _content(row) | _owner(row) | {KIND: "AGENT"}
-    return Span(label(row, "id"), "trace", attributes, start=seconds(row.get("timestamp")))
+    return Span(label(row, "id"), "trace", attributes, start=_time(row, "timestamp"))
 
 
 def _read_observation(row: JsonObject) -> Span:
@@ -69,14 +70,18 @@ def _read_observation(row: JsonObject) -> Span:
         attributes | {name: value for name, value in own.items() if value} | _content(row) | _owner(row),
         parent=label(row, "parentObservationId", "parent_observation_id") or "trace",
         name=label(row, "name"),
-        start=seconds(first(row, "startTime", "start_time")),
+        start=_time(row, "startTime", "start_time"),
         end=seconds(first(row, "endTime", "end_time")),
         error=label(row, "statusMessage", "status_message") if row.get("level") == "ERROR" else None,
     )
 
 
 def _content(row: JsonObject) -> JsonObject:
-    return {name: _unquoted(row[key]) for name, key in ((INPUT, "input"), (OUTPUT, "output")) if key in row}
+    """Downloads hold every value as JSON, so text comes in quotation marks."""
+    content = {name: unquoted(row[key]) for name, key in ((INPUT, "input"), (OUTPUT, "output")) if key in row}
+    if _TOO_LARGE in content.values():
+        raise HistoryError("has an input or output that Langfuse left out for its size")
+    return content
 
 
 def _owner(row: JsonObject) -> JsonObject:
@@ -88,11 +93,11 @@ def _owner(row: JsonObject) -> JsonObject:
     return {name: value for name, value in names.items() if value}
 
 
-def _unquoted(value: Json) -> Json:
-    """Downloads hold every value as JSON, so text comes in quotation marks."""
-    if isinstance(value, str) and value.startswith('"'):
-        try:
-            return strict_json.loads(value)
-        except ValueError:
-            return value
-    return value
+def _time(row: JsonObject, *names: str) -> float:
+    """Calls are put in order by their times, so one that a spreadsheet has rewritten will not do."""
+    written = first(row, *names)
+    if not (time := seconds(written)) and written:
+        raise HistoryError(
+            f'has the time "{written}", which is not in ISO 8601. Import the export as Langfuse wrote it'
+        )
+    return time

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from wellworn.messages.model import Json, JsonObject
@@ -29,6 +30,14 @@ def decoded(value: Json) -> Json:
         except ValueError:
             break
     return inner if isinstance(inner, (dict, list)) else value
+
+
+def unquoted(value: Json) -> Json:
+    """The text that `value` spells in JSON's quotation marks. Anything else is left alone."""
+    if isinstance(value, str) and value.startswith('"'):
+        with suppress(ValueError):
+            return strict_json.loads(value)
+    return value
 
 
 def as_object(value: Json) -> JsonObject:

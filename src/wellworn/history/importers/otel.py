@@ -1,4 +1,4 @@
-"""The envelopes that OpenTelemetry spans come in: OTLP JSON (which Tempo also gives), Jaeger, and plain lists."""
+"""The envelopes that OpenTelemetry spans come in: OTLP JSON (which Tempo also gives), Jaeger, lists and tables."""
 
 from collections.abc import Iterator
 
@@ -10,9 +10,11 @@ from wellworn.messages.model import Json, JsonObject
 
 _RESOURCES = ("resourceSpans", "resource_spans", "batches", "resourceLogs", "resource_logs")
 _SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans", "scopeLogs", "scope_logs")
+_LISTS = ("data", "rows", "trace", "traces", "result")
 _SPAN_ID = ("span_id", "spanId", "spanID", "context.span_id")
 _TRACE_ID = ("trace_id", "traceId", "traceID", "context.trace_id")
 _PARENT_ID = ("parent_span_id", "parentSpanId", "parentSpanID", "parent_id", "parentId")
+_START = ("start_time", "startTime", "start_timestamp", "timestamp")
 _CONVENTIONS = ("gen_ai.", "openinference.", "llm.input_messages")
 
 
@@ -35,7 +37,7 @@ def _spans(data: JsonObject) -> Iterator[JsonObject]:
     elif isinstance(inner := data.get("attributes"), dict) and any(name.startswith(_CONVENTIONS) for name in inner):
         yield data
     else:
-        for name in (*_RESOURCES, *_SCOPES, "spans", "logRecords", "log_records", "data", "trace", "traces", "result"):
+        for name in (*_RESOURCES, *_SCOPES, "spans", "logRecords", "log_records", *_LISTS):
             if isinstance(data.get(name), (dict, list)):
                 for inner in objects(data[name]):
                     yield from _spans(inner)
@@ -53,33 +55,38 @@ def _read_span(raw: JsonObject) -> Span:
         label(raw, *_SPAN_ID) or label(context, "span_id"),
     )
     event = label(raw, "eventName", "event_name") or label(attributes, "event.name")
-    if "body" in raw or (event and "name" not in raw):  # a log record, which adds an event to its span
+    if "body" in raw or (
+        event and raw.keys().isdisjoint(("name", "span_name"))
+    ):  # a log record, which adds an event to its span
         return Span(trace, span, {}, events=[(event, attributes | as_object(_read_value(raw.get("body"))))])
     parents = [as_object(first(raw, "parent", "parentSpanContext")), *objects(raw.get("references"))]
-    start = seconds(first(raw, "startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime", "timestamp"))
+    start = seconds(first(raw, "startTimeUnixNano", "start_time_unix_nano", *_START))
     return Span(
         trace,
         span,
         attributes,
         parent=label(raw, *_PARENT_ID) or next(filter(None, (label(parent, *_SPAN_ID) for parent in parents)), ""),
-        name=label(raw, "name", "operationName"),
+        name=label(raw, "name", "operationName", "span_name"),
         start=start,
-        end=seconds(first(raw, "endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")),
+        end=seconds(first(raw, "endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime", "end_timestamp")),
         error=_read_error(as_object(raw.get("status")) or raw, attributes),
         events=_read_events(raw),
     )
 
 
 def _read_error(status: JsonObject, attributes: JsonObject) -> str | None:
-    code = label(status, "code", "status_code") or label(attributes, "otel.status_code")
+    code = label(status, "code", "status_code", "otel_status_code") or label(attributes, "otel.status_code")
     if code.upper() in ("2", "ERROR", "STATUS_CODE_ERROR") or attributes.get("error") is True:
-        return label(status, "message", "description", "status_message") or label(attributes, "otel.status_description")
+        names = (
+            ("otel_status_message",) if "otel_status_code" in status else ("message", "description", "status_message")
+        )
+        return label(status, *names) or label(attributes, "otel.status_description")
     return None
 
 
 def _read_events(raw: JsonObject) -> Events:
     events = []
-    for event in objects(first(raw, "events", "span_events", "logs")):
+    for event in objects(first(raw, "events", "span_events", "otel_events", "logs")):
         fields = _read_attributes(first(event, "attributes", "fields")) | as_object(event.get("body"))
         events.append((label(event, "name", "event_name") or label(fields, "event", "event.name"), fields))
     return events

@@ -21,6 +21,10 @@ class Source:
     count: int = 0
     """The number of the value."""
     session: str = ""
+    headers: dict[str, float] = field(default_factory=dict)
+    """The sessions whose headers may stand inside this one, each with the time from which they do."""
+    reported: set[str] = field(default_factory=set)
+    """The problems that are told once for the whole file."""
     copies: Counter[int] = field(default_factory=Counter)
     """How often each conversation without an id has stood in the file so far, by its hash."""
 
@@ -47,6 +51,8 @@ class Piece:
     rank: int = 0
     """Where the pieces of a trace name several sessions, the one of the lowest rank counts."""
     start: float = 0.0
+    follows: str = ""
+    """A trace whose pieces `fold` gets before those of this one."""
 
     def problem(self, cause: object) -> Problem:
         return Problem(self.file, self.line, str(cause))

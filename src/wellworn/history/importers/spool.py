@@ -18,6 +18,7 @@ CREATE TABLE pieces (trace BLOB, body BLOB);
 CREATE INDEX pieces_of_trace ON pieces (trace);
 CREATE TABLE traces (trace BLOB PRIMARY KEY, fold INTEGER, session BLOB, start REAL, size INTEGER, number INTEGER)
 WITHOUT ROWID;
+CREATE TABLE follows (trace BLOB PRIMARY KEY, earlier BLOB) WITHOUT ROWID;
 """
 _NOTE_TRACE = """
 INSERT INTO traces VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (trace) DO UPDATE SET
@@ -29,6 +30,8 @@ _SESSIONS = """
 SELECT fold, coalesce(substr(session, 2), trace) AS name, trace, size FROM traces
 ORDER BY min(number) OVER (PARTITION BY name), start, number
 """
+_EARLIER = "SELECT earlier, size FROM follows JOIN traces ON traces.trace = earlier WHERE follows.trace = ?"
+_PIECES = "SELECT body FROM pieces WHERE trace = ? ORDER BY rowid"
 
 
 def key(*parts: object) -> bytes:
@@ -50,6 +53,9 @@ class Spool:
         session = bytes([piece.rank]) + key(fold, piece.session) if piece.session else None
         number = self._scratch.execute("INSERT INTO pieces VALUES (?, ?)", (trace, body)).lastrowid
         self._scratch.execute(_NOTE_TRACE, (trace, fold, session, piece.start or None, len(body), number))
+        if piece.follows:
+            row = (trace, key("trace", fold, piece.follows))
+            self._scratch.execute("INSERT OR IGNORE INTO follows VALUES (?, ?)", row)
 
     def sessions(self) -> Iterator["Session"]:
         """In the order in which they first appeared. Each must be read before the next is asked for."""
@@ -58,11 +64,15 @@ class Spool:
             yield Session(self._folds[fold], (self._load(trace, size) for _, _, trace, size in traces))
 
     def _load(self, trace: bytes, size: int) -> list[Piece] | Problem:
-        rows = self._scratch.execute("SELECT body FROM pieces WHERE trace = ? ORDER BY rowid", (trace,))
+        run = self._scratch.execute
+        chain = [trace]
+        while (earlier := run(_EARLIER, (chain[-1],)).fetchone()) and earlier[0] not in chain:
+            chain.append(earlier[0])
+            size += earlier[1]
         if size > self._max_trace:
-            piece: Piece = pickle.loads(rows.fetchone()[0])
+            piece: Piece = pickle.loads(run(_PIECES, (trace,)).fetchone()[0])
             return piece.problem(f"starts a trace or session of more than {self._max_trace:,} bytes, which is skipped")
-        return [pickle.loads(body) for (body,) in rows]
+        return [pickle.loads(body) for each in reversed(chain) for (body,) in run(_PIECES, (each,))]
 
 
 class Session:
