@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, Text, cast, delete, func, select, true, update
 
 from wellworn.errors import FactError
 from wellworn.history.stand_ins import spellings
 from wellworn.memory.facts import Value
 from wellworn.memory.ledger import undoing
-from wellworn.memory.ledger.ledger import THE_USER, Ledger
+from wellworn.memory.ledger.ledger import REVIEWS, THE_USER, Ledger
 from wellworn.memory.search import schema
 from wellworn.memory.search.index import Index
 from wellworn.memory.threads import erasing as threads
@@ -18,7 +18,10 @@ from wellworn.running import erasing as runs
 from wellworn.store import audit
 from wellworn.store.database import Store
 from wellworn.store.fact_tables import fact_changes, fact_queue, fact_writes, facts, indexed_turns
+from wellworn.store.run_tables import runs as run_rows
 from wellworn.store.tables import audit_log
+from wellworn.store.thread_tables import threads as thread_rows
+from wellworn.store.token_tables import tokens
 
 _AT_A_TIME = 1000  # Other writers get their turn in between.
 
@@ -54,9 +57,9 @@ def forget(store: Store, user: str, *, by: str | None = None) -> Forgotten:
     counts = {"facts": _erase(store, "fact", names), "turns": _erase(store, "turn", names)}
     with store.write() as connection:
         counts["facts"] += _withdraw(Ledger(connection, workspace, actor), names)
+        _strike_out(connection, workspace, names)
         counts["threads"] = sum(threads.erase(connection, workspace, name) for name in names)
         counts["runs"] = sum(runs.erase(connection, workspace, name) for name in names)
-        _strike_out(connection, workspace, names)
         if schema.vector_table(connection) is not None:
             index = Index(connection, workspace)
             index.catch_up()
@@ -100,7 +103,20 @@ def _withdraw(ledger: Ledger, names: Collection[str]) -> int:
 
 
 def _strike_out(connection: Connection, workspace: str, names: Collection[str]) -> None:
-    """Where the user signed for a change to what remains, the change stays and the name goes."""
-    for column in (fact_writes.c.author, fact_changes.c.actor, audit_log.c.actor):
-        signed = update(column.table).where(column.table.c.workspace == workspace, column.in_(names))
-        connection.execute(signed.values({column: THE_USER}))
+    """Where the user signed for a change to what remains, the change stays and the name goes.
+
+    A reviewer may have the same name. What only a reviewer can do keeps it, as does all that a token has signed.
+    """
+    staff = select(tokens.c.name).where(tokens.c.workspace == workspace, tokens.c.role != "agent")
+    log, run, thread = audit_log.c, run_rows.c, thread_rows.c
+    their_runs = select(run.id).where(run.workspace == workspace, run.user_group.in_(names))
+    their_threads = select("thread " + cast(thread.number, Text))
+    their_threads = their_threads.where(thread.workspace == workspace, thread.user_id.in_(names))
+    of_facts = log.action.startswith("fact.") & log.action.not_in([f"fact.{one}" for one in REVIEWS])
+    for column, theirs in (
+        (fact_writes.c.author, true()),
+        (fact_changes.c.actor, fact_changes.c.action.not_in(REVIEWS)),
+        (log.actor, of_facts | log.subject.in_(their_runs) | log.subject.in_(their_threads)),
+    ):
+        signed = update(column.table).where(column.table.c.workspace == workspace, column.in_(names), theirs)
+        connection.execute(signed.where(column.not_in(staff)).values({column: THE_USER}))

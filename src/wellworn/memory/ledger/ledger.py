@@ -17,6 +17,8 @@ from wellworn.store import audit, counters
 from wellworn.store.columns import now
 from wellworn.store.fact_tables import fact_changes, fact_writes, facts
 
+REVIEWS = ("approve", "decline")
+"""The actions that no user can take, so that whoever signs for them is a reviewer, whatever their name."""
 THE_USER = "the user"
 """Stands in the audit log for a user who acts on their own memory, since that log outlives them."""
 
@@ -160,7 +162,8 @@ class Ledger:
         self.record(row, action, status)
 
     def record(self, row: Row[Any], action: str, status: str) -> None:
-        actor = THE_USER if self.actor in (self.user, row.user_id) else self.actor
+        theirs = action not in REVIEWS and self.actor in (self.user, row.user_id)
+        actor = THE_USER if theirs else self.actor
         detail = {"scope": row.scope, "version": row.version, "status": status}
         event = audit.Event(actor, f"fact.{action}", f"fact {row.number}", row.agent, detail, self.now)
         audit.record(self.connection, self.workspace, event)
