@@ -39,7 +39,7 @@ def print_receipt(receipt: Receipt, *, whole: bool = False) -> None:
     for step in receipt.steps:
         what = f"{printable(step.name)} {shown(step.arguments)}" if step.kind == "call" else step.kind
         out.print(f"  {step.place}  {what}{f' {shown(step.text)}' if step.text else ''}{_remarks(step)}")
-        if step.kind != "say" and step.status in ("done", "failed"):
+        if step.kind != "say" and step.status in ("done", "failed", "retried"):
             out.print(f"  {'':<{len(step.place)}}  → {shown(step.result)}", style="dim")
     for condition in receipt.verified:
         out.print(f"Verified: {printable(condition)}")
@@ -52,7 +52,7 @@ def print_receipt(receipt: Receipt, *, whole: bool = False) -> None:
 def _remarks(step: Step) -> str:
     remarks = [
         "write" if step.effect == "write" else "",
-        {"done": "", "unknown": "outcome unknown"}.get(step.status, step.status),
+        {"done": "", "unknown": "outcome unknown", "retried": "did not take effect"}.get(step.status, step.status),
         f"{step.attempts} attempts" if step.attempts > 1 else "",
         f"by {printable(step.by)}" if step.by else "",
         f"{step.seconds:.3f} s" if step.kind == "call" and step.status != "skipped" else "",
@@ -62,7 +62,11 @@ def _remarks(step: Step) -> str:
 
 def _what_next(receipt: Receipt) -> list[str]:
     resume, waiting = f"wellworn runs resume {receipt.id}", receipt.waiting
-    if receipt.status == "needs_attention":
+    if receipt.in_doubt and receipt.steps[-1].status != "unknown":
+        return [f"To give it again: {resume} --settle done --result JSON"]
+    if receipt.in_doubt and receipt.status == "failed":
+        return [f"Find out whether it took effect, and then: {resume} --settle done|failed"]
+    if receipt.in_doubt:
         keyed = [f"  to try again with the same key: {resume}"] if receipt.steps[-1].idempotency_key else []
         return [
             "Find out what happened, and then:",

@@ -20,11 +20,15 @@ from wellworn.routines.moves import ModelQuestion, Outcome, Question, ReadBack, 
 from wellworn.running.answers import Answers, has_slots, is_consent, step_place
 from wellworn.running.calling import Terms, attempt
 from wellworn.running.journal import Journal
+from wellworn.running.needs import wanting
 from wellworn.running.receipts import CONFIRM, Status, Step, StepKind, Waiting
-from wellworn.running.records import in_doubt, shallow
+from wellworn.running.records import Record, in_doubt, shallow
 from wellworn.running.tools import KEY, Runnable
 from wellworn.running.words import fitted
 from wellworn.store.columns import now
+
+RESULT_OF = "result_of"
+"""In the halt of a run that needs attention: the place of the write whose result has to be given again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +55,7 @@ class _AnsweredError(Exception):
 def drive(journal: Journal, means: Means) -> None:
     """Go on until the run ends, waits or needs attention, and store that."""
     try:
-        status, halt = _ending(_last_move(journal, means), journal)
+        status, halt = _ending(_last_move(journal, means), journal.record)
     except _HaltError as stop:
         status, halt = stop.status, stop.halt
     mask = journal.record.mask()
@@ -62,40 +66,64 @@ def drive(journal: Journal, means: Means) -> None:
     journal.halt(status, halt, mask)
 
 
-def _last_move(journal: Journal, means: Means) -> moves.Move:
+def rehearse(record: Record) -> moves.Move | None:
+    """How the run would end, if it does so before its next call or question. Nothing is called or stored."""
+    with suppress(_HaltError):
+        return _last_move(_Draft(replace(record, steps=list(record.steps))), Means({}, Effects()))
+    return None
+
+
+@dataclass(slots=True)
+class _Draft:
+    """A journal that is thrown away."""
+
+    record: Record
+
+    def add(self, step: Step) -> None:
+        self.record.steps.append(step)
+
+    def commit(self) -> None:
+        pass
+
+
+def _last_move(journal: Journal | _Draft, means: Means) -> moves.Move:
     order = journal.record.order
     while True:
         with suppress(_AnsweredError):
             return advance(order.routine, order.inputs, _Doing(journal, means), order.routines)
 
 
-def _ending(move: moves.Move, journal: Journal) -> tuple[Status, JsonObject]:
+def _ending(move: moves.Move, record: Record) -> tuple[Status, JsonObject]:
     assert isinstance(move, moves.Done | moves.Failed | moves.HandedOver)
     halt: JsonObject = {"verified": list(move.verified)}
     if isinstance(move, moves.Done):
         return "done", halt | {"outputs": move.outputs}
-    where, steps = f"step {move.place}" if move.place else "the outputs", journal.record.steps
+    where, steps = f"step {move.place}" if move.place else "the outputs", record.steps
     if isinstance(move, moves.HandedOver):
         reason = f"Handed over at {where}: {move.reason}".removesuffix(": ")
         return "failed", halt | {"reason": reason, "handed_over": True}
     if any(step.kind == "call" and step.status == "skipped" for step in steps) and steps[-1].status != "failed":
         return "done", halt | {"reason": f"The dry run ends at {where}, which may need a write: {move.reason}"}
+    if given := wanting(record, move):
+        reason = f"{given.name} took effect, but the result that {given.by} gave for it does not do at {where}"
+        return "needs_attention", {"reason": f"{reason}: {move.reason}", RESULT_OF: given.place}
     return "failed", halt | {"reason": f"At {where}: {move.reason}"}
 
 
 class _Doing:
     """A `Past` that never says "not yet": it does the step, or halts the run."""
 
-    def __init__(self, journal: Journal, means: Means) -> None:
+    def __init__(self, journal: Journal | _Draft, means: Means) -> None:
         self._journal, self._record, self._means = journal, journal.record, means
         steps, slots = self._record.steps, has_slots(self._record.order)
         self._done = defaultdict[str, list[Step]](list)
-        for step in steps:
+        for step in self._record.finished():
             self._done[step_place(step.place)].append(step)
         self._asked = Counter(step.name for step in steps if step.kind not in ("call", "say"))
         self._writes_ahead = {step.place: at for at, step in enumerate(steps) if step.effect == "write"}
         self._mask = self._record.mask() if means.on_say or slots else None
         self._answers = Answers(self._record, self._mask) if slots and self._mask else None
+        self._revisable = slots or any(step.kind == "call" and step.by for step in steps)
         routines = self._record.order.routines.values()
         self._declared = {name: effect for one in routines for name, effect in (one.tools or {}).items() if effect}
         self._from_history = self._record.order.learned or self._record.order.routine.when is not None
@@ -144,8 +172,8 @@ class _Doing:
         return step is not self._record.all_steps()[-1] or is_consent(replace(step, text=move.text))
 
     def _found(self, place: str, is_current: Callable[[Step], bool]) -> Step | None:
-        """What the journal has for a step. Only a corrected slot can put that out of date."""
-        return next((one for one in reversed(self._done[place]) if not self._answers or is_current(one)), None)
+        """What the journal has for a step. Only a corrected slot or result can put that out of date."""
+        return next((one for one in reversed(self._done[place]) if not self._revisable or is_current(one)), None)
 
     def _free(self, place: str) -> str:
         return f"{place}.take{len(self._done[place]) + 1}" if self._done[place] else place
@@ -173,6 +201,8 @@ class _Doing:
         raise _HaltError("waiting", waiting=question)
 
     def _call(self, move: ToolMove) -> Step:
+        if isinstance(self._journal, _Draft):
+            raise _HaltError("running")
         tool, earlier = self._means.tools[move.tool], self._record.pending
         declared = self._declared.get(move.tool)
         effect = self._means.effects.of(tool.spec, move.arguments, declared)

@@ -26,6 +26,7 @@ def expire(store: Store) -> None:
         return
     mine, oldest = runs.c.workspace == store.workspace, now() - timedelta(days=days)
     old = select(runs.c.id).where(mine, runs.c.status.in_(("done", "failed")), runs.c.updated < oldest)
+    old = old.where(runs.c.pending.is_(None))  # A write in doubt stays until it is settled.
     try:
         with store.read() as connection:
             found = connection.scalars(old).all()

@@ -47,11 +47,16 @@ class Journal:
         self._key = {"in_workspace": store.workspace, "of_run": record.row.id}
         self._held = self._key | {"held_by": holder}
         self._events: list[audit.Event] = []
+        self._corrected: dict[int, str] = {}
         self._released = False
 
     def add(self, step: Step) -> None:
         self.record.steps.append(step)
         self.record.pending = None
+
+    def correct(self, stored: Step, step: Step) -> None:
+        at = self.record.steps.index(stored)
+        self.record.steps[at], self._corrected[at + 1] = step, dump(step)
 
     def note(self, by: str, action: str, **detail: str) -> None:
         """Add to the audit log, which must quote nothing of the run's data."""
@@ -99,7 +104,7 @@ class Journal:
         return None
 
     def _write(self, rewritten: dict[int, str] | None = None, **columns: object) -> None:
-        record = self.record
+        record, rewritten = self.record, self._corrected | (rewritten or {})
         columns |= {"pending": record.pending and dump(record.pending)}
         entries = [
             {"workspace": self._store.workspace, "run": record.row.id, "number": number, "entry": dump(step)}
@@ -115,7 +120,7 @@ class Journal:
                 connection.execute(_REWRITE, changes)
             for event in self._events:
                 audit.record(connection, self._store.workspace, event)
-        self._stored, self._events = len(record.steps), []
+        self._stored, self._events, self._corrected = len(record.steps), [], {}
 
 
 @contextmanager

@@ -11,7 +11,7 @@ Status: TypeAlias = Literal["done", "waiting", "failed", "needs_attention", "run
 """`running` is seen only from outside, while a process is at the run."""
 
 StepKind: TypeAlias = Literal["call", "say", "ask_user", "confirm", "ask_model"]
-StepStatus: TypeAlias = Literal["done", "failed", "skipped", "unknown"]
+StepStatus: TypeAlias = Literal["done", "failed", "skipped", "unknown", "retried"]
 
 CONFIRM = "confirm"
 """The name under which a `confirm` step is answered, since it has no variable."""
@@ -31,7 +31,10 @@ class Step:
     result: Json = None
     """What came back or was answered. For a failure, its text."""
     status: StepStatus = "done"
-    """`skipped` is what a dry run left out. `unknown` is a write that was begun and has not come back."""
+    """`skipped` is what a dry run left out. `unknown` is a write that was begun and has not come back.
+
+    `retried` is such a write that a person found not to have taken effect. The next attempt follows it.
+    """
     effect: Effect | None = None
     idempotency_key: str | None = None
     attempts: int = 1
@@ -77,6 +80,8 @@ class Summary:
     """Why it failed or needs attention, or why a dry run ended early."""
     handed_over: bool = False
     """Whether it is `failed` because the routine gave way: by `hand_over`, or for want of a yes or of a value."""
+    in_doubt: bool = False
+    """Whether a write waits to be settled. It still does once the run is cancelled."""
 
     def to_json(self) -> JsonObject:
         return asdict(self, dict_factory=plain)

@@ -37,6 +37,10 @@ class Record:
             mask.study_step(step)
         return mask
 
+    def finished(self) -> list[Step]:
+        """The steps that the routine goes by, which are all but the attempts at a write that came to nothing."""
+        return [step for step in self.steps if step.status != "retried"]
+
     def all_steps(self) -> list[Step]:
         return [*self.steps, self.pending] if self.pending else self.steps
 
@@ -98,13 +102,17 @@ def summary_of(row: RunRow) -> Summary:
         waiting=Waiting(**halt["waiting"]) if "waiting" in halt else None,
         reason=halt.get("reason", ""),
         handed_over=halt.get("handed_over", False),
+        in_doubt=row.status == "needs_attention",
     )
+    if row.status in ENDED and row.pending:
+        doubt = in_doubt(load_step(row.pending), "the run ended first")
+        return replace(summary, reason=f"{summary.reason} {doubt}", in_doubt=True)
     if row.status != "running" or leases.is_held(row.holder, row.held_until):
         return summary
     status: Status = "waiting"
     if row.pending and not (pending := load_step(row.pending)).idempotency_key:
         status = "needs_attention"
-        return replace(summary, status=status, reason=in_doubt(pending, "its process stopped"))
+        return replace(summary, status=status, reason=in_doubt(pending, "its process stopped"), in_doubt=True)
     if row.queue:
         return replace(summary, status=status, waiting=Waiting("worker", f'It is in the queue "{row.queue}".'))
     return replace(summary, status=status, waiting=Waiting("resume", "No process is running it."))
@@ -112,3 +120,12 @@ def summary_of(row: RunRow) -> Summary:
 
 def in_doubt(step: Step, cause: str) -> str:
     return f"Step {step.place} called {step.name}, and it is not known whether that took effect: {cause}."
+
+
+def standing(row: RunRow) -> str:
+    """Where a run stands, to end a sentence with."""
+    summary = summary_of(row)
+    said = {"failed": "it has failed", "needs_attention": "it needs attention", "waiting": "it is waiting"}
+    if summary.waiting and not summary.waiting.is_question:
+        return "it waits to be resumed"
+    return said.get(summary.status, f"it is {summary.status}")

@@ -7,18 +7,17 @@ import secrets
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from importlib.util import find_spec
-from itertools import islice
-from typing import get_args
 
-from sqlalchemy import Connection, insert, select, tuple_
+from sqlalchemy import Connection, insert, select
 
 from wellworn.errors import RunError
 from wellworn.library.library import Library
-from wellworn.running import erasing, words
+from wellworn.running import erasing, settling, words
 from wellworn.running.journal import Journal, holding
+from wellworn.running.listing import latest
 from wellworn.running.orders import Order, find_order
 from wellworn.running.receipts import Receipt, Status, Summary
-from wellworn.running.records import ENDED, RunRow, dump, find_row, read_record, summary_of
+from wellworn.running.records import ENDED, RunRow, dump, find_row, read_record
 from wellworn.running.runner import Builtin, Model, Runner, hold
 from wellworn.running.toolbox import Tools
 from wellworn.serving.context import label
@@ -113,7 +112,7 @@ class Runs:
     def settle(
         self,
         id: str,
-        verdict: words.Verdict,
+        verdict: settling.Verdict,
         *,
         result: object = None,
         by: str | None = None,
@@ -125,11 +124,12 @@ class Runs:
         """Say what became of the write that needs attention, and go on.
 
         "done": it took effect, and gave `result`. "retry": it did not, so make it. "failed": count it as a failed call.
+        A result that later steps cannot do with is refused. The write of a cancelled run is settled without going on.
         """
         who = by or audit.local_user()
         with Runner(self.store, tools, model, on_say, builtin=self._builtin) as runner:
             return self._go_on(
-                id, runner if proceed else None, first=lambda held: words.settle(held, verdict, result, who)
+                id, runner if proceed else None, first=lambda held: settling.settle(held, verdict, result, who)
             )
 
     def cancel(self, id: str, *, by: str | None = None) -> Receipt:
@@ -153,23 +153,12 @@ class Runs:
         before: str | None = None,
     ) -> builtins.list[Summary]:
         """The latest runs, newest first. For the next page, give the id of the last one as `before`."""
-        if status is not None and status not in get_args(Status):
-            raise RunError(f'No run is "{status}". The statuses are: {", ".join(get_args(Status))}.')
-        query = select(runs).where(runs.c.workspace == self.store.workspace, runs.c.agent == self.agent)
-        if status is not None:  # what is stored as running may have lost its process
-            query = query.where(runs.c.status.in_([status] if status in ENDED else [status, "running"]))
+        query = select(runs).where(runs.c.agent == self.agent)
         if routine is not None:
             query = query.where(runs.c.routine == routine)
         if user is not None:
             query = query.where(runs.c.user_group == label("user", user))
-        with self.store.read() as connection:
-            if before is not None:
-                last = find_row(connection, self.store.workspace, self.agent, before)
-                query = query.where(tuple_(runs.c.started, runs.c.id) < (last.started, last.id))
-            query = query.order_by(runs.c.started.desc(), runs.c.id.desc())
-            with connection.execute(query if status not in (None, *ENDED) else query.limit(max(limit, 0))) as rows:
-                found = (one for one in map(summary_of, rows) if status in (None, one.status))
-                return [*islice(found, max(limit, 0))]
+        return latest(self.store, query, status, limit, before)
 
     def _go_on(
         self,

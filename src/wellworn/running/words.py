@@ -1,7 +1,6 @@
-"""What a person can say of a run: the answer to its question, the outcome of a write, or that it shall stop."""
+"""What a person can say of a run: the answer to its question, or that it shall stop."""
 
 from dataclasses import replace
-from typing import Literal, TypeAlias, get_args
 
 from wellworn.errors import RunError
 from wellworn.messages.model import Json, JsonObject
@@ -9,20 +8,16 @@ from wellworn.routines.schemas import mismatch
 from wellworn.running.answers import RELAYED
 from wellworn.running.journal import Journal
 from wellworn.running.orders import checked_json, from_text
-from wellworn.running.receipts import Step, Summary
-from wellworn.running.records import ENDED, summary_of
+from wellworn.running.receipts import Step
+from wellworn.running.records import ENDED, standing, summary_of
 from wellworn.store.columns import now
-
-Verdict: TypeAlias = Literal["done", "retry", "failed"]
-"""Of a write in doubt: it took effect; it did not, and shall be made; it did not, and counts as a failed call."""
 
 
 def answer(journal: Journal, value: object, place: str | None, by: str, *, relayed: bool = False) -> None:
     row = journal.record.row
-    summary = summary_of(row)
-    question = summary.waiting
+    question = summary_of(row).waiting
     if question is None or question.kind == "resume" or question.kind == "worker":
-        raise RunError(f'The run "{row.id}" asks no question: {_standing(summary)}.')
+        raise RunError(f'The run "{row.id}" asks no question: {standing(row)}.')
     if place is not None and place != question.place:
         raise RunError(f'The run "{row.id}" has moved on from step {place}. It now asks: {question.text}')
     given = checked_json(value, "The answer")
@@ -43,33 +38,9 @@ def fitted(value: Json, schema: JsonObject) -> Json:
     return from_text(value, not mismatch(value, schema)) if isinstance(value, str) else value
 
 
-def settle(journal: Journal, verdict: Verdict, result: object, by: str) -> None:
-    record = journal.record
-    if verdict not in get_args(Verdict):
-        raise RunError(f'A write is settled as "done", "retry" or "failed", not as "{verdict}".')
-    if record.pending is None or record.row.status in ENDED:
-        raise RunError(f'The run "{record.row.id}" has no write to settle: {_standing(summary_of(record.row))}.')
-    step, value = record.pending, checked_json(result, "The result")
-    if verdict == "retry":
-        record.pending = None
-    elif verdict == "done":
-        journal.add(replace(step, status="done", result=value, by=by))
-    else:
-        journal.add(replace(step, status="failed", result=str(value or f"{by} says that it failed"), by=by))
-    journal.note(by, "run.settle", place=step.place, tool=step.name, verdict=verdict)
-    journal.commit()
-
-
 def cancel(journal: Journal, by: str) -> None:
     row = journal.record.row
     if row.status in ENDED:
-        raise RunError(f'The run "{row.id}" cannot be cancelled: {_standing(summary_of(row))}.')
+        raise RunError(f'The run "{row.id}" cannot be cancelled: {standing(row)}.')
     journal.note(by, "run.cancel")
     journal.halt("failed", {"reason": f"Cancelled by {by}."}, journal.record.mask())
-
-
-def _standing(summary: Summary) -> str:
-    said = {"failed": "it has failed", "needs_attention": "it needs attention", "waiting": "it is waiting"}
-    if summary.waiting and not summary.waiting.is_question:
-        return "it waits to be resumed"
-    return said.get(summary.status, f"it is {summary.status}")

@@ -10,7 +10,7 @@ from wellworn.catalog.builtin import catalog_tools
 from wellworn.errors import RunError
 from wellworn.running.records import ENDED, find_row, summary_of
 from wellworn.running.runs import Runs
-from wellworn.running.words import Verdict
+from wellworn.running.settling import Verdict
 from wellworn.store import audit
 from wellworn.store.run_tables import runs
 from wellworn.web.dashboard.visit import PAGE_SIZE, Done, View, Visit, url
