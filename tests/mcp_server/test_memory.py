@@ -182,5 +182,16 @@ def test_any_value_can_be_cut_to_size(value):
     assert len(dumps(shortened(value, 2_500))) <= 2_500
 
 
+def test_blank_options_count_as_left_out_and_lists_may_be_json_text(agent):
+    agent.memory_write("remember", text="I keep two goats", user="u1", thread="", key="", valid_until="", turns=[])
+    assert "goats" in json.dumps(agent.memory_read("recall", query="goats", user="u1", as_of="", limit="", cursor=""))
+    agent.memory_write("remember", text="The barn door sticks", user="", scope="workspace")
+    steps = json.dumps([{"text": "Buy posts", "after": ""}, {"text": "Dig", "after": "[1]"}])
+    agent.plan_write("new", name="fence", goal="Mend the fence.", steps=steps, step=0, run="")
+    assert "waits for step 1" in agent.refused("plan_write", "claim", name="fence", by="ana", step=2)["error"]
+    assert "steps" in agent.refused("plan_write", "new", name="gate", goal="Hang it.", steps="[oops")["error"]
+    assert "usr" in agent.refused("memory_read", "recall", query="goats", usr="")["error"]
+
+
 def test_an_empty_user_does_not_make_a_fact_everyones(agent):
     assert "empty" in agent.refused("memory_write", "remember", text="I prefer window seats", user="")["error"]

@@ -139,6 +139,26 @@ def test_a_save_in_the_midst_of_a_change_is_kept(plans, file, monkeypatch):
     assert file.read_text().count("claimed step 2") == 1
 
 
+@pytest.mark.parametrize(
+    ("old", "box"),
+    [
+        ("- [ ] 2.", "  - [ ] Find tape"),
+        ("- [ ] 2.", "\t\t1. [~] Find tape"),
+        ("- [ ] 2.", "> - [ ] Find tape"),
+        ("## Steps", "- [ ] Find tape"),
+    ],
+)
+def test_a_plan_with_an_open_box_that_is_no_step_cannot_be_finished(plans, file, evidence, old, box):
+    edit(file, old, f"{box}\n```\n- [ ] an example\n```\n{old}")
+    for number in (1, 2, 3):
+        plans.done("move", number, **evidence)
+    assert "Find tape" in str(plans.next())
+    with pytest.raises(PlanError, match=r"A box is open.* line \d+: .*Find tape$"):
+        plans.finish("move")
+    edit(file, box, box.replace("[ ]", "[x]").replace("[~]", "[X]"))
+    assert plans.finish("move").finished
+
+
 def test_a_step_added_to_a_finished_plan_opens_it_again(plans, file, evidence):
     for number in (1, 2, 3):
         plans.done("move", number, **evidence)

@@ -10,7 +10,7 @@ from wellworn.catalog.receipts import Release
 from wellworn.catalog.tools import content_of
 from wellworn.mcp.paging import Cursor
 from wellworn.mcp.seat import Seat
-from wellworn.mcp.toolset import single
+from wellworn.mcp.toolset import MaybeBlank, single
 from wellworn.messages.model import JsonObject
 
 
@@ -41,12 +41,13 @@ def catalog_write(
     id: str,
     version: str | None = None,
     base64: str | None = None,
-    text: str | None = None,
+    text: MaybeBlank = None,
     copy_of: str = "",
     name: str = "",
 ) -> Written:
     """Replace a whole file (its `id` and `version`), or add one (a folder's `id` and a `name`). Give the content as
     one of `base64`, `text` or `copy_of`, the id of another file. The change is not live until it is released."""
+    text = None if not text and (base64 or copy_of) else text
     return catalog_of(seat).write(id, content_of(base64, text), version=version, copy_of=copy_of, name=name)
 
 

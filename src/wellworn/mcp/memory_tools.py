@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from wellworn.mcp.paging import BUDGET, ITEMS, Cursor, dumps, each, more, page, part, plain, shortened, whole
 from wellworn.mcp.seat import Seat
-from wellworn.mcp.toolset import grouped, single
+from wellworn.mcp.toolset import MaybeBlank, grouped, single
 from wellworn.memory.context import assemble
 from wellworn.memory.facts import Page, Scope
 from wellworn.memory.memory import Memory
@@ -81,7 +81,7 @@ def search(seat: Seat, query: str, user: str | None = None, limit: Limit = 10, c
 def remember(
     seat: Seat,
     text: str,
-    user: str | None = None,
+    user: MaybeBlank = None,
     thread: str | None = None,
     scope: Scope | None = None,
     key: str | None = None,
@@ -95,6 +95,7 @@ def remember(
 ) -> JsonObject:
     """Offer one lasting fact. The status says whether it was stored, waits for a person, or was turned away, and why.
     It supersedes the fact with the same `key`. Quirks of the environment go in the workspace `scope`."""
+    user = user or None if scope else user  # a name that was lost on the way must not make a fact everyone's
     remembered = _memory(seat, user, thread).remember(
         text,
         key,

@@ -43,7 +43,7 @@ class Seat:
 
     def user_for(self, named: str | None) -> str | None:
         if self.user is None and named is not None and not named.strip():
-            raise AccessError('"user" is empty. Name the user, or leave it out for what every user may see.')
+            raise AccessError('"user" is empty. Name the user, or give a "scope" for what every user may see.')
         if self.user is not None and named and named != self.user:
             raise AccessError('This connection is for one user, and cannot name another. Leave "user" out.')
         return self.user or named or None

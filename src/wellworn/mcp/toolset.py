@@ -4,8 +4,9 @@ import inspect
 import json
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias, get_type_hints
+from typing import Annotated, Any, Literal, TypeAlias, get_type_hints
 
 from mcp import types
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, create_model
@@ -15,10 +16,16 @@ from wellworn.errors import WellwornError
 from wellworn.mcp.paging import dumps, plain
 from wellworn.mcp.seat import Seat
 from wellworn.messages.model import Json, JsonObject
+from wellworn.wire import strict_json
 
 Effect: TypeAlias = Literal["reads", "adds", "changes", "reaches_out"]
 Function: TypeAlias = Callable[..., object]
 
+_BLANK_COUNTS = object()
+MaybeBlank = Annotated[str | None, _BLANK_COUNTS]
+"""An optional text for which "" has a meaning. For any other option it is what some clients send for none."""
+
+_EMPTY: tuple[Json, ...] = ("", "[]", "{}", [], {}, False)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -43,6 +50,7 @@ class _Terse(GenerateJsonSchema):
 class Action:
     function: Function
     arguments: type[BaseModel]
+    schema: JsonObject
 
     @classmethod
     def of(cls, function: Function) -> "Action":
@@ -53,22 +61,20 @@ class Action:
         }
         # A misspelt argument must not pass for one that was left out.
         config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-        return cls(function, create_model(function.__name__, __config__=config, **fields))
+        model = create_model(function.__name__, __config__=config, **fields)
+        schema = model.model_json_schema(schema_generator=_Terse)
+        del schema["title"]
+        return cls(function, model, _inlined(schema, schema.pop("$defs", {})))
 
     @property
     def signature(self) -> str:
         return ", ".join(name + ("" if one.is_required() else "?") for name, one in self.arguments.model_fields.items())
 
-    @property
-    def schema(self) -> JsonObject:
-        schema = self.arguments.model_json_schema(schema_generator=_Terse)
-        del schema["title"]
-        inlined: JsonObject = _inlined(schema, schema.pop("$defs", {}))
-        return inlined
-
     def call(self, seat: Seat, arguments: JsonObject) -> JsonObject:
+        fields = self.arguments.model_fields
+        blanks = {name: "" for name in fields if arguments.get(name) == "" and _BLANK_COUNTS in fields[name].metadata}
         try:
-            checked = self.arguments.model_validate(arguments)
+            checked = self.arguments.model_validate(_as_meant(arguments, self.schema) | blanks)
         except ValidationError as error:
             faults = "; ".join(f"{'.'.join(map(str, one['loc']))[:100]}: {one['msg']}" for one in error.errors()[:10])
             raise ArgumentError(f"Nothing was done. {faults}. It takes: {self.signature}") from None
@@ -89,7 +95,24 @@ class Tool:
             return self.actions[None].call(seat, given)
         if not isinstance(action := given.pop("action", None), str) or action not in self.actions:
             raise ArgumentError(f'"action" must be one of: {", ".join(map(str, self.actions))}.')
-        return self.actions[action].call(seat, given)
+        # The tool lists the arguments of all its actions, and some clients fill in every one.
+        others = self.listed.input_schema["properties"].keys() - self.actions[action].arguments.model_fields.keys()
+        used = {name: value for name, value in given.items() if name not in others or value not in _EMPTY}
+        return self.actions[action].call(seat, used)
+
+
+def _as_meant(value: Json, schema: JsonObject) -> Json:
+    """With lists and objects that came as JSON text read, and without the options that are blank."""
+    if isinstance(value, str) and schema.get("type") in ("array", "object"):
+        with suppress(ValueError):
+            value = strict_json.loads(value)
+    if isinstance(value, list):
+        return [_as_meant(item, schema.get("items", {})) for item in value] if "items" in schema else value
+    if not isinstance(value, dict) or not (listed := schema.get("properties")):
+        return value
+    optional = listed.keys() - set(schema.get("required", ()))
+    given = {name: inner for name, inner in value.items() if name not in optional or inner not in ("", None)}
+    return {name: _as_meant(inner, listed.get(name, {})) for name, inner in given.items()}
 
 
 def single(title: str, effect: Effect, function: Function) -> Tool:

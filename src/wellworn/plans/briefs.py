@@ -31,6 +31,7 @@ class Position:
     """The steps that could be claimed now."""
     remaining: int
     notes: tuple[Entry, ...]
+    open_boxes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         name = shlex.quote(self.name)
@@ -44,6 +45,9 @@ class Position:
             task.append(f"When it is done: wellworn plan done {name} {self.next.number}{holder} {_EVIDENCE}")
         elif self.remaining:
             task = ["No step is free: each that is left is claimed, or waits for one that is."]
+        elif self.open_boxes:
+            task = ["Every step is done, but these boxes are open. Tick each in the file once it is done:"]
+            task += _indented(self.open_boxes)
         elif self.finished:
             task = ["The plan is finished."]
         else:
@@ -118,6 +122,7 @@ def position_of(plan: Plan, by: str | None) -> Position:
         ready=tuple(step.number for step in claimable(plan)),
         remaining=len(plan.steps) - len(plan.having("done")),
         notes=plan.notes()[-LATEST_NOTES:],
+        open_boxes=plan.open_boxes,
     )
 
 

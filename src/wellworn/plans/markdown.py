@@ -9,6 +9,7 @@ from wellworn.errors import PlanError
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
 _BOX = re.compile(r"(\s*(?:[-*+]|\d{1,9}[.)])\s*)\[( {0,2}| ?[^\s\]] ?)\](?!\(|\[)\s*(.*)")
+_TICKS = frozenset("xX✓✔☑✅")
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
 _BULLET = re.compile(r"(?:[-*+]|\d{1,9}[.)])\s+")
 _STRUCTURE = re.compile(r"^([^\S\n]*)(?=#|```|~~~|<!--|\\|(?:[-*+]|\d+[.)])\s*\[)", re.MULTILINE)
@@ -76,6 +77,12 @@ class Document:
 
     def fault(self, line: Line, message: str) -> PlanError:
         return PlanError(f"{self.label}:{line.at + 1}: {message}")
+
+    def open_boxes(self) -> list[Line]:
+        """The checkboxes that are no steps and have no tick: under a step, in the goal, or anywhere else."""
+        steps = {box.line.at for box in self.boxes}
+        found = ((line, _BOX.match(line.text.lstrip("> \t"))) for line in self._scan() if not line.quoted)
+        return [line for line, box in found if box and box[2].strip() not in _TICKS and line.at not in steps]
 
     def prose(self, section: str) -> str:
         lines = self.sections.get(section, [])

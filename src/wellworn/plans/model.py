@@ -96,6 +96,8 @@ class Plan:
     steps: tuple[Step, ...]
     log: tuple[Entry, ...]
     finished: bool
+    open_boxes: tuple[str, ...] = ()
+    """The checkboxes without a tick that are no steps, each as "line 12: - [ ] Oil the hinges"."""
 
     def step(self, number: int) -> Step:
         for step in self.steps:

@@ -46,8 +46,11 @@ def read_plan(document: Document, name: str, path: Path, now: datetime) -> Plan:
             steps[at] = replace(step, waits_for=waits, state="blocked" if step.state == "open" else step.state)
     log = [entry for section in ("notes", "log") for entry in _entries(document.sections.get(section, []))]
     last = next((entry.kind for entry in reversed(log) if entry.kind in ("done", "finished")), None)
-    finished = last == "finished" and len(done) == len(steps)
-    return Plan(name, path, document.prose("goal"), document.prose("done_when"), tuple(steps), tuple(log), finished)
+    boxes = tuple(f"line {line.at + 1}: {line.text.strip()}" for line in document.open_boxes())
+    finished = last == "finished" and len(done) == len(steps) and not boxes
+    return Plan(
+        name, path, document.prose("goal"), document.prose("done_when"), tuple(steps), tuple(log), finished, boxes
+    )
 
 
 def written_steps(document: Document) -> dict[int, Written]:

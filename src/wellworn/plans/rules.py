@@ -46,6 +46,7 @@ def refuse_unfinished(plan: Plan) -> None:
         for step in plan.steps
         if step.state != "done"
     ]
+    faults += [f"A box is open. Tick it in the file once it is done, or delete it: {box}" for box in plan.open_boxes]
     if faults or not plan.steps:
         raise PlanError("\n".join([f'The plan "{plan.name}" cannot be finished.', *(faults or ["It has no steps."])]))
 
