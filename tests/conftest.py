@@ -40,6 +40,7 @@ class Outcome(NamedTuple):
 
 def pytest_configure(config):
     os.environ["WELLWORN_EMBEDDINGS"] = "off"
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     config.addinivalue_line("markers", "sqlite: is about SQLite itself, and is left out on PostgreSQL")
     if ON_POSTGRES and not os.environ.get("WELLWORN_TEST_POSTGRES"):
         raise pytest.UsageError("WELLWORN_TEST_STORE=postgres needs a server's URL in WELLWORN_TEST_POSTGRES.")

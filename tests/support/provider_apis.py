@@ -1,4 +1,4 @@
-"""Responses, Anthropic's Messages and Gemini for the stand-in provider, each with its documented rules on history.
+"""Responses, Anthropic's Messages, Gemini and Bedrock for the stand-in provider, each with its rules on history.
 
 Each takes the path, the request, a reply in the chat shape and the responses stored so far. It gives a JSON object,
 or the pieces of a stream with their content type.
@@ -8,6 +8,8 @@ import base64
 import itertools
 import json
 import re
+import struct
+import zlib
 
 SIGNATURE = base64.b64encode(b"signed by the model").decode()
 SKIP = "skip_thought_signature_validator"
@@ -24,6 +26,10 @@ def api_for(target):
         return responses
     if path.endswith(("/messages", "awPredict")):
         return anthropic
+    if path.endswith(("/converse", "/converse-stream")):
+        return converse
+    if path.endswith(("/invoke", "/invoke-with-response-stream")):
+        return invoke_model
     return gemini if path.endswith("enerateContent") else None
 
 
@@ -166,3 +172,59 @@ def gemini(path, request, reply, stored):
     if "alt=sse" in path:
         return sse(chunks, named=False)
     return [json.dumps(chunks, ensure_ascii=False).encode()], "application/json"
+
+
+def frames(events):
+    """Amazon's event stream, with one header of a type that is not text."""
+    pieces = []
+    for kind, payload in events:
+        named = {":message-type": "exception", ":exception-type": kind} if kind.endswith("Exception") else {}
+        named = named or {":event-type": kind, ":message-type": "event"}
+        headers = b"\x05:date\x08" + bytes(8)
+        for name, value in named.items():
+            headers += struct.pack(f">B{len(name)}sBH", len(name), name.encode(), 7, len(value)) + value.encode()
+        body = json.dumps(payload, ensure_ascii=False).encode()
+        frame = struct.pack(">II", 16 + len(headers) + len(body), len(headers))
+        frame += struct.pack(">I", zlib.crc32(frame)) + headers + body
+        pieces.append(frame + struct.pack(">I", zlib.crc32(frame)))
+    return pieces, "application/vnd.amazon.eventstream"
+
+
+def invoke_model(path, request, reply, stored):
+    require("anthropic_version" in request and not request.keys() & {"model", "stream"}, "Malformed input request.")
+    answer = anthropic(path, request | {"stream": path.endswith("-stream")}, reply, stored)
+    if isinstance(answer, dict):
+        return answer
+    data = (piece.partition(b"data: ")[2].strip() for piece in answer[0])
+    return frames(("chunk", {"bytes": base64.b64encode(each).decode(), "p": "abc"}) for each in data)
+
+
+def converse(path, request, reply, stored):
+    roles, awaited = [message["role"] for message in request["messages"]], []
+    require(roles == ["user", "assistant"] * (len(roles) // 2) + ["user"], "Roles must alternate, from user to user.")
+    for message in request["messages"]:
+        blocks = message["content"]
+        require(blocks and all(block.get("text", "x").strip() for block in blocks), "The text field is blank.")
+        answered = [block["toolResult"]["toolUseId"] for block in blocks if "toolResult" in block]
+        require(sorted(answered) == sorted(awaited), "Expected toolResult blocks for the toolUse ids.")
+        awaited = [block["toolUse"]["toolUseId"] for block in blocks if "toolUse" in block]
+        require(all(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", each) for each in awaited), "A toolUseId is malformed.")
+        require(not awaited or "toolConfig" in request, "The toolConfig field must be defined.")
+
+    text, uses = reply.get("content") or "", [({"toolUseId": i, "name": n}, a) for i, n, a in calls_in(reply)]
+    stop = {"stopReason": "tool_use" if uses else "end_turn"}
+    usage = {"inputTokens": 6, "cacheReadInputTokens": 20, "cacheWriteInputTokens": 5, "outputTokens": 7}
+    totals = {"usage": usage | {"totalTokens": 38}, "metrics": {"latencyMs": 1}}
+    if not path.endswith("-stream"):
+        content = [{"text": text}] if text else []
+        content += [{"toolUse": use | {"input": json.loads(arguments)}} for use, arguments in uses]
+        return {"output": {"message": {"role": "assistant", "content": content}}} | stop | totals
+    events = [("messageStart", {"role": "assistant", "p": "abc"})]
+    events += [("contentBlockDelta", {"contentBlockIndex": 0, "delta": {"text": letter}}) for letter in text]
+    events += [("contentBlockStop", {"contentBlockIndex": 0})] if text else []
+    for index, (use, arguments) in enumerate(uses, bool(text)):
+        place = {"contentBlockIndex": index}
+        events.append(("contentBlockStart", place | {"start": {"toolUse": use}}))
+        events += [("contentBlockDelta", place | {"delta": {"toolUse": {"input": letter}}}) for letter in arguments]
+        events.append(("contentBlockStop", place))
+    return frames([*events, ("messageStop", stop), ("metadata", totals)])

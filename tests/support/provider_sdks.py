@@ -3,15 +3,20 @@
 import asyncio
 import inspect
 import json
+from contextlib import closing
+from functools import cache
 
 import anthropic
+import boto3
 import openai
+from botocore.config import Config
 from google import genai
 from google.genai import types
 
 from tests.support.serving import SCHEMA, TOOLS
 
 OPTIONS = {"api_key": "key", "max_retries": 0, "timeout": 20}
+CLAUDE_ON_BEDROCK = "us.anthropic.claude-some-v1:0"
 PROMPT = "You work at a parcel desk."
 
 
@@ -169,6 +174,65 @@ class GeminiTalk(Talk):
         self.calls = [part.function_call for part in parts if part.function_call]
         self.call_ids = [call.id for call in self.calls]
         return "".join(part.text or "" for part in parts), [(call.name, call.args) for call in self.calls]
+
+
+class BedrockTalk(AnthropicTalk):
+    def connect(self, root):
+        kind = anthropic.AsyncAnthropicBedrock if self.is_async else anthropic.AnthropicBedrock
+        self.parameters = {"model": CLAUDE_ON_BEDROCK} | self.parameters
+        return kind(base_url=root, aws_region="us-east-1", aws_access_key="id", aws_secret_key="key", max_retries=0)
+
+
+@cache
+def _aws_session():
+    return boto3.Session(aws_access_key_id="id", aws_secret_access_key="key", region_name="us-east-1")
+
+
+def boto_client(root, service="bedrock-runtime"):
+    """With these given, it looks for no credentials or defaults on the machine."""
+    config = Config(retries={"total_max_attempts": 1}, proxies={}, defaults_mode="standard")
+    return _aws_session().client(service, endpoint_url=root, config=config)
+
+
+def converse(client, request, *, stream):
+    """The content of the answer, put together as Amazon's guide does it for a stream."""
+    if not stream:
+        return client.converse(**request)["output"]["message"]["content"]
+    content, block, written = [], {}, ""
+    with closing(client.converse_stream(**request)["stream"]) as received:
+        events = list(received)
+    for event in events:
+        match event:
+            case {"contentBlockStart": {"start": block}}:
+                pass
+            case {"contentBlockDelta": {"delta": {"text": piece} | {"toolUse": {"input": piece}}}}:
+                written += piece
+            case {"contentBlockStop": _}:
+                content.append(
+                    {"toolUse": block["toolUse"] | {"input": json.loads(written)}} if block else {"text": written}
+                )
+                block, written = {}, ""
+    return content
+
+
+class ConverseTalk(Talk):
+    def connect(self, root):
+        return boto_client(root)
+
+    def say(self, text):
+        return super().say([{"text": text}] if isinstance(text, str) else text)
+
+    def give(self, value):
+        return self.say([{"toolResult": {"toolUseId": i, "content": [{"json": value}]}} for i in self.call_ids])
+
+    def turn(self):
+        request = {"modelId": CLAUDE_ON_BEDROCK, "system": [{"text": PROMPT}], "messages": self.history}
+        request |= {"toolConfig": {"tools": [{"toolSpec": {"name": "get_parcel", "inputSchema": {"json": SCHEMA}}}]}}
+        content = converse(self.client, request | self.parameters, stream=self.stream)
+        self.history.append({"role": "assistant", "content": content})
+        calls = [block["toolUse"] for block in content if "toolUse" in block]
+        self.call_ids = [call["toolUseId"] for call in calls]
+        return "".join(block.get("text", "") for block in content), [(call["name"], call["input"]) for call in calls]
 
 
 TALKS = {"chat": ChatTalk, "responses": ResponsesTalk, "anthropic": AnthropicTalk, "gemini": GeminiTalk}

@@ -55,7 +55,6 @@ def test_reads_what_the_request_allows(parameters, limits):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        ("response_format", {"type": "json_object"}),
         ("n", 2),
         ("logprobs", True),
         ("top_logprobs", 3),
@@ -66,7 +65,6 @@ def test_reads_what_the_request_allows(parameters, limits):
         ("web_search_options", {}),
         ("logit_bias", {"1": -100}),
         ("moderation", {"model": "m"}),
-        ("store", True),
         ("guided_choice", ["yes", "no"]),
     ],
 )

@@ -152,21 +152,76 @@ def test_reads_what_the_request_allows(codec, parameters, limits):
         (RESPONSES, {"conversation": "conv_1"}, "holds part of the transcript"),
         (RESPONSES, {"input": [{"id": "msg_1"}, ASK]}, "holds part of the transcript"),
         (RESPONSES, {"input": [ASK, {"type": "mcp_approval_response"}]}, "only the provider can read"),
-        (RESPONSES, {"text": {"format": {"type": "json_object"}}}, "sets format"),
+        (RESPONSES, {"text": {"format": {"type": "grammar"}}}, "unknown output format"),
         (RESPONSES, {"background": True}, "sets background"),
         (RESPONSES, {"include": ["message.output_text.logprobs"]}, "log probabilities"),
-        (RESPONSES, {"prompt_cache_options": {"prewarm": True}}, "sets prewarm"),
-        (ANTHROPIC, {"output_config": {"effort": "low", "format": {"type": "json_schema"}}}, "sets format"),
+        (RESPONSES, {"prompt_cache_options": {"prewarm": True}}, "warms the cache"),
         (ANTHROPIC, {"container": "c"}, "sets container"),
         (ANTHROPIC, {"messages": [ASK, {"role": "assistant", "content": "{"}]}, "the assistant's"),
-        (GEMINI, {"cachedContent": "cachedContents/1"}, "sets cachedContent"),
-        (GEMINI, {"generation_config": {"response_mime_type": "application/json"}}, "sets responseMimeType"),
+        (GEMINI, {"cachedContent": "cachedContents/1"}, "holds part of the transcript"),
+        (GEMINI, {"generation_config": {"response_mime_type": "text/x.enum"}}, "unknown output format"),
         (GEMINI, {"generationConfig": {"candidateCount": 2}}, "sets candidateCount"),
-        (GEMINI, {"query": "alt=proto"}, "sets alt"),
+        (GEMINI, {"query": "alt=proto"}, "not JSON"),
     ],
 )
 def test_what_no_routine_can_honour_is_an_obstacle(codec, parameters, words):
     assert words in read(codec, **parameters).obstacle
+
+
+@pytest.mark.parametrize(
+    ("codec", "parameters"),
+    [
+        (CHAT, {"provider": {"sort": "price"}, "reasoning": {"effort": "low"}, "usage": {"include": True}}),
+        (CHAT, {"session_id": "s", "chat_template_kwargs": {"enable_thinking": False}, "keep_alive": "5m"}),
+        (RESPONSES, {"provider": {"sort": "price"}, "session_id": "s", "chat_template_kwargs": {"a": 1}}),
+        (ANTHROPIC, {"output_config": {"task_budget": {"type": "tokens", "total": 9}}, "diagnostics": {}}),
+    ],
+)
+def test_routing_thinking_and_accounting_are_no_obstacle(codec, parameters):
+    assert read(codec, **parameters).obstacle is None
+
+
+@pytest.mark.parametrize("codec", REQUESTS, ids=lambda codec: codec.name)
+def test_the_user_can_call_a_parameter_harmless(codec):
+    path, request = "/m:generateContent", REQUESTS[codec] | {"tenant": "a"}
+    assert codec.read(path, request, "", frozenset({"other"})).obstacle == "the request sets tenant"
+    assert codec.read(path, request, "", frozenset({"tenant"})).obstacle is None
+
+
+def test_calling_a_parameter_harmless_does_not_stop_it_from_being_honoured():
+    request = REQUESTS[ANTHROPIC] | {"thread": {"type": "continue"}, "tool_choice": {"type": "none"}}
+    call = ANTHROPIC.read("", request, "", frozenset({"thread", "tool_choice"}))
+    assert (call.obstacle, call.limits.tools) == ("the provider holds part of the transcript", frozenset())
+
+
+@pytest.mark.parametrize(
+    ("codec", "parameters"),
+    [
+        (CHAT, {"response_format": {"type": "json_schema", "json_schema": {"name": "a", "schema": SCHEMA}}}),
+        (CHAT, {"response_format": {"type": "json_object"}}),
+        (RESPONSES, {"text": {"format": {"type": "json_schema", "name": "a", "schema": SCHEMA}}}),
+        (ANTHROPIC, {"output_config": {"format": {"type": "json_schema", "schema": SCHEMA}}}),
+        (ANTHROPIC, {"output_format": {"type": "json_schema", "schema": SCHEMA}}),
+        (GEMINI, {"generation_config": {"response_mime_type": "application/json", "response_json_schema": SCHEMA}}),
+        (GEMINI, {"generationConfig": {"responseMimeType": "application/json"}}),
+    ],
+)
+def test_structured_output_allows_calls_and_no_text(codec, parameters):
+    call = read(codec, **parameters)
+    assert (call.obstacle, call.limits, call.objection("", CALLS)) == (None, Limits(text=False), None)
+    assert call.objection("One moment.", CALLS) == "the request asks for structured output"
+
+
+def test_a_tool_in_a_namespace_is_not_the_tool_of_the_same_name_outside_it():
+    weigh = {"type": "function", "name": "weigh"}
+    space = {"type": "namespace", "name": "archive", "tools": [weigh, weigh | {"name": "sum", "defer_loading": True}]}
+    call = read(RESPONSES, tools=[weigh, space])
+    assert [tool.name for tool in call.conversation.tools] == ["weigh", "archive.weigh", "archive.sum"]
+    assert call.limits.tools == {"weigh", "archive.weigh"}
+    body = RESPONSES.write(call, "", [("archive.weigh", {}), ("weigh", {})])
+    items = json.loads(body.content)["output"]
+    assert [(item.get("namespace"), item["name"]) for item in items] == [("archive", "weigh"), (None, "weigh")]
+    assert made(RESPONSES.read_answer("", body.content)) == [("archive.weigh", {}), ("weigh", {})]
 
 
 @pytest.mark.parametrize(
@@ -194,6 +249,9 @@ def test_objects_to_an_answer_that_the_provider_would_have_cut(codec, parameters
         (ANTHROPIC, {"model": "deepseek-v4-pro", "thinking": {"type": "disabled"}}, False),
         (CHAT, {"model": "deepseek-reasoner"}, True),
         (CHAT, {"model": "anthropic/claude-x", "reasoning_effort": "low"}, True),
+        (CHAT, {"model": "anthropic/claude-x", "reasoning": {"max_tokens": 2000}}, True),
+        (CHAT, {"model": "anthropic/claude-x", "reasoning": {"enabled": False}}, False),
+        (CHAT, {"model": "deepseek-chat", "thinking": {"type": "enabled"}}, True),
         (CHAT, {"model": "gpt", "reasoning_effort": "low"}, False),
     ],
 )
@@ -220,6 +278,20 @@ def test_a_chat_whose_turns_carry_reasoning_is_left_to_its_server(on_turn, on_ca
     assert (read(CHAT, messages=[ASK, turn, result]).obstacle is not None) == blocked
 
 
+@pytest.mark.parametrize(
+    ("model", "harmless", "obstacle"),
+    [
+        ("openai/gpt-5", (), None),
+        ("qwen3:8b", (), None),
+        ("other", (), "earlier turns carry reasoning"),
+        ("other", ("reasoning",), None),
+    ],
+)
+def test_reasoning_is_no_obstacle_where_a_turn_may_go_without(model, harmless, obstacle):
+    messages = [ASK, {"role": "assistant", "content": "Which?", "reasoning": "Hm."}, ASK]
+    assert CHAT.read("", {"model": model, "messages": messages}, "", frozenset(harmless)).obstacle == obstacle
+
+
 def test_a_served_chat_call_has_the_form_that_the_models_maker_wants():
     def served(model):
         return json.loads(CHAT.write(read(CHAT, model=model), "", CALLS).content)["choices"][0]["message"]
@@ -236,6 +308,9 @@ def test_a_served_chat_call_has_the_form_that_the_models_maker_wants():
     [
         ({"kg": 3}, Result("c", '{"kg": 3}')),
         ({"output": "3 kg"}, Result("c", "3 kg")),
+        ({"name": "weigh", "content": {"kg": 3}}, Result("c", '{"kg": 3}')),
+        ({"name": "weigh", "error": "No scales."}, Result("c", '{"error": "No scales."}', error=True)),
+        ({"name": "Crate", "content": "nails"}, Result("c", '{"name": "Crate", "content": "nails"}')),
         ({"result": 3, "unit": "kg"}, Result("c", '{"result": 3, "unit": "kg"}')),
         ({"error": "No scales."}, Result("c", '{"error": "No scales."}', error=True)),
     ],

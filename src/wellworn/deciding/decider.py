@@ -149,7 +149,7 @@ class Decider:
         if _is_guarded(guarded) and not (leading and proposal.asks):
             chance = _chance(guarded, REPLY, observer.reply, "withheld the reply")
         if not limits.text:
-            raise _RefusedError("the request demands a tool call")
+            raise _RefusedError("the request demands a tool call or structured output")
         if not proposal.text.strip():
             raise _RefusedError("its reply is empty")
         if situation.replies and situation.replies[-1].text.raw.strip() == proposal.text.strip():

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 from wellworn.deciding.decision import Forwarded
 from wellworn.errors import SettingsError
-from wellworn.integrations import google
+from wellworn.integrations import boto, google
 from wellworn.messages.model import JsonObject
 from wellworn.serving.gateway import Gateway, Steers
 from wellworn.serving.loop import shared_loop
@@ -26,6 +26,8 @@ Home: TypeAlias = str | os.PathLike[str] | None
 _COPYABLE = frozenset(
     {("openai", "OpenAI"), ("openai", "AsyncOpenAI"), ("anthropic", "Anthropic"), ("anthropic", "AsyncAnthropic")}
     | {("anthropic", "AnthropicVertex"), ("anthropic", "AsyncAnthropicVertex")}
+    | {("anthropic", "AnthropicBedrock"), ("anthropic", "AsyncAnthropicBedrock")}
+    | {("anthropic", "AnthropicBedrockMantle"), ("anthropic", "AsyncAnthropicBedrockMantle")}
 )
 _GOOGLE = frozenset({("google", "Client"), ("google", "AsyncClient")})
 
@@ -35,9 +37,9 @@ _gateways: WeakValueDictionary[Steers, Gateway] = WeakValueDictionary()
 def wrap(client: ClientT, *, agent: str = "default", mode: Mode | None = None, home: Home = None) -> ClientT:
     """A copy of `client` that answers from the live routines of `agent` where it can, and otherwise calls the model.
 
-    `client` is one of the `openai`, `anthropic` or `google-genai` SDK, sync or async, and is left as it was. The two
-    share their connections. `mode` is "live", "shadow" or "record", and by default as the settings say. `home`
-    defaults to `WELLWORN_HOME`, else `./.wellworn`.
+    `client` is one of the `openai`, `anthropic` or `google-genai` SDK, sync or async, or boto3's for
+    `bedrock-runtime`. It is left as it was, and the two share their connections. `mode` is "live", "shadow" or
+    "record", and by default as the settings say. `home` defaults to `WELLWORN_HOME`, else `./.wellworn`.
 
     Trouble with the home is never raised. It goes to the `wellworn` logger, and calls are forwarded until it ends.
     """
@@ -48,10 +50,13 @@ def wrap(client: ClientT, *, agent: str = "default", mode: Mode | None = None, h
         return cast(ClientT, sdk.with_options(http_client=serving_client(sdk._client, _door(agent, mode, home))))
     if classes & _GOOGLE and google.is_wrappable(client):
         return cast(ClientT, google.wrapped(client, _door(agent, mode, home)))
+    if ("botocore", "BedrockRuntime") in classes and boto.is_wrappable(client):
+        return cast(ClientT, boto.wrapped(client, _door(agent, mode, home)))
     got = f"the class {client.__name__}" if isinstance(client, type) else type(client).__name__
     raise TypeError(
-        f"wellworn.wrap takes a client of the openai, anthropic or google-genai SDK, but got {got}. With a framework, "
-        "give it a wrapped client or wellworn.http_client(), or point its base URL at `wellworn serve`."
+        "wellworn.wrap takes a client of the openai, anthropic or google-genai SDK, or boto3's for bedrock-runtime, "
+        f"but got {got}. With a framework, give it a wrapped client or wellworn.http_client(), or point its base URL "
+        "at `wellworn serve`."
     )
 
 

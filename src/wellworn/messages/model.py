@@ -90,7 +90,7 @@ class Limits:
     """What a request allows of its answer."""
 
     text: bool = True
-    """False when a tool call is required."""
+    """False when a tool call is required, or a reply would have to be JSON."""
     tools: frozenset[str] | None = None
     """The tools that may be called now: empty for none, None for all that are on offer."""
     parallel: bool = True

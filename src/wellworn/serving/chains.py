@@ -56,13 +56,13 @@ class Chains:
 
     def read(self, request: Json) -> ModelCall:
         """The request with its whole transcript, if every earlier turn was kept."""
-        call = read_request(request)
+        call = read_request(request, frozenset())
         if not call.partial:
             return call
         previous, items = self._unroll(request, lambda _: True)
-        call = read_request(request | {"previous_response_id": previous, "input": items})
+        call = read_request(request | {"previous_response_id": previous, "input": items}, frozenset())
         echo = {"previous_response_id": request.get("previous_response_id")}
-        return replace(call, particulars=call.particulars | echo)
+        return replace(call, particulars=call.particulars | {"echoed": call.particulars["echoed"] | echo})
 
     def keep_served(self, request: JsonObject, answer: Body) -> None:
         """Returns once the turn is stored. Raises StoreError if it is not."""

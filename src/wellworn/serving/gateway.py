@@ -17,8 +17,10 @@ from wellworn.serving.tee import Tee
 from wellworn.settings import Settings
 from wellworn.wire import strict_json
 from wellworn.wire.anthropic import AnthropicMessages
+from wellworn.wire.bedrock import GUARDRAIL_HEADER, AnthropicOnBedrock
 from wellworn.wire.chat import ChatCompletions
 from wellworn.wire.codec import Body, Codec, ModelCall
+from wellworn.wire.converse import Converse
 from wellworn.wire.errors import WireError
 from wellworn.wire.gemini import GeminiContent
 from wellworn.wire.responses import Responses
@@ -36,7 +38,14 @@ MAX_REPAIRED_BODY = 64 * 2**20
 BUDGET = 0.2
 """Seconds for reading and deciding, after which the call is forwarded."""
 
-CODECS: Sequence[Codec] = (ChatCompletions(), Responses(), AnthropicMessages(), GeminiContent())
+CODECS: Sequence[Codec] = (
+    ChatCompletions(),
+    Responses(),
+    AnthropicMessages(),
+    GeminiContent(),
+    Converse(),
+    AnthropicOnBedrock(),
+)
 
 _HEADER_SAFE = " " + string.punctuation.replace("%", "")
 _TOO_LARGE = Forwarded("the body is too large")
@@ -189,7 +198,9 @@ class Gateway:
             call = self._chains.read(request) if chained else codec.read(head.path, request, head.query)
         except WireError as error:
             return Outcome(Forwarded(str(error)))
-        stored = isinstance(codec, Responses) and request.get("store") is not False
+        if GUARDRAIL_HEADER in head.headers:
+            call = replace(call, obstacle="a guardrail checks the call")
+        stored = call.stored
         if stored and not chained and not call.obstacle:
             call = replace(call, obstacle="store is not false, and chained_responses is off")
         verdict = decider if isinstance(decider, Forwarded) else _verdict(decider, call, deadline)
@@ -231,7 +242,7 @@ def _codec_for(head: Head) -> Codec | Forwarded:
 def _is_stored(passage: Passage) -> bool:
     """Whether a later request can name this one's response, and its transcript is known."""
     call = passage.call if isinstance(passage.codec, Responses) else None
-    return call is not None and not call.partial and call.particulars.get("store") is not False
+    return call is not None and not call.partial and call.stored
 
 
 def _verdict(decider: Decides, call: ModelCall, deadline: float) -> Verdict:

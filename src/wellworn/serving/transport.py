@@ -33,6 +33,18 @@ class Door:
     agent: str
     mode: Mode | None
 
+    def caller(self) -> Caller:
+        return current_caller(self.agent, self.mode, self.gateway.loop)
+
+    @contextmanager
+    def awaiting(self, outcome: Outcome) -> Iterator[None]:
+        """Around the wait for a forwarded request's response."""
+        try:
+            yield
+        except BaseException:  # Cancellation is no Exception.
+            self.gateway.unanswered(outcome)
+            raise
+
 
 def is_http_client(value: object) -> bool:
     return _library_of(value) is not None
@@ -97,7 +109,7 @@ class _StandIn:
         except self._library.RequestNotRead:
             body = None
         head = Head(request.method, request.url.path, request.headers, request.url.query.decode("latin-1"))
-        return head, body, current_caller(self._door.agent, self._door.mode, self._door.gateway.loop)
+        return head, body, self._door.caller()
 
     def _served(self, request: Any, outcome: Outcome, body: Body, start: float) -> Any:
         headers = {
@@ -117,14 +129,6 @@ class _StandIn:
         return self._library.Request(
             request.method, request.url, headers=headers, content=outcome.repaired, extensions=request.extensions
         )
-
-    @contextmanager
-    def _awaiting(self, outcome: Outcome) -> Iterator[None]:
-        try:
-            yield
-        except BaseException:  # Cancellation is no Exception.
-            self._door.gateway.unanswered(outcome)
-            raise
 
     def _forwarded(self, response: Any, outcome: Outcome) -> Any:
         try:
@@ -146,7 +150,7 @@ class _SyncStandIn(_StandIn):
         start = time.perf_counter()
         outcome = self._door.gateway.handle(*self._arrive(request))
         if outcome.response is None:
-            with self._awaiting(outcome):
+            with self._door.awaiting(outcome):
                 response = self.wellworn_inner.send(self._to_forward(request, outcome), stream=stream, **options)
             return self._forwarded(response, outcome)
         response = self._served(request, outcome, outcome.response, start)
@@ -176,7 +180,7 @@ class _AsyncStandIn(_StandIn):
         else:
             outcome = gateway.handle(head, body, caller)
         if outcome.response is None:
-            with self._awaiting(outcome):
+            with self._door.awaiting(outcome):
                 response = await self.wellworn_inner.send(self._to_forward(request, outcome), stream=stream, **options)
             return self._forwarded(response, outcome)
         response = self._served(request, outcome, outcome.response, start)

@@ -1,4 +1,4 @@
-"""The codec for Anthropic's Messages, also on Vertex AI."""
+"""The codec for Anthropic's Messages, also on Vertex AI and Azure Foundry."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,7 @@ from wellworn.messages.model import Json, JsonObject
 from wellworn.wire import strict_json
 from wellworn.wire.anthropic_messages import read_turn
 from wellworn.wire.anthropic_request import read_request
-from wellworn.wire.codec import NO_ANSWER, Answer, Body, Calls, ModelCall, Usage
+from wellworn.wire.codec import NO_ANSWER, Answer, Body, Calls, Harmless, ModelCall, Usage
 from wellworn.wire.errors import STATUSES, WireError
 from wellworn.wire.events import EVENT_STREAM, JSON, encode, is_stream, read_events, read_json, write_events
 from wellworn.wire.fields import an_object, count, optional_object, optional_text, whole_number
@@ -31,29 +31,21 @@ class AnthropicMessages:
     def matches(self, method: str, path: str) -> bool:
         return method == "POST" and (path.endswith("/v1/messages") or _ON_VERTEX.search(path) is not None)
 
-    def read(self, path: str, request: Json, query: str = "") -> ModelCall:
+    def read(self, path: str, request: Json, query: str = "", harmless: Harmless = frozenset()) -> ModelCall:
         on_vertex = _ON_VERTEX.search(path)
-        return read_request(request, on_vertex[1] if on_vertex else None)
+        return read_request(request, on_vertex[1] if on_vertex else None, harmless)
 
     def read_answer(self, content_type: str, content: bytes) -> Answer:
         try:
             streamed = is_stream(content_type, content)
-            message = _assemble(read_events(content)) if streamed else an_object(read_json(content), "the body")
-            model = optional_text(message.get("model"), "model") or None
-            complete = message.get("stop_reason") in _ENDED
-            return Answer(read_turn(message), model, _read_usage(message.get("usage")), complete)
+            return answer_of(assemble(read_events(content)) if streamed else read_json(content))
         except WireError:
             return NO_ANSWER
 
     def write(self, call: ModelCall, text: str, calls: Calls) -> Body:
-        # The API refuses a block of blank text when it comes back.
-        content: list[JsonObject] = [{"type": "text", "text": text}] if text.strip() else []
-        content += [{"type": "tool_use", "id": new_id("toolu_"), "name": name, "input": given} for name, given in calls]
-        message: JsonObject = {"id": new_id("msg_"), "type": "message", "role": "assistant", "content": content}
-        message |= {"model": call.conversation.model or "wellworn", "usage": _NO_USAGE}
-        message |= {"stop_reason": "tool_use" if calls else "end_turn", "stop_sequence": None}
+        message = served_message(call, text, calls)
         if call.stream:
-            return Body(EVENT_STREAM, write_events(_events(message), named=True))
+            return Body(EVENT_STREAM, write_events(events_of(message), named=True))
         return Body(JSON, encode(message))
 
     def write_error(self, code: str, message: str) -> Body:
@@ -61,7 +53,21 @@ class AnthropicMessages:
         return Body(JSON, encode({"type": "error", "error": {"type": kind, "message": message, "code": code}}))
 
 
-def _events(message: JsonObject) -> Iterator[JsonObject]:
+def answer_of(message: Json) -> Answer:
+    turn, model = read_turn(message), optional_text(message.get("model"), "model") or None
+    return Answer(turn, model, _read_usage(message.get("usage")), complete=message.get("stop_reason") in _ENDED)
+
+
+def served_message(call: ModelCall, text: str, calls: Calls) -> JsonObject:
+    # The API refuses a block of blank text when it comes back.
+    content: list[JsonObject] = [{"type": "text", "text": text}] if text.strip() else []
+    content += [{"type": "tool_use", "id": new_id("toolu_"), "name": name, "input": given} for name, given in calls]
+    message: JsonObject = {"id": new_id("msg_"), "type": "message", "role": "assistant", "content": content}
+    message |= {"model": call.conversation.model or "wellworn", "usage": _NO_USAGE}
+    return message | {"stop_reason": "tool_use" if calls else "end_turn", "stop_sequence": None}
+
+
+def events_of(message: JsonObject) -> Iterator[JsonObject]:
     yield {"type": "message_start", "message": message | {"content": [], "stop_reason": None}}
     for index, block in enumerate(message["content"]):
         if block["type"] == "text":
@@ -77,7 +83,7 @@ def _events(message: JsonObject) -> Iterator[JsonObject]:
     yield {"type": "message_stop"}
 
 
-def _assemble(events: Iterable[JsonObject]) -> JsonObject:
+def assemble(events: Iterable[JsonObject]) -> JsonObject:
     """The message that the events add up to. A call's input stays text."""
     message: JsonObject = {}
     usage: JsonObject = {}

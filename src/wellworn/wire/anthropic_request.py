@@ -5,23 +5,25 @@ from dataclasses import replace
 from wellworn.messages.model import Json, JsonObject, Limits
 from wellworn.wire import compatible
 from wellworn.wire.anthropic_messages import blocks, read_conversation
-from wellworn.wire.codec import ModelCall, direct_only, history_obstacle
+from wellworn.wire.codec import PARTIAL, Harmless, ModelCall, direct_only, history_obstacle, with_format
 from wellworn.wire.errors import WireError
 from wellworn.wire.fields import flag, optional_object, parameter_obstacle, texts, whole_number
 
+SIGNED_THINKING = "with thinking on, a call needs the model's signed thinking"
+
 _HONOURED = frozenset(
     {"max_tokens", "messages", "model", "output_config", "stop_sequences", "stream", "system", "thinking"}
-    | {"tool_choice", "tools"}
+    | {"output_format", "tool_choice", "tools"}
 )
 # These steer sampling, caching, routing or billing, and no answer can violate them.
 _IMMATERIAL = frozenset(
     {"anthropic_beta", "anthropic_version", "cache_control", "context_management", "fallbacks", "inference_geo"}
-    | {"metadata", "service_tier", "speed", "temperature", "top_k", "top_p"}
+    | {"diagnostics", "metadata", "service_tier", "speed", "temperature", "top_k", "top_p", "user_profile_id"}
 )
 _THINKING = ("thinking", "redacted_thinking")
 
 
-def read_request(request: Json, model_in_path: str | None) -> ModelCall:
+def read_request(request: Json, model_in_path: str | None, harmless: Harmless) -> ModelCall:
     conversation = read_conversation(request)
     conversation = replace(conversation, model=conversation.model or model_in_path)
     turns = [
@@ -30,19 +32,23 @@ def read_request(request: Json, model_in_path: str | None) -> ModelCall:
         if message["role"] == "assistant"
     ]
     output = optional_object(request.get("output_config"), "output_config")
-    return ModelCall(
+    partial = request.get("thread") is not None
+    call = ModelCall(
         conversation=conversation,
         limits=direct_only(_read_limits(request.get("tool_choice")), conversation, request.get("tools")),
-        obstacle=parameter_obstacle(request, _HONOURED | _IMMATERIAL, {"mcp_servers": []})
-        or parameter_obstacle(output, {"effort"}, {})
+        obstacle=(PARTIAL if partial else None)
+        or parameter_obstacle(request, _HONOURED | _IMMATERIAL | harmless, {"mcp_servers": []})
+        or parameter_obstacle(output, {"effort", "format", "task_budget"} | harmless, {})
         or history_obstacle(conversation.messages)
         or _server_tool_obstacle(turns[-1] if turns else []),
         call_obstacle=_thinking_obstacle(request, conversation.model or "", turns),
-        partial=request.get("thread") is not None,
+        partial=partial,
         stream=flag(request, "stream"),
         stops=texts(request.get("stop_sequences"), "stop_sequences"),
         max_tokens=whole_number(request, "max_tokens"),
     )
+    form = optional_object(output.get("format") or request.get("output_format"), "output_config.format")
+    return with_format(call, form.get("type"))
 
 
 def _thinking_obstacle(request: JsonObject, model: str, turns: list[list[Json]]) -> str | None:
@@ -55,8 +61,8 @@ def _thinking_obstacle(request: JsonObject, model: str, turns: list[list[Json]])
     if kind == "disabled" or (kind in (None, "adaptive") and "claude" in model.lower()):
         return None
     if kind is not None or any(block in _THINKING for turn in turns for block in turn):
-        return "with thinking on, a call needs the model's signed thinking"
-    return compatible.call_obstacle(model, None)
+        return SIGNED_THINKING
+    return compatible.call_obstacle(model, thinking=False)
 
 
 def _server_tool_obstacle(last_turn: list[Json]) -> str | None:

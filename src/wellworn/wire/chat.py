@@ -7,7 +7,7 @@ from wellworn.messages.model import Json, JsonObject
 from wellworn.wire import compatible, strict_json
 from wellworn.wire.chat_answers import read_answer
 from wellworn.wire.chat_request import read_request
-from wellworn.wire.codec import Answer, Body, Calls, ModelCall
+from wellworn.wire.codec import Answer, Body, Calls, Harmless, ModelCall
 from wellworn.wire.events import EVENT_STREAM, JSON, encode, write_events
 from wellworn.wire.ids import new_id
 
@@ -31,8 +31,8 @@ class ChatCompletions:
     def matches(self, method: str, path: str) -> bool:
         return method == "POST" and path.endswith("/chat/completions")
 
-    def read(self, path: str, request: Json, query: str = "") -> ModelCall:
-        return read_request(path, request)
+    def read(self, path: str, request: Json, query: str = "", harmless: Harmless = frozenset()) -> ModelCall:
+        return read_request(path, request, harmless)
 
     def read_answer(self, content_type: str, content: bytes) -> Answer:
         return read_answer(content_type, content)

@@ -5,7 +5,7 @@ import re
 from wellworn.messages.model import Conversation, Json, JsonObject
 from wellworn.wire import compatible
 from wellworn.wire.chat_messages import read_messages, read_tools
-from wellworn.wire.codec import ModelCall, history_obstacle
+from wellworn.wire.codec import Harmless, ModelCall, history_obstacle, with_format
 from wellworn.wire.errors import WireError
 from wellworn.wire.fields import (
     an_object,
@@ -20,14 +20,15 @@ from wellworn.wire.tool_choice import read_limits
 
 _HONOURED = frozenset(
     {"max_completion_tokens", "max_tokens", "messages", "model", "parallel_tool_calls", "stop", "stream"}
-    | {"stream_options", "tool_choice", "tools"}
+    | {"response_format", "store", "stream_options", "tool_choice", "tools"}
 )
-# These steer sampling, caching or billing, and no answer can violate them. The last three are compatible servers'.
+# These steer sampling, caching or billing, and no answer can violate them.
 _IMMATERIAL = frozenset(
     {"frequency_penalty", "metadata", "prediction", "presence_penalty", "prompt_cache_key", "prompt_cache_options"}
     | {"prompt_cache_retention", "reasoning_effort", "safety_identifier", "seed", "service_tier", "temperature"}
-    | {"top_p", "user", "verbosity", "min_p", "repetition_penalty", "top_k"}
+    | {"top_p", "user", "verbosity"}
 )
+_KNOWN = _HONOURED | _IMMATERIAL | compatible.IMMATERIAL
 # Any other parameter, known or not, is an obstacle unless it is null or has the value that asks for nothing.
 _ASKS_NOTHING: JsonObject = {
     "functions": [],
@@ -35,31 +36,31 @@ _ASKS_NOTHING: JsonObject = {
     "logprobs": False,
     "modalities": ["text"],
     "n": 1,
-    "response_format": {"type": "text"},
-    "store": False,
     "top_logprobs": 0,
 }
 _DEPLOYMENT = re.compile(r"/deployments/([^/]+)/chat/completions$")
 
 
-def read_request(path: str, request: Json) -> ModelCall:
+def read_request(path: str, request: Json, harmless: Harmless) -> ModelCall:
     request = an_object(request, "the body")
     deployment = _DEPLOYMENT.search(path)  # Azure takes the model from the path.
     model = optional_text(request.get("model"), "model") or (deployment[1] if deployment else None)
     messages = read_messages(request.get("messages"))
     options = optional_object(request.get("stream_options"), "stream_options")
-    return ModelCall(
+    call = ModelCall(
         conversation=Conversation(messages, read_tools(request.get("tools")), model=model),
         limits=read_limits(request, _flat(request.get("tool_choice")), _function_names),
-        obstacle=parameter_obstacle(request, _HONOURED | _IMMATERIAL, _ASKS_NOTHING)
+        obstacle=parameter_obstacle(request, _KNOWN | harmless, _ASKS_NOTHING)
         or history_obstacle(messages)
-        or compatible.reasoning_obstacle(request["messages"]),
-        call_obstacle=compatible.call_obstacle(model, request.get("reasoning_effort")),
+        or compatible.reasoning_obstacle(model, request["messages"], harmless),
+        call_obstacle=compatible.call_obstacle(model, compatible.thinks(request)),
+        stored=flag(request, "store"),
         stream=flag(request, "stream"),
         stream_usage=flag(options, "include_usage"),
         stops=texts(request.get("stop"), "stop"),
         max_tokens=_read_max_tokens(request),
     )
+    return with_format(call, optional_object(request.get("response_format"), "response_format").get("type"))
 
 
 def _flat(choice: Json) -> Json:

@@ -9,6 +9,10 @@ from wellworn.wire import strict_json
 
 Calls: TypeAlias = Sequence[tuple[str, JsonObject]]
 """Tool names with their arguments. The codec gives them ids."""
+Harmless: TypeAlias = frozenset[str]
+"""The names of parameters and fields that, by the user's word, ask nothing of an answer."""
+
+PARTIAL = "the provider holds part of the transcript"
 
 # No tokenizer is at hand, and each model has its own. Prose takes about four bytes a token, ids and numbers two.
 _BYTES_PER_TOKEN = 2
@@ -27,6 +31,12 @@ class ModelCall:
     """Why the provider would later refuse a served call, though not a served reply."""
     partial: bool = False
     """Whether the provider holds earlier messages, so that `conversation` is only the end of the transcript."""
+    stored: bool = False
+    """Whether the provider would keep its response, for the application to name or fetch."""
+    names_stored: bool = False
+    """Whether it names an earlier response, or an item of one, by its id."""
+    structured: bool = False
+    """Whether any text of the answer must be JSON."""
     stream: bool = False
     stream_usage: bool = False
     """Whether a stream must report usage, in an API where that is optional."""
@@ -39,6 +49,8 @@ class ModelCall:
         """Why the provider could not have given this answer in full, if there is a reason."""
         if calls and self.call_obstacle:
             return self.call_obstacle
+        if text and self.structured:
+            return "the request asks for structured output"
         pieces = [text, *(name + strict_json.dumps(arguments) for name, arguments in calls)]
         if any(stop in piece for stop in self.stops for piece in pieces):
             return "the answer holds a stop sequence"
@@ -88,7 +100,7 @@ class Codec(Protocol):
     def matches(self, method: str, path: str) -> bool:
         """Whether this is a request for a turn. The path has no query, and may have any prefix."""
 
-    def read(self, path: str, request: Json, query: str = "") -> ModelCall:
+    def read(self, path: str, request: Json, query: str = "", harmless: Harmless = frozenset()) -> ModelCall:
         """Read a parsed body. Raises WireError if it does not have the API's shape. Nothing of `query` is kept."""
 
     def read_answer(self, content_type: str, content: bytes) -> Answer:
@@ -99,6 +111,15 @@ class Codec(Protocol):
 
     def write_error(self, code: str, message: str) -> Body:
         """An error in the shape that the provider's SDK reads."""
+
+
+def with_format(call: ModelCall, kind: Json) -> ModelCall:
+    """The call, given the type of its output format. JSON binds the reply alone, so calls can still be served."""
+    if kind in (None, "text"):
+        return call
+    if kind in ("json_object", "json_schema"):
+        return replace(call, limits=replace(call.limits, text=False), structured=True)
+    return replace(call, obstacle=call.obstacle or "the request asks for an unknown output format")
 
 
 def history_obstacle(messages: Sequence[Message]) -> str | None:

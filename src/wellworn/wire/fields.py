@@ -6,7 +6,10 @@ from collections.abc import Collection, Iterator
 from wellworn.messages.model import Json, JsonObject
 from wellworn.wire.errors import WireError, expected
 
-_PARAMETER_NAME = re.compile(r"[A-Za-z_]{1,40}")
+SETS = "the request sets "
+UNNAMED = "an unknown parameter"
+
+_PARAMETER_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,39}")
 
 
 def an_object(value: Json, place: str) -> JsonObject:
@@ -76,5 +79,5 @@ def parameter_obstacle(parameters: JsonObject, harmless: Collection[str], asks_n
     """Any parameter but the harmless is an obstacle, known or not, unless it is null or asks for nothing."""
     for name, value in parameters.items():
         if name not in harmless and value not in (None, asks_nothing.get(name)):
-            return f"the request sets {name if _PARAMETER_NAME.fullmatch(name) else 'an unknown parameter'}"
+            return SETS + (name if _PARAMETER_NAME.fullmatch(name) else UNNAMED)
     return None

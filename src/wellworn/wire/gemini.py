@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from wellworn.messages.model import Json, JsonObject
-from wellworn.wire.codec import NO_ANSWER, Answer, Body, Calls, ModelCall, Usage
+from wellworn.wire.codec import NO_ANSWER, Answer, Body, Calls, Harmless, ModelCall, Usage
 from wellworn.wire.errors import STATUSES, WireError
 from wellworn.wire.events import EVENT_STREAM, JSON, encode, is_stream, read_events, read_json, write_events
 from wellworn.wire.fields import count, optional_text
@@ -25,10 +25,11 @@ class GeminiContent:
     def matches(self, method: str, path: str) -> bool:
         return method == "POST" and path.endswith((":generateContent", ":streamGenerateContent"))
 
-    def read(self, path: str, request: Json, query: str = "") -> ModelCall:
+    def read(self, path: str, request: Json, query: str = "", harmless: Harmless = frozenset()) -> ModelCall:
         model, _, action = path.rpartition("/")[2].rpartition(":")
         vertex = _VERTEX.search(path) is not None
-        return read_request(request, query, model=model, stream=action == "streamGenerateContent", vertex=vertex)
+        stream = action == "streamGenerateContent"
+        return read_request(request, query, harmless, model=model, stream=stream, vertex=vertex)
 
     def read_answer(self, content_type: str, content: bytes) -> Answer:
         try:

@@ -31,6 +31,7 @@ ENCODED_PLACEHOLDER = base64.b64encode(PLACEHOLDER.encode()).decode()
 
 # A response must be an object, so the API's reference, its SDK and frameworks put the tool's value under one of these.
 _ENVELOPES = ("output", "result", "return_value")
+_NAMED_ENVELOPES = ({"content"}, {"error"})  # Vercel's AI SDK repeats the function's name beside one of these.
 
 
 def read_conversation(request: Json) -> Conversation:
@@ -121,6 +122,8 @@ def _read_result(raw: Json, awaited: list[Call], place: str) -> Result:
     if answered:
         awaited.remove(answered[0])
     value = fields.get("response")
+    if isinstance(value, dict) and value.get("name") == name and value.keys() - {"name"} in _NAMED_ENVELOPES:
+        value = {"output": value["content"]} if "content" in value else {"error": value["error"]}
     error = isinstance(value, dict) and len(value) == 1 and bool(value.get("error"))
     if isinstance(value, dict) and len(value) == 1 and next(iter(value)) in _ENVELOPES:
         (value,) = value.values()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from wellworn.messages.model import Json, JsonObject
 from wellworn.wire import compatible, strict_json
 from wellworn.wire.chat import ChatCompletions
-from wellworn.wire.codec import NO_ANSWER, Answer, Body, Calls, ModelCall, Usage
+from wellworn.wire.codec import NO_ANSWER, Answer, Body, Calls, Harmless, ModelCall, Usage
 from wellworn.wire.errors import WireError
 from wellworn.wire.events import EVENT_STREAM, JSON, encode, is_stream, read_events, read_json, write_events
 from wellworn.wire.fields import an_object, count, optional_text
@@ -45,8 +45,8 @@ class Responses:
     def matches(self, method: str, path: str) -> bool:
         return method == "POST" and path.endswith("/responses")
 
-    def read(self, path: str, request: Json, query: str = "") -> ModelCall:
-        return read_request(request)
+    def read(self, path: str, request: Json, query: str = "", harmless: Harmless = frozenset()) -> ModelCall:
+        return read_request(request, harmless)
 
     def read_answer(self, content_type: str, content: bytes) -> Answer:
         try:
@@ -60,10 +60,10 @@ class Responses:
     def write(self, call: ModelCall, text: str, calls: Calls) -> Body:
         model, now, stem = call.conversation.model, int(time.time()), new_id("")
         items = [_message(text)] if text or not calls else []
-        items += [_function_call(model, name, arguments) for name, arguments in calls]
+        items += [_function_call(call, name, arguments) for name, arguments in calls]
         for at, item in enumerate(items):  # An item's id ends like its response's, so that a reference finds it.
             item["id"] = f"{'msg' if item['type'] == 'message' else 'fc'}_{at:02}{stem}"
-        response = _DEFAULTS | call.particulars
+        response = _DEFAULTS | call.particulars["echoed"]
         response |= {"id": f"resp_{stem}", "object": "response", "model": model or "wellworn", "created_at": now}
         response |= {"status": "completed", "completed_at": now, "output": items, "usage": _NO_USAGE}
         if not call.stream:
@@ -103,9 +103,10 @@ def _message(text: str) -> JsonObject:
     return {"type": "message", "role": "assistant", "status": "completed", "content": [part]}
 
 
-def _function_call(model: str | None, name: str, arguments: JsonObject) -> JsonObject:
-    call = {"call_id": compatible.new_call_id(model), "name": name, "arguments": strict_json.dumps(arguments)}
-    return {"type": "function_call", "status": "completed", **call}
+def _function_call(call: ModelCall, name: str, arguments: JsonObject) -> JsonObject:
+    made = {"call_id": compatible.new_call_id(call.conversation.model), "arguments": strict_json.dumps(arguments)}
+    named = call.particulars["namespaced"].get(name) or {"name": name}
+    return {"type": "function_call", "status": "completed", **made, **named}
 
 
 def _events(response: JsonObject) -> Iterator[JsonObject]:

@@ -19,7 +19,7 @@ def read_conversation(request: Json) -> Conversation:
         messages = [System(text)] if (text := optional_text(instructions, "instructions")) else []
     messages += _read_items(input_items(request), "input")
     model = optional_text(request.get("model"), "model") or None
-    return Conversation(with_whole_turns(messages, "\n"), read_tools(request.get("tools")), model=model)
+    return Conversation(with_whole_turns(messages, "\n"), read_tools(flat_tools(request)), model=model)
 
 
 def read_turn(response: Json) -> Assistant:
@@ -39,6 +39,26 @@ def input_items(request: JsonObject) -> list[Json]:
     return given
 
 
+def flat_tools(request: JsonObject) -> list[JsonObject]:
+    """The request's tools, with those of a namespace in its place and called `namespace.name`."""
+    tools = []
+    for tool, place in objects(request.get("tools"), "tools"):
+        if tool.get("type") != "namespace":
+            tools.append(tool)
+            continue
+        space = a_name(tool.get("name"), f"{place}.name")
+        for inner, here in objects(tool.get("tools"), f"{place}.tools"):
+            called_as = {"namespace": space, "name": inner.get("name")}
+            tools.append(inner | {"name": full_name(called_as, here), "called_as": called_as})
+    return tools
+
+
+def full_name(item: JsonObject, place: str) -> str:
+    """Of the tool that a call or a `tool_choice` names. A deferred tool of no namespace gets one of its own name."""
+    name, space = a_name(item.get("name"), f"{place}.name"), optional_text(item.get("namespace"), f"{place}.namespace")
+    return name if space in ("", name) else f"{space}.{name}"
+
+
 def kind_of(item: JsonObject) -> str:
     """An item's type, which messages and references may leave out."""
     return str(item.get("type") or ("message" if "role" in item else "item_reference"))
@@ -51,7 +71,7 @@ def _read_items(items: list[Json], place: str) -> Iterator[Message]:
             yield _read_message(item, here)
         elif kind in ("function_call", "custom_tool_call"):
             call_id = a_name(item.get("call_id") or item.get("id"), f"{here}.call_id")
-            name = a_name(item.get("name"), f"{here}.name")
+            name = full_name(item, here)
             if kind == "function_call":
                 call = call_of(call_id, name, item.get("arguments"))
             else:

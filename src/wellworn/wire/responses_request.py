@@ -2,9 +2,8 @@
 
 from wellworn.messages.model import Json, JsonObject
 from wellworn.wire import compatible
-from wellworn.wire.codec import ModelCall, direct_only, history_obstacle
+from wellworn.wire.codec import PARTIAL, Harmless, ModelCall, direct_only, history_obstacle, with_format
 from wellworn.wire.fields import (
-    a_name,
     flag,
     objects,
     optional_object,
@@ -12,8 +11,11 @@ from wellworn.wire.fields import (
     texts,
     whole_number,
 )
-from wellworn.wire.responses_messages import input_items, kind_of, read_conversation
+from wellworn.wire.responses_messages import flat_tools, full_name, input_items, kind_of, read_conversation
 from wellworn.wire.tool_choice import read_limits
+
+LOG_PROBABILITIES = "the request asks for log probabilities"
+NULL_FIELDS = "a reasoning item has null fields"
 
 _HONOURED = frozenset(
     {"include", "input", "instructions", "max_output_tokens", "model", "parallel_tool_calls", "store", "stream"}
@@ -23,8 +25,9 @@ _HONOURED = frozenset(
 _IMMATERIAL = frozenset(
     {"client_metadata", "context_management", "max_tool_calls", "metadata", "prompt_cache_key", "prompt_cache_options"}
     | {"prompt_cache_retention", "reasoning", "safety_identifier", "service_tier", "stream_options", "temperature"}
-    | {"top_p", "truncation", "user"}
+    | {"storage_routing", "top_p", "truncation", "user"}
 )
+_KNOWN = _HONOURED | _IMMATERIAL | compatible.IMMATERIAL
 _ASKS_NOTHING: JsonObject = {"background": False, "top_logprobs": 0}
 # Any other item may await an answer, or stand for messages that only the provider can read.
 _PLAIN_ITEMS = frozenset(
@@ -36,37 +39,41 @@ _ECHOED = (
 )
 
 
-def read_request(request: Json) -> ModelCall:
+def read_request(request: Json, harmless: Harmless) -> ModelCall:
     conversation = read_conversation(request)
-    items = input_items(request)
+    items, tools = input_items(request), flat_tools(request)
     limits = read_limits(request, request.get("tool_choice"), _function_names)
-    elsewhere = request.get("previous_response_id") or request.get("conversation") or request.get("prompt")
-    partial = bool(elsewhere) or any(kind_of(item) in ("item_reference", "compaction") for item in items)
-    return ModelCall(
+    kinds, text = set(map(kind_of, items)), optional_object(request.get("text"), "text")
+    names_stored = bool(request.get("previous_response_id")) or "item_reference" in kinds
+    partial = names_stored or "compaction" in kinds or bool(request.get("conversation") or request.get("prompt"))
+    call = ModelCall(
         conversation=conversation,
-        limits=direct_only(limits, conversation, request.get("tools")),
-        obstacle=("the provider holds part of the transcript" if partial else None)
-        or _parameter_obstacle(request)
+        limits=direct_only(limits, conversation, tools),
+        obstacle=(PARTIAL if partial else None)
+        or _parameter_obstacle(request, text, harmless)
         or _item_obstacle(items)
         or history_obstacle(conversation.messages),
-        call_obstacle=compatible.call_obstacle(
-            conversation.model, optional_object(request.get("reasoning"), "reasoning").get("effort")
-        ),
+        call_obstacle=compatible.call_obstacle(conversation.model, compatible.thinks(request)),
         partial=partial,
+        stored=flag(request, "store", default=True),
+        names_stored=names_stored,
         stream=flag(request, "stream"),
         max_tokens=whole_number(request, "max_output_tokens"),
-        particulars={name: request[name] for name in _ECHOED if request.get(name) is not None},
+        particulars={
+            "echoed": {name: request[name] for name in _ECHOED if request.get(name) is not None},
+            "namespaced": {tool["name"]: tool["called_as"] for tool in tools if "called_as" in tool},
+        },
     )
+    return with_format(call, optional_object(text.get("format"), "text.format").get("type"))
 
 
-def _parameter_obstacle(request: JsonObject) -> str | None:
+def _parameter_obstacle(request: JsonObject, text: JsonObject, harmless: Harmless) -> str | None:
     if "message.output_text.logprobs" in texts(request.get("include"), "include"):
-        return "the request asks for log probabilities"
+        return LOG_PROBABILITIES
     if optional_object(request.get("prompt_cache_options"), "prompt_cache_options").get("prewarm"):
-        return "the request sets prewarm"
-    text = optional_object(request.get("text"), "text")
-    return parameter_obstacle(text, {"verbosity"}, {"format": {"type": "text"}}) or parameter_obstacle(
-        request, _HONOURED | _IMMATERIAL, _ASKS_NOTHING
+        return "the request only warms the cache"
+    return parameter_obstacle(text, {"format", "verbosity"} | harmless, {}) or parameter_obstacle(
+        request, _KNOWN | harmless, _ASKS_NOTHING
     )
 
 
@@ -75,10 +82,10 @@ def _item_obstacle(items: list[JsonObject]) -> str | None:
         if kind_of(item) not in _PLAIN_ITEMS:
             return "the input has an item that only the provider can read"
         if kind_of(item) == "reasoning" and None in item.values():
-            return "a reasoning item has null fields"
+            return NULL_FIELDS
     return None
 
 
 def _function_names(references: list[Json]) -> frozenset[str]:
     functions = (tool for tool, _ in objects(references, "tool_choice") if tool.get("type") == "function")
-    return frozenset(a_name(tool.get("name"), "tool_choice.name") for tool in functions)
+    return frozenset(full_name(tool, "tool_choice") for tool in functions)
