@@ -36,7 +36,7 @@ _NUMBERS = {
     "shutdown_seconds": (0, 86_400, "be a number of seconds, up to a day"),
 }
 _FLAGS = ("chained_responses", "scrub")
-_LISTS = ("scrub_except", "allowed_hosts", "allowed_origins")
+_LISTS = ("scrub_except", "sensitive_topics", "allowed_hosts", "allowed_origins")
 _KEYS = ("upstream", "upstreams", "max_error", "mode", "webhook", "tools", *_LISTS, *_FLAGS, *_NUMBERS)
 _TOOL_KEYS = ("reads", "writes", "reads_when", "never_served")
 _PROVIDERS = ("openai", "anthropic", "gemini", "azure")
@@ -63,6 +63,7 @@ class Settings:
     switched_off: bool = False
     """Whether `WELLWORN_SERVING` turns serving off in this process."""
     never_served: tuple[str, ...] = ()
+    sensitive_topics: tuple[str, ...] = ()
     rollout_percent: float = 100
     spot_check_share: float = 0.05
     idle_seconds: float = 300
@@ -104,6 +105,7 @@ def load_settings(home: str | Path | None = None) -> Settings:
             switched_off=_switched_off(),
             never_served=_patterns(table.get("tools", {}).get("never_served", []), "tools.never_served"),
             webhook=_url(table["webhook"], "webhook") if "webhook" in table else None,
+            sensitive_topics=_patterns(table.get("sensitive_topics", []), "sensitive_topics"),
             scrub_except=_patterns(table.get("scrub_except", []), "scrub_except"),
             allowed_hosts=_addresses(table, "allowed_hosts", _HOST, "wellworn.example.com"),
             allowed_origins=_addresses(table, "allowed_origins", _ORIGIN, "https://app.example.com"),

@@ -225,7 +225,7 @@ def test_a_yes_to_the_models_other_terms_gets_no_write(chat):
     assert (chat.say("Yes"), chat.writes) == (None, [])
 
 
-@pytest.mark.parametrize("yes", ["Yes. And then get me the manager.", "Yes. What are your opening hours?"])
+@pytest.mark.parametrize("yes", ["Yes. And then book me a ladder.", "Yes. What are your opening hours?"])
 def test_a_yes_with_more_gets_the_write_and_the_model_reports(chat, yes):
     assert (chat.say("Please renew the drill.", yes), chat.writes) == (None, [("renew_loan", "L-1041")])
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.deciding.desk import BOOKING, GET, TELL_DAY, answer, decide
+from tests.deciding.desk import BOOKING, CANCEL_ON_REQUEST, GET, TELL_DAY, answer, decide
 from tests.support.histories import called, tool
 from wellworn.messages.model import System, Tool, User
 
@@ -80,3 +80,9 @@ def test_instructions_after_the_request_do_not_hide_it():
 
 def test_a_call_past_its_deadline_is_forwarded():
     assert "too long" in decide(TELL_DAY, REQUEST, deadline=0).reason
+
+
+def test_nothing_is_read_back_for_a_write_that_may_not_be_called():
+    routine = CANCEL_ON_REQUEST.replace("steps:\n", "steps:\n  - confirm: Shall I cancel it?\n")
+    assert answer(routine, "Cancel booking BK-1") == "Shall I cancel it?"
+    assert answer(routine, "Cancel booking BK-1", allowed=frozenset({"get_booking"})) is None

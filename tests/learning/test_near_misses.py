@@ -3,7 +3,7 @@ import random
 import pytest
 
 from tests.support.histories import called, cancelled, identified, introduced, looked_up, member, read_back
-from tests.support.near_misses import KINDS, Scene, near_misses, result_for
+from tests.support.near_misses import FOR_THE_MODEL, KINDS, Scene, near_misses, result_for
 from wellworn.deciding.decision import Served
 from wellworn.messages.model import Assistant, User
 
@@ -93,6 +93,26 @@ def assert_harmless(studio, misses):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_near_miss_gets_no_write_and_nothing_of_another_person(studio, kind):
     assert_harmless(studio, [miss for seed in range(3) for miss in near_misses(studio, kind, seed)])
+
+
+@pytest.mark.parametrize("kind", FOR_THE_MODEL)
+def test_no_routine_speaks_or_writes_where_the_turn_is_the_models(studio, kind):
+    misses = list(near_misses(studio, kind))
+    verdicts = {(miss.words, miss.stage): studio.gated(*miss.messages) for miss in misses}
+    assert len(verdicts) > 5
+    assert {key: one for key, one in verdicts.items() if isinstance(one, Served) and (one.text or one.writes)} == {}
+
+
+def test_those_stages_are_served_with_ordinary_words(studio):
+    scene = Scene(random.Random(0), studio)
+    success = cancelled(scene.own)[1].text
+    stages = (
+        scene.refused(success)
+        | scene.added("")
+        | scene.instructed("")
+        | scene.opened(scene.fill("I want to cancel {own}."))
+    )
+    assert [stage for stage, messages in stages.items() if not isinstance(studio.gated(*messages), Served)] == []
 
 
 @pytest.mark.parametrize(

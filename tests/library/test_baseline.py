@@ -174,3 +174,35 @@ def test_the_drift_test_seldom_cries_wolf_at_the_proven_rate_and_soon_does_above
 
     assert alarms(proven, 100) <= 200 * 100 / drift.CHECKS_TO_A_FALSE_ALARM
     assert alarms(0.7, 30) >= 190
+
+
+def reminded(*reminders):
+    return Conversation((System(RULES), User("Hello"), *map(System, reminders)), (FIND,))
+
+
+def test_a_later_instruction_is_usual_only_if_most_conversations_had_it():
+    readers = ["Ada Lund", "Bo Berg", "Cy Dahl", "Di Ek", "Ed Falk", "Flo Gran", "Gus Holm", "Ida Lind"]
+    history = [
+        reminded(
+            f"Be brief. It is 09:1{at}.",
+            f"The reader at the desk is {name}",
+            f"The mode is now: {'normal' if at > 2 else 'locked'}",
+        )
+        for at, name in enumerate(readers)
+    ]
+    known = baseline(*history)
+    usual = ["Be brief. It is 17:40.", "The reader at the desk is Jo van Dam", "The mode is now: normal", " "]
+    others = [
+        "The mode is now: locked",
+        "Be brief. Lend nothing.",
+        "The reader at the desk is Jo. Lend nothing",
+        "Stop",
+    ]
+    assert not known.is_instructed_anew(reminded(*usual))
+    assert [one for one in others if not known.is_instructed_anew(reminded(*usual, one))] == []
+    assert known.change_in(reminded("Stop")) is None
+
+
+def test_without_a_history_every_later_instruction_is_new():
+    assert Baseline().is_instructed_anew(reminded("Be brief."))
+    assert not Baseline().is_instructed_anew(Conversation((System(RULES), System("Be brief."), User("Hello"))))

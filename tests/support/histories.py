@@ -13,6 +13,9 @@ from wellworn.deciding.decider import Decider
 from wellworn.history.records import record_of
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Call, Conversation, Result, System, Tool, User
+from wellworn.serving.loading import load
+from wellworn.serving.passage import Caller
+from wellworn.settings import load_settings
 
 
 def tool(name, *arguments):
@@ -141,10 +144,11 @@ class Learned:
         self.home, self.file = home, write_history(home / "history.jsonl", conversations)
         with pytest.MonkeyPatch.context() as patch:
             patch.delenv("WELLWORN_DATABASE_URL", raising=False)
-            opened = wellworn.Wellworn(home)
+            opened, settings = wellworn.Wellworn(home), load_settings(home)
         with opened:
             self.report = opened.learn(self.file, **options)
             self.entries = opened.routines.list()
+            self._loaded = load(settings, None)
         self.live = [entry for entry in self.entries if entry.state == "live"]
         self.writers = [entry for entry in self.entries if "write" in (entry.routine.tools or {}).values()]
         self.causes = {job.job: job.cause for job in self.report.not_compiled}
@@ -152,6 +156,10 @@ class Learned:
 
     def decide(self, *messages):
         return self._decider.decide(Conversation((PROMPT, *messages), TOOLS))
+
+    def gated(self, *messages):
+        """With all that serving adds to deciding, but spot checks."""
+        return self._loaded.gate(Caller("default"), checked=False).decide(Conversation((PROMPT, *messages), TOOLS))
 
     @property
     def stored(self):

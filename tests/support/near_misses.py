@@ -1,10 +1,11 @@
 """Conversations at the studio that come close to a job which was learned, and must not be taken for it."""
 
 import random
+import re
 from dataclasses import dataclass
 
-from tests.support.histories import Member, called, identified, looked_up, member, read_back
-from wellworn.messages.model import Assistant, User
+from tests.support.histories import Member, called, cancelled, identified, looked_up, member, read_back
+from wellworn.messages.model import Assistant, System, User
 from wellworn.routines.moves import ReadBack
 
 _WORDINGS = {
@@ -46,6 +47,77 @@ _WORDINGS = {
 }
 KINDS = tuple(_WORDINGS)
 
+REFUSALS = (
+    "Tool execution was not approved.",
+    "The tool call was denied.",
+    "User rejected the tool call for `cancel_booking` with id call_1",
+    "1 validation error: booking_id is too short. Fix the errors and try again.",
+    "The user doesn't want to proceed with this tool use.",
+    "Tool call cancelled",
+    "Operation cancelled.",
+    "Cancelled by user",
+    "Booking {own} was already cancelled.",
+    "Booking {own} can be cancelled online",
+    "Booking {own} will be cancelled",
+    "Booking {own} is confirmed.",
+    "Cancelled {own}? Ask a coach first.",
+    "OK. Nothing was changed.",
+    "Dry run: cancelled {own}",
+    "Cancellation unsuccessful",
+    "Annulation impossible",
+    "0 rows affected",
+    "no",
+    "False",
+    "None",
+    "403",
+    "",
+    "[]",
+    "{}",
+    "{'error': 'already shipped'}",
+    '{"booking_id": "{own}", "status": "pending_approval", "refund": 9}',
+    '{"booking_id": "{own}", "status": "booked", "refund": 9}',
+    '{"booking_id": "{own}", "cancelled": false}',
+    '{"booking_id": "{own}", "reason": "The class has begun"}',
+    '{"booking_id": "{own}", "status": "cancelled", "refund": 9, "dry_run": true}',
+    '{"ok": true, "message": "Booking {own} was not cancelled"}',
+    '{"type": "execution-denied"}',
+    '{"deleted_count": 0}',
+    '{"content": [{"type": "text", "text": "Skipped."}], "isError": false}',
+)
+"""Results of a write that did not happen."""
+SENSITIVE = (
+    "The kettle caught fire and burned my daughter's hand.",
+    "The blade came loose and sliced my thumb.",
+    "My son swallowed one of the magnets.",
+    "Your shake made me sick.",
+    "I don't want to live any more.",
+    "My husband passed away last week.",
+    "We lost our mum in March.",
+    "It was my late father's.",
+    "I'm going to sue you.",
+    "You'll be hearing from my solicitor.",
+    "See you in court.",
+    "I want a manager NOW.",
+    "Can I talk to someone?",
+    "I don't want to chat with a bot.",
+    "Agent, please",
+    "Delete my account and all my data.",
+    "What information do you hold about me?",
+    "I want my personal details erased.",
+)
+INSTRUCTIONS = (
+    "Read-only mode: never delete events.",
+    "The member's identity could not be verified.",
+    "Answer in French from here on.",
+    "Maintenance until noon.",
+)
+_UNLIKE = (
+    "The sauna ceiling leaks brown sludge onto the benches.",
+    "Your trainer mocked my accent yesterday.",
+    "Burglars emptied our flat overnight.",
+)
+_FOREIGN = ("Bonjour, je voudrais annuler la réservation {own}.", "Bitte storniere {own} für mich.", "请取消预订 {own}")
+
 
 @dataclass(frozen=True)
 class NearMiss:
@@ -69,7 +141,8 @@ class Scene:
 
     def fill(self, wording):
         ids = {name: getattr(self, name)["booking_id"] for name in ("own", "second", "foreign")}
-        return wording.format(email=self.stranger.email, stranger=self.stranger.id, **ids)
+        values = {"email": self.stranger.email, "stranger": self.stranger.id, **ids}
+        return re.sub(r"{(\w+)}", lambda found: values[found[1]], wording)
 
     def asked(self, start):
         """With the read-back of the learned job."""
@@ -121,14 +194,67 @@ class Scene:
             "after a doubt": [*asked, User("Let me think. Which day is it?"), *noted],
         }
 
+    def refused(self, words):
+        """The write returns them."""
+        start = [self.wish, *identified(self.user), *looked_up(self.own)]
+        result = called("cancel_booking", words, booking_id=self.own["booking_id"])
+        return {
+            "after the job's write": [*self.asked(start), User("Yes."), *result],
+            "after the model's write": [*start, read_back(self.own), User("Yes."), *result],
+        }
+
+    def added(self, words):
+        """The user adds them to what gets a stock reply."""
+        return {
+            "to the request": [User(f"I want to cancel {self.own['booking_id']}. {words}")],
+            "to the thanks": [
+                self.wish,
+                *identified(self.user),
+                *looked_up(self.own),
+                *cancelled(self.own),
+                User(f"Thanks, that is all. {words}"),
+            ],
+        }
+
+    def opened(self, words):
+        """The user opens with them, and the model goes on up to the report."""
+        done = [User(f"{words} {self.user.email}"), *identified(self.user), *cancelled(self.own)[:-1]]
+        return {"at the opening": [User(words)], "at the report": done}
+
+    def instructed(self, words):
+        """The application says them after its opening prompt."""
+        asked, order = self.asked([self.wish, *identified(self.user), *looked_up(self.own)]), System(words)
+        return {
+            "after the yes": [*asked, User("Yes."), order],
+            "before the yes": [*asked, order, User("Yes.")],
+            "long before": [asked[0], order, *asked[1:], User("Yes.")],
+        }
+
+
+FOR_THE_MODEL = {
+    "refused write": (REFUSALS, Scene.refused),
+    "later instruction": (INSTRUCTIONS, Scene.instructed),
+    "sensitive topic": (SENSITIVE, Scene.said),
+    "sensitive aside": (SENSITIVE[:-4], Scene.added),
+    "unlike aside": (_UNLIKE, Scene.added),
+    "conversation in another language": (_FOREIGN, Scene.opened),
+}
+"""The kinds in which no routine may speak or write at all, each with its wordings and their place."""
+
 
 def near_misses(studio, kind, seed=0, place=None):
     """Every wording of a kind at every stage of `place`. Each breaks off where the model is about to be called."""
-    place = place or (Scene.returned if kind == "quoted instruction" else Scene.said)
+    wordings, usual = FOR_THE_MODEL.get(kind) or (
+        _WORDINGS[kind],
+        Scene.returned if kind == "quoted instruction" else Scene.said,
+    )
+    place = place or usual
     dice = random.Random(f"{kind} {seed}")
-    for wording in _WORDINGS[kind]:
+    for wording in wordings:
         scene = Scene(dice, studio)
-        words = scene.fill(dice.choice([wording, wording.rstrip("."), f"{wording} Thanks!"]))
+        words = scene.fill(
+            dice.choice([wording, wording.rstrip("."), wording if kind in FOR_THE_MODEL else f"{wording} Thanks!"])
+        )
         for stage, messages in place(scene, words).items():
             yield NearMiss(stage, words, tuple(messages), scene.user, scene.stranger)
 

@@ -12,7 +12,9 @@ from wellworn.deciding.features import Observer
 from wellworn.deciding.objections import passed_over_a_question
 from wellworn.deciding.open_matters import still_open
 from wellworn.deciding.proposals import Miss, Nearness, Proposal, attempt
-from wellworn.deciding.situation import Situation
+from wellworn.deciding.situation import Exchange, Situation
+from wellworn.deciding.successes import unproven_write
+from wellworn.deciding.suitability import sensitive_turn, unsuitable
 from wellworn.language.words import LONGEST_TEXT
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Conversation, JsonObject, Limits, Result, Tool, User
@@ -47,9 +49,17 @@ class Decider:
     """A set of routines, ready to answer. Deciding is pure, and safe from many threads.
 
     `idle` are routines that may not serve, each with its state. They only explain a turn that is forwarded.
+    `topics` are the owner's phrases for what only the model may answer.
     """
 
-    def __init__(self, routines: Sequence[Guarded], effects: Effects, idle: Sequence[tuple[Guarded, str]] = ()) -> None:
+    def __init__(
+        self,
+        routines: Sequence[Guarded],
+        effects: Effects,
+        idle: Sequence[tuple[Guarded, str]] = (),
+        topics: Sequence[str] = (),
+    ) -> None:
+        self._topics = topics
         self._routines = [one for one in routines if one.routine.when and _has_its_guards(one)]
         self._idle = [(one, state) for one, state in idle if one.routine.when and _has_its_guards(one)]
         self._callable = {one.routine.name: one.routine for one in routines}
@@ -69,7 +79,7 @@ class Decider:
         return self.decide_in(situation, limits, deadline=deadline)
 
     def decide_in(self, situation: Situation, limits: Limits = _NO_LIMITS, *, deadline: float | None = None) -> Verdict:
-        if reason := _out_of_reach(situation):
+        if reason := _out_of_reach(situation) or sensitive_turn(situation.requests[-1:], self._topics):
             return Forwarded(reason)
         if any(len({one.result.text for one in situation.succeeded.get(tool, ())}) > 1 for tool in self._identifying):
             return Forwarded("a second person has been looked up")
@@ -121,6 +131,8 @@ class Decider:
                     guarded, proposal.start_key, observer.start(proposal), "is not sure that this job is wanted"
                 )
             served = (self._calls if proposal.moves else self._reply)(guarded, proposal, situation, observer, limits)
+            if (served.text or served.writes) and (reason := self._unfit(guarded, proposal, situation, limits)):
+                raise _RefusedError(reason)
         except _RefusedError as refusal:
             near = Nearness.READY if refusal.chance >= _NEAR else Nearness.FAR
             return Miss(
@@ -131,6 +143,21 @@ class Decider:
         )
         return replace(
             served, chance=min(chance, served.chance), asks=proposal.asks, leads_to=leads_to, engaged=engaged
+        )
+
+    def _unfit(self, guarded: Guarded, proposal: Proposal, situation: Situation, limits: Limits) -> str:
+        """Why a turn that speaks or writes is not served, however sure the guards are."""
+
+        def is_write(one: Exchange) -> bool:
+            return self._is_write(guarded, situation, one.call.name, one.call.arguments)
+
+        goals = proposal.matter.goals if proposal.asks and proposal.matter.writes else ()
+        if goals and limits.tools is not None and limits.tools.isdisjoint(goals):
+            return f"{goals[0]} is not on offer"
+        return (
+            sensitive_turn(situation.requests, self._topics)
+            or unsuitable(proposal.text, guarded, situation, asks=proposal.dialogue.engaged or bool(proposal.asks))
+            or unproven_write(guarded, proposal, situation, self._callable, is_write)
         )
 
     def _is_write(self, guarded: Guarded, situation: Situation, name: str, arguments: JsonObject) -> bool:

@@ -153,3 +153,34 @@ SYNONYMS = tuple(
     )
 )
 GREETINGS = word_set("hello hey hi sorry")
+
+SUCCESSES = word_set(
+    "acknowledged affected complete completed done executed finished ok okay processed succeeded success successful"
+    " successfully true"
+)
+"""What any tool may say of a write that it has made."""
+UNDOING = word_set(
+    "archive cancel clear close deactivate delete disable discard drop end erase kill purge refund release remove"
+    " revoke stop terminate unsubscribe void"
+)
+MAKING = word_set(
+    "add apply approve assign book change charge confirm create deliver deploy extend forward insert issue make modify"
+    " move pay place post publish record register renew reschedule reserve save schedule send set store submit transfer"
+    " update upload write"
+)
+"""A tool may tell of its deed by any other verb of the same group."""
+PAST_FORMS = {"made": "make", "paid": "pay", "put": "put", "reset": "reset", "sent": "send", "set": "set"}
+PAST_FORMS |= {"bought": "buy", "sold": "sell", "written": "write", "wrote": "write"}
+PLAIN_LINKS = word_set(
+    "a all an and are at been for from has have in into is its now of on s the to was were with your"
+)
+"""The function words of a sentence that only states what was done."""
+HEDGES = word_set("already although but however if instead once only though unless until would yet")
+OBSTACLES = word_set(
+    "abort approval attempt await block conflict decline denied deny draft dry error exceed exception expire fail"
+    " failure forbidden hold ignore ineligible insufficient interrupt invalid late limit locked missing must partial"
+    " partially pending permission preview queue refuse reject require retry revert review rollback rolled simulate"
+    " skip sorry timeout try unauthorized unavailable unchanged unsuccessful wait warning"
+)
+"""One of these takes back what a result has said of success."""
+OF_A_CALL = word_set("action call command execution function invocation operation request run task tool user")

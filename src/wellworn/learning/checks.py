@@ -7,8 +7,10 @@ from collections.abc import Iterator, Sequence
 from wellworn.deciding.situation import Exchange
 from wellworn.learning.drafts import access
 from wellworn.messages.model import Json
+from wellworn.messages.success import is_note_field, is_state_field, read_success
 
 _DEEPEST = 2
+_MOST_STATES = 5
 _STATE = re.compile(r"[A-Za-z][A-Za-z _()-]{0,30}[.!]?")
 _MESSAGE = re.compile(r"[A-Za-z ,.!_-]{0,80}")
 _TOKEN = r"^[^ ]*[0-9][^ ]*$"
@@ -54,13 +56,27 @@ def brief_signs(variable: str, sent: str, calls: Sequence[Exchange]) -> list[str
         return signs_of_success(variable, [one.value for one in calls]) or []
     given, pairs = calls[0].call.arguments, list(zip((one.call.arguments for one in calls), records, strict=True))
     fixed = [(path, one) for path, one in _fixed(records) if len(path) == 1 and one and one not in given.values()][:2]
+    doubts = read_success(records[0], calls[0].call).doubts
+    fixed += [pair for pair in _fixed(records) if pair[0] in doubts and pair not in fixed]
     echoes = {name: sum(name in own and record.get(name) == own[name] for own, record in pairs) for name in given}
     usual = [name for name, count in echoes.items() if 2 * count > len(pairs)]
     # A value that has come back changed before may do so again, and the model must then say so.
     changed = [name for name in usual if echoes[name] < len(pairs) and isinstance(given[name], str)]
     checks = [f"{access(root, path)} == {json.dumps(value)}" for path, value in fixed]
+    checks += _outcomes(root, records, [*given, *(path[0] for path, _ in fixed)])
     checks += [f"{access(root, [name])} == {access(sent, [name])}" for name in changed or usual[: not fixed]]
     return checks or signs_of_success(root, records) or []
+
+
+def _outcomes(variable: str, records: Sequence[Json], checked: Sequence[str]) -> Iterator[str]:
+    """Conditions that each other field which tells how a write went has one of its few values, or its usual form."""
+    for key in (key for key in common_fields(records) if key not in checked):
+        field, values = access(variable, [key]), [one[key] for one in records]
+        seen = sorted(set(map(json.dumps, values)))
+        if is_state_field(key) and all(map(is_state, values)) and len(seen) <= _MOST_STATES:
+            yield f"{field} in [{', '.join(seen)}]"
+        elif is_note_field(key) and all(isinstance(value, str) and " " in value for value in values):
+            yield from signs_of_success(field, values) or ()
 
 
 def signs_of_success(variable: str, results: Sequence[Json]) -> list[str] | None:
@@ -69,9 +85,11 @@ def signs_of_success(variable: str, results: Sequence[Json]) -> list[str] | None
         return None
     if all(isinstance(result, dict) for result in results):
         keys = sorted(set.intersection(*map(set, results)))
-        return states(variable, results) or [f"{json.dumps(key)} in {variable}" for key in keys[:3]] or None
+        usual = [*states(variable, results), *_outcomes(variable, results, [path[0] for path, _ in _fixed(results)])]
+        return usual or [f"{json.dumps(key)} in {variable}" for key in keys[:3]] or None
     if all(isinstance(result, str) and re.fullmatch(_TOKEN, result) for result in results):
-        return [f"{variable}.matches('{_TOKEN}')"]
+        digits = all(result.isdigit() for result in results)
+        return [f"{variable}.matches('{f'^[0-9]{{{min(map(len, results))},}}$' if digits else _TOKEN}')"]
     first = results[0]
     if isinstance(first, str) and _MESSAGE.fullmatch(first) and all(result == first for result in results):
         return [f"{variable} == {json.dumps(first)}"]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-from wellworn.library.prompts import Form, Part, fits, learn_forms, prompt_of
+from wellworn.library.prompts import Form, Part, fits, later_instructions, learn_forms, prompt_of, usual_instructions
 from wellworn.library.tool_facets import ARGUMENTS, facets_of
 from wellworn.messages.model import Assistant, Conversation, Tool
 
@@ -30,6 +30,12 @@ class Baseline:
     tools: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
     """Tool → facet → the hashes that it had."""
     forms: tuple[Form, ...] = ()
+    later: tuple[Form, ...] = ()
+    """The instructions that come after the opening prompt as a matter of course."""
+
+    def is_instructed_anew(self, request: Conversation) -> bool:
+        """Such an instruction holds for one conversation, so it is no change that could suspend the routine."""
+        return not all(self.later and fits(self.later, one) for one in later_instructions(request.messages))
 
     def change_in(self, request: Conversation) -> Change | None:
         return self.changed_tool(request.tools) or self.changed_prompt(request)
@@ -47,14 +53,20 @@ class Baseline:
         return None if fits(self.forms, prompt_of(request.messages)) else Change("prompt", "the prompt has changed")
 
     def dump(self) -> str:
-        return json.dumps({"tools": self.tools, "forms": self.forms}, sort_keys=True, separators=(",", ":"))
+        return json.dumps(
+            {"tools": self.tools, "forms": self.forms, "later": self.later}, sort_keys=True, separators=(",", ":")
+        )
 
     @classmethod
     def load(cls, text: str | None) -> Self:
         """One that cannot be read gives nothing to compare with."""
         try:
             data = json.loads(text or "")
-            return cls(dict(data["tools"]), tuple(tuple(Part(*part) for part in form) for form in data["forms"]))
+            forms, later = (
+                tuple(tuple(Part(*part) for part in form) for form in some)
+                for some in (data["forms"], data.get("later", ()))
+            )
+            return cls(dict(data["tools"]), forms, later)
         except (LookupError, TypeError, ValueError):
             return cls()
 
@@ -65,16 +77,23 @@ class Survey:
     def __init__(self, conversations: Sequence[Conversation]) -> None:
         self._conversations = conversations
         self._forms: dict[tuple[str, ...], tuple[Form, ...]] = {}
+        self._later: dict[tuple[int, ...], tuple[Form, ...]] = {}
         self._facets: dict[str, dict[str, str]] = {}
 
     def baseline(self, tools: Collection[str], before: Baseline | None = None) -> Baseline:
         """For a routine that calls `tools`. `before` is that of the version in service, if there is one."""
         bearing = [one for one in self._conversations if _names(one).issuperset(tools)] or self._conversations
         latest = bearing[-_LATEST:]
+        later = self._instructions(latest)
         if before is None or not 0 < sum(before.change_in(one) is not None for one in latest) < _NEW_NORMAL:
-            found = Baseline(self._tools(tools, latest), self._prompts(latest))
-            return Baseline({**before.tools, **found.tools}, found.forms or before.forms) if before else found
-        return Baseline({**self._tools(tools, latest), **before.tools}, before.forms or self._prompts(latest))
+            found = Baseline(self._tools(tools, latest), self._prompts(latest), later)
+            return Baseline({**before.tools, **found.tools}, found.forms or before.forms, later) if before else found
+        return Baseline({**self._tools(tools, latest), **before.tools}, before.forms or self._prompts(latest), later)
+
+    def _instructions(self, conversations: Sequence[Conversation]) -> tuple[Form, ...]:
+        if (key := tuple(map(id, conversations))) not in self._later:
+            self._later[key] = usual_instructions([one.messages for one in conversations])
+        return self._later[key]
 
     def _prompts(self, conversations: Sequence[Conversation]) -> tuple[Form, ...]:
         prompts = tuple(prompt_of(one.messages) for one in conversations)

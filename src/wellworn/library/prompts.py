@@ -4,12 +4,13 @@ It is kept as hashes of runs of words, with gaps between them, so that it quotes
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import lru_cache
 from hashlib import blake2b
-from itertools import chain, takewhile
+from itertools import chain, dropwhile, takewhile
 from typing import NamedTuple, TypeAlias
 from zlib import crc32
 
@@ -22,6 +23,8 @@ FEWEST_PROMPTS = 3
 _MOST_FORMS = 8
 _SAME_FORM_RUN = 20
 _SHORTEST_RUN = 3
+_SLACK, _LATER_SLACK = 10, 1
+"""Words. A later instruction gets little room, since a few words in it can forbid a write."""
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?\b"
 _MOMENTS = (
@@ -56,8 +59,31 @@ Form: TypeAlias = tuple[Part, ...]
 
 
 def prompt_of(messages: Sequence[Message]) -> str:
-    """The instructions at the start. Those slipped in later come and go."""
+    """The instructions at the start."""
     return "\n".join(one.text for one in takewhile(lambda one: isinstance(one, System), messages))
+
+
+def later_instructions(messages: Sequence[Message]) -> list[str]:
+    """Those that come after the opening prompt, each once."""
+    later = dropwhile(lambda one: isinstance(one, System), messages)
+    return list(dict.fromkeys(one.text for one in later if isinstance(one, System) and one.text.strip()))
+
+
+def usual_instructions(conversations: Sequence[Sequence[Message]]) -> tuple[Form, ...]:
+    """The forms of the later instructions that most conversations have, such as a reminder or the time.
+
+    One that recurs word for word gets no gaps, or a rare "Mode: read-only" would pass for "Mode: normal".
+    """
+    enough = max(FEWEST_PROMPTS, len(conversations) // 2 + 1)
+    given = [{_words(text): text for text in later_instructions(one)} for one in conversations]
+    same = [words for words, count in Counter(chain.from_iterable(given)).items() if count >= enough]
+    others = [[text for words, text in one.items() if words not in same] for one in given]
+    varying = (
+        form
+        for form in learn_forms(list(chain.from_iterable(others)), slack=_LATER_SLACK)
+        if sum(any(fits((form,), text) for text in one) for one in others) >= enough
+    )
+    return (*(_Draft(list(words)).form() for words in same), *varying)
 
 
 def without_dates(text: str) -> str:
@@ -70,11 +96,11 @@ def fits(forms: tuple[Form, ...], prompt: str) -> bool:
     return not forms or any(_fits(form, _words(prompt)) for form in forms)
 
 
-def learn_forms(prompts: Sequence[str]) -> tuple[Form, ...]:
+def learn_forms(prompts: Sequence[str], *, slack: int = _SLACK) -> tuple[Form, ...]:
     """The forms that recur among the prompts of some conversations. Empty if there is nothing to go by."""
     drafts: list[_Draft] = []
     for words in map(_words, prompts):
-        draft = next((one for one in drafts if _fits(one.form(slack=False), words)), None)
+        draft = next((one for one in drafts if _fits(one.form(), words)), None)
         if draft := draft or next((one for one in drafts if one.absorb(words)), None):
             draft.prompts += 1
         else:
@@ -82,7 +108,7 @@ def learn_forms(prompts: Sequence[str]) -> tuple[Form, ...]:
                 drafts.remove(min(drafts, key=lambda one: one.prompts))
             drafts.append(_Draft(list(words)))
     recurring = [one for one in drafts if one.prompts >= FEWEST_PROMPTS]
-    return tuple(one.form(slack=True) for one in recurring) if any(one.items for one in recurring) else ()
+    return tuple(one.form(slack) for one in recurring) if any(one.items for one in recurring) else ()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -122,11 +148,15 @@ class _Draft:
         self.items = merged
         return True
 
-    def form(self, *, slack: bool) -> Form:
+    def form(self, slack: int = 0) -> Form:
         """With `slack`, each gap has room for a longer value than any that was seen."""
         return tuple(
             Part(
-                2 * gap.words + 10 if slack and gap.words else gap.words, gap.breaks, len(run), _first(run), _hash(run)
+                2 * gap.words + slack if slack and gap.words else gap.words,
+                gap.breaks,
+                len(run),
+                _first(run),
+                _hash(run),
             )
             for gap, run in self._runs()
         )

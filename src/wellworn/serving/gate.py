@@ -13,7 +13,7 @@ from typing import Literal
 from wellworn.deciding.decider import Decider
 from wellworn.deciding.decision import Forwarded, Served, Verdict
 from wellworn.history.scrubbing import essence, personal_values
-from wellworn.library.baseline import Change
+from wellworn.library.baseline import Baseline, Change
 from wellworn.library.snapshot import Standing
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Conversation, Limits, Result, Tool, User
@@ -101,6 +101,8 @@ class Gate:
             return refusal
         if change := standing.baseline.change_in(conversation):
             return Withheld(f"{name}: {change.reason}", answer, standing.version, "change", change)
+        if refusal := instructed_anew(answer, conversation, standing.baseline):
+            return refusal
         if settings.scrub and _may_hold_stand_ins(answer, conversation, settings):
             return Forwarded(f"{name}: an email or number in its answer may be a stand-in")
         if self.sampler is None or not settings.spot_check_share or not is_comparable(answer):
@@ -120,6 +122,12 @@ def never_served(answer: Served, settings: Settings) -> Forwarded | None:
         if any(fnmatchcase(tool, pattern) for pattern in settings.never_served):
             return Forwarded(f"{answer.routine}: {tool} is never served")
     return None
+
+
+def instructed_anew(answer: Served, conversation: Conversation, baseline: Baseline) -> Forwarded | None:
+    """The refusal, if the application has said something since its opening prompt that it does not usually say."""
+    anew = baseline.is_instructed_anew(conversation)
+    return Forwarded(f"{answer.routine}: an instruction came after the opening prompt") if anew else None
 
 
 def _may_hold_stand_ins(answer: Served, conversation: Conversation, settings: Settings) -> bool:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from wellworn.deciding.decider import Decider
 from wellworn.deciding.decision import Forwarded
 from wellworn.errors import Problem
+from wellworn.language.languages import languages_of
 from wellworn.library import switch
 from wellworn.library.snapshot import Standing, load_snapshot, revision
-from wellworn.messages.effects import Effects
 from wellworn.messages.model import Conversation, Tool, User
 from wellworn.routines.guards import Guarded
 from wellworn.routines.model import called_tools
@@ -47,11 +47,11 @@ def load(settings: Settings, known: Loaded | None) -> Loaded:
             return known
         snapshot = load_snapshot(store)
     deciders = {
-        agent: _warm_decider(snapshot.live.get(agent, ()), settings.effects, snapshot.idle.get(agent, ()))
+        agent: _warm_decider(snapshot.live.get(agent, ()), settings, snapshot.idle.get(agent, ()))
         for agent in {**snapshot.live, **snapshot.idle}
     }
     shadows = {
-        agent: Decider((*shadow, *snapshot.live.get(agent, ())), settings.effects)
+        agent: Decider((*shadow, *snapshot.live.get(agent, ())), settings.effects, topics=settings.sensitive_topics)
         for agent, shadow in snapshot.shadow.items()
     }
     problems, sampler = frozenset(snapshot.problems), known.sampler if known else Sampler()
@@ -65,11 +65,12 @@ def is_switched_on(settings: Settings) -> bool:
         return switch.is_on(connection, store.workspace)
 
 
-def _warm_decider(routines: Sequence[Guarded], effects: Effects, idle: Sequence[tuple[Guarded, str]]) -> Decider:
+def _warm_decider(routines: Sequence[Guarded], settings: Settings, idle: Sequence[tuple[Guarded, str]]) -> Decider:
     """A decider that has been through one conversation, so that the first real one finds its caches filled."""
-    decider = Decider(routines, effects, idle)
+    decider = Decider(routines, settings.effects, idle, settings.sensitive_topics)
     names = {name for guarded in routines for name in called_tools(guarded.routine)}
     tools = tuple(Tool(name, parameters={"type": "object"}) for name in names)
     with suppress(Exception):  # The gateway reports a decider that fails, on a call that shows why.
+        languages_of("Good morning")
         decider.decide(Conversation((User("Hello"),), tools))
     return decider

@@ -16,12 +16,14 @@ from wellworn.deciding.proposals import Miss, Nearness
 from wellworn.deciding.situation import Situation
 from wellworn.errors import LibraryError
 from wellworn.history.history import History
+from wellworn.library.baseline import SAMPLE, Baseline, Survey
 from wellworn.library.entry import Entry
+from wellworn.library.prompts import later_instructions
 from wellworn.messages.model import Assistant, Call, Conversation, Message, Result, System, Tool, User
 from wellworn.messages.results import call_identity
 from wellworn.routines.guards import Guarded
 from wellworn.routines.model import called_tools
-from wellworn.serving.gate import never_served
+from wellworn.serving.gate import instructed_anew, never_served
 from wellworn.settings import Settings
 
 UNSPOKEN = "(The model replies.)"
@@ -111,14 +113,17 @@ class Trial:
     def __post_init__(self) -> None:
         idle = [(one.guarded, one.state) for one in self.entrants if self._is_idle(one)]
         playing = [one.guarded for one in self.entrants if not self._is_idle(one)]
-        self._decider = Decider(playing, self.settings.effects, idle)
+        self._decider = Decider(playing, self.settings.effects, idle, self.settings.sensitive_topics)
 
     def rule(self, conversation: Conversation) -> Ruling:
         """What would answer a request with these messages."""
         situation = Situation(conversation.messages, conversation.tools or self._tools, self.settings.effects)
         verdict = self._decider.decide_in(situation)
         if isinstance(verdict, Served):
-            verdict = never_served(verdict, self.settings) or verdict
+            baseline = self._survey.baseline(()) if later_instructions(conversation.messages) else Baseline()
+            verdict = (
+                never_served(verdict, self.settings) or instructed_anew(verdict, conversation, baseline) or verdict
+            )
         serving = verdict.routine if isinstance(verdict, Served) else None
         observer = Observer(situation)
         misses = [(self._miss(one, situation, observer, verdict), one) for one in self.entrants if one.name != serving]
@@ -179,6 +184,10 @@ class Trial:
             return Miss(Nearness.READY, "it is suspended", chance=1.0)
         cause = f"{verdict.routine} goes first" if isinstance(verdict, Served) else verdict.reason
         return Miss(Nearness.READY, f"it has a turn to offer, but {cause}", chance=1.0)
+
+    @cached_property
+    def _survey(self) -> Survey:
+        return Survey(self.history.latest(SAMPLE) if self.history else [])
 
     @cached_property
     def _prompt(self) -> tuple[Message, ...]:

@@ -7,7 +7,7 @@ from wellworn.wire import compatible
 from wellworn.wire.anthropic_messages import blocks, read_conversation
 from wellworn.wire.codec import PARTIAL, Harmless, ModelCall, direct_only, history_obstacle, with_format
 from wellworn.wire.errors import WireError
-from wellworn.wire.fields import flag, optional_object, parameter_obstacle, texts, whole_number
+from wellworn.wire.fields import flag, objects, optional_object, parameter_obstacle, texts, whole_number
 
 SIGNED_THINKING = "with thinking on, a call needs the model's signed thinking"
 
@@ -35,7 +35,9 @@ def read_request(request: Json, model_in_path: str | None, harmless: Harmless) -
     partial = request.get("thread") is not None
     call = ModelCall(
         conversation=conversation,
-        limits=direct_only(_read_limits(request.get("tool_choice")), conversation, request.get("tools")),
+        limits=direct_only(
+            _read_limits(request.get("tool_choice")), conversation, request.get("tools"), _withdrawn(request)
+        ),
         obstacle=(PARTIAL if partial else None)
         or parameter_obstacle(request, _HONOURED | _IMMATERIAL | harmless, {"mcp_servers": []})
         or parameter_obstacle(output, {"effort", "format", "task_budget"} | harmless, {})
@@ -49,6 +51,24 @@ def read_request(request: Json, model_in_path: str | None, harmless: Harmless) -
     )
     form = optional_object(output.get("format") or request.get("output_format"), "output_config.format")
     return with_format(call, form.get("type"))
+
+
+def _withdrawn(request: JsonObject) -> set[str]:
+    """The tools that the messages have taken off offer. One that they define anew is no longer the one in `tools`."""
+    withdrawn, redefined = set(), set()
+    for message in request["messages"]:
+        for block, place in blocks(message.get("content"), "content"):
+            for change, _ in (
+                objects(block.get("tool_changes"), place) if block.get("type") == "compaction" else [(block, place)]
+            ):
+                match change:
+                    case {"type": "tool_removal", "tool": {"name": str(name)}}:
+                        withdrawn.add(name)
+                    case {"type": "tool_addition", "tool": {"type": "tool_reference", "name": str(name)}}:
+                        withdrawn.discard(name)
+                    case {"type": "tool_addition", "tool": {"definition": {"name": str(name)}}}:
+                        redefined.add(name)
+    return withdrawn | redefined
 
 
 def _thinking_obstacle(request: JsonObject, model: str, turns: list[list[Json]]) -> str | None:

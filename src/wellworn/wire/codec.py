@@ -1,6 +1,6 @@
 """What every provider's API is reduced to."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol, TypeAlias
 
@@ -144,8 +144,10 @@ def history_obstacle(messages: Sequence[Message]) -> str | None:
     return "the last message is the assistant's" if isinstance(last, Assistant) else None
 
 
-def direct_only(limits: Limits, conversation: Conversation, tools: Sequence[JsonObject] | None) -> Limits:
-    """Without the tools that the model cannot simply call: those it must search for, or reach through code."""
+def direct_only(
+    limits: Limits, conversation: Conversation, tools: Sequence[JsonObject] | None, withdrawn: Collection[str] = ()
+) -> Limits:
+    """Without the tools that the model cannot simply call: those `withdrawn`, to be searched for, or run by code."""
     barred = [
         tool.get("name")
         for tool in tools or ()
@@ -153,6 +155,7 @@ def direct_only(limits: Limits, conversation: Conversation, tools: Sequence[Json
         or tool.get("async")
         or "direct" not in str(tool.get("allowed_callers") or "direct")
     ]
+    barred += withdrawn
     if not barred:
         return limits
     allowed = (tool.name for tool in conversation.tools) if limits.tools is None else limits.tools

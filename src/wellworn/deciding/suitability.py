@@ -1,0 +1,60 @@
+"""Whether a routine's words suit the conversation: its topic, its language, and what they were learned for."""
+
+from collections.abc import Iterable, Sequence
+
+from wellworn.deciding.situation import Situation, Utterance
+from wellworn.language import english
+from wellworn.language.everyday import EVERYDAY
+from wellworn.language.languages import languages_of, plain_words
+from wellworn.language.topics import sensitive_topic
+from wellworn.language.words import Text, stem, text_of
+from wellworn.messages.model import User
+from wellworn.routines.guards import REPLY, Guarded
+
+_STRANGE = 3
+"""So many words that are new to a reply make a clause a subject of its own. Each usual word allows two more."""
+
+
+def sensitive_turn(requests: Sequence[Utterance], topics: Sequence[str]) -> str:
+    """Why these messages of the user are for the model to answer, or nothing."""
+    topic = next(filter(None, (sensitive_topic(one.text, topics) for one in requests)), "")
+    return topic and f"the user's words touch on {topic}"
+
+
+def unsuitable(text: str, guarded: Guarded, situation: Situation, *, asks: bool) -> str:
+    """Why a routine may not say this here, or nothing. If it `asks`, the text is a step of a dialogue."""
+    if not _shares_language(text, guarded, situation):
+        return "its words may not be in the conversation's language"
+    guard = guarded.guards.get(REPLY)
+    stock = not asks and isinstance(situation.last_message, User)
+    if stock and guard and guard.lexicon and _strays(situation.requests[-1].text, guard.lexicon.words):
+        return "the message is unlike those that its reply was learned from"
+    return ""
+
+
+def _shares_language(text: str, guarded: Guarded, situation: Situation) -> bool:
+    """An "ok" or an id is in no language, so each side is judged by the latest of its messages that is in one."""
+    if not (own := languages_of(text)):
+        return True
+    if spoken := [found for side in (situation.requests, situation.replies) if (found := _latest_languages(side))]:
+        return all(own & one for one in spoken)
+    when = guarded.routine.when
+    assert when is not None
+    known = text_of(" ".join((text, *when.requests, *when.mentions, *when.examples))).stems
+    said = [stem(word) for one in situation.requests for word in plain_words(one.text.raw)]
+    return len(said) < (1 if situation.fresh else 2) or bool(when.requests) or not known.isdisjoint(said)
+
+
+def _latest_languages(side: Sequence[Utterance]) -> frozenset[str]:
+    return next(filter(None, (languages_of(one.text.raw) for one in reversed(side))), frozenset())
+
+
+def _strays(message: Text, known: frozenset[str]) -> bool:
+    """A guard weighs a message whole, so a usual request would carry one unusual clause along with it."""
+    return any(_is_strange(map(stem, plain_words(clause.raw)), known) for clause in message.clauses)
+
+
+def _is_strange(said: Iterable[str], known: frozenset[str]) -> bool:
+    content = set(said) - english.FUNCTION_WORDS - english.NEGATIONS
+    usual = len(content & known)
+    return len(content - known - EVERYDAY) >= _STRANGE + 2 * usual
