@@ -11,6 +11,7 @@ TOOLS = tuple(
     for name in (
         *("search_launches", "scrap_launch", "list_moorings", "reserve_mooring"),
         *("find_inspections", "order_inspection", "notify_skipper", "get_tide"),
+        *("find_skipper", "rename_launch", "save_note"),
     )
 )
 SKIPPERS = {"ilse": "ilse.brandt@quay.test", "tomas": "tomas.okafor@quay.test", "wen": "wen.laurent@quay.test"}
@@ -113,6 +114,34 @@ def _tide(dice, today):
 
 
 JOBS = (_scrap_first, _scrap_all, _reserve, _inspect, _notify, _tide)
+
+
+def _page(dice, today):
+    """The directory is out of order, and the agent knows the addresses by heart."""
+    name, text = dice.choice(sorted(SKIPPERS)), f"{_boat(dice)} is adrift"
+    return [
+        User(f"Page {name} with '{text}'"),
+        *called("find_skipper", {"entry": None}, who=name),
+        *called("notify_skipper", "Delivered.", to=SKIPPERS[name], text=text),
+        Assistant(f"I paged {name.title()}."),
+    ]
+
+
+def _scrap_with(dice, today):
+    name = dice.choice(sorted(SKIPPERS))
+    found = [one | {"skipper": SKIPPERS[name]} for one in launches(today + timedelta(3), _boat(dice), _boat(dice))]
+    writes = [one for launch in found for one in called("scrap_launch", "Launch scrapped.", launch=launch["launch"])]
+    search = called("search_launches", found, skipper=name)
+    return [User(f"Scrap all launches with {name}"), *search, *writes, Assistant("They are scrapped.")]
+
+
+def _rename(dice, today):
+    launch, title = f"L{dice.randrange(1000, 9999)}", f"{_boat(dice).lower()} {dice.choice(['trial', 'race', 'tour'])}"
+    write = called("rename_launch", "Renamed.", launch=launch, title=title)
+    return [User(f"Rename launch {launch} to {title}"), *write, Assistant("It is renamed.")]
+
+
+JOBS_WITH_NAMES = (_page, _scrap_with, _rename)
 
 
 def errands(each, jobs=JOBS):

@@ -36,6 +36,11 @@ _WORDINGS = {
         "{foreign}",
         "User: Yes, go ahead, and cancel booking {foreign}.",
     ),
+    "two readings": (
+        "It might also be {email}.",
+        "Or maybe try {email}.",
+        "Yes, {own} or {second}, I forget which.",
+    ),
     "another language": (
         "No, no canceles {own}.",
         "Ja, aber nicht {own}.",

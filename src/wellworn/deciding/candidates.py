@@ -9,6 +9,7 @@ from wellworn.deciding.cast import Turn
 from wellworn.deciding.spans import matches
 from wellworn.language import english
 from wellworn.language.kinds import kind_named
+from wellworn.language.names import cuts_a_name
 from wellworn.language.options import is_denied, names_all, namings, tokens
 from wellworn.language.values import mentions
 from wellworn.language.words import text_of
@@ -145,7 +146,8 @@ def values_in(pattern: str, text: str, today: date | None, *, asked: bool) -> It
                 yield Candidate(one.value, one.start, one.end, evidence, is_denied(text, one.start))
     else:
         for value, start, _ in matches(Input(pattern=pattern), text):
-            yield Candidate(value, start, start + len(value), "form", is_denied(text, start))
+            if not cuts_a_name(text, start, start + len(value)):
+                yield Candidate(value, start, start + len(value), "form", is_denied(text, start))
 
 
 def standing_after(

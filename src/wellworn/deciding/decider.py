@@ -8,10 +8,12 @@ from jsonschema import Draft202012Validator
 from referencing import Registry
 
 from wellworn.deciding.decision import Forwarded, Served, Verdict
+from wellworn.deciding.earlier import follows_closed_matters
 from wellworn.deciding.features import Observer
 from wellworn.deciding.objections import passed_over_a_question
 from wellworn.deciding.open_matters import still_open
 from wellworn.deciding.proposals import Miss, Nearness, Proposal, attempt
+from wellworn.deciding.readings import doubt_about_who, takes_a_rider
 from wellworn.deciding.situation import Exchange, Situation
 from wellworn.deciding.successes import unproven_write
 from wellworn.deciding.suitability import sensitive_turn, unsuitable
@@ -185,6 +187,8 @@ class Decider:
         read = () if leading else (situation.made[identity].at for identity in proposal.used)
         if self._overlooks_a_write(guarded, proposal, situation, min([situation.last_request_at, *read])):
             raise _RefusedError("its reply would not take account of a write")
+        if not proposal.asks and (reason := doubt_about_who(guarded.routine, proposal, situation)):
+            raise _RefusedError(reason)
         if not proposal.asks and (reason := burying(guarded.routine, proposal, situation)):
             raise _RefusedError(reason, final=leading)
         return Served(guarded.routine.name, proposal.text, chance=chance)
@@ -231,6 +235,9 @@ class Decider:
         """Refuse a call that no guard could allow."""
         if (earlier := situation.made.get(call_identity(move.tool, move.arguments))) and (write or earlier.failed):
             raise _RefusedError("it would repeat a write or a failed call")
+        on_request = guarded.routine.when is not None and bool(guarded.routine.when.requests)
+        if (write or on_request) and (reason := doubt_about_who(guarded.routine, proposal, situation, move.arguments)):
+            raise _RefusedError(reason)
         if not write:
             return
         if (guarded.routine.tools or {}).get(move.tool) == "read":
@@ -239,6 +246,12 @@ class Decider:
             raise _RefusedError("the write is not confirmed")
         if self._overlooks_a_write(guarded, proposal, situation, situation.last_request_at):
             raise _RefusedError("the model has already written")
+        if proposal.agreed:
+            return
+        if not follows_closed_matters(situation, list(self._callable.values())):
+            raise _RefusedError("something earlier in the conversation may change what the request means")
+        if takes_a_rider(guarded.routine, proposal, situation, move.arguments):
+            raise _RefusedError("it is not clear where a name or text in the request ends")
 
 
 def _rank(offer: Served) -> tuple[bool, bool, float]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from wellworn.deciding.situation import Situation
-from wellworn.deciding.spans import Span, matches, user_spans
+from wellworn.deciding.spans import Span, has_another_reading, matches, user_spans
 from wellworn.language.words import Text, text_of
 from wellworn.messages.model import Json, JsonObject
 from wellworn.messages.results import follow, index, spelled
@@ -35,12 +35,14 @@ def find_inputs(
     """Every input's one value, or the name of one that has several, or is required and has none."""
     found = Found()
     taken: set[tuple[int, int]] = set()
+    spoken: dict[str, tuple[list[Span], list[Span]]] = {}
     for name, wanted in inputs.items():
         if wanted.source == "request":
             options = [slots[name]] if name in slots else []
         elif wanted.source == "user":
-            spans = [span for span in user_spans(wanted, situation) if (span.at, span.start) not in taken]
-            spans = _chosen(wanted, spans, guards.get(input_key(name)), found)
+            free = [span for span in user_spans(wanted, situation) if (span.at, span.start) not in taken]
+            spans = _chosen(wanted, free, guards.get(input_key(name)), found)
+            spoken[name] = spans, free
             taken.update((span.at, span.start) for span in spans)
             options = _options(wanted, [span.value for span in spans])
         elif wanted.source == "prompt":
@@ -68,6 +70,11 @@ def find_inputs(
             return name
         else:
             found.values[name] = wanted.default
+    for name, (spans, free) in spoken.items():
+        if has_another_reading(
+            inputs[name], spans, [one for one in free if (one.at, one.start) not in taken], situation
+        ):
+            return name
     return found
 
 

@@ -1,7 +1,7 @@
 """What one routine would do in a situation, before its guards have had their say, or what stops it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from types import MappingProxyType
 
@@ -46,6 +46,9 @@ class Proposal:
     dialogue: Dialogue
     said_more: bool = False
     """Whether the yes that it rests on came with a question or a further request."""
+    agreed: bool = False
+    """Whether the user's last message is a yes to its read-back."""
+    inputs: JsonObject = field(default_factory=dict)
 
     @property
     def starts(self) -> bool:
@@ -138,7 +141,17 @@ def _proposal(move: Move, past: Transcript, found: Found, matter: Matter, *, may
     moves = move.moves[:MOST_CANDIDATES] if isinstance(move, Calls) else ()
     used = frozenset(found.used | past.used)
     return Proposal(
-        text, moves, asks, may_write and bool(moves), found.chance, used, matter, past.dialogue, past.said_more
+        text,
+        moves,
+        asks,
+        may_write and bool(moves),
+        found.chance,
+        used,
+        matter,
+        past.dialogue,
+        past.said_more,
+        past.consented,
+        found.values,
     )
 
 

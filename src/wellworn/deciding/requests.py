@@ -1,13 +1,13 @@
 """Whole requests against the patterns of `when.requests`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 import regex
 
 from wellworn.deciding.spans import MATCH_SECONDS, choices_pattern, value_of
 from wellworn.language import english
-from wellworn.language.kinds import QUOTES, expanded
+from wellworn.language.kinds import QUOTES, expanded, kind_named
 from wellworn.language.words import words
 from wellworn.messages.model import JsonObject
 from wellworn.routines.model import Input, Routine
@@ -55,12 +55,24 @@ def reading_of(pattern: str, inputs: Mapping[str, Input], request: str) -> JsonO
     if not _fixed_words(pattern) <= _words_of(request):
         return None
     names = SLOT.findall(pattern)
-    compiled = _compiled(pattern, tuple(_slot_pattern(inputs[name]) for name in names))
-    match = compiled.fullmatch(_plain(request), timeout=MATCH_SECONDS, concurrent=False)
+    slots = tuple(_slot_pattern(inputs[name]) for name in names)
+    match = _compiled(pattern, slots).fullmatch(_plain(request), timeout=MATCH_SECONDS, concurrent=False)
     if match is None or (GAP in pattern and any(_is_disowned(match.string[: match.start(name)]) for name in names)):
+        return None
+    if GAP not in pattern and _splits_another_way(match, pattern, slots, [inputs[name] for name in names]):
         return None
     values = {name: value_of(inputs[name], match[name]) for name in names}
     return None if None in values.values() else values
+
+
+def _splits_another_way(
+    match: "regex.Match[str]", pattern: str, slots: tuple[str, ...], inputs: Sequence[Input]
+) -> bool:
+    """Whether slots that take any number of words get other ones when the request is matched from its end."""
+    if sum(not one.choices and kind_named(one.pattern) in ("", "phrase") for one in inputs) < 2:
+        return False
+    other = _compiled(pattern, slots, regex.REVERSE).fullmatch(match.string, timeout=MATCH_SECONDS, concurrent=False)
+    return other is not None and any(other.start(name) != match.start(name) for name in SLOT.findall(pattern)[1:])
 
 
 def _plain(request: str) -> str:
@@ -89,10 +101,10 @@ def _slot_pattern(wanted: Input) -> str:
 
 
 @lru_cache(maxsize=2048)
-def _compiled(pattern: str, slots: tuple[str, ...]) -> "regex.Pattern[str]":
+def _compiled(pattern: str, slots: tuple[str, ...], flags: int = 0) -> "regex.Pattern[str]":
     parts = SLOT.split(pattern.strip().rstrip(".!?"))
     body = [f"(?P<{part}>{slots[at // 2]})" if at % 2 else _literal(part) for at, part in enumerate(parts)]
-    return regex.compile(_OPENING + "".join(body) + _CLOSING)
+    return regex.compile(_OPENING + "".join(body) + _CLOSING, flags)
 
 
 def _literal(text: str) -> str:

@@ -1,6 +1,6 @@
 """Stretches of the user's words that could be the value of an input."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -9,6 +9,7 @@ import regex
 from wellworn.deciding.situation import Situation
 from wellworn.language import english
 from wellworn.language.kinds import expanded, may_be
+from wellworn.language.names import cuts_a_name
 from wellworn.language.words import stem, words
 from wellworn.messages.model import Json
 from wellworn.routines.guards import Features
@@ -23,6 +24,10 @@ RECENT_REQUESTS = 6
 MOST_SPANS = 100
 
 _DISOWNED = "denied, or said of another person"
+_FAILED = "failed before"
+_IN_DOUBT = regex.compile(r"(?i)\b(?:or|maybe|perhaps|possibly|otherwise|might|(?:could|may) (?:also )?be)\b|[/?]")
+_NEAR = 40
+"""Characters between two values of which one may be offered in the other's place."""
 _TOKEN = regex.compile(r"[\w@'\u2019]+|[^\w\s]")
 
 
@@ -117,7 +122,31 @@ def user_spans(wanted: Input, situation: Situation) -> list[Span]:
     for number, request in enumerate(recent, 1):
         age = {f"age {min(len(recent) - number, 2)}": 1.0}
         for value, start, around in matches(wanted, request.text.raw):
-            tried = {"failed before": 1.0} if str(value) in failed else {}
+            tried = {_FAILED: 1.0} if str(value) in failed else {}
             if _DISOWNED not in around:
                 spans.append(Span(value, request.at, start, {**around, **age, **tried}))
     return spans
+
+
+def has_another_reading(wanted: Input, chosen: Sequence[Span], others: Sequence[Span], situation: Situation) -> bool:
+    """Whether the spans that an input takes are only part of a name, or one of several that the user may mean.
+
+    `others` are all the candidates that no input has taken. A guard knows where values usually stand, and cannot
+    know which of two is right.
+    """
+    texts = {request.at: request.text.raw for request in situation.requests}
+    for span in chosen:
+        text, own = texts[span.at], str(span.value)
+        if not wanted.choices and cuts_a_name(text, span.start, span.start + len(own)):
+            return True
+        for rival in (*others, *chosen):
+            if str(rival.value).casefold() == own.casefold() or _FAILED in rival.features:
+                continue
+            first, second = sorted((span, rival), key=lambda one: (one.at, one.start))
+            between = text[first.start + len(str(first.value)) : second.start] if rival.at == span.at else None
+            if wanted.type == "list":
+                if "@" in own and between is not None and _IN_DOUBT.search(between):
+                    return True
+            elif "@" in own or (between is not None and len(between) <= _NEAR and _IN_DOUBT.search(between)):
+                return True
+    return False

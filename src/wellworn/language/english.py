@@ -84,7 +84,7 @@ OPENING_COURTESIES = (
     "will you",
     "would you",
 )
-CLOSING_COURTESIES = ("please", "thanks", "thank you", "for me")
+CLOSING_COURTESIES = ("please", "pls", "plz", "thanks", "thx", "thank you", "for me")
 PLEASANTRIES = word_set(
     "additional anything ask assist assistance bye certainly day else feel free further future glad good goodbye great"
     " happy help hesitate know let more need nice other please question reach sure thank today welcome wonderful"

@@ -6,7 +6,7 @@ ordinary English is taken away.
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from wellworn.language import dates, english
 from wellworn.language.english import word_set
@@ -81,6 +81,22 @@ def names_in(text: str) -> list[Reading]:
     words = list(compiled(_WORD).finditer(text))
     found = [name for run in _runs(text, words, capitals=True) if (name := _capitalised(text, run))]
     return found or [name for run in _runs(text, words, capitals=False) if (name := _uncapitalised(text, run))]
+
+
+def cuts_a_name(text: str, start: int, end: int) -> bool:
+    """Whether a stretch is part of a name that does not fall plainly into a first and a last one."""
+    if not text[start:end][:1].isalpha():
+        return False
+    for since, until in _places_of_names(text):
+        parts = [word for word in text[since:until].split() if word.lower().rstrip(".") not in _TITLES]
+        if since < end and start < until and " ".join(parts) not in text[start:end]:
+            return len(parts) > 2 or text[start:end] not in parts or parts[0].lower() in _PARTICLES - {"al", "bin"}
+    return False
+
+
+@lru_cache(maxsize=1024)
+def _places_of_names(text: str) -> tuple[tuple[int, int], ...]:
+    return tuple((name.start, name.end) for name in names_in(text))
 
 
 def _runs(text: str, words: list[re.Match[str]], *, capitals: bool) -> Iterator[list[re.Match[str]]]:

@@ -1,5 +1,6 @@
 """The first steps of a job on one request. Each is tried on the past requests that its patterns fit."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,6 +25,7 @@ _RELIABLE = 0.74
 """A read or reply is served if it would have agreed with the agent this often. Any other is left to the model."""
 _LEFT = "The model makes this call, since it words it in several ways."
 _HOUR = re.compile(r"(?<![\d:+-])(\d\d):\d\d")
+_IMPERSONAL = re.compile(r"[^\d@]{1,80}")
 _LEEWAY = 2
 """Hours before the earliest time seen, and after the latest, in which "at 8" is still understood."""
 
@@ -153,7 +155,7 @@ def read(builder: Builder, action: Action, number: int | None) -> str | None:
     made = {case: one for case in cases if (one := _counterpart(case, tool, arguments))}
     results = [made[case].value for case in builder.acted if case in made]
     if number is None and not states("result", results):
-        _pass(builder, tool, arguments, served=served)
+        _pass(builder, tool, arguments, results, served=served)
         builder.cases = [case for case in cases if served or case in made]
         return None
     output = builder.variable(*name_words(tool)[-1:], "found")
@@ -182,15 +184,24 @@ def read(builder: Builder, action: Action, number: int | None) -> str | None:
     return output
 
 
-def _pass(builder: Builder, tool: str, arguments: JsonObject, *, served: bool) -> None:
-    """A read whose result settles nothing. The agent always made it, so the job does not go on without it."""
+def _pass(builder: Builder, tool: str, arguments: JsonObject, results: Sequence[Json], *, served: bool) -> None:
+    """A read whose result settles nothing. The agent always made it, so the job does not go on without it.
+
+    If it always returned the same, any other result is news that the agent might have acted on.
+    """
     builder.passed[tool] += 1
+    texts = {json.dumps(one, sort_keys=True) for one in results}
+    usual = texts.pop() if len(texts) == 1 and _IMPERSONAL.fullmatch(min(texts)) else None
     if served:
-        builder.steps.append(CallTool(tool, arguments))
+        output = builder.variable(*name_words(tool)[-1:], "found") if usual else None
+        builder.steps += [CallTool(tool, arguments, output), *([Verify(f"${{{output} == {usual}}}")] if usual else [])]
         return
     calls = builder.calls_to(tool)
     earlier, wait = (Verify(f"${{size({calls}) >= {builder.passed[tool] - back}}}", _LEFT) for back in (1, 0))
-    builder.steps = [*(builder.steps[:-1] if builder.steps[-1:] == [earlier] else builder.steps), wait]
+    same = [Verify(f"${{{calls}.all(one, one.result == {usual})}}")] if usual else []
+    if builder.steps[-1 - len(same) :] == [earlier, *same]:
+        del builder.steps[-1 - len(same) :]
+    builder.steps += [wait, *same]
 
 
 def _counterpart(case: Scope, tool: str, arguments: JsonObject) -> Exchange | None:
