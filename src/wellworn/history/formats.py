@@ -25,6 +25,7 @@ from wellworn.history.importers.drafts import Drafts
 from wellworn.history.importers.loose import first, seconds
 from wellworn.history.importers.pieces import Draft, Found, Link, Piece, Source
 from wellworn.history.importers.spool import Spool
+from wellworn.history.importers.windows import Windows
 from wellworn.history.records import Record, read_record
 from wellworn.messages.model import JsonObject
 from wellworn.wire.errors import WireError
@@ -72,12 +73,18 @@ FORMATS = (
 
 
 def read_files(paths: Sequence[Path]) -> Iterator[Record | Problem]:
-    """Each conversation, or why it cannot be read. Those that span several values come once all files are read."""
+    """Why something cannot be read, and then, once all files are read, each conversation."""
     try:
         # Without a name, SQLite makes a private file that is gone when the process ends, however it ends.
         with closing(sqlite3.connect("")) as scratch:
             scratch.execute("PRAGMA journal_mode = OFF")
-            yield from _read_all(paths, Spool(scratch), Drafts(scratch))
+            windows = Windows(scratch)
+            for found in _read_all(paths, Spool(scratch), Drafts(scratch)):
+                if isinstance(found, Problem):
+                    yield found
+                else:
+                    windows.add(found)
+            yield from windows.joined()
     except sqlite3.Error as error:
         raise HistoryError(f"The import's temporary file failed: {error}. Set TMPDIR to a folder with room.") from error
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Executable, Row, bindparam, func, insert, select, update
 
+from wellworn.history.overlaps import gist_of
 from wellworn.history.reading import stored_messages
 from wellworn.history.tree import Tree, compact, in_parts, prune
 from wellworn.history.writing import CONVERSATION_COUNTER, GROWING
@@ -102,7 +103,8 @@ class Threads:
             "model": given.model,
             "updated": at,
             "steps": steps,
-            "thread": _hash(steps),
+            "thread": thread_of(steps),
+            "ending": ending_of(self._agent, given, given.messages[-1]),
         }
         if row is not None and row.head in chain:
             tree.write_beyond(self._connection, {row.tool_list, *chain[: chain.index(row.head) + 1]})
@@ -132,13 +134,13 @@ class Threads:
 
         lengths = range(len(steps), max(0, len(steps) - STEP * _LOOK_BACK), -STEP)
         again, by_thread = _of_the_caller(given.group is not None, given.id is not None)
-        for row in self._connection.execute(again, caller | {"thread": _hash(steps)}).all():
+        for row in self._connection.execute(again, caller | {"thread": thread_of(steps)}).all():
             # Strangers open with the same words, so a first turn is a retry only if the answer is the same too.
             alone = given.id or given.group or len(steps) > STEP
             same = row.head == chain[-1] or (alone and row.asked == chain[-2])
             if given.id or (same and abs(at - row.updated) < _RETRY_WITHIN):
                 return row
-        shorter = [_hash(steps[:length]) for length in lengths[1:]]
+        shorter = [thread_of(steps[:length]) for length in lengths[1:]]
         loose = self._first(by_thread, caller | {"threads": shorter}) if shorter else None
         return max(filter(None, (best, loose)), key=lambda row: len(row.steps), default=None)
 
@@ -195,6 +197,14 @@ def count_steps(given: Sequence[Message]) -> int:
 def steps_of(given: Sequence[Message]) -> str:
     said = (type(one).__name__ + one.text.strip() for one in given if isinstance(one, User | Result))
     return "".join(_hash(text)[:STEP] for text in said)
+
+
+def thread_of(steps: str) -> str:
+    return _hash(steps)
+
+
+def ending_of(agent: str, caller: Conversation, turn: Message) -> str:
+    return _hash(repr((agent, caller.group, caller.id, gist_of(turn))))
 
 
 def _fresh(given: Sequence[Message]) -> int:

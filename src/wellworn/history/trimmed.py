@@ -1,64 +1,92 @@
-"""Requests from which the application has dropped older messages, made whole again from the store.
+"""Requests in which the application has dropped or reworded older messages, made whole again from the store.
 
-Otherwise a sliding window would be a new conversation at every turn, and each message stored many times.
+Otherwise a sliding window would be a new conversation at every turn, and each turn stored and counted many times.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
+from itertools import takewhile
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, Executable, Row, bindparam, select
 
+from wellworn.history.overlaps import Overlap, Shared, overlap_of, turns_in
 from wellworn.history.reading import stored_messages
-from wellworn.history.threads import STEP, steps_of
-from wellworn.messages.model import Assistant, Conversation, Message
+from wellworn.history.threads import STEP, ending_of, steps_of, thread_of
+from wellworn.messages.model import Assistant, Conversation, Message, System, User
 from wellworn.store.tables import conversations
 from wellworn.wire.chat_messages import read_messages
 
 LONGEST = 200
 """Steps. Joining reads the whole conversation at every turn, so one that never ends is stored in parts."""
-_CANDIDATES = 20
+_CANDIDATES = 50
+_MOST_READ = 8
 
 _column = conversations.c
-_latest = select(_column.head, _column.steps).order_by(_column.updated.desc()).limit(_CANDIDATES)
-_latest = _latest.where(_column.workspace == bindparam("space"), _column.steps.is_not(None))
-# With `concat`, a column is not looked up by its index, which would hold far more rows than the other one's.
-_latest = _latest.where(_column.agent.concat("") == bindparam("name"))
-_BY_ID = _latest.where(
-    _column.given_id == bindparam("id"), _column.user_group.concat("").is_not_distinct_from(bindparam("user"))
-)
-_BY_USER = _latest.where(_column.user_group == bindparam("user"), _column.given_id.concat("").is_(None))
+_rows = select(_column.number, _column.head, _column.steps).where(_column.workspace == bindparam("space"))
+_BY_ENDING = _rows.where(_column.ending == bindparam("ending")).order_by(_column.updated.desc()).limit(_CANDIDATES)
+
+
+@cache
+def _of_the_caller(has_user: bool, has_id: bool) -> tuple[Executable, Executable]:
+    """One of their conversations with the very same steps, and their latest ones."""
+    user, given_id = bindparam("user") if has_user else None, bindparam("id") if has_id else None
+    # With `concat`, a column is not looked up by its index, which would hold far more rows than the other one's.
+    mine = _rows.where(_column.agent.concat("") == bindparam("name"), _column.steps.is_not(None))
+    same = mine.where(_column.thread == bindparam("thread"), _column.user_group == user, _column.given_id == given_id)
+    if has_id:
+        latest = mine.where(_column.given_id == given_id, _column.user_group.concat("") == user)
+    else:
+        latest = mine.where(_column.user_group == user, _column.given_id.concat("").is_(None))
+    return same.limit(1), latest.order_by(_column.user_group.desc(), _column.updated.desc()).limit(_CANDIDATES)
 
 
 def made_whole(connection: Connection, workspace: str, agent: str, given: Conversation) -> Conversation:
-    """A request and its answer, with the messages that were dropped from it if they are known for certain.
-
-    Strangers say the same things, so this takes the conversation's id or its user. With an id, the last exchange
-    is enough to go by. With a user alone, all that the request repeats must be the end of one of their conversations.
-    """
-    turn = _last_turn(given.messages[:-1])
-    if turn is None or not (given.id or given.group) or not (old := steps_of(given.messages[:turn])):
+    """A request and its answer, after the stored messages that it goes on from, if it is clear which those are."""
+    if not (turns := turns_in(given.messages[:-1])):
         return given
+    sent, fresh = given.messages[: turns[-1] + 1], given.messages[turns[-1] + 1 :]
+    old, new = steps_of(sent), steps_of(fresh)
+    same, latest = _of_the_caller(given.group is not None, given.id is not None)
     caller = {"space": workspace, "name": agent, "user": given.group, "id": given.id}
-    rows = connection.execute(_BY_ID if given.id else _BY_USER, caller).all()
-    fresh = steps_of(given.messages[turn:])
-    if any(row.steps in (old, old + fresh) for row in rows):  # Nothing was dropped.
+    if connection.execute(same, caller | {"thread": thread_of(old)}).first():  # Nothing was dropped.
         return given
-    overlap = old[-STEP:] if given.id else old
-    for row in rows:
-        if len(row.steps) > LONGEST * STEP or not row.steps.endswith((overlap, overlap + fresh)):
-            continue
+    ending = {"space": workspace, "ending": ending_of(agent, given, sent[-1])}
+    rows = [(row, False) for row in connection.execute(_BY_ENDING, ending)]
+    rows += [(row, True) for row in connection.execute(latest, caller) if new and row.steps.endswith(new)]
+    steps = [old[at : at + STEP] for at in range(0, len(old), STEP)]
+    rows.sort(key=lambda pair: -sum(step in pair[0].steps for step in steps))
+    shared: Shared = "id" if given.id else "user" if given.group else "nothing"
+    found = list(_overlaps(connection, workspace, rows[:_MOST_READ], sent, shared))
+    if not found:
+        return given
+    best, again, stored = max(found, key=lambda one: one[0])
+    if shared == "nothing" and not best.whole and any(one[0] == best and one[2] != stored for one in found):
+        return given  # Two strangers have come to the same words.
+    if not again and len(steps_of(stored)) > LONGEST * STEP and any(isinstance(one, User) for one in fresh):
+        return replace(given, messages=(*takewhile(lambda one: isinstance(one, System), sent), *_from_user(fresh)))
+    # The results that follow name the calls by the ids that they have now.
+    turn = sent[-1] if _ids(sent[-1]) != _ids(stored[-1]) else stored[-1]
+    return replace(given, messages=(*stored[:-1], turn, *fresh))
+
+
+def _overlaps(
+    connection: Connection, workspace: str, rows: list[tuple[Row[Any], bool]], sent: tuple[Message, ...], shared: Shared
+) -> Iterator[tuple[Overlap, bool, tuple[Message, ...]]]:
+    """Each with whether the request has been answered before, and the stored messages up to its last turn."""
+    for row, again in rows:
         stored = read_messages(stored_messages(connection, workspace, row.head))
-        for end in (len(stored) - 1, _last_turn(stored[:-1])):  # The second is for a request that is sent again.
-            if end and steps_of(stored[:end]).endswith(overlap) and _gist(stored[end]) == _gist(given.messages[turn]):
-                return replace(given, messages=(*stored[: end + 1], *given.messages[turn + 1 :]))
-    return given
+        for end in turns_in(stored[:-1] if again else stored)[-1:]:
+            if overlap := overlap_of(stored[: end + 1], sent, shared):
+                yield overlap, again, stored[: end + 1]
+                if overlap.certain:
+                    return
 
 
-def _last_turn(messages: Sequence[Message]) -> int | None:
-    return max((at for at, one in enumerate(messages) if isinstance(one, Assistant)), default=None)
+def _from_user(messages: tuple[Message, ...]) -> tuple[Message, ...]:
+    return messages[next(at for at, one in enumerate(messages) if isinstance(one, User)) :]
 
 
-def _gist(turn: Message) -> tuple[list[str], list[str]]:
-    """The calls' ids are part of it, since the results that follow name them."""
-    calls = turn.calls if isinstance(turn, Assistant) else ()
-    return [call.id for call in calls], [] if calls else turn.text.split()
+def _ids(turn: Message) -> list[str]:
+    return [call.id for call in turn.calls] if isinstance(turn, Assistant) else []

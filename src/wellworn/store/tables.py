@@ -17,7 +17,7 @@ from sqlalchemy import (
 
 from wellworn.store.columns import AnyText, Moment
 
-REVISION = "0007"
+REVISION = "0008"
 VERSION_TABLE = "wellworn_version"
 
 metadata = MetaData(
@@ -97,6 +97,7 @@ conversations = Table(
     Column("updated", Moment, nullable=False),
     Column("steps", AnyText),  # if it was recorded: a short hash for each message of the user's and each result
     Column("thread", String(32)),  # the digest of `steps`
+    Column("ending", String(32)),  # if it was recorded: a digest of its agent, user, id and last turn
     UniqueConstraint("workspace", "agent", "identity"),
     Index(None, "workspace", "agent", "number"),
     ForeignKeyConstraint(["workspace", "head"], ["messages.workspace", "messages.digest"]),
@@ -106,6 +107,7 @@ conversations = Table(
     Index(None, "workspace", "updated"),
     Index(None, "workspace", "user_group", "updated"),
     Index(None, "workspace", "given_id"),
+    Index(None, "workspace", "ending", "updated"),
 )
 
 
