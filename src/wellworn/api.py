@@ -12,7 +12,7 @@ from wellworn.library.library import Library
 from wellworn.proving.lock import in_turn
 from wellworn.proving.report import Report
 from wellworn.serving.context import label
-from wellworn.serving.loop import flush_shared
+from wellworn.serving.loop import store_waiting
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
 
@@ -55,7 +55,7 @@ class Wellworn:
         from wellworn.memory.skills.learning import learn_skills
         from wellworn.proving.pipeline import Course
 
-        flush_shared(self._store.settings.home)
+        store_waiting(self._store.settings)
         imported = History(self._store, self._agent).import_files(map(Path, files))
         if files and not imported.conversations and not imported.known:
             raise HistoryError("No conversation could be read, so nothing was learned.")
@@ -68,6 +68,7 @@ class Wellworn:
         """Prove the routines again, on conversations that they were not learned from, and decide their states."""
         from wellworn.proving.pipeline import Course
 
+        store_waiting(self._store.settings)
         with in_turn(self._store):
             return Course(self._store, self._agent, allow_writes=allow_writes, max_error=max_error).prove()
 
@@ -140,7 +141,7 @@ class Wellworn:
         """Erase a user's conversations, facts, threads and runs with every agent. Returns how many conversations."""
         from wellworn.memory.forgetting import forget
 
-        flush_shared(self._store.settings.home)
+        store_waiting(self._store.settings)
         return forget(self._store, label("user", user) or "").conversations
 
     def close(self) -> None:

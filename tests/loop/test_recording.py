@@ -1,7 +1,5 @@
 import gzip
 import json
-import subprocess
-import sys
 import time
 from contextlib import closing
 from dataclasses import replace
@@ -15,12 +13,9 @@ from tests.support.loop import KEY, Desk, configure, locating, on_disk, said
 from tests.support.provider import completion
 from tests.support.serving import NOVEL, eventually
 from wellworn.deciding.decision import Forwarded
-from wellworn.history.history import History
 from wellworn.messages.model import Assistant
 from wellworn.serving.loop import Loop
 from wellworn.serving.passage import Caller, Passage
-from wellworn.serving.recorder import Recorder
-from wellworn.serving.refresh import LiveRoutines
 from wellworn.wire.chat import ChatCompletions
 
 
@@ -73,18 +68,8 @@ def test_a_compressed_answer_is_read_and_an_unreadable_call_costs_the_others_not
     assert ([one.group for one in desk.history()], len(desk.trail())) == (["ada"], 4)
 
 
-def test_a_full_queue_drops_and_counts_while_the_store_is_locked(store, home, cli):
-    with closing(LiveRoutines(home)) as routines, closing(Recorder(routines, most_bytes=2000)) as recorder:
-        routines.wait()
-        with store.write():
-            for number in range(10):
-                recorder.put(passage(f"user {number}"))
-    report = cli("report", "--json").json()
-    assert 0 < report["calls"] == History(store).count() == 10 - report["unrecorded"] < 10
-
-
 def test_calls_and_outcomes_outlast_a_lock_that_is_held_through_many_attempts(desk, store, monkeypatch):
-    monkeypatch.setattr("wellworn.serving.scribe._LOCK_WAIT", 0.001)
+    monkeypatch.setattr("wellworn.recording.draining._LOCK_WAIT", 0.001)
     with store.write():
         desk.talk("Hello", user="ada")
         desk.loop.outcome(Caller("default", user="ada"), False)
@@ -97,7 +82,8 @@ def test_a_store_that_cannot_be_written_is_logged_once_and_never_reaches_the_age
     home.mkdir()
     (home / "wellworn.db").write_text("This is not a database, however long one looks at it.")
     with closing(Desk(home)) as desk:
-        assert len(desk.locate(1)) == len(desk.locate(2)) == 2
+        for number in (1, 2):
+            assert (len(desk.talk(f"Where is parcel P{number}?")), desk.loop.flush()) == (2, False)
     assert sum("cannot record" in record.getMessage() for record in caplog.records) == 1
 
 
@@ -116,30 +102,6 @@ def test_a_frozen_loop_records_nothing(home):
     assert not home.exists()
 
 
-EXITING = """
-import multiprocessing, sys
-from pathlib import Path
-from tests.loop.test_recording import passage
-from wellworn.serving.loop import Loop
-
-loop = Loop(Path(sys.argv[1]))
-loop.observe(passage("before the fork"))
-child = multiprocessing.get_context("fork").Process(target=loop.observe, args=(passage("child"),))
-child.start()
-child.join()
-loop.observe(passage("after the fork"))
-"""
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no fork")
-def test_a_process_and_its_forked_child_each_flush_their_own_calls_at_exit(home, pytestconfig, cli):
-    command = [sys.executable, "-c", EXITING, home]
-    run = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True, timeout=60)
-    assert run.returncode == 0, run.stderr
-    users = sorted(line["user"] for line in cli("trail", "--json").json())
-    assert users == ["after the fork", "before the fork", "child"]
-
-
 def test_an_outcome_finds_the_calls_of_its_own_block(desk):
     for text, success in (("Hello", True), ("Good day", False)):
         with wellworn.conversation() as block:
@@ -151,6 +113,14 @@ def test_an_outcome_finds_the_calls_of_its_own_block(desk):
         "Good day": False,
         "Someone else": None,
     }
+
+
+def test_a_call_that_ends_after_its_blocks_outcome_still_gets_it(desk):
+    with wellworn.conversation() as block:
+        desk.turn([{"role": "user", "content": "Hello"}])
+        block.outcome(success=False)
+        desk.turn([{"role": "user", "content": "Good day"}])
+    assert [one.success for one in desk.history()] == [False, False]
 
 
 def test_an_outcome_that_comes_later_finds_a_conversation_by_its_id_or_as_the_users_last(desk):

@@ -16,8 +16,7 @@ from tests.support.databases import Relay
 from wellworn.errors import StoreError
 from wellworn.history.history import History
 from wellworn.messages.model import Conversation, User
-from wellworn.serving.recorder import Recorder
-from wellworn.serving.refresh import LiveRoutines
+from wellworn.serving.loop import Loop
 from wellworn.settings import load_settings
 from wellworn.store import counters, notes, tables
 from wellworn.store.database import Store
@@ -149,11 +148,10 @@ def test_the_planner_knows_of_a_history_as_soon_as_it_is_there(postgres_url):
 def test_a_call_whose_user_is_too_long_for_an_index_costs_the_others_nothing(postgres_url, home, monkeypatch):
     monkeypatch.setenv("WELLWORN_DATABASE_URL", postgres_url)
     store = at(postgres_url)
-    with closing(LiveRoutines(home)) as routines, closing(Recorder(routines)) as recorder:
-        routines.wait()
+    with closing(Loop(home)) as loop:
         for user in ("ada", random.Random(1).randbytes(4000).hex(), "bo"):
-            recorder.put(passage(user))
-    assert ([one.group for _, one in History(store).conversations()], recorder.dropped) == (["ada", "bo"], 1)
+            loop.observe(passage(user))
+    assert ([one.group for _, one in History(store).conversations()], loop.dropped) == (["ada", "bo"], 1)
 
 
 def test_wiping_vacuums_the_search_index_too(postgres_url):

@@ -17,6 +17,7 @@ from wellworn.cli.common import counted
 from wellworn.errors import WellwornError
 from wellworn.language.embeddings import embedder
 from wellworn.library.snapshot import load_snapshot
+from wellworn.recording.spool import Spool
 from wellworn.recording.trail import DROPPED_COUNTER
 from wellworn.settings import DATABASE_FILE, SQLITE, Settings, base_settings, load_settings
 from wellworn.store import counters
@@ -25,6 +26,7 @@ from wellworn.store.health import Check, examine
 from wellworn.store.tables import REVISION, conversations, routine_versions, routines
 
 _WAIT = 5.0
+_USUAL_SPOOL = 16 * 2**20
 
 
 def check_up(home: Path | None, *, connect: bool) -> Iterator[Check]:
@@ -47,6 +49,9 @@ def check_up(home: Path | None, *, connect: bool) -> Iterator[Check]:
     if not settings.database_url.startswith(SQLITE) and (settings.home / DATABASE_FILE).is_file():
         unused = f"{settings.home / DATABASE_FILE} is not in use, since WELLWORN_DATABASE_URL names another store"
         yield Check("home", "warning", f"{unused}. Run `wellworn store copy` if you have not, and then delete it.")
+    if (waiting := (spool := Spool(settings)).size()) > _USUAL_SPOOL:
+        fix = "A running server or client stores them, and so does `wellworn report`"
+        yield Check("recording", "warning", f"{waiting / 2**20:,.0f} MB of calls are waiting in {spool.folder}. {fix}.")
     yield _of_embeddings(settings)
     if connect:
         yield from _of_upstreams(settings)

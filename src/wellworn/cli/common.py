@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
 
+_WORTH_A_WORD = 4 * 2**20
+
 # Control characters but for tab and newline, the marks that reorder text, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -61,6 +63,21 @@ def open_store(home: Path | None, create: bool = True) -> "Store":
     from wellworn.store.database import Store
 
     return Store.open(load_settings(home), create=create)
+
+
+def open_history(home: Path | None, create: bool = False) -> "Store":
+    """The same for a command that reads recorded calls, which first stores those that wait in the spool."""
+    from wellworn.recording.spool import Spool
+
+    settings = load_settings(home)
+    if size := Spool(settings).size():
+        from wellworn.serving.loop import store_waiting
+
+        if size > _WORTH_A_WORD:
+            err.print(f"Storing {size / 2**20:,.0f} MB of recorded calls first.")
+        if not store_waiting(settings):
+            err.print("Some recorded calls are still waiting for the store, and are left out here.")
+    return open_store(home, create)
 
 
 def emit_json(data: object) -> None:

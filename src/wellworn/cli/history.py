@@ -14,6 +14,7 @@ from wellworn.cli.common import (
     counted,
     emit_json,
     err,
+    open_history,
     open_store,
     out,
     printable,
@@ -69,7 +70,7 @@ def export(home: Home = None, agent: Agent = "default") -> None:
     """Write the history to standard output as JSON Lines, which `import` and `learn` read."""
     from wellworn.history.history import History
 
-    with open_store(home, create=False) as store:
+    with open_history(home) as store:
         history = History(store, agent)
         if not history.count():
             err.print(printable(f'The agent "{agent}" has no history yet. Add some with `wellworn import FILE`.'))
@@ -85,7 +86,7 @@ def forget(
     """Erase one user with every agent: conversations, facts, indexed turns, threads, runs, and all that quotes them."""
     from wellworn.memory import forgetting
 
-    with open_store(home, create=False) as store:
+    with open_history(home) as store:
         erased = forgetting.forget(store, user, by=by)
     counts = {name: count for name, count in erased.to_json().items() if name != "wiped"}
     if as_json:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wellworn.cli.common import Agent, AsJson, Home, counted, emit_json, err, open_store
+from wellworn.cli.common import Agent, AsJson, Home, counted, emit_json, err, open_history
 from wellworn.cli.history import ProblemPrinter
 from wellworn.cli.skill_views import print_learned
 from wellworn.errors import HistoryError
@@ -52,7 +52,7 @@ def learn(
     from wellworn.history.history import History
 
     found = find_files(files or [])
-    with open_store(home, create=bool(found)) as store:
+    with open_history(home, create=bool(found)) as store:
         if found:
             imported = History(store, agent).import_files(found, on_problem=ProblemPrinter())
             if not imported.conversations and not imported.known:
@@ -85,7 +85,7 @@ def prove(
 ) -> None:
     """Try the routines on conversations that they were not learned from, and decide their states."""
     with (
-        open_store(home, create=False) as store,
+        open_history(home) as store,
         in_turn(store, _say_waiting),
         showing_progress() as progress,
         _seldom_collecting(),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wellworn.cli.common import AnyAgent, AsJson, Home, counted, emit_json, open_store, out, printable
+from wellworn.cli.common import AnyAgent, AsJson, Home, counted, emit_json, open_history, out, printable
 
 if TYPE_CHECKING:
     from wellworn.recording.savings import Savings
@@ -20,7 +20,7 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Show the calls, tokens, time and money that serving has saved."""
-    with open_store(home, create=False) as store:
+    with open_history(home) as store:
         from wellworn.recording.savings import savings
 
         found = savings(store, agent, None if days is None else datetime.now(UTC) - timedelta(days=days))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wellworn.cli.common import AnyAgent, AsJson, Home, emit_json, err, open_store, out, printable
+from wellworn.cli.common import AnyAgent, AsJson, Home, emit_json, err, open_history, out, printable
 
 if TYPE_CHECKING:
     from wellworn.recording.trail import Line
@@ -32,7 +32,7 @@ def trail(
     """
     from wellworn.recording.trail import read
 
-    with suppress(KeyboardInterrupt), _awaited_store(home) if follow else open_store(home, create=False) as store:
+    with suppress(KeyboardInterrupt), _awaited_store(home) if follow else open_history(home) as store:
         lines = read(store, agent, max(limit, 1))
         last, lines = lines[-1][0] if lines else 0, lines if limit else []
         if as_json and not follow:
@@ -60,7 +60,7 @@ def _awaited_store(home: Home) -> "Store":
     told = False
     while True:
         try:
-            return open_store(home, create=False)
+            return open_history(home)
         except MissingStoreError as error:
             if not told:
                 err.print(printable(f"Waiting for the first call to be recorded in {error.args[0]}."))

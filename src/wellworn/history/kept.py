@@ -25,6 +25,11 @@ def kept_turn(store: Store, id: str) -> JsonObject | None:
     return None if data is None else dict(json.loads(data))
 
 
+def kept_among(connection: Connection, workspace: str, ids: Collection[str]) -> set[str]:
+    query = select(_column.id).where(_column.workspace == workspace, _column.id.in_(ids))
+    return set(connection.scalars(query)) if ids else set()
+
+
 def attribute(
     connection: Connection, workspace: str, ids: Collection[str], user: str | None, number: int | None
 ) -> None:

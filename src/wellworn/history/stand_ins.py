@@ -15,6 +15,9 @@ def scrubber_of(store: Store) -> Scrubber | None:
     if not store.settings.scrub:
         return None
     if not (key := os.environ.get("WELLWORN_SCRUB_KEY")):
+        with store.read() as connection:  # It waits for no writer.
+            key = notes.read(connection, store.workspace, _NOTE)
+    if not key:
         with store.write() as connection:
             if (key := notes.read(connection, store.workspace, _NOTE)) is None:
                 notes.write(connection, store.workspace, _NOTE, key := secrets.token_hex(32))

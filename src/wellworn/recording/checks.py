@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Collection, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, select
 
@@ -12,7 +12,6 @@ from wellworn.library.watch import Suspension, Watch
 from wellworn.messages.model import Message
 from wellworn.recording.comparison import compare
 from wellworn.settings import Settings
-from wellworn.store.columns import now
 from wellworn.store.tables import checks, conversations
 from wellworn.wire.chat_messages import read_messages
 
@@ -22,10 +21,10 @@ _AT_A_TIME = 200
 
 
 def close_checks(
-    connection: Connection, settings: Settings, *, moved: Collection[int] = (), ended: Collection[int] = ()
+    connection: Connection, settings: Settings, until: datetime, *, moved: Collection[int], ended: Collection[int]
 ) -> list[Suspension]:
-    """Close what can be, in conversations that have `moved` on, have `ended`, or have been idle for long enough."""
-    idle_since = now() - timedelta(seconds=settings.idle_seconds)
+    """Close what can be, in conversations that have `moved` on, have `ended`, or were long idle at the time `until`."""
+    idle_since = until - timedelta(seconds=settings.idle_seconds)
     column = conversations.c
     query = select(checks, column.head, column.updated).join(conversations)
     query = query.where(checks.c.workspace == settings.workspace, checks.c.finding == "open")

@@ -1,50 +1,25 @@
 """The trail: one line for each model call, served or forwarded. It quotes no conversation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from datetime import datetime
-from typing import Literal, TypeAlias
+from dataclasses import fields
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, bindparam, insert, select
 
+from wellworn.recording.entries import Line
 from wellworn.store import counters
 from wellworn.store.database import Store
 from wellworn.store.tables import trail
 
-Kind: TypeAlias = Literal["served", "forwarded", "spot check", "shadow"]
-"""The last two are forwarded as well, although a routine had an answer."""
+__all__ = ["DROPPED_COUNTER", "Line", "append", "conversations_of", "read"]
 
 DROPPED_COUNTER = "dropped"
 """Calls that are missing from the trail and the history."""
 
 
-@dataclass(slots=True, kw_only=True)
-class Line:
-    at: datetime
-    agent: str
-    user_group: str | None = None
-    conversation: int | None = None
-    api: str
-    model: str | None = None
-    kind: Kind
-    routine: str | None = None
-    reason: str
-    status: int
-    seconds: float
-    request_size: int = 0
-    """Characters of messages and tools, from which the tokens of a served turn are estimated."""
-    answer_size: int = 0
-    extra_size: float = 0.0
-    """How much of the request is estimated to be results of reads that the model would not have made."""
-    worth: float = 0.0
-    """The model calls that a turn of this routine saves, by its proof: less than one if some reads are extra."""
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cached_tokens: int | None = None
-    """The input that was read from the provider's prompt cache or written to it."""
-
-
 _FIELDS = [field.name for field in fields(Line)]
+_OF_SCOPE = select(trail.c.conversation).where(
+    trail.c.workspace == bindparam("space"), trail.c.scope == bindparam("block"), trail.c.agent == bindparam("name")
+)
 
 
 def append(connection: Connection, workspace: str, lines: Sequence[Line]) -> None:
@@ -55,6 +30,12 @@ def append(connection: Connection, workspace: str, lines: Sequence[Line]) -> Non
             for number, line in zip(numbers, lines, strict=True)
         ]
         connection.execute(insert(trail), rows)
+
+
+def conversations_of(connection: Connection, workspace: str, agent: str, scope: str) -> set[int]:
+    """Those that an agent's calls in one `wellworn.conversation` block went to."""
+    found = connection.scalars(_OF_SCOPE, {"space": workspace, "name": agent, "block": scope})
+    return set(filter(None, found))
 
 
 def read(store: Store, agent: str | None, most: int, after: int | None = None) -> list[tuple[int, Line]]:

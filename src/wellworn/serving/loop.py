@@ -3,14 +3,18 @@
 import os
 import threading
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wellworn.deciding.decision import Forwarded
 from wellworn.errors import StoreError
 from wellworn.messages.model import JsonObject
-from wellworn.serving.passage import ANY_AGENT, Caller, Ending, Passage
-from wellworn.serving.recorder import EXIT_WAIT, Recorder
+from wellworn.recording.entries import Ending
+from wellworn.recording.recorder import EXIT_WAIT, Recorder
+from wellworn.recording.spool import Spool
+from wellworn.serving.finished import read_passage
+from wellworn.serving.passage import ANY_AGENT, Caller, Passage
 from wellworn.serving.refresh import POLL_EVERY, LiveRoutines
 from wellworn.serving.relearning import Relearner
 from wellworn.settings import Settings, find_home, in_workspace
@@ -50,6 +54,8 @@ class Loop:
         self._recorder = Recorder(self._routines)
         self._relearner: Relearner | None = None
         self.closed = False
+        if not frozen:
+            self._recorder.prepare()
 
     @property
     def settings(self) -> Settings | None:
@@ -60,6 +66,11 @@ class Loop:
     def dropped(self) -> int:
         """How many calls this process could not record."""
         return self._recorder.dropped
+
+    @property
+    def waiting_bytes(self) -> int:
+        """Of the calls that are recorded and not yet in the store."""
+        return self._recorder.waiting_bytes()
 
     def live_routines(self) -> list[tuple[str, str]]:
         """The agent and the name of each routine that is live in memory. Never blocks."""
@@ -81,18 +92,18 @@ class Loop:
         return not self._frozen and not self.closed
 
     def observe(self, passage: Passage) -> None:
-        """Never blocks or raises."""
+        """Put the call on disk. Never waits for the store, and never raises."""
         if not self._frozen:
-            self._recorder.put(passage)
+            self._recorder.put(lambda: read_passage(passage, self._routines.current()))
 
     def outcome(self, caller: Caller, success: bool) -> None:
         """For the calls of the caller's scope, those with its conversation id, or else its user's last conversation."""
         if not self._frozen:
-            self._recorder.put(Ending(caller, success))
+            self._recorder.put(lambda: Ending(caller.agent, caller.user, caller.conversation, caller.scope, success))
 
     def flush(self, timeout: float = EXIT_WAIT) -> bool:
-        """Wait until all that was observed is in the store, or was dropped. False if the time ran out."""
-        return self._recorder.flush(timeout)
+        """Wait until all that was observed is in the store. False if the time ran out, or the store fails."""
+        return self._frozen or self._recorder.flush(timeout)
 
     def refresh(self) -> None:
         """Read the settings and the routines now, and not at the next poll."""
@@ -144,10 +155,19 @@ def shared_loop(home: Path) -> Loop:
         return _shared[home]
 
 
-def flush_shared(home: Path) -> None:
-    """Have all that this process has observed in the store, before the history is read or erased."""
-    if loop := _shared.get(home):
+def store_waiting(settings: Settings) -> bool:
+    """Have the calls in the store that any process has recorded in this home, before the history is read.
+
+    False if some still wait, because the store fails or stays locked.
+    """
+    if (loop := _shared.get(settings.home)) and not loop.closed:
         loop.flush()
+    if not Spool(settings).names():
+        return True
+    with closing(_WorkspaceRoutines(settings.home, settings.workspace, False, POLL_EVERY)) as routines:
+        routines.wait()
+        with closing(Recorder(routines)) as recorder:
+            return recorder.flush(patient=True)
 
 
 def report_everywhere(user: str | None, conversation: str | None, success: bool) -> None:

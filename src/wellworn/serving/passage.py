@@ -1,13 +1,12 @@
 """What a door tells the loop: who called, and what came of it."""
 
-import time
 from dataclasses import dataclass, field
 
 from wellworn.deciding.decision import Verdict
 from wellworn.settings import MODES, Mode
 from wellworn.wire.codec import Codec, ModelCall
 
-__all__ = ["ANY_AGENT", "MODES", "Caller", "Ending", "Mode", "Passage"]
+__all__ = ["ANY_AGENT", "MODES", "Caller", "Mode", "Passage"]
 
 ANY_AGENT = ""
 """In an outcome, in place of an agent that is not known."""
@@ -44,12 +43,3 @@ class Passage:
     started: float
     """By `time.time()`."""
     seconds: float
-
-
-@dataclass(frozen=True, slots=True)
-class Ending:
-    """A caller's word on how a conversation went."""
-
-    caller: Caller
-    success: bool
-    at: float = field(default_factory=time.monotonic)

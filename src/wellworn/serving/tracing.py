@@ -12,6 +12,7 @@ from opentelemetry.context import Context
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from wellworn.deciding.decision import Served
+from wellworn.serving.finished import read_passage
 from wellworn.serving.telemetry import Measure
 
 logger = logging.getLogger("wellworn")
@@ -27,11 +28,9 @@ class Spans:
         self._tracer = provider.get_tracer("wellworn", version("wellworn"))
 
     def __call__(self, call: Measure) -> None:
-        from wellworn.serving.sightings import read_passage
-
         if (passage := call.passage) is None:
             return
-        line, served = read_passage(passage, None, None).line, isinstance(call.verdict, Served)
+        line, served = read_passage(passage, None).line, isinstance(call.verdict, Served)
         operation = "generate_content" if call.api == "gemini" else "chat"
         model = line.model and line.model[:_LONGEST]
         on_vertex = call.provider == "gemini" and "/publishers/" in passage.path

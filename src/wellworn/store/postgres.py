@@ -180,7 +180,8 @@ def _meaning(error: psycopg.Error) -> tuple[type[StoreError], str]:
         return UnreachableStoreError, f"cannot be reached: {said}. Check the server, and the database URL"
     if isinstance(error, psycopg.DataError | errors.ProgramLimitExceeded):
         return UnfitValueError, f"cannot hold a value, such as a name or an id that is too long: {said}"
-    return StoreError, _CAUSES.get(type(error), "failed: {}").format(said)
+    kind = UnfitValueError if isinstance(error, psycopg.IntegrityError) else StoreError
+    return kind, _CAUSES.get(type(error), "failed: {}").format(said)
 
 
 def _key(job: str) -> int:

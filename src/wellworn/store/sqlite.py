@@ -15,7 +15,7 @@ from sqlalchemy.exc import DBAPIError
 from wellworn.errors import StoreError
 from wellworn.settings import DATABASE_FILE
 from wellworn.store.backend import MissingStoreError
-from wellworn.store.locked import LockedStoreError
+from wellworn.store.locked import LockedStoreError, UnfitValueError
 
 _CREATING = threading.Lock()  # closing the new file would drop any lock that another thread had taken on it
 _IGNORE = f"/{DATABASE_FILE}*"
@@ -103,7 +103,8 @@ class Sqlite:
             if not isinstance(cause, sqlite3.Error):  # It is another store's, which was in use within this block.
                 raise
             what = _CAUSES.get(_code(cause), f"failed: {cause}")
-            kind = LockedStoreError if what == _LOCKED else StoreError
+            unfit = isinstance(cause, sqlite3.IntegrityError | sqlite3.DataError)
+            kind = LockedStoreError if what == _LOCKED else UnfitValueError if unfit else StoreError
             raise kind(f"The store at {self._file} {what}.") from error
 
     def _find_file(self) -> int:

@@ -149,7 +149,7 @@ kept_turns = Table(
     *_erased_with_its_conversation(),
 )
 
-# One row for each model call. recording/trail.py says what the columns hold.
+# One row for each model call. `Line` in recording/entries.py says what the columns hold.
 trail = Table(
     "trail",
     metadata,
@@ -173,7 +173,10 @@ trail = Table(
     Column("input_tokens", BigInteger),
     Column("output_tokens", BigInteger),
     Column("cached_tokens", BigInteger),
+    Column("scope", String(32)),
+    Column("written_tokens", BigInteger),
     Index(None, "workspace", "at"),
+    Index(None, "workspace", "scope"),
     *_erased_with_its_conversation(),
 )
 

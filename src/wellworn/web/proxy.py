@@ -110,11 +110,15 @@ class Proxy:
                 copy = measure.answered(response.status, response.headers)
                 await send({"type": "http.response.start", "status": response.status, "headers": headers})
                 async for piece in response.content.iter_any():
-                    await send({"type": "http.response.body", "body": piece, "more_body": True})
                     if tee:
                         tee.add(piece)
+                        if response.content.at_eof():  # A call is on disk before the caller has the end of it.
+                            tee.close()
+                    await send({"type": "http.response.body", "body": piece, "more_body": True})
                     if copy:
                         copy.add(piece)
+            if tee:
+                tee.close()
             await send({"type": "http.response.body"})
         except UpstreamError as error:
             message = f"Wellworn got no {'whole ' if started else ''}answer from {upstream.url.host}: {error}."

@@ -70,6 +70,9 @@ def _of_loop(workspace: str, loop: Loop) -> Iterator[Metric]:
     lost = CounterMetricFamily("wellworn_unrecorded_calls", "Calls that could not be stored.", labels=["workspace"])
     lost.add_metric([workspace], loop.dropped)
     yield lost
+    waiting = GaugeMetricFamily("wellworn_waiting_bytes", "Calls that are not yet in the store.", labels=["workspace"])
+    waiting.add_metric([workspace], loop.waiting_bytes)
+    yield waiting
 
 
 class _Collected:
