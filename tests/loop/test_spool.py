@@ -289,3 +289,11 @@ def test_only_its_owner_can_read_the_spool_and_git_ignores_it(home):
     (file,) = folder.glob("*.open")
     assert [stat.S_IMODE(one.stat().st_mode) for one in (home, folder, file)] == [0o700, 0o700, 0o600]
     assert (folder / ".gitignore").read_text() == "*\n"
+
+
+@posix
+@pytest.mark.sqlite
+def test_users_who_share_the_database_share_the_spool(home, store):
+    (home / "wellworn.db").chmod(0o660)
+    folder = leave(home, "ada").folder
+    assert [stat.S_IMODE(one.stat().st_mode) for one in (folder, *folder.glob("*.open"))] == [0o770, 0o660]

@@ -99,7 +99,7 @@ class Scrubbing:
         self._bytes = 0
 
     def applied_to(self, data: JsonObject) -> JsonObject:
-        personal = {key: self._scrubber.value(data[key]) for key in ("user", "id", "stops") if key in data}
+        personal: JsonObject = {key: self._scrubber.value(data[key]) for key in ("user", "id", "stops") if key in data}
         if "messages" in data:
             personal["messages"] = [self._message(one) for one in data["messages"]]
             personal["checks"] = [[*one[:2], self._scrubber.value(one[2]), one[3]] for one in data["checks"]]
@@ -157,7 +157,8 @@ def size_of(*parts: Message | Tool) -> int:
 
 def _of_call(call: FinishedCall) -> JsonObject:
     line = vars(call.line) | {"at": call.line.at.timestamp()}
-    data = {"user": line.pop("user_group"), "line": line, "served_ids": call.served_ids, "ready": call.ready}
+    data: JsonObject = {"user": line.pop("user_group"), "line": line}
+    data |= {"served_ids": call.served_ids, "ready": call.ready}
     if whole := call.conversation:
         data |= {
             "id": whole.id,
@@ -174,6 +175,7 @@ def _of_call(call: FinishedCall) -> JsonObject:
             "all_in_shadow": call.all_in_shadow,
             "limits": (limits.text, None if limits.tools is None else sorted(limits.tools), limits.parallel),
             "call_obstacle": request.call_obstacle,
+            "structured": request.structured,
             "stops": request.stops,
             "max_tokens": request.max_tokens,
         }
@@ -196,6 +198,7 @@ def _to_call(data: JsonObject) -> FinishedCall:
             conversation=replace(call.conversation, messages=messages[:-1]),
             limits=Limits(text, None if allowed is None else frozenset(allowed), parallel),
             call_obstacle=data["call_obstacle"],
+            structured=data["structured"],
             stops=tuple(data["stops"]),
             max_tokens=data["max_tokens"],
         )

@@ -16,6 +16,7 @@ from contextlib import contextmanager, suppress
 from errno import ENOSPC
 from hashlib import blake2b
 from pathlib import Path
+from stat import S_ISGID
 
 from wellworn.settings import DATABASE_FILE, SQLITE, Settings
 
@@ -33,7 +34,12 @@ class Spool:
     """Of one workspace of one database. Threads may share it, and a forked child must make its own."""
 
     def __init__(self, settings: Settings, most_bytes: int = MOST_BYTES) -> None:
-        self.folder = _folder(settings)
+        url = settings.database_url
+        self._database = Path(url.removeprefix(SQLITE)).absolute() if url.startswith(SQLITE) else None
+        # One home may be used with several databases, and no call may end up in another than its own.
+        name = blake2b(os.fsencode(_PASSWORD.sub("", url)), digest_size=4).hexdigest()
+        beside = self._database or settings.home / f"{DATABASE_FILE}.{name}"
+        self.folder = Path(f"{beside}.spool-{settings.workspace}")
         self._home = settings.home
         self._most_bytes = most_bytes
         self._appending = threading.RLock()  # The collector may close a stream, and so record it, at any moment.
@@ -145,24 +151,25 @@ class Spool:
         return True
 
     def _start_file(self) -> None:
+        mode = 0o600
+        with suppress(OSError):  # Users who share a database share its spool.
+            mode = self._database.stat().st_mode & 0o666 if self._database else mode
         if not self.folder.is_dir():
             for folder in (self._home, self.folder):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            _permit(self.folder, mode | (mode & 0o444) >> 2 | self.folder.stat().st_mode & S_ISGID)
             (self.folder / ".gitignore").write_text("*\n")
         if (size := self.size()) >= min(self._most_bytes, shutil.disk_usage(self.folder).free):
             raise OSError(ENOSPC, f"{size / 2**20:,.0f} MB are waiting there, and it has no room for more")
         file = self.folder / f"{time.time_ns():020}-{secrets.token_hex(4)}{_OPEN}"
         file.touch(mode=0o600, exist_ok=False)
+        _permit(file, mode)
         self._file, self._size = str(file), 0
 
 
-def _folder(settings: Settings) -> Path:
-    """One home may be used with several databases, and no call may end up in another than its own."""
-    url = settings.database_url
-    if url.startswith(SQLITE):
-        return Path(f"{url.removeprefix(SQLITE)}.spool-{settings.workspace}").absolute()
-    database = blake2b(os.fsencode(_PASSWORD.sub("", url)), digest_size=4).hexdigest()
-    return settings.home / f"{DATABASE_FILE}.spool-{settings.workspace}-{database}"
+def _permit(path: Path, mode: int) -> None:
+    with suppress(OSError):  # Some disks have no modes.
+        path.chmod(mode)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from sqlalchemy import (
 
 from wellworn.store.columns import AnyText, Moment
 
-REVISION = "0008"
+REVISION = "0009"
 VERSION_TABLE = "wellworn_version"
 
 metadata = MetaData(
