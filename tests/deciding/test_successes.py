@@ -43,7 +43,10 @@ def test_a_routine_without_a_check_is_silent_on_all_but_a_plain_success(result):
         {"status": "CANCELLED", "refund": 0},
         {"success": True, "message": "See you another time"},
         {"booking_id": "BK-1", "cancelled": True, "error": None},
-        {"booking_id": "BK-1", "refund": 12},
+        {"cancelled": "BK-1"},
+        {"code": 0, "msg": "success"},
+        "Cancellation confirmed.",
+        "Booking BK-1 is now cancelled and the coach has been notified.",
         {"result": "Booking cancelled"},
         {"data": {"booking": {"id": "BK-1", "state": "cancelled"}}},
         {"content": [{"type": "text", "text": "Cancelled."}], "isError": False},
@@ -68,6 +71,8 @@ def test_a_plain_success_needs_no_check(result):
         ("create_ticket", "RATE_LIMIT_429", False),
         ("create_ticket", "Cancelled.", False),
         ("create_ticket", {"id": 7, "status": "draft"}, False),
+        ("create_ticket", {"id": 7, "why": "It is too late"}, False),
+        ("change_address", {"id": 7, "status": "delivered"}, False),
         ("send_letter", "Sent for approval", False),
         ("send_letter", "Saved as a draft", False),
         ("send_letter", {"request_id": "r-1"}, False),
@@ -121,6 +126,11 @@ def test_a_failure_that_is_ignored_is_not_reported_as_done():
     routine = head + "      arguments: {booking_id: BK-1}\n      on_error: %s\n"
     assert after("Error: locked", routine % "[]" + "  - say: It is cancelled.\n") is None
     assert after("Error: locked", routine % "[say: That did not work.]") == "That did not work."
+
+
+@pytest.mark.parametrize("result", ["Booking BK-2 cancelled", {"booking_id": "BK-2", "status": "cancelled"}])
+def test_a_success_with_another_record_is_none(result):
+    assert after(result) is None
 
 
 def test_no_second_write_follows_one_that_may_not_have_happened():

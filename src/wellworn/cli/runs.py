@@ -200,7 +200,7 @@ def _prompt(text: str, yes_or_no: bool, variable: str) -> str | None:
     """None if the person leaves the question open."""
     from getpass import getpass
 
-    from wellworn.running.masking import is_secret_name
+    from wellworn.language.secrets import is_secret_name
 
     try:
         err.print(printable(text), end=" [y/N] " if yes_or_no else " ")

@@ -1,4 +1,4 @@
-"""Emails, phone numbers and card numbers replaced by keyed stand-ins of the same shape.
+"""Emails, phone numbers, card numbers and secrets replaced by keyed stand-ins of the same shape.
 
 One value always gets the same stand-in, however it is punctuated, so a value can still be followed from the user's
 words into a call and its result.
@@ -6,13 +6,18 @@ words into a call and its result.
 
 import hmac
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from hashlib import shake_256
-from string import ascii_lowercase, digits
+from string import digits
 
+from wellworn.history.disguises import ESCAPE, like, secret_values, secrets_of, split_at, stand_in
 from wellworn.history.records import Record
-from wellworn.messages.model import Json
+from wellworn.messages.model import Json, Message
+from wellworn.wire.chat_messages import read_messages
+from wellworn.wire.errors import WireError
 
 _NUMBER_SHAPES = (
     r"\d{4}(?P<gap>[ -])\d{4,6}(?P=gap)\d{4,5}(?:(?P=gap)\d{4}|(?P=gap)\d{1,3}(?![\d/]))?",  # a card
@@ -26,7 +31,6 @@ PERSONAL = re.compile(
     r"(?P<email>(?<![A-Za-z0-9._%+-])[A-Za-z0-9._%+-]{1,64}@[A-Za-z0-9-]{1,63}(?:\.[A-Za-z0-9-]{1,63}){0,8}\.[A-Za-z]{2,24})"
     rf"|(?=[\d+(])(?<![A-Za-z0-9_#])(?<!\d[.-])(?:{'|'.join(_NUMBER_SHAPES)})(?![A-Za-z0-9_])"
 )
-_ESCAPE = re.compile(r"(\\[bfnrt]|\\u[0-9a-fA-F]{4})")  # in JSON text, the letter of `\n` is no part of what follows
 _NOT_TEXT = frozenset({"tool_call_id", "image_url", "input_audio", "file_data"})
 _SUBSCRIBER_DIGITS = 9
 """The end of a phone number, which is the same with a country code and without."""
@@ -36,9 +40,19 @@ class Scrubber:
     def __init__(self, key: bytes, spared: Iterable[str] = ()) -> None:
         self._key = key
         self._spared = frozenset(map(essence, spared))
+        self._known: frozenset[str] = frozenset()
+
+    def knowing(self, messages: Sequence[Message]) -> "Scrubber":
+        """One that also replaces, wherever it stands, what only some other part of these shows to be a secret."""
+        scrubber = copy(self)
+        scrubber._known = secrets_of(messages)
+        return scrubber
 
     def text(self, text: str) -> str:
-        return "".join(PERSONAL.sub(self._stand_in, piece) for piece in _ESCAPE.split(text))
+        pieces = split_at(text, (one for one in self._known | secret_values(text) if not PERSONAL.fullmatch(one)))
+        pieces[::2] = ["".join(PERSONAL.sub(self._stand_in, part) for part in ESCAPE.split(one)) for one in pieces[::2]]
+        pieces[1::2] = [one if essence(one) in self._spared else stand_in(one, self._key) for one in pieces[1::2]]
+        return "".join(pieces)
 
     def value(self, value: Json) -> Json:
         """Any JSON, with its keys and its whole numbers scrubbed too."""
@@ -48,15 +62,18 @@ class Scrubber:
             return [self.value(inner) for inner in value]
         if isinstance(value, dict):
             return {self.text(key): self.value(inner) for key, inner in value.items()}
-        return int(self.text(str(value))) if type(value) is int and 10**9 <= value < 10**19 else value
+        return int(self.text(str(value))) if type(value) is int and 0 < value < 10**19 else value
 
     def record(self, record: Record) -> Record:
+        scrubber = self
+        with suppress(WireError):  # Whoever stores the record refuses it.
+            scrubber = self.knowing(read_messages(record.messages))
         return replace(
             record,
-            messages=[self.message(message) for message in record.messages],
+            messages=[scrubber.message(message) for message in record.messages],
             id=self.value(record.id),
             group=self.value(record.group),
-            extra=self.value(record.extra),
+            extra=scrubber.value(record.extra),
         )
 
     def message(self, part: Json) -> Json:
@@ -74,7 +91,7 @@ class Scrubber:
             return value
         if found["email"]:
             name, dot, ending = value.rpartition(".")
-            return _refill(name, self._noise(core), _like) + dot + ending
+            return _refill(name, self._noise(core), like) + dot + ending
         if len(every := re.sub(r"\D", "", value)) >= 13 and not value.startswith("+"):
             body = every[0] + self._digits(every, len(every) - 2)
             valid = _check_digit(every[:-1]) == every[-1]
@@ -102,17 +119,12 @@ def essence(value: str) -> str:
 
 def personal_values(text: str) -> set[str]:
     """The essence of all in a text that would be scrubbed."""
-    return {essence(found[0]) for piece in _ESCAPE.split(text) for found in PERSONAL.finditer(piece)}
+    return {essence(found[0]) for piece in ESCAPE.split(text) for found in PERSONAL.finditer(piece)}
 
 
 def _refill(shape: str, source: Iterator[int], make: Callable[[str, int], str], only_digits: bool = False) -> str:
     counts = str.isdigit if only_digits else str.isalnum
     return "".join(make(old, next(source)) if counts(old) else old for old in shape)
-
-
-def _like(old: str, noise: int) -> str:
-    new = digits[noise % 10] if old.isdigit() else ascii_lowercase[noise % 26]
-    return new.upper() if old.isupper() else new
 
 
 def _check_digit(body: str) -> str:

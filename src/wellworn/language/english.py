@@ -159,14 +159,15 @@ SUCCESSES = word_set(
     " successfully true"
 )
 """What any tool may say of a write that it has made."""
-UNDOING = word_set(
-    "archive cancel clear close deactivate delete disable discard drop end erase kill purge refund release remove"
-    " revoke stop terminate unsubscribe void"
-)
-MAKING = word_set(
-    "add apply approve assign book change charge confirm create deliver deploy extend forward insert issue make modify"
-    " move pay place post publish record register renew reschedule reserve save schedule send set store submit transfer"
-    " update upload write"
+UNDOING = word_set("archive cancel clear close deactivate delete disable discard drop erase purge remove revoke void")
+ALIKE_DEEDS = (
+    UNDOING,
+    word_set(
+        "add book confirm create insert issue log make open place post record register reserve save schedule submit"
+    ),
+    word_set("apply assign change edit extend modify move rename renew reschedule save set store update write"),
+    word_set("deliver email forward notify post publish reply send submit"),
+    word_set("charge deposit issue pay refund send transfer"),
 )
 """A tool may tell of its deed by any other verb of the same group."""
 PAST_FORMS = {"made": "make", "paid": "pay", "put": "put", "reset": "reset", "sent": "send", "set": "set"}

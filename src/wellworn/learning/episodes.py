@@ -7,6 +7,7 @@ from typing import Protocol
 
 from wellworn.deciding.features import Observer
 from wellworn.deciding.situation import Exchange, Situation
+from wellworn.history.disguises import disguised
 from wellworn.learning.groups import groups_of
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Call, Conversation, Tool
@@ -59,7 +60,7 @@ class Episode:
 def episodes_of(history: Sequence[tuple[int, Conversation]], effects: Effects) -> list[Episode]:
     groups = groups_of([conversation for _, conversation in history])
     return [
-        _unfold(Episode(number, group, conversation, effects))
+        _unfold(Episode(number, group, disguised(conversation, str(number)), effects))
         for (number, conversation), group in zip(history, groups, strict=True)
     ]
 

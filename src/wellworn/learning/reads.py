@@ -5,12 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from wellworn.history.disguises import secret_values
+from wellworn.language.secrets import is_secret_name
 from wellworn.language.words import stem
 from wellworn.learning.bindings import Binding, bindings_of
 from wellworn.learning.drafts import Draft, access, identifier, listed, spaced, subject_of
 from wellworn.learning.order import always_after, never_after
 from wellworn.learning.origins import USER, Origin, Use, as_said
-from wellworn.learning.shapes import Sample, shape_of
+from wellworn.learning.shapes import Sample, labelled_shape, shape_of
 from wellworn.messages.model import JsonObject
 from wellworn.messages.results import follow, spelled
 from wellworn.routines.guards import Guarded
@@ -163,7 +165,11 @@ def _add_spoken(lookup: _Lookup, name: str, origin: Origin, *, several: bool) ->
         for use in [use for use in uses if not use.exchange.failed] or uses
         for text in [spelled(use.value(name))]
     ]
-    shape = shape_of(samples, "user" if origin == USER else "prompt")
+    prompts = ["\n".join(use.moment.situation.prompt) for use in uses]
+    if origin != USER and (is_secret_name(name) or spelled(uses[0].value(name)) in secret_values(prompts[0])):
+        shape = labelled_shape([(prompt, spelled(use.value(name))) for prompt, use in zip(prompts, uses, strict=True)])
+    else:
+        shape = shape_of(samples, "user" if origin == USER else "prompt")
     if shape is None:
         return False
     requests = Counter((use.moment.episode, use.moment.situation.last_request_at) for use in uses)

@@ -24,6 +24,7 @@ _GENERAL = (
     rf"{_NAME}(?: {_NAME})*",
     r"\d+(?:\.\d+)?",
 )
+_LABEL = re.compile(r"\b(?:[A-Za-z_]+ ){0,2}[A-Za-z_]+[ :=\"'`]+$")
 _LAST_RESORTS = (r"[\w-]*\d[\w-]*", r"[\w.-]*[/.][\w./-]*\w", r"\p{L}+")
 
 
@@ -66,6 +67,16 @@ def shape_of(samples: Sequence[Sample], source: Source) -> Shape | None:
     if len(recased) < FEWEST_GROUPS or not function:
         return Shape(Input(type=kind, source=source, pattern=pattern), prefix)
     return Shape(Input(type=kind, source=source, pattern=f"(?i:{pattern})"), prefix, function)
+
+
+def labelled_shape(samples: Sequence[tuple[str, str]]) -> Shape | None:
+    """For a secret in each of some prompts: by the words before it, since even its shape would give much away."""
+    labels = {_LABEL.search(prompt.partition(value)[0][-80:]) for prompt, value in samples}
+    if len(texts := {label[0] if label else "" for label in labels}) != 1 or not (label := texts.pop()):
+        return None
+    pattern = rf"(?<={regex.escape(label, literal_spaces=True)})\S*[^\s.,;\"'`)]"
+    found = all(set(regex.findall(pattern, prompt)) == {value} for prompt, value in samples)
+    return Shape(Input(source="prompt", pattern=pattern)) if found else None
 
 
 def _type_of(values: Sequence[Json]) -> InputType | None:

@@ -2,6 +2,7 @@
 
 import builtins
 import difflib
+import json
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,6 +12,7 @@ from typing import Literal
 
 from wellworn.errors import LibraryError, Problem, RoutineError
 from wellworn.history.history import History
+from wellworn.language.secrets import is_secret_name, key_in, secret_in
 from wellworn.library import exports, stored, verdicts
 from wellworn.library.baseline import SAMPLE, Baseline, Survey
 from wellworn.library.entry import Entry, Finding, Lapse, State
@@ -24,6 +26,9 @@ from wellworn.store import audit
 from wellworn.store.database import Store
 
 _WHEN = re.compile(r"(?m)^when:")
+_LITERAL = re.compile(
+    r"(?P<name>[\w-]+): +[\"']?(?!(?:string|number|integer|any)\b)(?P<value>[^\s\"'${}\[,>|]{4,})[\"']?(?= *(?:[,}]|$))"
+)
 
 _log = logging.getLogger(__name__)
 
@@ -72,6 +77,8 @@ class Library:
         known = {entry.name: entry.routine for entry in self.list() if entry.routine is not None}
         known |= {routine.name: routine for routine in beside}
         text, tools = exports.normalise(text), History(self.store, self.agent).tools()
+        if problems := list(_secrets(text, file)):
+            raise RoutineError(problems)
         # The pattern only spares a first reading, whose faults would hide those of the calls.
         if tools and not _WHEN.search(text) and (routine := read_routine(text, file, routines=known)).when is None:
             tools = {**{name: Tool(name) for name in (*called_tools(routine), *(routine.tools or ()))}, **tools}
@@ -214,6 +221,17 @@ class Library:
         text = None if current.state == "retired" else str(current.text)
         if problem := exports.export(self.export_path(name), text, texts):
             self._on_problem(problem)
+
+
+def _secrets(text: str, file: str) -> Iterator[Problem]:
+    """The keys and passwords that stand in a routine, which is a file to keep in git."""
+    for number, line in enumerate(text.splitlines(), 1):
+        given = (found for found in _LITERAL.finditer(line) if is_secret_name(found["name"]))
+        what = key_in(line) or next(
+            filter(None, (secret_in(json.dumps({one["name"]: one["value"]})) for one in given)), None
+        )
+        if what:
+            yield Problem(file, number, f"holds {what}. Take it from an input, or let the tool read it by itself.")
 
 
 def _give_word(shelf: Shelf, row: Version, state: State, action: str, done: str, by: str | None, reason: str) -> Entry:

@@ -18,13 +18,16 @@ _WRAPPERS = english.word_set("body content data output response result results s
 _DEEPEST = 4
 _MOST_RECORDS = 50
 _ID = re.compile(r"(?!(?i:e|err|error|http)[-_]?\d+$)(?=\D*\d)[\w#][\w./:#=-]{3,}")
+_CODE = re.compile(r"\b[A-Za-z]+[-_]?\d+\b")
 _FIGURE = re.compile(r"\S*[\d@]\S*")
 _NO_SUCCESS = re.compile(r"(?<![\w.#$-])(?:0|zero)(?![\w.:/-])|\?|^\W*(?:HTTP\W*)?[345]\d\d\b")
 _OBSTACLES = stems(english.OBSTACLES)
 _PERMITS = stems(english.word_set("accepted allowed approved authorized eligible permitted valid"))
 _TROUBLES = stems(english.word_set("conflict denied error exception failed failure rejected skipped warning"))
+_ALIKE = [stems(group) for group in english.ALIKE_DEEDS]
+_ANY_DEED = frozenset[str]().union(*_ALIKE)
 _RESERVED = english.NEGATIONS | english.HEDGES
-_CLOSED_CLASS = (english.FUNCTION_WORDS | _RESERVED) - english.PLAIN_LINKS
+_CLOSED_CLASS = (english.FUNCTION_WORDS | _RESERVED | {"please"}) - english.PLAIN_LINKS
 
 
 @dataclass(slots=True)
@@ -66,9 +69,10 @@ class _Reader:
         self._familiar = familiar
         self._verb = stem(verb_of(call.name))
         self._undoes = self._verb in stems(english.UNDOING)
-        self._deeds = stems(english.UNDOING if self._undoes else english.MAKING) | (
-            {self._verb} if self._undoes else self._named
+        self._deeds = frozenset({self._verb} if self._undoes else self._named).union(
+            *(group for group in _ALIKE if self._verb in group)
         )
+        self._call = call
 
     def parts(self, value: Json, path: Path) -> Iterator[tuple[Path, bool]]:
         """Each part that tells how the write went, and whether it says that it was done."""
@@ -89,13 +93,16 @@ class _Reader:
             named, here = name_words(key) or [key], (*path, key)
             wraps = named[-1] in _WRAPPERS or len(record) == 1 or stem(named[-1]) in self._named
             if isinstance(value, str) and value in self._sent:
+                found += [(here, True)] * (
+                    self._is_deed(named[-1]) or (is_state_field(key) and key in self._call.arguments)
+                )
                 continue
-            if self._objects(named, value):
+            if self._objects(named, value) or (key in self._call.arguments and self._names_another(spelled(value))):
                 found.append((here, False))
             elif deed := next((one for one in named if self._is_deed(one)), None):
                 unset = value in (None, "", []) and stem(deed) != self._verb and deed not in english.SUCCESSES
                 found += [(here, self._is_set(value))] * (not unset)
-            elif value in (None, "", [], {}):
+            elif value in (None, "", [], {}) or (key, value) == ("code", 0):
                 continue
             elif isinstance(value, dict | list):
                 found += self.parts(value, here) if wraps or is_state_field(key) else ()
@@ -108,14 +115,25 @@ class _Reader:
         affirmed = any(done for _, done in found)
         for here, note in notes:
             found += [] if affirmed and not self._has_reservation(note) else self.parts(note, here)
-        # Without a word on how it went, the record that was written to or made is the evidence.
-        yield from found or [(path, True)] * any(self._is_of_the_call(*pair) for pair in record.items())
+        yield from found or [(path, True)] * self._is_the_record(record)
 
     def _objects(self, named: list[str], value: Json) -> bool:
         """As `dry_run: true`, `approved: false` and a list of `warnings` do."""
         if isinstance(value, bool):
             return not ((_OBSTACLES - self._named) if value else _PERMITS).isdisjoint(map(stem, named))
-        return bool(value) and stem(named[-1]) in _TROUBLES - self._named
+        return bool(value) and not (_TROUBLES - self._named).isdisjoint(map(stem, named))
+
+    def _is_the_record(self, record: JsonObject) -> bool:
+        """Whether it is what was made or changed. A record that was to be undone would look the same if it was not."""
+        short = (one for one in record.values() if isinstance(one, str) and one not in self._sent and len(one) < 200)
+        refuses = any(self._has_reservation(" ".join(name_words(one)), figures=False) for one in short)
+        return not self._undoes and not refuses and any(self._is_of_the_call(*pair) for pair in record.items())
+
+    def _names_another(self, text: str) -> bool:
+        """Whether a text has an id of the same form as one that was sent, and not that one."""
+        ids = set(_CODE.findall(text))
+        forms = {re.sub(r"\d", "0", one) for one in self._sent if _CODE.fullmatch(one)}
+        return ids.isdisjoint(self._sent) and any(re.sub(r"\d", "0", one) in forms for one in ids)
 
     def _is_of_the_call(self, key: str, value: Json) -> bool:
         named = name_words(key)
@@ -123,7 +141,7 @@ class _Reader:
         return bool(value) and not isinstance(value, dict | list) and (is_id or spelled(value) in self._sent)
 
     def _is_set(self, flag: Json) -> bool:
-        return (self._is_id(flag) or self._says_done(flag)) if isinstance(flag, str) else bool(flag)
+        return (bool(_ID.fullmatch(flag)) or self._says_done(flag)) if isinstance(flag, str) else bool(flag)
 
     def _is_good_state(self, value: Json, named: list[str]) -> bool:
         if type(value) is int:
@@ -133,7 +151,7 @@ class _Reader:
     def _is_id(self, text: str) -> bool:
         """A new id shows that something was made, and says nothing of what was to be undone."""
         made = not self._undoes and _ID.fullmatch(text) is not None
-        return text in self._sent or (made and not self._has_reservation(" ".join(name_words(text)), figures=False))
+        return made and not self._has_reservation(" ".join(name_words(text)), figures=False)
 
     def _is_deed(self, word: str) -> bool:
         """Whether a word says "done": in general, or as the past form of a deed like the tool's."""
@@ -143,10 +161,15 @@ class _Reader:
     def _says_done(self, text: str) -> bool:
         """The first sentence must say so and no more. Any others may say anything but a reservation."""
         first = next(iter(split_sentences(text)), "")
+        first = first.replace(self._call.name, "tool") if len(self._named) > 1 else first
         said = words(_FIGURE.sub(" ", first))
-        if self._has_reservation(text) or not (any(map(self._is_deed, said)) or text in ("200", "201", "204")):
+        # "Confirmed" alone may be the state of what was to be undone, so it needs the deed as its subject.
+        confirmed = [stem(one) for one in said[:2]] == [self._verb, "confirm"] and said[1] == "confirmed"
+        affirms = confirmed or any(map(self._is_deed, said)) or text.lower() in ("200", "201", "204", "yes")
+        if not affirms or self._has_reservation(text) or self._names_another(text):
             return False
-        rest = [one for one in said if not (self._is_deed(one) or one in english.PLAIN_LINKS or stem(one) in self._own)]
+        told = (one for one in said if one not in english.PLAIN_LINKS and one != "yes" and stem(one) not in self._own)
+        rest = [one for one in told if not (self._is_deed(one) or (one.endswith("ed") and stem(one) in _ANY_DEED))]
         if any(
             one in _CLOSED_CLASS or (one.endswith(("ed", "ing")) and stem(one) not in self._familiar) for one in rest
         ):

@@ -5,39 +5,18 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import lru_cache
 from urllib.parse import quote, quote_plus
 
-from wellworn.language.words import name_words
+from wellworn.language.secrets import is_secret_name, secrets_in
 from wellworn.messages.model import Json
 from wellworn.running.receipts import Step
 
 MASK = "********"
 
-_SECRET_NAME = re.compile(
-    r"\b(password|passwd|passphrase|passcode|secrets?|credentials?|apikey|authorization|cookie|cvv|cvc|pin|otp"
-    r"|(db|database|admin|user|root|smtp|ftp) (pass|pwd)"
-    r"|(api|access|private|secret|signing|session|license|encryption|master) key|token)( value| hash| string)?$"
-)
-_PAGING = re.compile(r"\b(page|next|continuation|pagination|sync|cursor) token$")
-_SECRET_TEXT = re.compile(
-    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----([^-]+(?:-[^-]+){0,20})"
-    r"|\bBearer (?=[a-zA-Z]*[\d._-])([\w.~+/=-]{12,})"
-    r"|://[^\s/:@]{0,200}:([^\s/@]{1,200})@"
-    r"|[?&](?:access_token|api_?key|password|secret|sig|signature|token)=([^\s&\"']+)"
-    r"|(?<![\w-])((?:sk|rk|xox[abps])-[\w-]{20,}|(?:[sr]k_live|gh[opsu]|github_pat|hf)_\w{20,}|AKIA[A-Z\d]{16}"
-    r"|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})"
-)
 _SHORTEST = 3
 _SHORTEST_IN_WORDS = 6
 """A shorter secret is masked in text only where it stands alone, or "123" would spoil every id."""
 _SHORTEST_FROM_ENVIRONMENT = 8
-
-
-@lru_cache(maxsize=4096)
-def is_secret_name(name: str) -> bool:
-    words = " ".join(name_words(name[:200]))
-    return bool(_SECRET_NAME.search(words)) and not _PAGING.search(words)
 
 
 class Mask:
@@ -61,7 +40,7 @@ class Mask:
             for inner in value:
                 self.study(inner, secret)
         elif isinstance(value, str):
-            self.found.update(found[found.lastindex or 0] for found in _SECRET_TEXT.finditer(value))
+            self.found.update(value[one.start : one.end] for one in secrets_in(value, by_looks=False))
             self.found.update(one for one in self._environment if one in value)
             if secret and value:
                 self.found.add(value)

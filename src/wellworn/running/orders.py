@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from wellworn.errors import LibraryError, RoutineError, RunError
+from wellworn.language.secrets import is_secret_name
 from wellworn.library.entry import Entry
 from wellworn.library.library import Library
 from wellworn.messages.model import Json, JsonObject
@@ -31,7 +32,6 @@ from wellworn.routines.suggestions import did_you_mean
 from wellworn.routines.templates import sole_expression
 from wellworn.routines.values import check_size
 from wellworn.running.functions import as_json
-from wellworn.running.masking import is_secret_name
 from wellworn.running.receipts import CONFIRM
 from wellworn.running.registrations import read_text
 from wellworn.running.toolbox import ToolBox

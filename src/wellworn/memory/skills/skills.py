@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wellworn.errors import SkillError
+from wellworn.language.secrets import key_in
 from wellworn.language.words import Text
 from wellworn.memory.skills import choosing, folders, uses
 from wellworn.memory.skills.folders import File
@@ -172,6 +173,10 @@ class Skills:
         within = folder or Path()
         folder_name = Path(os.path.abspath(folder)).name if folder else None  # noqa: PTH100 (a link keeps its own name)
         manifest = read_manifest(files[SKILL_FILE].content, str(within / SKILL_FILE), folder_name)
+        for name, file in files.items():
+            if key := key_in(file.content.decode(errors="replace")):
+                fix = "Say where it is kept instead, such as in which environment variable"
+                raise SkillError(f"{within / name}: holds {key}, and a skill is a folder that others read. {fix}.")
         tests = len(read_cases(files, str(within / TESTS_FILE)))
         with self._changing() as shelf:
             skill = shelf.append(manifest, files, "written", tests, by)
