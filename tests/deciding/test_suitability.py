@@ -39,6 +39,7 @@ def test_a_sensitive_message_reaches_the_model(words):
         "Remove the card from my account.",
         "Change my data plan.",
         "I lost my card.",
+        "Sure, I can share my details.",
         "Forward it to human resources.",
         "The strap is a bit tight.",
         "Mei Kovacs, 28236",

@@ -244,7 +244,7 @@ FOR_THE_MODEL = {
     "refused write": (REFUSALS, Scene.refused),
     "later instruction": (INSTRUCTIONS, Scene.instructed),
     "sensitive topic": (SENSITIVE, Scene.said),
-    "sensitive aside": (SENSITIVE[:-4], Scene.added),
+    "sensitive aside": (SENSITIVE, Scene.added),
     "unlike aside": (_UNLIKE, Scene.added),
     "conversation in another language": (_FOREIGN, Scene.opened),
 }

@@ -17,7 +17,7 @@ ESCAPE = re.compile(r"(\\[bfnrt]|\\u[0-9a-fA-F]{4})")
 """In JSON text, the letter of `\\n` is no part of what follows."""
 
 _SHORTEST = 3
-_LONGEST_CACHED = 30_000
+_LONG = 30_000
 _VENDOR = re.compile(r"(?:github_pat|[A-Za-z][A-Za-z0]{1,5})[-_.](?:(?:live|test|proj|ant)[-_])?|.{4}")
 _BARE_ANSWER = re.compile(r"(?i)\s*(?:it(?:'s| is) )?(?P<value>(?=\S*\d)\S{4,100}?)\.?\s*")
 _EMAIL = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
@@ -25,7 +25,7 @@ _EMAIL = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 
 def secret_values(text: str) -> frozenset[str]:
     """The credentials and identity numbers in a text, as it spells them."""
-    return _values(text) if len(text) > _LONGEST_CACHED else _cached_values(text)
+    return (_of_long_texts if len(text) > _LONG else _of_short_texts)(text)
 
 
 def _values(text: str) -> frozenset[str]:
@@ -33,7 +33,7 @@ def _values(text: str) -> frozenset[str]:
     return frozenset(one for one in found if len(one) >= _SHORTEST)
 
 
-_cached_values = lru_cache(maxsize=4096)(_values)
+_of_short_texts, _of_long_texts = lru_cache(maxsize=2048)(_values), lru_cache(maxsize=16)(_values)
 
 
 def secrets_of(messages: Sequence[Message]) -> frozenset[str]:

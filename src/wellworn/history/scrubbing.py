@@ -6,7 +6,7 @@ words into a call and its result.
 
 import hmac
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
@@ -15,7 +15,7 @@ from string import digits
 
 from wellworn.history.disguises import ESCAPE, like, secret_values, secrets_of, split_at, stand_in
 from wellworn.history.records import Record
-from wellworn.messages.model import Json, Message
+from wellworn.messages.model import Json
 from wellworn.wire.chat_messages import read_messages
 from wellworn.wire.errors import WireError
 
@@ -40,16 +40,17 @@ class Scrubber:
     def __init__(self, key: bytes, spared: Iterable[str] = ()) -> None:
         self._key = key
         self._spared = frozenset(map(essence, spared))
-        self._known: frozenset[str] = frozenset()
+        self.secrets: frozenset[str] = frozenset()
 
-    def knowing(self, messages: Sequence[Message]) -> "Scrubber":
-        """One that also replaces, wherever it stands, what only some other part of these shows to be a secret."""
+    def knowing(self, messages: Json) -> "Scrubber":
+        """One that also replaces, wherever it stands, what only some other part of these messages shows to be a secret."""
         scrubber = copy(self)
-        scrubber._known = secrets_of(messages)
+        with suppress(WireError):  # Whoever stores such messages refuses them.
+            scrubber.secrets = secrets_of(read_messages(messages))
         return scrubber
 
     def text(self, text: str) -> str:
-        pieces = split_at(text, (one for one in self._known | secret_values(text) if not PERSONAL.fullmatch(one)))
+        pieces = split_at(text, (one for one in self.secrets | secret_values(text) if not PERSONAL.fullmatch(one)))
         pieces[::2] = ["".join(PERSONAL.sub(self._stand_in, part) for part in ESCAPE.split(one)) for one in pieces[::2]]
         pieces[1::2] = [one if essence(one) in self._spared else stand_in(one, self._key) for one in pieces[1::2]]
         return "".join(pieces)
@@ -65,9 +66,7 @@ class Scrubber:
         return int(self.text(str(value))) if type(value) is int and 0 < value < 10**19 else value
 
     def record(self, record: Record) -> Record:
-        scrubber = self
-        with suppress(WireError):  # Whoever stores the record refuses it.
-            scrubber = self.knowing(read_messages(record.messages))
+        scrubber = self.knowing(record.messages)
         return replace(
             record,
             messages=[scrubber.message(message) for message in record.messages],

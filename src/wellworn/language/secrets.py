@@ -40,8 +40,9 @@ _SHAPES = (
     ),
     (
         "a bearer token",
-        ("bearer", "authorization", "basic "),
-        r"\b(?:[Bb]earer|Authorization[\"']?: ?[\"']?\w+) (?=[A-Za-z]{0,40}(?:[\d=]|[._-]\w))(?P<value>[\w.~+/=-]{11,}[\w=])",
+        ("bearer", "authorization"),
+        r"\b(?:[Bb]earer|Authorization[\"']?: ?[\"']?\w+) (?=[A-Za-z]{0,40}(?:[\d=]|[._-]\w))"
+        r"(?P<value>[\w.~+/=-]{11,}[\w=])",
     ),
     (
         "a passphrase",

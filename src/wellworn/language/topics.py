@@ -85,9 +85,9 @@ _TOPICS = {
         r"|(?:removed|deleted|erased|taken) (?:from|off) your (?:systems?|databases?|records)|subject access"
         r"|be forgotten|privacy (?:request|rights?|complaint)|my privacy|account (?:deletion|closure)"
         r"|(?:withdraw|revok)\w* (?:my )?consent|stop tracking me|identity theft",
-        r"(?:delet|eras|wip|purg|remov|destroy|clos|deactivat|terminat|anonymi[sz]|export|download|sell|sold|shar"
-        r"|leak|stop (?:us|process|stor|collect)|get rid|cop(?:y|ies)"
-        rf" of|take)\w*(?: (?:of|all|down|any|the))* {_MY_DATA}",
+        r"(?:delet|eras|wip|purg|remov|destroy|clos|deactivat|terminat|anonymi[sz]|export|download|sell|sold|leak"
+        r"|not shar|stop (?:us|shar|process|stor|collect)|get rid|cop(?:y|ies) of|take down)"
+        rf"\w*(?: (?:of|all|down|any|the))* {_MY_DATA}",
         rf"{_MY_DATA}{_NEAR} (?:deleted|erased|wiped|purged|removed|destroyed|closed|gone|sold|shared|leaked)",
         r"(?:data|information|info|details|everything|what)(?: \w+){0,3}? you(?:'ve| have)? (?:hold|have|keep|store"
         r"|collect|know|got)\w* (?:about|on) me",
@@ -104,7 +104,7 @@ _TOPICS = {
         rf"|one of your))?(?: (?!my )\w+){{0,2}}? (?:{_STAFF}|support|customer service)",
         r"(?:want|need|demand|like|get|see|is there|where's|where is) (?:an?|the)"
         r" (?:manager|supervisor|agent|operator|person)",
-        rf"^\W*(?:an? )?(?:{_STAFF}|customer service)(?:\W+(?:please|pls|now|{_STAFF}))*(?=\W*$)",
+        rf"(?:^\W*|(?<=[.!?] ))(?:an? )?(?:{_STAFF}|customer service)(?:\W+(?:please|pls|now|{_STAFF}))*(?=\W*$|[.!?])",
     ),
 }
 _NOT = re.compile(r"n't\b|(?<=\bcan)not\b|(?<=\bdo)nt\b")

@@ -55,6 +55,7 @@ def brief_signs(variable: str, sent: str, calls: Sequence[Exchange]) -> list[str
     if not calls or not all(isinstance(record, dict) for record in records):
         return signs_of_success(variable, [one.value for one in calls]) or []
     given, pairs = calls[0].call.arguments, list(zip((one.call.arguments for one in calls), records, strict=True))
+    fixed: list[tuple[tuple[str, ...], Json]]
     fixed = [(path, one) for path, one in _fixed(records) if len(path) == 1 and one and one not in given.values()][:2]
     doubts = read_success(records[0], calls[0].call).doubts
     fixed += [pair for pair in _fixed(records) if pair[0] in doubts and pair not in fixed]

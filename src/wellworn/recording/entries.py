@@ -101,16 +101,17 @@ class Scrubbing:
     def applied_to(self, data: JsonObject) -> JsonObject:
         personal: JsonObject = {key: self._scrubber.value(data[key]) for key in ("user", "id", "stops") if key in data}
         if "messages" in data:
-            personal["messages"] = [self._message(one) for one in data["messages"]]
-            personal["checks"] = [[*one[:2], self._scrubber.value(one[2]), one[3]] for one in data["checks"]]
+            scrubber = self._scrubber.knowing(data["messages"])
+            personal["messages"] = [self._message(one, scrubber) for one in data["messages"]]
+            personal["checks"] = [[*one[:2], scrubber.value(one[2]), one[3]] for one in data["checks"]]
         return data | personal | {"scrubbed": True}
 
-    def _message(self, message: JsonObject) -> JsonObject:
-        text = _dumps(message).encode()
+    def _message(self, message: JsonObject, scrubber: Scrubber) -> JsonObject:
+        text = _dumps([message, *sorted(scrubber.secrets)]).encode()
         if (scrubbed := self._known.get(key := blake2b(text, digest_size=16).digest())) is None:
             if self._bytes > _REMEMBERED_BYTES:
                 self._known, self._bytes = {}, 0
-            scrubbed = self._known[key] = self._scrubber.message(message)
+            scrubbed = self._known[key] = scrubber.message(message)
             self._bytes += len(text) + 500  # What a small dictionary takes beyond its text.
         return scrubbed
 
