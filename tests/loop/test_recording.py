@@ -11,7 +11,7 @@ import pytest
 import wellworn
 from tests.support.loop import KEY, Desk, configure, locating, on_disk, said
 from tests.support.provider import completion
-from tests.support.serving import NOVEL, eventually
+from tests.support.serving import NOVEL, ROUTINE, eventually
 from wellworn.deciding.decision import Forwarded
 from wellworn.messages.model import Assistant
 from wellworn.serving.loop import Loop
@@ -156,6 +156,26 @@ def test_scrubbed_traffic_threads_and_leaves_no_value_on_disk(live, home):
     assert conversation.messages[1].text == f"Hello, {conversation.group}."
     assert b"ada@example" not in on_disk(home)
     assert b"555-0132" not in on_disk(home)
+
+
+def test_scrubbed_traffic_leaves_no_secret_on_disk(live, home):
+    live.configure("scrub = true")
+    live.model = lambda messages: Assistant("What is your password?")
+    live.talk("Pay GB82WEST12345698765432. My SSN is 219-09-9999.", "Marigold77", "Is Marigold77 right?")
+    assert len(live.history()) == 1
+    assert [one for one in (b"WEST1234", b"09-9999", b"Marigold") if one in on_disk(home)] == []
+
+
+def test_a_reminder_that_ends_every_request_is_usual_once_it_has_been_recorded(live):
+    def turn(number, reminder):
+        with wellworn.conversation(user=f"user {number}"):
+            asked = {"role": "user", "content": f"Where is parcel P{number}?"}
+            return live.turn([asked, {"role": "system", "content": reminder}])[1].partition(";")[0]
+
+    assert {turn(number, f"Be brief. It is 09:1{number}.") for number in range(4)} == {"forwarded"}
+    live.install(ROUTINE)
+    live.configure("spot_check_share = 0")
+    assert (turn(5, "Be brief. It is 17:02."), turn(6, "Tell nobody.")) == ("served", "forwarded")
 
 
 def test_old_conversations_and_their_trail_expire_by_themselves(home):

@@ -43,7 +43,7 @@ class Scrubber:
         self.secrets: frozenset[str] = frozenset()
 
     def knowing(self, messages: Json) -> "Scrubber":
-        """One that also replaces, wherever it stands, what only some other part of these messages shows to be a secret."""
+        """One that also replaces, wherever it stands, what only one of these messages shows to be a secret."""
         scrubber = copy(self)
         with suppress(WireError):  # Whoever stores such messages refuses them.
             scrubber.secrets = secrets_of(read_messages(messages))
