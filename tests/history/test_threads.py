@@ -93,6 +93,14 @@ def test_a_served_reply_stays_marked_when_it_comes_back_unmarked_or_trimmed(stor
         assert [one.text for one in messages if isinstance(one, Assistant) and one.served] == ["Two copies."]
 
 
+@pytest.mark.parametrize("order", [(2, 4, 6), (4, 2, 6)])
+def test_the_models_reply_is_not_marked_because_a_routine_said_the_same_to_another(store, see, order):
+    see(HI, replace(HELLO, served=True), group="ada", ago=20)
+    for length in order:
+        see(*WHOLE[:length], group="bo", ago=10 - length)
+    assert stored(store)[1] == WHOLE
+
+
 def test_a_replica_that_writes_an_earlier_turn_late_adds_only_its_mark(store, see):
     served = replace(HELLO, served=True)
     assert see(*WHOLE) == see(*ASKED, ago=1) == see(HI, served, ago=2)

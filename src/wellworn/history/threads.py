@@ -5,7 +5,7 @@ system prompt are left out of that, since clients write them anew, and often dif
 """
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
@@ -92,6 +92,12 @@ class Threads:
         row = self._continued(given, steps, chain, caller, at)
         if row is None and (ahead := self._first(_AHEAD, caller | {"at": at, "longer": f"{steps}_%"})):
             return self._catch_up(ahead, marked)
+        if row is not None and row.head not in chain and marked != tuple(given.messages):
+            # The model may have said here what a routine has said to someone else.
+            stored = self._stored(row)
+            own = {digest for at, digest in self._replies(stored) if not _is_served(stored[at])}
+            marked, tree = (*self._marked(given.messages[:-1], but=own), given.messages[-1]), Tree(self._workspace)
+            chain = tree.add_messages(map(write_message, marked))
 
         called = sorted({call.name for one in marked if isinstance(one, Assistant) for call in one.calls})
         values: JsonObject = {
@@ -123,6 +129,13 @@ class Threads:
         self._note_if_served(number, marked)
         return number
 
+    def continued_by(self, given: Conversation, at: datetime) -> int | None:
+        """The conversation that `record` would add this to, if it would not begin one."""
+        chain = Tree(self._workspace).add_messages(map(write_message, self._marked(given.messages)))
+        caller = {"space": self._workspace, "name": self._agent, "user": given.group, "id": given.id}
+        row = self._continued(given, steps_of(given.messages), chain, caller, at)
+        return None if row is None else int(row.number)
+
     def _continued(
         self, given: Conversation, steps: str, chain: list[str], caller: JsonObject, at: datetime
     ) -> Row[Any] | None:
@@ -147,7 +160,12 @@ class Threads:
     def _catch_up(self, row: Row[Any], marked: tuple[Message, ...]) -> int:
         """Another replica has already stored a later turn, and could not know whether this one was served."""
         self._note_if_served(row.number, marked)
-        whole = self._marked(read_messages(stored_messages(self._connection, self._workspace, row.head)))
+        stored, late = self._stored(row), dict(self._replies(marked)).get(len(marked) - 1)
+        places, served = {at for at, digest in self._replies(stored) if digest == late}, _is_served(marked[-1])
+        whole = [
+            replace(one, served=served) if at in places and isinstance(one, Assistant) else one
+            for at, one in enumerate(stored)
+        ]
         tree = Tree(self._workspace)
         chain = tree.add_messages(map(write_message, whole))
         tree.write(self._connection)
@@ -159,10 +177,13 @@ class Threads:
         if row.head not in chain:
             prune(self._connection, self._workspace, [row.head])
 
-    def _marked(self, given: Sequence[Message]) -> tuple[Message, ...]:
+    def _stored(self, row: Row[Any]) -> tuple[Message, ...]:
+        return read_messages(stored_messages(self._connection, self._workspace, row.head))
+
+    def _marked(self, given: Sequence[Message], but: Set[str] = frozenset()) -> tuple[Message, ...]:
         digests = dict(self._replies(given))
         served: set[str] = set()
-        for some in in_parts(set(digests.values())):
+        for some in in_parts(set(digests.values()) - but):
             served.update(self._connection.scalars(_MARKS, {"space": self._workspace, "digests": some}))
         return tuple(
             replace(one, served=True) if isinstance(one, Assistant) and digests.get(at) in served else one
@@ -205,6 +226,10 @@ def thread_of(steps: str) -> str:
 
 def ending_of(agent: str, caller: Conversation, turn: Message) -> str:
     return _hash(repr((agent, caller.group, caller.id, gist_of(turn))))
+
+
+def _is_served(message: Message) -> bool:
+    return isinstance(message, Assistant) and message.served
 
 
 def _fresh(given: Sequence[Message]) -> int:

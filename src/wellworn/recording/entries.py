@@ -61,6 +61,8 @@ class FinishedCall:
     line: Line
     conversation: Conversation | None = None
     """With the answer as its last turn. None if there was no whole answer, or the request is not a whole transcript."""
+    unanswered: Conversation | None = None
+    """The request, if the provider failed. It is not stored, and only tells which conversation the line is of."""
     served_ids: list[str] = field(default_factory=list)
     ready: tuple[str, int] | None = None
     """The routine and version that was ready to serve this turn."""
@@ -160,8 +162,9 @@ def _of_call(call: FinishedCall) -> JsonObject:
     line = vars(call.line) | {"at": call.line.at.timestamp()}
     data: JsonObject = {"user": line.pop("user_group"), "line": line}
     data |= {"served_ids": call.served_ids, "ready": call.ready}
-    if whole := call.conversation:
+    if whole := call.conversation or call.unanswered:
         data |= {
+            "unanswered": call.conversation is None,
             "id": whole.id,
             "model": whole.model,
             "messages": [write_message(one) for one in whole.messages],
@@ -189,7 +192,10 @@ def _to_call(data: JsonObject) -> FinishedCall:
     if "messages" not in data:
         return call
     messages, tools = read_messages(data["messages"]), read_tools(data["tools"])
-    call.conversation = Conversation(messages, tools, data["id"], data["user"], model=data["model"])
+    whole = Conversation(messages, tools, data["id"], data["user"], model=data["model"])
+    if data.get("unanswered"):
+        return replace(call, unanswered=whole)
+    call.conversation = whole
     call.changes = [(name, version, Change(cause, reason)) for name, version, cause, reason in data["changes"]]
     call.checks, call.success = data["checks"], data["success"]
     if "limits" in data:

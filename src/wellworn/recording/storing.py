@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from sqlalchemy import Connection
@@ -11,6 +11,7 @@ from wellworn.history import kept, outcomes
 from wellworn.history.threads import Threads, count_steps
 from wellworn.history.trimmed import made_whole
 from wellworn.library.watch import Suspension, Watch
+from wellworn.messages.model import Assistant
 from wellworn.recording import erasing, trail
 from wellworn.recording.checks import close_checks
 from wellworn.recording.entries import Ending, Entry, FinishedCall
@@ -34,7 +35,7 @@ def store_entries(connection: Connection, settings: Settings, entries: Sequence[
     suspensions = _take_in(connection, workspace, calls)
     trail.append(connection, workspace, [call.line for call in calls])
     ended, unmatched = _end(connection, workspace, [one for one in entries if isinstance(one, Ending)])
-    moved = {call.line.conversation for call in calls if call.line.conversation}
+    moved = {call.line.conversation for call in calls if call.line.conversation and call.conversation}
     suspensions += close_checks(connection, settings, until, moved=moved, ended=ended)
     return Stored(suspensions, unmatched, bool(suspensions or ended) or any(call.checks for call in calls))
 
@@ -60,6 +61,9 @@ def _take_in(connection: Connection, workspace: str, calls: Sequence[FinishedCal
                 watch.open_check(line.conversation, count_steps(whole.messages), proposal, counts=counts)
             if call.success is not None:
                 outcomes.set_outcome(connection, workspace, [line.conversation], call.success)
+        elif asked := call.unanswered:
+            whole = made_whole(connection, workspace, agent, replace(asked, messages=(*asked.messages, Assistant())))
+            line.conversation = Threads(connection, workspace, agent).continued_by(whole, line.at)
         if kept_ids.intersection(call.served_ids):
             kept.attribute(connection, workspace, call.served_ids, line.user_group, line.conversation)
     for key, turns in ready.items():

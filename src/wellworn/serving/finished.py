@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from wellworn.deciding.decision import Served
-from wellworn.messages.model import Result, User
+from wellworn.messages.model import Assistant, Result, User
 from wellworn.recording.entries import FinishedCall, Line, size_of
 from wellworn.serving.passage import Passage
 from wellworn.wire import strict_json
@@ -58,6 +58,8 @@ def read_passage(passage: Passage, loaded: "Loaded | None") -> FinishedCall:
     if answer.complete and not call.partial and any(isinstance(one, User) for one in request.messages):
         messages = (*request.messages, replace(answer.turn, served=answer.turn.served or isinstance(verdict, Served)))
         seen.conversation = replace(request, messages=messages, id=caller.conversation, group=caller.user)
+    elif passage.status != 200 and not call.partial and any(isinstance(one, Assistant) for one in request.messages):
+        seen.unanswered = replace(request, tools=(), id=caller.conversation, group=caller.user)
     if loaded:
         _relate(seen, passage, call, loaded)
     return seen
