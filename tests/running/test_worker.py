@@ -10,6 +10,9 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.web import visitor
+from tests.web.site import site
+
 TOOLS = """
     import os, pathlib, time, wellworn
 
@@ -21,6 +24,13 @@ TOOLS = """
             print(n, os.getpid(), idempotency_key, file=log)
         while (HERE / f"hold-{n}").exists():
             time.sleep(0.02)
+"""
+UNSURE = """
+    import wellworn
+
+    @wellworn.tool(effect="write")
+    def pay():
+        raise TimeoutError
 """
 
 
@@ -96,6 +106,21 @@ def test_a_run_outlives_its_workers(temporal, spawn, runs, routine, write, tmp_p
     last = start_worker()
     until(lambda: runs.get("a").status == "done")
     assert [call[:2] for call in calls()[3:]] == [["3", again[1]], ["4", str(last.pid)]]
+
+
+def test_a_queued_run_is_answered_and_settled_from_the_dashboard(
+    temporal, spawn, runs, routine, write, home, monkeypatch
+):
+    monkeypatch.setenv("TEMPORAL_ADDRESS", temporal)
+    tools = write("tools.py", UNSURE)
+    spawn(sys.executable, "-m", "wellworn", "worker", "--tools", tools, "--queue", "q", stderr=subprocess.DEVNULL)
+    runs.start(routine("confirm: Pay?", "pay: {output: paid}", "say: ${paid.id}"), queue="q", id="a")
+    with site(home, frozen=True) as running:
+        for offer, typed in (("Yes", {}), ("Settle it", {"verdict": "done", "result": '{"id": "R1"}'})):
+            until(lambda offer=offer: f">{offer}</button>" in running.http.get("/runs/a").text)
+            assert visitor.press(running.http, running.http.get("/runs/a"), offer, **typed).status_code == 200
+        until(lambda: runs.get("a").status == "done")
+    assert (runs.get("a").said, [step.attempts for step in runs.get("a").steps if step.name == "pay"]) == (("R1",), [1])
 
 
 def test_a_worker_without_a_server_says_so(cli):

@@ -1,5 +1,6 @@
 """A whole server in a thread, and a workspace with something on every page."""
 
+import html
 import re
 import threading
 import time
@@ -33,6 +34,8 @@ from wellworn.web.routing import Upstreams
 from wellworn.web.server import listen
 
 CHAT = "/v1/chat/completions"
+BARE = ("/admin", "/learning")
+"""The pages on which `fill` may leave no mark."""
 
 _ASKING = """\
 routine: {name}
@@ -79,6 +82,10 @@ def holding(token):
 
 def make_token(store, role, name=None):
     return Tokens(store).create(name or role, role)[1]
+
+
+def words(page):
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", page.text.partition("<main")[2])).split())
 
 
 def form_key(page):
@@ -134,7 +141,7 @@ def fill(store, project, mark, name="one"):
 
 def page_paths(ids, name="one"):
     """An address for each page, by its route."""
-    lists = ["/", "/inbox", "/routines", "/conversations", "/runs", "/plans", "/facts", "/skills", "/audit", "/admin"]
+    lists = ["/", "/inbox", "/routines", "/conversations", "/runs", "/plans", "/facts", "/skills", "/audit", *BARE]
     return dict(zip(lists, lists, strict=True)) | {
         "/routines/{name}": f"/routines/{ids.routine}",
         "/conversations/{number}": "/conversations/1",

@@ -10,9 +10,12 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.provider import Provider
 from tests.web.site import fill, make_token, page_paths, site
-from wellworn.access.tokens import Tokens
+from wellworn.access import keys
+from wellworn.access.tokens import Tokens, every_key
+from wellworn.history.history import History
 from wellworn.library.library import Library
 from wellworn.memory.review import Facts
+from wellworn.messages.model import Assistant, Call, Conversation, Result, User
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
 
@@ -38,6 +41,8 @@ FAULTS = """() => {
       const ratio = light(getComputedStyle(one).color) / light(behind(one));
       if (Math.max(ratio, 1 / ratio) < 4.5) faults.push(`faint: ${one.outerHTML.slice(0, 80)}`);
     }
+    if (one.matches("button, .button, input, textarea, nav a") && one.getBoundingClientRect().right > innerWidth)
+      faults.push(`off the screen: ${one.outerHTML.slice(0, 80)}`);
     if (one.matches("a, button, input, select") && !(one.textContent.trim() || one.ariaLabel || one.labels?.length))
       faults.push(`no name: ${one.outerHTML}`);
   }
@@ -114,12 +119,16 @@ def test_a_routine_is_promoted_suspended_and_rolled_back_by_keyboard(world, page
     page.keyboard.press("Enter")  # In the field, this must decide nothing.
     assert library.get(name).state == "proposed"
     press(page, "Promote to live")
-    expect(page.get_by_role("status")).to_contain_text("Promoted")
+    expect(page.get_by_role("main")).to_contain_text("Its proof failed")
+    assert library.get(name).state == "proposed"
+    press(page, "Promote it all the same")
+    expect(page.get_by_role("status")).to_contain_text("is live")
     assert library.get(name).reason == "Promoted by ana: read it twice"
     press(page, "Suspend")
     assert library.get(name).state == "suspended"
+    page.get_by_label("Reason").fill("too chatty")
     press(page, "Roll back")
-    assert library.get(name).version == 1
+    assert (library.get(name).version, library.get(name).reason) == (1, "Restored by ana: too chatty")
 
 
 def test_a_fact_is_approved_and_a_run_answered_from_the_inbox(world, page):
@@ -130,6 +139,39 @@ def test_a_fact_is_approved_and_a_run_answered_from_the_inbox(world, page):
     page.keyboard.press("Enter")
     expect(page.get_by_role("main")).to_contain_text("must be resumed where its tools are")
     expect(page.get_by_role("main")).to_contain_text("Oslo")
+
+
+def test_a_double_click_makes_one_token_and_a_reload_makes_no_other(world, page):
+    page.goto("/admin")
+    page.get_by_label("Name").fill("twice")
+    page.get_by_role("button", name="Make the token").dblclick(delay=20)
+    expect(page.locator(".secret")).to_contain_text("wwt_")
+    page.reload()
+    made = [one for one in every_key(world.store) if one.name == "twice"]
+    assert [one.digest for one in made] == [keys.digest(page.locator(".secret").inner_text())]
+    page.get_by_role("button", name="Revoke twice").dblclick(delay=20)
+    expect(page.get_by_role("status")).to_contain_text("is revoked")
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_going_back_shows_what_is_true_now(page):
+    page.goto("/admin")
+    for button in ("Switch off", "Switch on", "Switch off"):
+        press(page, button)
+    page.go_back()
+    expect(page.get_by_role("main")).to_contain_text("Serving is off")
+    expect(page.get_by_role("main")).not_to_contain_text("Serving is on")
+    press(page, "Switch on")
+
+
+def test_a_tools_result_has_the_width_of_the_conversation(world, page):
+    call = Call("1", "find", {})
+    turns = (User("Hi"), Assistant(calls=(call,)), Result("1", "word " * 100), Assistant("Found"))
+    History(world.store).add([Conversation(turns)])
+    page.goto("/conversations/2")
+    assert (
+        page.locator("summary .one-line").bounding_box()["width"] > 0.7 * page.locator(".turns").bounding_box()["width"]
+    )
 
 
 def test_a_page_on_another_port_cannot_post_even_with_the_forms_key(world, page):
@@ -148,7 +190,10 @@ def test_signing_out_and_revoking_each_end_a_session(world, page):
     press(page, "Sign out")
     assert page.goto("/").status == 401
     page.context.add_cookies(cookies)
-    assert page.goto("/").status == 200
+    assert page.goto("/").status == 401
+    page.get_by_label("Token").fill(make_token(world.store, "admin", "ana"))
+    press(page, "Sign in")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Overview")
     Tokens(world.store).revoke(Tokens(world.store).list()[-1].id)
     for _ in range(200):
         if page.goto("/").status == 401:

@@ -1,28 +1,28 @@
 """The pages over plain HTTP. test_browser.py sees them as a person does."""
 
-import html
 import re
 from contextlib import chdir
 from dataclasses import fields
+from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
 
 from tests.support.serving import KNOWN, NOVEL, eventually, make_live
-from tests.web.site import CHAT, fill, form_key, holding, make_token, page_paths, site
+from tests.web.site import BARE, CHAT, fill, form_key, holding, make_token, page_paths, site, words
 from wellworn.catalog.builtin import catalog_tools
 from wellworn.errors import StoreError
 from wellworn.library.library import Library
 from wellworn.messages.model import Assistant
 from wellworn.recording import trail
+from wellworn.recording.entries import Line
 from wellworn.routines.model import Routine, Step, When
 from wellworn.routines.reader import read_routine
 from wellworn.running.runs import Runs
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
-from wellworn.web.dashboard import flow
+from wellworn.web.dashboard import flow, transcript
 from wellworn.web.dashboard.filters import yaml_lines
-from wellworn.web.dashboard.pages.conversations import _lines_for
 from wellworn.web.dashboard.routes import PAGES
 
 MARKUP = "<img src=x onerror='go()'>{{7*7}}"
@@ -49,10 +49,6 @@ steps:
   - verify: ${count} > 0
   - say: Done.
 """
-
-
-def words(page):
-    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", page.text.partition("<main")[2])).split())
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +81,7 @@ def test_each_empty_page_says_what_to_do_first(home, request, tmp_path, stored):
 def test_text_stays_text_on_every_page(filled):
     for path in page_paths(filled.ids).values():
         page = filled.get(path)
-        assert (MARKUP in words(page) or path == "/admin", "<img src=x" in page.text) == (True, False), path
+        assert (MARKUP in words(page) or path in BARE, "<img src=x" in page.text) == (True, False), path
         assert "default-src 'none'" in page.headers["Content-Security-Policy"]
     for path in ("/conversations", "/facts", "/audit", "/routines/x", "/"):
         page = filled.get(path, params=dict.fromkeys(("who", "find", "user", "agent", "only", "done"), f'">{MARKUP}'))
@@ -186,7 +182,12 @@ def test_a_turn_gets_no_reason_that_is_not_its_own():
     turns = [Assistant("earlier"), Assistant("yes", served=True), Assistant("later")]
     sent = [("served", 3), ("forwarded", 9), ("forwarded", 5)]  # The last request was sent twice.
     lines = [SimpleNamespace(kind=kind, answer_size=size) for kind, size in sent]
-    assert _lines_for(turns, lines) == [None, lines[0], lines[2]]
+    assert transcript.lines_for(turns, lines) == [None, lines[0], lines[2]]
+
+
+def test_a_reply_that_was_marked_for_its_words_alone_is_shown_as_the_trail_has_it():
+    line = SimpleNamespace(kind="forwarded", answer_size=3, status=200, at=0)
+    assert [one.served for one in transcript.shown([Assistant("Bye", served=True)], [line])] == [False]
 
 
 def test_the_flow_has_a_box_for_every_kind_of_step_and_the_yaml_loses_nothing():
@@ -243,3 +244,54 @@ def test_a_run_goes_on_here_with_the_catalogs_tools_and_in_the_audit_log(home, s
         running.http.post("/runs/paused/resume", data=key)
         assert "run.resume paused" in words(running.http.get("/audit"))
     assert [run.status for run in runs.list()] == ["done", "done"]
+
+
+def test_behind_tls_the_cookie_is_secure(home, store):
+    token = make_token(store, "reviewer")
+    (home / "wellworn.toml").write_text('allowed_hosts = ["wellworn.test"]')
+    with site(home, frozen=True) as running:
+        for scheme in ("https", "http"):  # As a reverse proxy passes a browser's form on.
+            headers = {"Host": "wellworn.test", "Origin": f"{scheme}://wellworn.test", "X-Forwarded-Proto": scheme}
+            cookie = running.http.post("/sign-in", data={"token": token}, headers=headers).headers["Set-Cookie"]
+            assert ("Secure" in cookie, "HttpOnly" in cookie) == (scheme == "https", True)
+
+
+def test_the_overview_has_the_figures_of_the_report_and_their_price(home, store, cli):
+    def line(kind, days, **more):
+        at = datetime.now(UTC) - timedelta(days=days)
+        sizes = {"request_size": 4_000_000, "answer_size": 400, "seconds": 1, "status": 200}
+        return Line(at=at, agent="default", api="chat", model="gpt-4o", kind=kind, reason="", **sizes, **more)
+
+    lines = [line("served", days, routine="r", worth=1) for days in (0, 6.999, 7.001)]
+    with store.write() as connection:
+        trail.append(connection, store.workspace, [*lines, line("forwarded", 1, input_tokens=10**6, output_tokens=100)])
+    report = cli("report", "--days", 7, "--json").json()
+    with site(home, frozen=True) as running:
+        page = running.http.get("/?days=7")
+    assert (report["served"], report["calls"], report["dollars_saved"] > 1) == (2, 3, True)
+    assert ("2 of 3 calls" in words(page), f"Money saved ${report['dollars_saved']:.2f}" in words(page)) == (True, True)
+    assert sum(map(int, re.findall(r": (\d+) served,", page.text))) == 2
+
+
+def test_a_providers_failure_shows_in_its_conversation_which_agrees_with_its_row(home, store):
+    def send(messages, status=200):
+        running.provider.script = usual if status == 200 else lambda handler: handler.send_json({}, status=status)
+        answer = running.http.post(CHAT, json=NOVEL | {"messages": messages}, headers={"X-Wellworn-User": "ada"})
+        return answer.json()["choices"][0]["message"] if status == 200 else None
+
+    with site(home) as running:
+        usual, messages = running.provider.script, list(NOVEL["messages"])
+        for status in (429, 500):
+            send(messages, status)
+            messages += [send(messages), {"role": "user", "content": f"And {status}?"}]
+        send(messages, 503)
+        eventually(lambda: len(trail.read(store, None, 9)) == 5)
+        shown, row = (words(running.http.get(path)) for path in ("/conversations/1", "/conversations"))
+    assert re.findall(r"status \d+|forwarded", shown) == [
+        "status 429",
+        "forwarded",
+        "status 500",
+        "forwarded",
+        "status 503",
+    ]
+    assert ("0 of 2 turns" in shown, "provider error 0 of 2" in row) == (True, True)

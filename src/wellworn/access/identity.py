@@ -23,6 +23,8 @@ class Identity:
     """The token's id. None on a loopback server that has no tokens."""
     form_key: str = field(default="", repr=False)
     """What a form of the dashboard must send back. No other site can know it."""
+    session: str = field(default="", repr=False)
+    """Which sign-in to the dashboard this is, if it is one."""
 
     def may(self, role: Role) -> bool:
         return ROLES.index(self.role) >= ROLES.index(role)

@@ -91,7 +91,7 @@ class Keyring:
         if digest not in self._by_session:
             await self._hurry()
         key = self._by_session.get(digest)
-        return key.identity() if key and key.valid and key.accepts_session(cookie) else None
+        return key.in_session(cookie) if key and key.valid else None
 
     def refresh(self) -> None:
         """Look at the store now, in the caller's thread."""

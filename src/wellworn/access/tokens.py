@@ -1,6 +1,8 @@
 """Making, listing and revoking tokens."""
 
 import secrets
+import time
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Literal
@@ -8,16 +10,17 @@ from typing import Any, Literal
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from wellworn.access import keys, last_known
-from wellworn.access.identity import ROLES, Role
+from wellworn.access.identity import ROLES, Identity, Role
 from wellworn.errors import AccessError
 from wellworn.settings import workspace_name
-from wellworn.store import audit
+from wellworn.store import audit, expiring
 from wellworn.store.columns import now
 from wellworn.store.database import Store
 from wellworn.store.token_tables import tokens
 
 _MAX_NAME = 64
 _MAX_DAYS = 36_500
+_SIGNED_OUT = "signed out"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +46,13 @@ class Tokens:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def create(self, name: str, role: str, *, days: float | None = None, by: str | None = None) -> tuple[Token, str]:
-        """The token's record, and the token, which cannot be had again."""
+    def create(
+        self, name: str, role: str, *, days: float | None = None, by: str | None = None, seed: str = ""
+    ) -> tuple[Token, str]:
+        """The token's record, and the token, which cannot be had again.
+
+        All requests with one `seed` make one token between them. It must be as hard to guess as a token.
+        """
         name = name.strip()
         if not 0 < len(name) <= _MAX_NAME or not name.isprintable():
             raise AccessError(f"A token needs a name of 1 to {_MAX_NAME} printable characters.")
@@ -52,10 +60,13 @@ class Tokens:
             raise AccessError(f"The role must be one of: {', '.join(ROLES)}.")
         if days is not None and not 0 < days <= _MAX_DAYS:
             raise AccessError(f"A token's days must be above 0, and at most {_MAX_DAYS:,}.")
-        workspace, secret = workspace_name(self._store.workspace), keys.new_token()
+        workspace, secret = workspace_name(self._store.workspace), keys.new_token(seed)
         expires = None if days is None else now() + timedelta(days=days)
         token = Token(workspace, secrets.token_hex(4), name, ROLES[ROLES.index(role)], now(), expires)
         with self._store.write() as connection:
+            same = select(tokens.c.id).where(tokens.c.workspace == workspace, tokens.c.digest == keys.digest(secret))
+            if made := connection.scalar(same):
+                return next(one for one in _listed(connection, workspace) if one.id == made), secret
             connection.execute(
                 insert(tokens).values(
                     workspace=workspace,
@@ -94,6 +105,12 @@ class Tokens:
         _copy_to_home(self._store)
         return token
 
+    def sign_out(self, identity: Identity) -> None:
+        """End one session on every replica."""
+        name, until = f"{identity.token} {identity.session}", time.time() + keys.SESSION_SECONDS
+        with self._store.write() as connection:
+            expiring.write(connection, self._store.workspace, _SIGNED_OUT, name, "", until)
+
 
 def every_token(store: Store) -> list[Token]:
     """Those of all workspaces, for whoever has the database itself."""
@@ -105,8 +122,11 @@ def every_key(store: Store) -> list[keys.Key]:
     """The hashes of all workspaces, since a request names its workspace by its token alone."""
     with store.read() as connection:
         rows = connection.execute(select(tokens).order_by(tokens.c.workspace, tokens.c.id)).all()
+        ended = defaultdict[str, list[str]](list)
+        for token, session in map(str.split, expiring.names(connection, _SIGNED_OUT) if rows else ()):
+            ended[token].append(session)
     return [
-        keys.Key(row.workspace, row.id, row.name, row.role, row.digest, row.session_digest, _end(row))
+        keys.Key(row.workspace, row.id, row.name, row.role, row.digest, row.session_digest, _end(row), ended[row.id])
         for row in rows
         if row.role in ROLES
     ]

@@ -72,9 +72,15 @@ class Gaps:
         with self._store.read() as connection:
             return list(map(_gap, connection.execute(query.order_by(column.times.desc(), column.last_at.desc()))))
 
+    def get(self, number: int) -> Gap:
+        with self._store.read() as connection:
+            return self._get(connection, number)
+
     def close(self, number: int, by: str, note: str) -> Gap:
+        """One that is closed already keeps its note, unless another is given."""
         with self._store.write() as connection:
-            self._get(connection, number)
+            if (gap := self._get(connection, number)).closed and not note:
+                return gap
             audit.record(
                 connection, self._store.workspace, audit.Event(by, "gap.close", str(number), detail={"note": note})
             )

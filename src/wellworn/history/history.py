@@ -98,6 +98,12 @@ class History:
             one for _, one in takewhile(lambda pair: pair[0] <= numbers[0], self.conversations(after=numbers[-1] - 1))
         ]
 
+    def before_latest(self, most: int) -> int:
+        """The number after which the last `most` conversations come."""
+        query = select(conversations.c.number).where(self._mine).order_by(conversations.c.number.desc())
+        with self.store.read() as connection:
+            return connection.scalar(query.offset(most).limit(1)) or 0
+
     def count(self) -> int:
         with self.store.read() as connection:
             return connection.scalar(select(func.count()).where(self._mine)) or 0

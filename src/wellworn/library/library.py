@@ -112,11 +112,18 @@ class Library:
         return "".join(f"{line}\n" for line in (*lines, *guards))
 
     def promote(
-        self, name: str, to: Literal["live", "shadow"] = "live", *, by: str | None = None, reason: str = ""
+        self,
+        name: str,
+        to: Literal["live", "shadow"] = "live",
+        *,
+        by: str | None = None,
+        reason: str = "",
+        seen: Entry | None = None,
     ) -> Entry:
         """Put the current version in service on a person's word, with or without a proof.
 
         The tools and the prompt of the latest conversations become its baseline: after a change, those since.
+        With the entry that the person has `seen`, it is refused if the routine no longer stands so.
         """
         if to not in ("live", "shadow"):
             raise LibraryError(f'A routine is promoted to "live" or "shadow", not to "{to}".')
@@ -124,24 +131,39 @@ class Library:
             row = _loadable(shelf, shelf.find(name), "promoted")
         baseline = self._baseline(row, after=row.lapsed_through if row.lapse in ("tool", "prompt") else 0)
         with self._changing() as shelf:
+            _expect(shelf.find(name), seen)
             shelf.start_afresh(name, row.version)
             shelf.amend(name, row.version, baseline=baseline)
-            return _give_word(shelf, row, to, "promote", "Promoted", by, reason)
+            return _give_word(shelf, row, to, "promote", "Promoted" if to == "live" else "Put in shadow", by, reason)
 
     def suspend(self, name: str, *, by: str | None = None, reason: str = "") -> Entry:
         """Stop serving a routine until a person says otherwise."""
         with self._changing() as shelf:
             return _give_word(shelf, shelf.find(name), "suspended", "suspend", "Suspended", by, reason)
 
-    def rollback(self, name: str, version: int | None = None, *, by: str | None = None, reason: str = "") -> Entry:
+    def rollback(
+        self,
+        name: str,
+        version: int | None = None,
+        *,
+        by: str | None = None,
+        reason: str = "",
+        seen: Entry | None = None,
+    ) -> Entry:
         """Make a version current again, with its guards, proof and state: by default, the one last replaced."""
         with self._changing() as shelf:
-            current = shelf.find(name)
+            _expect(current := shelf.find(name), seen)
             row = shelf.find(name, _predecessor(current) if version is None else version)
             if row.version == current.version:
                 raise LibraryError(f"Version {row.version} of {name} is already the current one.")
-            state: State = "proposed" if row.state == "retired" else row.state
-            return _give_word(shelf, _loadable(shelf, row, "restored"), state, "rollback", "Restored", by, reason)
+            row = _loadable(shelf, row, "restored")
+            return _give_word(shelf, row, _state_if_restored(row), "rollback", "Restored", by, reason)
+
+    def state_if_restored(self, name: str, version: int | None = None) -> tuple[Entry, State]:
+        """The version that `rollback` would make current, and the state that it would have."""
+        with self._reading() as shelf:
+            row = shelf.find(name, _predecessor(shelf.find(name)) if version is None else version)
+            return shelf.entry(row), _state_if_restored(row)
 
     def settle(
         self,
@@ -242,6 +264,16 @@ def _give_word(shelf: Shelf, row: Version, state: State, action: str, done: str,
     shelf.set_state(row.name, row.version, state, decided_by, f"{done} by {by}" + (f": {reason}" if reason else "."))
     shelf.log(by, f"routine.{action}", row.name, version=row.version, state=state, reason=reason)
     return shelf.entry(shelf.find(row.name))
+
+
+def _expect(current: Version, seen: Entry | None) -> None:
+    if seen and (current.version, current.state, current.reason) != (seen.version, seen.state, seen.reason):
+        raise LibraryError(f"{current.name} has just changed: version {current.version} is now {current.state}.")
+
+
+def _state_if_restored(row: Version) -> State:
+    state: State = row.state
+    return "proposed" if state == "retired" else state
 
 
 def _loadable(shelf: Shelf, row: Version, done: str) -> Version:

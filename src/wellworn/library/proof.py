@@ -38,3 +38,5 @@ class Proof:
     """Model calls in the conversations that were replayed."""
     disagreements: tuple[Disagreement, ...] = ()
     """Some of them, as examples."""
+    max_error: float | None = None
+    """The cap that it was held to. None for a proof that an older release made."""

@@ -59,6 +59,6 @@ def load_proof(text: str | None, disagreements: tuple[Disagreement, ...]) -> Pro
     """A proof that cannot be read proves nothing, so it counts as none."""
     try:
         figures = json.loads(text or "")
-        return Proof(**{name: figures[name] for name in _FIGURES}, disagreements=disagreements)
+        return Proof(**{name: figures[name] for name in _FIGURES if name in figures}, disagreements=disagreements)
     except (LookupError, TypeError, ValueError):
         return None

@@ -14,7 +14,7 @@ from wellworn.memory.ledger.ledger import Ledger
 from wellworn.memory.policy import Policy, set_policy
 from wellworn.memory.scopes import View
 from wellworn.memory.search import indexing
-from wellworn.store import audit
+from wellworn.store import audit, matching
 from wellworn.store.database import Store
 from wellworn.store.fact_tables import facts
 
@@ -44,7 +44,7 @@ class Facts:
     ) -> Page:
         """A page of facts, newest first. `status=None` gives every version, and `as_of` what was believed then.
 
-        `agent` leaves out only the facts that belong to other agents.
+        `agent` leaves out only the facts that belong to other agents. `containing` wants all of its words.
         """
         conditions: builtins.list[ColumnElement[bool]] = []
         if (when := checking.moment("as_of", as_of, end=True)) is not None:
@@ -60,7 +60,7 @@ class Facts:
         if key is not None:
             conditions.append(reading.has_key(key))
         if containing:
-            conditions.append(facts.c.text.icontains(containing, autoescape=True))
+            conditions.append(matching.holding_all(containing, facts.c.text))
         if cursor is not None:
             conditions.append(facts.c.number < checking.number("cursor", cursor))
         with self._store.read() as connection:

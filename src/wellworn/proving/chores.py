@@ -93,7 +93,7 @@ def _proved(segments: list[Segment], max_error: float) -> Proved | None:
         f"with {groups} users, that it was not learned from. It is run, and never served."
     )
     calls = sum(len(one.moment.episode.moments) for one in segments)
-    return Proved(chore.routine, Proof(True, reason, count, int(wrong), groups, bound, saved=0, calls=calls))
+    return Proved(chore.routine, Proof(True, reason, count, int(wrong), groups, bound, 0, calls, (), max_error))
 
 
 def _faults(chore: Chore, segment: Segment) -> float:

@@ -174,7 +174,8 @@ class Examination:
         saved = sum(trial.saved for trial in trials)
         quoted = sorted(faults, key=lambda fault: (fault.failed, fault.conversation))[:_QUOTED_DISAGREEMENTS]
         passed = name in policy.thresholds
-        return Proof(passed, reason, len(trials), len(faults), groups, upper_bound(trials), saved, calls, tuple(quoted))
+        figures = len(trials), len(faults), groups, upper_bound(trials), saved, calls
+        return Proof(passed, reason, *figures, tuple(quoted), self.max_error)
 
     def _crowded_out(self, trials: list[Trial]) -> str:
         faults = sum(trial.disagreement is not None for trial in trials)

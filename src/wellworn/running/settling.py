@@ -29,10 +29,12 @@ class Doubt:
 
 def doubt_of(record: Record) -> Doubt | None:
     if record.row.status in ENDED:
-        return record.pending and Doubt(record.pending, ("done", "failed"), ())
+        return Doubt(record.pending, ("done", "failed"), ()) if record.pending else None
     place = json.loads(record.row.halt).get(RESULT_OF)
     step = record.pending or next((one for one in record.finished() if one.place == place), None)
-    return step and Doubt(step, get_args(Verdict) if record.pending else ("done",), tuple(needs(record.order, step)))
+    if step is None:
+        return None
+    return Doubt(step, get_args(Verdict) if record.pending else ("done",), tuple(needs(record.order, step)))
 
 
 def settle(journal: Journal, verdict: Verdict, result: object, by: str) -> None:

@@ -108,6 +108,8 @@ class Trial:
     settings: Settings
     history: History | None = None
     tried: str | None = None
+    recent: int | None = None
+    """How many of the history's latest conversations give the results of calls. By default all do."""
     _decider: Decider = field(init=False)
 
     def __post_init__(self) -> None:
@@ -145,7 +147,11 @@ class Trial:
             elif not isinstance(message, System):
                 yield message
             messages.append(message)
-        recorded = _results_in(start)
+        yield from self.go_on(player, start, messages)
+
+    def go_on(self, player: Player, start: Conversation, so_far: Sequence[Message]) -> Iterator[Event]:
+        """The routines' own turns after these messages. `start` has the tools, and results for the calls in it."""
+        messages, recorded = list(so_far), _results_in(start)
         while True:
             if not isinstance(Situation(messages).last_message, User | Result):
                 if (words := player.customer()) is None:
@@ -204,7 +210,8 @@ class Trial:
     @cached_property
     def _results(self) -> dict[str, str]:
         found: dict[str, str] = {}
-        for _, conversation in self.history.conversations() if self.history else ():
+        after = self.history.before_latest(self.recent) if self.history and self.recent else 0
+        for _, conversation in self.history.conversations(after=after) if self.history else ():
             found |= _results_in(conversation)
         return found
 

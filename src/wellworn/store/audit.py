@@ -39,7 +39,7 @@ def record(connection: Connection, workspace: str, event: Event) -> None:
     )
 
 
-def events(connection: Connection, workspace: str, *, agent: str, subject: str) -> list[Event]:
+def events(connection: Connection, workspace: str, *, agent: str | None, subject: str) -> list[Event]:
     """What happened to one subject, oldest first."""
     log = audit_log.c
     query = select(audit_log).where(log.workspace == workspace, log.agent == agent, log.subject == subject)

@@ -34,7 +34,14 @@ MAX_MCP_BODY = 32 * 2**20
 class App:
     """The ASGI application: the proxy, and in `pages` every other route. It closes `keyring` when it ends."""
 
-    def __init__(self, workspaces: Workspaces, keyring: Keyring, *, frozen: bool = False) -> None:
+    def __init__(
+        self,
+        workspaces: Workspaces,
+        keyring: Keyring,
+        *,
+        frozen: bool = False,
+        run_chore: Callable[[str, str], None] | None = None,
+    ) -> None:
         self._workspaces = workspaces
         self._keyring = keyring
         self._store = SharedStore(keyring)
@@ -47,7 +54,7 @@ class App:
             Route("/wellworn/status", status.status, middleware=self._guard(sessions=True)),
             Route(outcomes.PATH, self._outcome, methods=["POST"], middleware=self._guard()),
             Route("/mcp", self._mcp, middleware=self._guard(max_body=MAX_MCP_BODY)),
-            *Dashboard(keyring, self._store, status.refusals, frozen).routes(),
+            *Dashboard(keyring, self._store, status.refusals, frozen, run_chore).routes(),
         ]
         self.pages = Starlette(routes=routes, exception_handlers={404: _not_found}, lifespan=lambda _: self._running())
         self.pages.router.redirect_slashes = False  # Such a redirect is made from the Host header.

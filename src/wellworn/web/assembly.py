@@ -38,4 +38,5 @@ def assembled(
         upkeep = stack.enter_context(closing(Upkeep(keyring, frozen=frozen, log_format=log_format)))
         workspaces = Workspaces(upkeep.open_loop, upstreams, default, reporter)
         upkeep.start(workspaces)
-        yield create_server(App(workspaces, keyring, frozen=frozen), keyring.settings.shutdown_seconds)
+        app = App(workspaces, keyring, frozen=frozen, run_chore=None if frozen else upkeep.run)
+        yield create_server(app, keyring.settings.shutdown_seconds)

@@ -14,6 +14,7 @@ from wellworn.errors import WellwornError
 from wellworn.serving import logs
 from wellworn.settings import load_settings
 from wellworn.store.database import MissingStoreError, Store
+from wellworn.web import uploaded
 
 logger = logging.getLogger("wellworn")
 
@@ -36,7 +37,7 @@ def tidy_memory(store: Store) -> None:
     consolidate(store)
 
 
-CHORES: dict[str, Callable[[Store], None]] = {"learning": learn, "memory": tidy_memory}
+CHORES: dict[str, Callable[[Store], None]] = {"learning": learn, "memory": tidy_memory, "upload": uploaded.learn}
 
 
 def _end_with_input() -> None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Callable, Iterator
 from datetime import datetime
 
@@ -41,9 +42,14 @@ def duration(seconds: float) -> str:
 
 def age(moment: datetime) -> str:
     seconds = (now() - moment).total_seconds()
-    if not -60 < seconds < 30 * 86_400:
+    if abs(seconds) >= 30 * 86_400:
         return f"{moment:%Y-%m-%d}"
-    return next((f"{counted(int(seconds // size), unit)} ago" for size, unit in _AGES if seconds >= size), "just now")
+    span = next((counted(int(abs(seconds) // size), unit) for size, unit in _AGES if abs(seconds) >= size), None)
+    return "just now" if span is None else f"{span} ago" if seconds > 0 else f"in {span}"
+
+
+def is_ahead(moment: datetime) -> bool:
+    return moment > now()
 
 
 def clipped(text: str, most: int) -> str:
@@ -63,6 +69,14 @@ def inline(value: object) -> str:
 
 def indented(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2, default=str)
+
+
+def shell_word(text: str) -> str:
+    return shlex.quote(text)
+
+
+def kind(value: object) -> str:
+    return type(value).__name__
 
 
 def yaml_lines(text: str) -> Iterator[tuple[str, list[tuple[str, str]]]]:
@@ -88,10 +102,13 @@ FILTERS: dict[str, Callable[..., object]] = {
         percent,
         duration,
         age,
+        is_ahead,
         clipped,
         sentence,
         inline,
         indented,
+        shell_word,
+        kind,
         yaml_lines,
         diff_lines,
     )

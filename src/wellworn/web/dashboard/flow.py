@@ -7,9 +7,9 @@ from typing import TypeAlias, assert_never
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import JsonObject
 from wellworn.routines import model
-from wellworn.routines.effects import may_write
 from wellworn.routines.model import Input, Routine, Step, When
 from wellworn.web.dashboard.filters import inline
+from wellworn.web.dashboard.outline import writes_with
 
 Row: TypeAlias = tuple[str, str]
 
@@ -55,8 +55,7 @@ def _boxes(steps: Sequence[Step], routine: Routine, effects: Effects) -> tuple[B
 def _box(step: Step, routine: Routine, effects: Effects) -> Box:
     match step:
         case model.CallTool():
-            declared = {step.tool: (routine.tools or {}).get(step.tool)}
-            kind = "write" if may_write(Routine(routine.name, (), tools=declared), effects) else "read"
+            kind = "write" if writes_with(routine, step.tool, effects) else "read"
             failing = () if step.on_error is None else (("If it fails", _boxes(step.on_error, routine, effects)),)
             return Box(kind, kind.title(), step.tool, rows=_rows(step.arguments, step.output), branches=failing)
         case model.CallRoutine():
@@ -111,7 +110,7 @@ def _situation(when: When) -> Iterator[Row]:
         "once these have run": ", ".join(" or ".join(either) for either in when.after),
         "and not yet": ", ".join(when.before),
         "if": when.condition,
-        "only if": "its guard agrees" if when.guarded else "",
+        "only if": "the conversation is like those that it was learned from" if when.guarded else "",
     }
     return ((name, value) for name, value in rows.items() if value)
 

@@ -1,7 +1,9 @@
 """From a view to a response. Every value is escaped, and the browser is told to run no script and load nothing else."""
 
-from dataclasses import dataclass
-from functools import cache
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache, partial
 from hashlib import blake2b
 from importlib.resources import files
 from typing import TYPE_CHECKING
@@ -10,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from wellworn.access.identity import Identity
-from wellworn.web.dashboard.visit import View, url
+from wellworn.web.dashboard.visit import MAX_UPLOAD, View, url
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -27,23 +29,6 @@ _HEADERS = {
 }
 _STATIC = {"base.css": "text/css", "parts.css": "text/css", "icon.svg": "image/svg+xml"}
 _TITLES = {404: "Not found", 409: "Nothing was changed", 500: "This page failed", 503: "The store is out of reach"}
-_NOTICES = {
-    "promoted": "Promoted. Running clients follow within about a second.",
-    "suspended": "Suspended. Running clients stop serving it within about a second.",
-    "restored": "The version is restored.",
-    "approved": "The fact is approved, and can now be recalled.",
-    "declined": "The fact is declined, and its text is erased.",
-    "undone": "The fact is rolled back.",
-    "closed": "The gap is closed. It opens again if an agent still needs it.",
-    "answered": "The answer is stored.",
-    "resumed": "The run was taken as far as it goes here.",
-    "cancelled": "The run is cancelled. Nothing was undone.",
-    "enabled": "The skill is enabled.",
-    "disabled": "The skill is disabled.",
-    "revoked": "The token is revoked.",
-    "on": "Serving is on.",
-    "off": "Serving is off. Calls go to the model, and are still recorded.",
-}
 
 
 @dataclass(slots=True)
@@ -52,13 +37,13 @@ class Frame:
 
     identity: Identity
     section: str
-    done: str = ""
     frozen: bool = False
+    learns: bool = False
     waiting: int = 0
-
-    @property
-    def notice(self) -> str | None:
-        return _NOTICES.get(self.done)
+    refusal: str = ""
+    """Why the form that was just sent changed nothing."""
+    typed: Mapping[str, str] = field(default_factory=dict)
+    """What that form held, so that it need not be typed again."""
 
 
 def page(view: View, frame: Frame | None, status: int = 200) -> Response:
@@ -102,5 +87,5 @@ def _environment() -> "Environment":
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters.update(FILTERS)
-    environment.globals.update(url=url, static=_static_url)
+    environment.globals.update(url=url, static=_static_url, max_upload=MAX_UPLOAD, nonce=partial(secrets.token_hex, 24))
     return environment

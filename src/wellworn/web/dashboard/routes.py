@@ -1,13 +1,16 @@
 """Every route of the dashboard. A page's module is imported by its first visit, so that the server starts quickly."""
 
 import hmac
+import json
 import logging
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from importlib import import_module
-from urllib.parse import parse_qsl
+from typing import Any, BinaryIO
+from urllib.parse import parse_qsl, quote
 
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
@@ -21,14 +24,16 @@ from wellworn.access.identity import Role, identity_of
 from wellworn.access.keyring import Keyring
 from wellworn.errors import SettingsError, StoreError, WellwornError
 from wellworn.web.dashboard import rendering
-from wellworn.web.dashboard.signing_in import SigningIn
-from wellworn.web.dashboard.visit import Done, NotFoundError, View, Visit
+from wellworn.web.dashboard.signing_in import SigningIn, signed_out
+from wellworn.web.dashboard.visit import MAX_UPLOAD, Done, NotFoundError, UnconfirmedError, View, Visit
 from wellworn.web.stores import SharedStore
 
 logger = logging.getLogger("wellworn")
 
 MAX_FORM = 2**16
 """Bytes."""
+
+_DROPPED = "Your sign-in had ended, so the form that you sent was not acted on. Sign in, and then send it again."
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +43,30 @@ class Page:
     function: str
     """A module in `pages`, which names the section, and a function in it."""
     role: Role = "reviewer"
+    once: bool = True
+    """False for a form that changes nothing, or sees to it itself that it takes effect once."""
+    takes_files: bool = False
+    """Such a form may be the first thing that is ever stored."""
+
+    @property
+    def origin(self) -> "Page":
+        """The page that shows what this form is about."""
+        shown = [one for one in PAGES if one.method == "GET" and one.section == self.section]
+        return next((one for one in reversed(shown) if self.path.startswith(one.path)), shown[0])
+
+    @property
+    def section(self) -> str:
+        return self.function.partition(".")[0]
+
+    def address(self, scope: Scope) -> str:
+        """Of the page itself or, for a form, of its origin."""
+        parts = {name: quote(value, safe="", errors="replace") for name, value in scope["path_params"].items()}
+        path, query = self.origin.path.format(**parts), scope["query_string"].decode("latin-1")
+        return f"{path}?{query}" if query else path
+
+    def __call__(self, visit: Visit) -> Any:
+        """A `View` or a `Done`."""
+        return getattr(import_module(f"{__package__}.pages.{self.section}"), self.function.partition(".")[2])(visit)
 
 
 PAGES = (
@@ -46,9 +75,12 @@ PAGES = (
     Page("POST", "/gaps/{number}/close", "inbox.close_gap"),
     Page("GET", "/routines", "routines.index"),
     Page("GET", "/routines/{name}", "routines.show"),
+    Page("POST", "/routines/{name}/try", "routines.try_", once=False),
     Page("POST", "/routines/{name}/promote", "routines.promote"),
     Page("POST", "/routines/{name}/suspend", "routines.suspend"),
     Page("POST", "/routines/{name}/rollback", "routines.rollback"),
+    Page("GET", "/learning", "learning.index"),
+    Page("POST", "/learning", "learning.upload", takes_files=True),
     Page("GET", "/conversations", "conversations.index"),
     Page("GET", "/conversations/{number}", "conversations.show"),
     Page("GET", "/runs", "runs.index"),
@@ -71,61 +103,89 @@ PAGES = (
     Page("GET", "/audit", "audit.index"),
     Page("GET", "/admin", "admin.index", "admin"),
     Page("POST", "/admin/serving", "admin.switch_serving", "admin"),
-    Page("POST", "/admin/tokens", "admin.create_token", "admin"),
+    Page("POST", "/admin/tokens", "admin.create_token", "admin", once=False),
     Page("POST", "/admin/tokens/{id}/revoke", "admin.revoke_token", "admin"),
 )
 
 
 class Dashboard:
-    def __init__(self, keyring: Keyring, store: SharedStore, refusals: Counter[str], frozen: bool) -> None:
+    def __init__(
+        self,
+        keyring: Keyring,
+        store: SharedStore,
+        refusals: Counter[str],
+        frozen: bool,
+        run_chore: Callable[[str, str], None] | None,
+    ) -> None:
+        self._run_chore = run_chore
         self._frozen = frozen
         self._keyring = keyring
         self._store = store
         self._refusals = refusals
 
     def routes(self) -> list[Route]:
-        def guard(role: Role | None) -> list[Middleware]:
-            return [Middleware(Guard, self._keyring, role, MAX_FORM, sessions=True, refuse=self._refuse)]
+        def guard(
+            role: Role | None, sign_in: Callable[[Scope], Response] | None = None, most: int = MAX_FORM
+        ) -> list[Middleware]:
+            refuse = partial(self._refuse, sign_in)
+            return [Middleware(Guard, self._keyring, role, most, sessions=True, refuse=refuse)]
 
-        door = SigningIn(self._keyring, self._refusals)
+        def route(page: Page) -> Route:
+            guards = guard(page.role, partial(_sign_in_for, page), MAX_UPLOAD if page.takes_files else MAX_FORM)
+            return Route(page.path, partial(self._visit, page), methods=[page.method], middleware=guards)
+
+        door = SigningIn(self._keyring, self._store, self._refusals)
         return [
-            *(
-                Route(one.path, partial(self._visit, one), methods=[one.method], middleware=guard(one.role))
-                for one in PAGES
-            ),
+            *map(route, PAGES),
             Route("/sign-in", door.show, methods=["GET"], middleware=guard(None)),
             Route("/sign-in", door.enter, methods=["POST"], middleware=guard(None)),
-            Route("/sign-out", door.leave, methods=["POST"], middleware=guard(None)),
+            Route("/sign-out", door.leave, methods=["POST"], middleware=guard("agent", lambda _: signed_out())),
             Route("/static/{name}", rendering.static_file, middleware=guard(None)),
         ]
 
     async def _visit(self, page: Page, request: Request) -> Response:
-        given = dict(request.query_params)
+        try:
+            return await self._read(page, request)
+        finally:
+            await request.close()  # Its files.
+
+    async def _read(self, page: Page, request: Request) -> Response:
+        given, files = dict(request.query_params), list[tuple[str, BinaryIO]]()
         if page.method == "POST":
             try:
-                given |= dict(parse_qsl((await request.body()).decode(errors="replace")))
+                if page.takes_files:
+                    sent = (await request.form()).multi_items()
+                    given |= {name: one for name, one in sent if isinstance(one, str)}
+                    files = [(one.filename, one.file) for _, one in sent if not isinstance(one, str) and one.filename]
+                else:
+                    given |= dict(parse_qsl((await request.body()).decode(errors="replace")))
             except ClientDisconnect:
                 return Response(status_code=400)
             key = identity_of(request.scope).form_key
             if not hmac.compare_digest(given.get("form_key", "").encode(errors="replace"), key.encode()):
                 self._refusals["stale_form"] += 1
                 return rendering.problem_page(403, "This form is out of date, so nothing was changed. Load it again.")
-        return await run_in_threadpool(self._answer, page, request, given | request.path_params)
+        return await run_in_threadpool(self._answer, page, request, given | request.path_params, files)
 
-    def _answer(self, page: Page, request: Request, given: dict[str, str]) -> Response:
+    def _answer(
+        self, page: Page, request: Request, given: dict[str, str], files: list[tuple[str, BinaryIO]]
+    ) -> Response:
         from wellworn.store.database import MissingStoreError
         from wellworn.web.dashboard.waiting import count_waiting
 
-        identity, (section, _, function) = identity_of(request.scope), page.function.partition(".")
-        frame = rendering.Frame(identity, section, given.get("done", ""), self._frozen)
-        open_store = cache(partial(self._store.of, identity.workspace))
-        visit = Visit(identity, open_store, given, self._store.project(identity.workspace))
+        identity = identity_of(request.scope)
+        frame = rendering.Frame(identity, page.section, self._frozen, self._run_chore is not None)
+        open_store = cache(partial(self._store.of, identity.workspace, create=page.takes_files))
+        sending = json.dumps([page.path, given], sort_keys=True) if given.get("once") else ""
+        project = self._store.project(identity.workspace)
+        visit = Visit(identity, open_store, given, project, sending, files, self._run_chore)
         try:
+            result = _act(page, visit, frame, request) if page.method == "POST" else page(visit)
+            if isinstance(result, Done):
+                return RedirectResponse(result.url, 303)
             with suppress(MissingStoreError):  # Plans are files, and need none.
                 frame.waiting = count_waiting(visit.store)
-            result: View | Done = getattr(import_module(f"{__package__}.pages.{section}"), function)(visit)
-            if isinstance(result, View):
-                return rendering.page(result, frame)
+            return rendering.page(result, frame, 409 if frame.refusal else 200)
         except MissingStoreError:
             if page.method == "GET" and not request.path_params:
                 return rendering.page(View("unused.html"), frame)
@@ -135,17 +195,38 @@ class Dashboard:
             cause = str(error) if identity.token is None else "The store or the settings cannot be read just now."
             return rendering.problem_page(503, cause, frame)
         except WellwornError as error:
-            missing = page.method == "GET" or isinstance(error, NotFoundError)
-            return rendering.problem_page(404 if missing else 409, str(error), frame)
+            return rendering.problem_page(404, str(error), frame)
         except Exception:
             logger.exception("Wellworn failed on the page %s.", page.path)
             return rendering.problem_page(500, "That is a bug in Wellworn. The server's log says where.", frame)
-        return RedirectResponse(f"{result.url}{'&' if '?' in result.url else '?'}done={result.notice}", 303)
 
-    def _refuse(self, scope: Scope, refusal: Refusal) -> Response:
+    def _refuse(self, sign_in: Callable[[Scope], Response] | None, scope: Scope, refusal: Refusal) -> Response:
         self._refusals[refusal.code] += 1
-        if refusal.status != 401:
-            return rendering.problem_page(refusal.status, refusal.message)
-        query = scope["query_string"].decode("latin-1")
-        wanted = scope["raw_path"].decode("latin-1") + (f"?{query}" if query else "")
-        return rendering.sign_in_page(401, wanted if scope["method"] == "GET" else "/")
+        if sign_in and refusal.status == 401:
+            return sign_in(scope)
+        return rendering.problem_page(refusal.status, refusal.message)
+
+
+def _act(page: Page, visit: Visit, frame: rendering.Frame, request: Request) -> View | Done:
+    """Do what a form asks. If that is refused, the page that it came from says why, and shows what is now true."""
+    from wellworn.web.dashboard.once import once
+
+    back = page.address(request.scope)
+    result: View | Done
+    try:
+        guarded = page.once and visit.sending
+        result = once(visit.store, visit.sending, partial(page, visit), Done(back)) if guarded else page(visit)
+    except UnconfirmedError as asked:
+        fields = {name: value for name, value in visit.given.items() if name not in ("form_key", "once", "ask")}
+        action = quote(request.scope["path"], errors="replace") + back[len(back.partition("?")[0]) :]
+        result = View("confirm.html", {"asked": asked, "action": action, "fields": fields, "back": back})
+    except (StoreError, SettingsError, NotFoundError):
+        raise
+    except WellwornError as error:
+        frame.refusal, frame.typed = str(error), visit.given
+        result = page.origin(replace(visit, given={"agent": visit.text("agent"), **request.path_params}))
+    return result
+
+
+def _sign_in_for(page: Page, scope: Scope) -> Response:
+    return rendering.sign_in_page(401, page.address(scope), _DROPPED if page.method == "POST" else "")

@@ -4,20 +4,25 @@ import re
 from collections import Counter
 from urllib.parse import parse_qsl
 
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 
 from wellworn.access import keys
 from wellworn.access.guard import COOKIE
+from wellworn.access.identity import Identity, identity_of
 from wellworn.access.keyring import Keyring
-from wellworn.web.dashboard.rendering import sign_in_page
+from wellworn.errors import SettingsError, StoreError
+from wellworn.web.dashboard.rendering import problem_page, sign_in_page
+from wellworn.web.stores import SharedStore
 
 _OWN_PATH = re.compile(r"/(?![/\\])[\x21-\x7e]{0,2000}")
 
 
 class SigningIn:
-    def __init__(self, keyring: Keyring, refusals: Counter[str]) -> None:
+    def __init__(self, keyring: Keyring, store: SharedStore, refusals: Counter[str]) -> None:
         self._keyring = keyring
+        self._store = store
         self._refusals = refusals
 
     async def show(self, request: Request) -> Response:
@@ -45,6 +50,25 @@ class SigningIn:
         return response
 
     async def leave(self, request: Request) -> Response:
-        response = RedirectResponse("/sign-in", 303)
-        response.delete_cookie(COOKIE, httponly=True)
-        return response
+        try:
+            await run_in_threadpool(self._end, identity_of(request.scope))
+        except (StoreError, SettingsError):
+            said = "This browser is signed out. The store is out of reach, so a copy of its cookie would still work."
+            return _without_cookie(problem_page(503, said))
+        return signed_out()
+
+    def _end(self, identity: Identity) -> None:
+        from wellworn.access.tokens import Tokens
+
+        if identity.session:
+            Tokens(self._store.of(identity.workspace)).sign_out(identity)
+            self._keyring.refresh()
+
+
+def signed_out() -> Response:
+    return _without_cookie(RedirectResponse("/sign-in", 303))
+
+
+def _without_cookie(response: Response) -> Response:
+    response.delete_cookie(COOKIE, httponly=True)
+    return response

@@ -8,6 +8,7 @@ from wellworn.library import stored
 from wellworn.library.entry import Entry
 from wellworn.library.library import Library
 from wellworn.routines.effects import may_write
+from wellworn.running.listing import CANCELLED_IN_DOUBT
 from wellworn.running.receipts import Summary
 from wellworn.running.records import ENDED, summary_of
 from wellworn.store.catalog_tables import catalog_gaps
@@ -39,11 +40,13 @@ def waiting_routines(store: Store) -> list[Listed]:
 
 
 def waiting_runs(store: Store) -> list[Summary]:
-    """The longest waiting first. One that is only in a worker's queue awaits nobody."""
-    query = select(runs).where(runs.c.workspace == store.workspace, runs.c.status.not_in(ENDED))
+    """Writes in doubt first, and then the latest. One that is only in a worker's queue awaits nobody."""
+    query = select(runs).where(runs.c.workspace == store.workspace, runs.c.status.not_in(ENDED) | CANCELLED_IN_DOUBT)
+    query = query.order_by(runs.c.status == "waiting", runs.c.pending.is_(None), runs.c.updated.desc())
     with store.read() as connection:
-        found = map(summary_of, connection.execute(query.order_by(runs.c.updated).limit(_MOST_RUNS)).all())
-    return [one for one in found if one.status != "running" and not (one.waiting and one.waiting.kind == "worker")]
+        found = map(summary_of, connection.execute(query.limit(_MOST_RUNS)).all())
+    held = [one for one in found if one.status != "running" and not (one.waiting and one.waiting.kind == "worker")]
+    return sorted(held, key=lambda one: (one.in_doubt, one.updated), reverse=True)
 
 
 def count_waiting(store: Store) -> int:

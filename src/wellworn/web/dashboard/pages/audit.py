@@ -2,9 +2,11 @@
 
 import json
 
-from sqlalchemy import select
+from sqlalchemy import cast, select
 
 from wellworn.store.audit import Event
+from wellworn.store.columns import AnyText
+from wellworn.store.matching import holding_all
 from wellworn.store.tables import audit_log
 from wellworn.web.dashboard.visit import PAGE_SIZE, View, Visit
 
@@ -13,9 +15,8 @@ def index(visit: Visit) -> View:
     log = audit_log.c
     query = select(audit_log).where(log.workspace == visit.store.workspace)
     if words := visit.text("find"):
-        named = (log.actor.icontains(words, autoescape=True), log.subject.icontains(words, autoescape=True))
-        # That column takes no NUL on PostgreSQL.
-        query = query.where(named[0] | named[1] | log.action.icontains(words.replace("\0", " "), autoescape=True))
+        columns = (log.actor, cast(log.action, AnyText), log.subject, log.agent, log.detail)
+        query = query.where(holding_all(words, *columns))
     if before := visit.number("before"):
         query = query.where(log.number < before)
     with visit.store.read() as connection:

@@ -1,113 +1,103 @@
 """Conversations, with each turn marked served or forwarded."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from datetime import UTC, datetime, timedelta
+from typing import Any
 
-from sqlalchemy import Connection, Row, case, func, select
+from sqlalchemy import Connection, Row, select
 
+from wellworn.history.finding import with_all
 from wellworn.history.reading import stored_messages
-from wellworn.messages.model import Assistant, Message, Result, User
+from wellworn.messages.model import Message, User
+from wellworn.store.matching import words_of
 from wellworn.store.tables import conversations, trail
+from wellworn.web.dashboard import transcript
+from wellworn.web.dashboard.transcript import Line, Shown
 from wellworn.web.dashboard.visit import PAGE_SIZE, NotFoundError, View, Visit
 from wellworn.wire.chat_messages import read_messages
 
-Line: TypeAlias = Row[Any]
-
 _MESSAGES_A_PAGE = 200
+_RETRIED_WITHIN = timedelta(minutes=2)
+_EPOCH, _TICK = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 
 
 @dataclass(frozen=True, slots=True)
-class Shown:
-    role: str
-    message: Message
-    line: Line | None = None
-    """The call that gave an assistant's turn, if it is in the trail."""
-    tool: str = ""
-    """The tool that gave a result."""
+class Talk:
+    """What both the list and the page say of a conversation."""
+
+    row: Row[Any]
+    messages: Sequence[Message]
+    shown: Sequence[Shown]
+
+    @property
+    def opening(self) -> str:
+        return next((one.text[:200] for one in self.messages if isinstance(one, User)), "")
+
+    @property
+    def served(self) -> int:
+        return sum(one.served for one in self.shown)
+
+    def count(self, role: str) -> int:
+        return sum(one.role == role for one in self.shown)
 
 
 def index(visit: Visit) -> View:
-    store, column, line = visit.store, conversations.c, trail.c
-    query = select(conversations).where(column.workspace == store.workspace)
-    if who := visit.text("who"):
-        query = query.where((column.user_group == who) | (column.given_id == who) | (column.agent == who))
-    if before := visit.number("before"):
-        query = query.where(column.number < before)
-    with store.read() as connection:
-        rows = connection.execute(query.order_by(column.number.desc()).limit(PAGE_SIZE + 1)).all()
-        shown = rows[:PAGE_SIZE]
-        counts = select(line.conversation, func.sum(case((line.kind == "served", 1), else_=0)), func.count())
-        counts = counts.where(line.workspace == store.workspace, line.conversation.in_([row.number for row in shown]))
-        tallies = {row[0]: row[1:] for row in connection.execute(counts.group_by(line.conversation))}
-        openings = {row.number: _opening(_messages(connection, row)) for row in shown}
-    older = shown[-1].number if len(rows) > PAGE_SIZE else None
-    return View(
-        "conversations.html", {"rows": shown, "tallies": tallies, "openings": openings, "who": who, "older": older}
-    )
+    workspace, column, typed = visit.store.workspace, conversations.c, visit.text("find") or visit.text("who")
+    query = select(conversations).where(column.workspace == workspace, with_all(workspace, typed))
+    if (before := visit.number("before")) and (ticks := visit.number("at")):
+        # Its time is in the link, since it may be added to or erased before the link is followed.
+        then = _EPOCH + _TICK * min(ticks, 10**17)
+        query = query.where((column.updated < then) | ((column.updated == then) & (column.number < before)))
+    with visit.store.read() as connection:
+        rows = connection.execute(
+            query.order_by(column.updated.desc(), column.number.desc()).limit(PAGE_SIZE + 1)
+        ).all()
+        talks = _talks(connection, workspace, rows[:PAGE_SIZE])
+    last = rows[PAGE_SIZE - 1] if len(rows) > PAGE_SIZE else None
+    word = max(words_of(typed), key=len, default="")
+    values = {
+        "talks": [(one, word and transcript.excerpt(one.messages, word)) for one in talks],
+        "find": typed,
+        "older": last and {"before": last.number, "at": (last.updated - _EPOCH) // _TICK},
+    }
+    return View("conversations.html", values)
 
 
 def show(visit: Visit) -> View:
-    workspace, number, column, line = visit.store.workspace, visit.number("number"), conversations.c, trail.c
+    workspace, column = visit.store.workspace, conversations.c
+    query = select(conversations).where(column.workspace == workspace, column.number == visit.number("number"))
     with visit.store.read() as connection:
-        row = connection.execute(
-            select(conversations).where(column.workspace == workspace, column.number == number)
-        ).first()
-        if row is None:
+        if (row := connection.execute(query).first()) is None:
             raise NotFoundError("There is no such conversation. It may have been erased.")
-        messages = _messages(connection, row)
-        calls = select(trail).where(line.workspace == workspace, line.conversation == number)
-        lines = connection.execute(calls.order_by(line.at, line.number)).all()
-    turns = {at: one for at, one in enumerate(messages) if isinstance(one, Assistant)}
-    matched = dict(zip(turns, _lines_for(list(turns.values()), lines), strict=True))
-    tools = {call.id: call.name for turn in turns.values() for call in turn.calls}
-    shown = [
-        Shown(
-            type(one).__name__.lower(),
-            one,
-            matched.get(at),
-            tools.get(one.call_id, "") if isinstance(one, Result) else "",
-        )
-        for at, one in enumerate(messages)
-    ]
+        (talk,) = _talks(connection, workspace, [row])
     start = visit.number("from") or 0
     end = start + _MESSAGES_A_PAGE
-    values = {
-        "row": row,
-        "messages": shown[start:end],
-        "later": end if end < len(shown) else None,
-        "turns": len(turns),
-        "served": sum(turn.served for turn in turns.values()),
-        "recorded": row.steps is not None,
-    }
-    return View("conversation.html", values)
+    later = end if end < len(talk.shown) else None
+    return View("conversation.html", {"talk": talk, "messages": talk.shown[start:end], "later": later})
 
 
-def _messages(connection: Connection, row: Row[Any]) -> tuple[Message, ...]:
-    return read_messages(stored_messages(connection, row.workspace, row.head))
+def _false_starts(connection: Connection, first: Line) -> Sequence[Line]:
+    """A user's failed tries at a first turn, when there was no conversation yet to file them under."""
+    line = trail.c
+    query = select(trail).where(
+        line.workspace == first.workspace, line.at.between(first.at - _RETRIED_WITHIN, first.at)
+    )
+    query = query.where(line.agent == first.agent, line.user_group == first.user_group, line.status != 200)
+    query = query.where(line.conversation.is_(None), line.request_size == first.request_size)
+    return connection.execute(query.order_by(line.at)).all() if first.user_group else ()
 
 
-def _opening(messages: Sequence[Message]) -> str:
-    return next((one.text[:200] for one in messages if isinstance(one, User)), "")
-
-
-def _lines_for(turns: Sequence[Assistant], lines: Sequence[Line]) -> list[Line | None]:
-    """The trail does not number turns. A call may have been sent twice, and earlier turns may never have passed here.
-
-    So unless the two simply pair up, a turn gets the latest line of its kind and its size, or none.
-    """
-
-    def same_kind(turn: Assistant, line: Line) -> bool:
-        return turn.served == bool(line.kind == "served")
-
-    if len(turns) == len(lines) and all(map(same_kind, turns, lines)):
-        return list(lines)
-    found: list[Line | None] = []
-    end = len(lines)
-    for turn in reversed(turns):
-        size = len(turn.text) + sum(len(call.name) + len(str(call.arguments)) for call in turn.calls)
-        fitting = (at for at in reversed(range(end)) if lines[at].answer_size == size and same_kind(turn, lines[at]))
-        at = next(fitting, None)
-        found.append(None if at is None else lines[at])
-        end = end if at is None else at
-    return found[::-1]
+def _talks(connection: Connection, workspace: str, rows: Sequence[Row[Any]]) -> list[Talk]:
+    query = select(trail).where(trail.c.workspace == workspace, trail.c.conversation.in_([row.number for row in rows]))
+    lines = defaultdict[int, list[Line]](list)
+    for line in sorted(connection.execute(query), key=lambda line: (line.at, line.number)):
+        lines[line.conversation].append(line)
+    for some in lines.values():
+        some[:0] = _false_starts(connection, some[0])
+    return [
+        Talk(row, messages, transcript.shown(messages, lines[row.number]))
+        for row in rows
+        for messages in [read_messages(stored_messages(connection, workspace, row.head))]
+    ]

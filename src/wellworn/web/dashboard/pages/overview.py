@@ -28,10 +28,11 @@ class Bar:
 def index(visit: Visit) -> View:
     store, agent = visit.store, visit.text("only") or None
     days = next((span for span in SPANS if str(span) == visit.text("days")), 30)
-    starts = _starts(days)
+    since = now() - timedelta(days=days)  # As `wellworn report --days` has it.
+    starts = _starts(since, timedelta(hours=1 if days == 1 else 24))
     chosen = [
         trail.c.workspace == store.workspace,
-        trail.c.at >= starts[0],
+        trail.c.at >= since,
         *([trail.c.agent == agent] if agent else []),
     ]
     bars, jobs = _bars(store, chosen, starts), uncompiled.read(store)
@@ -40,7 +41,7 @@ def index(visit: Visit) -> View:
         "spans": SPANS,
         "only": agent,
         "agents": agents_of(store),
-        "savings": savings(store, agent, starts[0]),
+        "savings": savings(store, agent, since),
         "bars": bars,
         "top": _round_up(max(bar.served + bar.forwarded for bar in bars)),
         "jobs": jobs and [job for job in jobs if agent in (None, job.agent)],
@@ -56,12 +57,10 @@ def agents_of(store: Store) -> list[str]:
         return sorted(connection.scalars(query.limit(100)))
 
 
-def _starts(days: int) -> list[datetime]:
-    """Of each hour of one day, or else of each day, up to the present one."""
-    hour = now().replace(minute=0, second=0, microsecond=0)
-    if days == 1:
-        return [hour - timedelta(hours=back) for back in reversed(range(24))]
-    return [hour.replace(hour=0) - timedelta(days=back) for back in reversed(range(days))]
+def _starts(since: datetime, step: timedelta) -> list[datetime]:
+    """Of each hour or day that the period touches. The first and the last are not whole."""
+    first = since - (since - datetime.fromtimestamp(0, UTC)) % step
+    return [first + step * at for at in range((now() - first) // step + 1)]
 
 
 def _bars(store: Store, chosen: list[ColumnElement[bool]], starts: list[datetime]) -> list[Bar]:

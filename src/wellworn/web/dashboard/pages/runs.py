@@ -1,35 +1,36 @@
 """Runs with their receipts, and a person's word on those that wait."""
 
-import json
 from functools import partial
 from typing import get_args
 
-from sqlalchemy import select, tuple_
+from sqlalchemy import select
 
 from wellworn.catalog.builtin import catalog_tools
 from wellworn.errors import RunError
-from wellworn.running.records import ENDED, find_row, summary_of
+from wellworn.running.listing import latest
+from wellworn.running.orders import from_text
+from wellworn.running.receipts import Status
+from wellworn.running.records import ENDED, Record, find_row, read_record
 from wellworn.running.runs import Runs
-from wellworn.running.settling import Verdict
+from wellworn.running.settling import Verdict, doubt_of
 from wellworn.store import audit
 from wellworn.store.run_tables import runs
-from wellworn.web.dashboard.visit import PAGE_SIZE, Done, View, Visit, url
+from wellworn.web.dashboard.visit import PAGE_SIZE, ChangedError, Done, View, Visit, url
 
 
 def index(visit: Visit) -> View:
-    workspace = visit.store.workspace
-    query = select(runs).where(runs.c.workspace == workspace).order_by(runs.c.started.desc(), runs.c.id.desc())
-    with visit.store.read() as connection:
-        if before := visit.text("before"):
-            last = find_row(connection, workspace, None, before)
-            query = query.where(tuple_(runs.c.started, runs.c.id) < (last.started, last.id))
-        found = [summary_of(row) for row in connection.execute(query.limit(PAGE_SIZE + 1))]
+    status = visit.text("status")
+    found = latest(visit.store, select(runs), status or None, PAGE_SIZE + 1, visit.text("before") or None)
     older = found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None
-    return View("runs.html", {"runs": found[:PAGE_SIZE], "older": older})
+    return View(
+        "runs.html", {"runs": found[:PAGE_SIZE], "older": older, "status": status, "statuses": get_args(Status)}
+    )
 
 
 def show(visit: Visit) -> View:
-    return View("run.html", {"run": _runs(visit).get(visit.text("id"))})
+    record = _record(visit)
+    run = record.receipt()
+    return View("run.html", {"run": run, "doubt": doubt_of(record) if run.in_doubt else None})
 
 
 def answer(visit: Visit) -> Done:
@@ -39,7 +40,7 @@ def answer(visit: Visit) -> Done:
     value = typed == "yes" if waiting and waiting.kind == "confirm" and typed in ("yes", "no") else typed
     # The place is always given, so that an answer to a question that has passed is refused.
     owner.answer(run, value, place=visit.text("place"), by=visit.by, proceed=bool(visit.text("proceed")))
-    return _done(visit, "answered")
+    return _done(visit)
 
 
 def settle(visit: Visit) -> Done:
@@ -47,11 +48,11 @@ def settle(visit: Visit) -> Done:
     verdict: Verdict | None = next((one for one in get_args(Verdict) if one == visit.text("verdict")), None)
     if verdict is None:
         raise RunError("Say whether the write took effect.")
-    steps = owner.get(run).steps
-    if not steps or steps[-1].started.isoformat() != visit.text("started"):
-        raise RunError("The run has moved on since the page was loaded. Read it again first.")
-    owner.settle(run, verdict, result=_value(visit.text("result")), by=visit.by, proceed=bool(visit.text("proceed")))
-    return _done(visit, "answered")
+    doubt = doubt_of(_record(visit))
+    if doubt is None or doubt.step.started.isoformat() != visit.text("started"):
+        raise ChangedError("The run has moved on since the page was loaded. This is how it stands now.")
+    owner.settle(run, verdict, result=_result(visit.text("result")), by=visit.by, proceed=bool(visit.text("proceed")))
+    return _done(visit)
 
 
 def resume(visit: Visit) -> Done:
@@ -61,12 +62,28 @@ def resume(visit: Visit) -> Done:
         with visit.store.write() as connection:  # First, since its writes are made even if this server then ends.
             audit.record(connection, visit.store.workspace, audit.Event(visit.by, "run.resume", run.id, owner.agent))
     owner.resume(run.id)
-    return _done(visit, "resumed")
+    return _done(visit)
 
 
 def cancel(visit: Visit) -> Done:
-    _runs(visit).cancel(visit.text("id"), by=visit.by)
-    return _done(visit, "cancelled")
+    owner = _runs(visit)
+    if (run := owner.get(visit.text("id"))).status not in ENDED:
+        made = [step.name for step in run.steps if step.effect == "write" and step.status == "done"]
+        after = [
+            "It cannot be taken up again.",
+            f"What it wrote is not undone: {', '.join(dict.fromkeys(made))}." if made else "",
+            "Its write in doubt stays in the inbox until it is settled."
+            if run.steps[-1:] and run.steps[-1].status == "unknown"
+            else "",
+        ]
+        visit.ask_first(f"Cancel this run of {run.routine}?", " ".join(filter(None, after)), "Cancel the run")
+    owner.cancel(run.id, by=visit.by)
+    return _done(visit)
+
+
+def _record(visit: Visit) -> Record:
+    with visit.store.read() as connection:
+        return read_record(connection, find_row(connection, visit.store.workspace, None, visit.text("id")))
 
 
 def _runs(visit: Visit) -> Runs:
@@ -76,12 +93,12 @@ def _runs(visit: Visit) -> Runs:
     return Runs(visit.store, agent, partial(catalog_tools, by=visit.by))
 
 
-def _value(text: str) -> object:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text or None
+def _result(typed: str) -> object:
+    value = from_text(typed, is_text=False) if typed else None
+    if value is typed and typed.startswith(("{", "[")):
+        raise RunError('The result looks like JSON, but cannot be read as such. Write it as in {"id": "R1"}.')
+    return value
 
 
-def _done(visit: Visit, notice: str) -> Done:
-    return Done(url("runs", visit.text("id")), notice)
+def _done(visit: Visit) -> Done:
+    return Done(url("runs", visit.text("id")))

@@ -2,9 +2,12 @@
 
 from sqlalchemy import select
 
+from wellworn.memory.skills.model import Skill
 from wellworn.memory.skills.skills import Skills
 from wellworn.store.skill_tables import skill_choices
-from wellworn.web.dashboard.visit import Done, View, Visit, url
+from wellworn.web.dashboard.visit import Done, View, Visit, stamp, url
+
+_CHOICES = ("skill.enable", "skill.disable", "skill.rollback")
 
 
 def index(visit: Visit) -> View:
@@ -24,18 +27,34 @@ def show(visit: Visit) -> View:
     values = {
         "skill": skill,
         "agent": visit.agent,
+        "seen": _seen(skills, name),
         "versions": skills.versions(name)[::-1],
         "files": {path: len(content) for path, content in skills.files(name, skill.version).items()},
-        "events": skills.events(name)[::-1][:20],
+        "events": skills.events(name)[::-1],
     }
     return View("skill.html", values)
 
 
 def enable(visit: Visit) -> Done:
-    Skills(visit.store, visit.agent).enable(visit.text("name"), visit.number("version") or 0, by=visit.by)
-    return Done(url("skills", visit.text("name"), agent=visit.agent), "enabled")
+    skills, name = _as_seen(visit)
+    return _done(visit, skills.enable(name, visit.number("version") or 0, by=visit.by))
 
 
 def disable(visit: Visit) -> Done:
-    Skills(visit.store, visit.agent).disable(visit.text("name"), by=visit.by)
-    return Done(url("skills", visit.text("name"), agent=visit.agent), "disabled")
+    skills, name = _as_seen(visit)
+    return _done(visit, skills.disable(name, by=visit.by))
+
+
+def _as_seen(visit: Visit) -> tuple[Skills, str]:
+    skills, name = Skills(visit.store, visit.agent), visit.text("name")
+    visit.expect(_seen(skills, name), f"Someone has enabled or disabled a version of {name}")
+    return skills, name
+
+
+def _seen(skills: Skills, name: str) -> str:
+    return stamp([one for one in skills.events(name) if one.action in _CHOICES][-1:])
+
+
+def _done(visit: Visit, skill: Skill) -> Done:
+    """To that very version, so that enabling it again gives no other."""
+    return Done(url("skills", skill.name, agent=visit.agent, version=skill.version))
