@@ -13,10 +13,13 @@ from wellworn.errors import RoutineError, SkillError
 from wellworn.history.disguises import disguised, secret_values
 from wellworn.history.history import History
 from wellworn.history.scrubbing import Scrubber
+from wellworn.learning.episodes import episodes_of
+from wellworn.learning.learner import Learner
 from wellworn.library.library import Library
 from wellworn.memory.skills.skills import Skills
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Conversation, System, User
+from wellworn.routines.model import CallTool, Confirm
 from wellworn.store.database import Store
 
 # In parts, so that no scanner takes this file for a leak.
@@ -53,6 +56,20 @@ def test_a_secret_is_taken_from_where_the_agent_got_it_or_its_call_is_not_learne
     decider = Decider([one.guarded for one in learned.live], Effects())
     verdict = decider.decide(Conversation((prompt("n3w#Pass"), User("When is high tide at P9001?")), TOOLS))
     assert verdict.calls == (("get_tide", {"port": "P9001", "api_key": KEY, "password": "n3w#Pass"}),)
+
+
+def test_a_job_does_not_read_the_agents_token_back_to_the_customer():
+    def mooring(number):
+        port, token = f"P{4100 + 7 * number}", f"t{9137 * number + 50_021}q"
+        start = [User(f"Reserve a berth at {port}"), *called("get_session", {"token": token})]
+        asked = [Assistant(f"Shall I reserve a berth at {port}?"), User("Yes.")]
+        done = [*called("reserve_berth", "ok", port=port, token=token), Assistant("It is reserved.")]
+        return number, Conversation((*start, *asked, *done), group=f"u{number}")
+
+    drafts = Learner().learn(episodes_of([mooring(number) for number in range(8)], Effects()))
+    (steps,) = (one.guarded.routine.steps for one in drafts if one.kind == "job")
+    assert "token" in next(one for one in steps if isinstance(one, CallTool) and one.tool == "reserve_berth").arguments
+    assert [one.text for one in steps if isinstance(one, Confirm)] == ["Shall I reserve a berth at ${port}?"]
 
 
 def test_each_conversation_has_stand_ins_of_its_own():

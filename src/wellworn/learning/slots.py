@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from wellworn.deciding.inputs import find_inputs
 from wellworn.deciding.situation import Exchange
 from wellworn.language.options import namings
+from wellworn.language.secrets import is_secret_name
 from wellworn.learning.choices import Label
 from wellworn.learning.drafts import identifier, plural, subject_of
 from wellworn.learning.episodes import FEWEST_GROUPS, users
@@ -74,7 +75,8 @@ class Arguments:
         return f"inputs.{name}"
 
     def add(self, value: Value, template: Json) -> bool:
-        self.values.append(value)
+        # A secret that the customer did not give is the agent's, and is not read back to them.
+        self.values.append(replace(value, shown="") if value.step is None and is_secret_name(value.argument) else value)
         self.templates[value.argument] = template
         for segment, given in value.given.items():
             self.scopes[segment][value.var] = given
