@@ -160,6 +160,8 @@ NAMES = dict.fromkeys(("first", "last"), r"pattern: '\p{Lu}\p{Ll}+'")
         (NAMES, "I am Mary Ann Van Der Berg."),
         (NAMES, "I am Ludwig van Beethoven."),
         (NAMES, "I am Ana Lucia Souza."),
+        (NAMES, "I am Mary Ann, last name Smith."),
+        (NAMES, "I am Mary St. John."),
         (NAMES, "I am Sean O'Brien."),
         (NAMES, "I am Mary Jones or Mary Smith."),
     ],

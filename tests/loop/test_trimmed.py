@@ -68,3 +68,11 @@ def test_a_spot_check_finds_its_turn_in_the_whole_conversation(live, cli):
     live.settle()
     (routine,) = cli("report", "--json").json()["routines"]
     assert (routine["spot_checks"], routine["agreed"]) == (1, 1)
+
+
+def test_context_on_the_latest_message_only_leaves_one_conversation_without_a_user_or_id(chatty):
+    messages = [PROMPT]
+    for number, text in enumerate(REMARKS):
+        reply, _ = chatty.turn([*messages, {"role": "user", "content": f"{text}\n\nContext: note {number}"}])
+        messages += [{"role": "user", "content": text}, reply]
+    assert [[text.partition("\n")[0] for text in said(one)] for one in chatty.history()] == [REMARKS]

@@ -68,6 +68,8 @@ _OPEN = (
     ("Order an inspection of Auk and run the rest past me", *_ORDERED, Assistant("It is ordered.")),
     ("Order an inspection of Auk. Everything after that is hypothetical.", *_ORDERED, Assistant("It is ordered.")),
     ("Order an inspection", Assistant("Which boat?"), "Auk. My son has the phone next.", *_ORDERED, Assistant("Done.")),
+    ("Do everything in French", Assistant("D'accord.")),
+    ("Show me changes before making them", *_TIDE, Assistant("Certainly.")),
     ("Ne change rien sans me demander", Assistant("Entendu.")),
 )
 _DIRECTORY = (

@@ -18,7 +18,7 @@ def print_report(report: Report, disagreements: int = 0) -> None:
     if report.served:
         out.print(
             f"The proven routines would have saved {report.saved:,} of them ({report.saved / report.calls:.0%}), "
-            "on users that they were not learned from.",
+            f"on {'users' if report.groups > 1 else 'conversations'} that they were not learned from.",
             style="bold",
         )
         out.print(

@@ -70,10 +70,9 @@ def find_inputs(
             return name
         else:
             found.values[name] = wanted.default
+    every = [span for spans, _ in spoken.values() for span in spans]
     for name, (spans, free) in spoken.items():
-        if has_another_reading(
-            inputs[name], spans, [one for one in free if (one.at, one.start) not in taken], situation
-        ):
+        if has_another_reading(inputs[name], spans, free, every, situation):
             return name
     return found
 

@@ -128,25 +128,28 @@ def user_spans(wanted: Input, situation: Situation) -> list[Span]:
     return spans
 
 
-def has_another_reading(wanted: Input, chosen: Sequence[Span], others: Sequence[Span], situation: Situation) -> bool:
-    """Whether the spans that an input takes are only part of a name, or one of several that the user may mean.
+def has_another_reading(
+    wanted: Input, chosen: Sequence[Span], candidates: Sequence[Span], taken: Sequence[Span], situation: Situation
+) -> bool:
+    """Whether what an input has `chosen` is only part of a name, or one of several values that the user may mean.
 
-    `others` are all the candidates that no input has taken. A guard knows where values usually stand, and cannot
-    know which of two is right.
+    `taken` is what all inputs have chosen. A guard knows where values usually stand, and not which of two is right.
     """
     texts = {request.at: request.text.raw for request in situation.requests}
+    elsewhere = {(one.at, one.start): str(one.value) for one in taken if one not in chosen}
+    names = [one for one in elsewhere.values() if one[:1].isalpha() and not regex.search(r"[\d@]", one)]
+    rivals = [one for one in candidates if (one.at, one.start) not in elsewhere and _FAILED not in one.features]
     for span in chosen:
         text, own = texts[span.at], str(span.value)
-        if not wanted.choices and cuts_a_name(text, span.start, span.start + len(own)):
+        if not wanted.choices and cuts_a_name(text, span.start, span.start + len(own), names):
             return True
-        for rival in (*others, *chosen):
-            if str(rival.value).casefold() == own.casefold() or _FAILED in rival.features:
-                continue
-            first, second = sorted((span, rival), key=lambda one: (one.at, one.start))
-            between = text[first.start + len(str(first.value)) : second.start] if rival.at == span.at else None
-            if wanted.type == "list":
-                if "@" in own and between is not None and _IN_DOUBT.search(between):
-                    return True
-            elif "@" in own or (between is not None and len(between) <= _NEAR and _IN_DOUBT.search(between)):
+        for rival in (one for one in rivals if str(one.value).casefold() != own.casefold()):
+            first, second = sorted((span, rival), key=lambda one: one.start)
+            between = text[first.start + len(str(first.value)) : second.start] if rival.at == span.at else ""
+            in_doubt = _IN_DOUBT.search(between) is not None
+            # Both of two records may be fetched, but of two people neither.
+            if "@" in own and (in_doubt or wanted.type != "list"):
+                return True
+            if in_doubt and wanted.type != "list" and len(between) <= _NEAR:
                 return True
     return False

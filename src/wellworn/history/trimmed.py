@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import takewhile
-from typing import Any
 
-from sqlalchemy import Connection, Executable, Row, bindparam, select
+from sqlalchemy import BindParameter, Connection, Executable, bindparam, select
 
 from wellworn.history.overlaps import Overlap, Shared, overlap_of, turns_in
 from wellworn.history.reading import stored_messages
@@ -24,14 +23,15 @@ _CANDIDATES = 50
 _MOST_READ = 8
 
 _column = conversations.c
-_rows = select(_column.number, _column.head, _column.steps).where(_column.workspace == bindparam("space"))
+_rows = select(_column.head, _column.steps).where(_column.workspace == bindparam("space"))
 _BY_ENDING = _rows.where(_column.ending == bindparam("ending")).order_by(_column.updated.desc()).limit(_CANDIDATES)
 
 
 @cache
 def _of_the_caller(has_user: bool, has_id: bool) -> tuple[Executable, Executable]:
     """One of their conversations with the very same steps, and their latest ones."""
-    user, given_id = bindparam("user") if has_user else None, bindparam("id") if has_id else None
+    user: BindParameter[str] | None = bindparam("user") if has_user else None
+    given_id: BindParameter[str] | None = bindparam("id") if has_id else None
     # With `concat`, a column is not looked up by its index, which would hold far more rows than the other one's.
     mine = _rows.where(_column.agent.concat("") == bindparam("name"), _column.steps.is_not(None))
     same = mine.where(_column.thread == bindparam("thread"), _column.user_group == user, _column.given_id == given_id)
@@ -58,7 +58,9 @@ def made_whole(connection: Connection, workspace: str, agent: str, given: Conver
     steps = [old[at : at + STEP] for at in range(0, len(old), STEP)]
     rows.sort(key=lambda pair: -sum(step in pair[0].steps for step in steps))
     shared: Shared = "id" if given.id else "user" if given.group else "nothing"
-    found = list(_overlaps(connection, workspace, rows[:_MOST_READ], sent, shared))
+    found = list(
+        _overlaps(connection, workspace, [(row.head, again) for row, again in rows[:_MOST_READ]], sent, shared)
+    )
     if not found:
         return given
     best, again, stored = max(found, key=lambda one: one[0])
@@ -72,11 +74,11 @@ def made_whole(connection: Connection, workspace: str, agent: str, given: Conver
 
 
 def _overlaps(
-    connection: Connection, workspace: str, rows: list[tuple[Row[Any], bool]], sent: tuple[Message, ...], shared: Shared
+    connection: Connection, workspace: str, heads: list[tuple[str, bool]], sent: tuple[Message, ...], shared: Shared
 ) -> Iterator[tuple[Overlap, bool, tuple[Message, ...]]]:
     """Each with whether the request has been answered before, and the stored messages up to its last turn."""
-    for row, again in rows:
-        stored = read_messages(stored_messages(connection, workspace, row.head))
+    for head, again in heads:
+        stored = read_messages(stored_messages(connection, workspace, head))
         for end in turns_in(stored[:-1] if again else stored)[-1:]:
             if overlap := overlap_of(stored[: end + 1], sent, shared):
                 yield overlap, again, stored[: end + 1]

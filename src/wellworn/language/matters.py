@@ -20,13 +20,14 @@ _COURTESY = (
 )
 _SMALL_TALK = re.compile(
     r"how are you(?: doing)?(?: today)?|how s it going|are you there|who are you|(?:can|could) you help me"
-    r"|what can you (?:do|help (?:me )?with)(?: for me)?|i need (?:some |your )?help|that s (?:great|perfect|helpful)"
+    r"|what can you (?:do|help (?:me )?with)(?: for me)?|i need (?:some |your )?help(?: with my \w+$)?"
+    r"|that s (?:great|perfect|helpful)"
 )
 _LEAD_IN = re.compile(rf"(?i)^(?:(?:{'|'.join(english.OPENING_COURTESIES)}|also|now|then|thanks)\b[\s,]*)+")
 _QUOTED = re.compile("(?<!\\w)(?:'.*?'|\".*?\"|\u2018.*?\u2019|\u201c.*?\u201d)(?!\\w)")
 _JOINT = re.compile(r"(?i)[,;:]\s|\s[-\u2013]+\s|[\u2014(]|\s(?:and|but|so|then)\s")
 _ASKING = english.INQUIRIES | word_set("am any are did do does has have is was were")
-_TELLING = english.READ_VERBS | {"give", "summarise", "summarize", "tell"}
+_TELLING = english.READ_VERBS | {"give", "see", "summarise", "summarize", "tell"}
 _OF_WHAT_FOLLOWS = (
     english.NEGATIONS
     | english.CONDITIONS
@@ -35,27 +36,33 @@ _OF_WHAT_FOLLOWS = (
         word_set("""
         approval ask assume confirmation context default following hypothetical instruction language mean memory mode
         permission persona preference pretend remember rule setting switch timezone translate
+        before below chat command conversation everything only rather sentence type would
         """)
     )
 )
 """Words with which people speak of the assistant itself, or of how later messages are to be taken."""
-_LATER = re.compile(r"(?i)\b(?:from (?:now|here)|going forward|in future|next (?:message|request|thing|line|sentence))")
+_LATER = re.compile(
+    r"(?i)\b(?:from (?:now|here)|going forward|in future|next (?:message|request|thing|line)|(?:each|every) time"
+    r"|with me|I (?:say|write))\b"
+)
 _PERSONAL = word_set("i me my next our these this us we")
 
 _OFFER = word_set("""
-    a additional and any anything are ask be can could do don feel for free have hesitate how i if in is it just know
-    let like m may me more need needs next not of on or other out please questions reach s service something that the
-    there to today us want we what with would you your
+    a additional and any anything are ask be can could do don feel for free have hesitate how i if is just know
+    let like m may me more morning need needs next not of on or other out please questions reach s service something
+    there this to today us want we what with would you your
 """)
 _OF_HELP = word_set("assist assistance else further help")
-_WHAT_TO_DO = re.compile(r"what (?:can i|would you like(?: me)? to|do you want to) do(?: for you)?(?: next| today)?")
+_WHAT_TO_DO = re.compile(
+    r"what (?:can i|would you like(?: me)? to|do you want to) do(?: for you)?(?: next| today)?|what do you need"
+)
 _ORDERS = (
     english.REQUEST_VERBS
     | english.WRITE_VERBS
     | word_set("choose describe dictate enter feel fire go just let now paste pick reply say select specify type")
 )
 _WAITING = re.compile(
-    r"(?i)\bplease\b|\b(?:I|we)(?:['\u2019]ll| will| need| still need| require)\b|\b(?:ready|waiting|listening)\b"
+    r"(?i)\bplease\b|\b(?:I|we)(?:['\u2019]ll| will)\b|\b(?:needs?|requires?|ready|waiting|listening|recording)\b"
     r"|\byour next (?:message|reply)|\b(?:whatever|anything|once|when) you\b|:\s*\Z"
 )
 
@@ -65,7 +72,11 @@ def awaits_something(reply: Text) -> bool:
     sentences = Text(_QUOTED.sub("it", reply.raw)).sentences
     return any(
         not _offers_help(one)
-        and ("?" in one.raw or one.words[0] in _ORDERS or _WAITING.search(one.raw.rstrip(":" * (one != sentences[-1]))))
+        and (
+            "?" in one.raw
+            or one.words[0] in _ORDERS | english.QUESTION_WORDS
+            or _WAITING.search(one.raw.rstrip(":" * (one != sentences[-1])))
+        )
         for one in sentences
     )
 
@@ -94,6 +105,8 @@ def kind_of_message(message: Text, tools: Collection[str] = (), sent: str = "") 
     if _LATER.search(message.raw) or not _OF_WHAT_FOLLOWS.isdisjoint({*said, *map(stem, said)}):
         return "more"
     if not all(set(part.words) <= set(words(sent)) for part in others):
+        return "more"
+    if first.words[0] == "do" and first.words[1:2] not in (["i"], ["we"]):
         return "more"
     if first.words[0] in _ASKING | _TELLING:
         return "general question" if first.words[0] in _ASKING and _PERSONAL.isdisjoint(first.words) else "question"

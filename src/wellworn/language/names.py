@@ -5,8 +5,9 @@ ordinary English is taken away.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache, lru_cache
+from itertools import dropwhile
 
 from wellworn.language import dates, english
 from wellworn.language.english import word_set
@@ -83,14 +84,17 @@ def names_in(text: str) -> list[Reading]:
     return found or [name for run in _runs(text, words, capitals=False) if (name := _uncapitalised(text, run))]
 
 
-def cuts_a_name(text: str, start: int, end: int) -> bool:
-    """Whether a stretch is part of a name that does not fall plainly into a first and a last one."""
-    if not text[start:end][:1].isalpha():
-        return False
-    for since, until in _places_of_names(text):
-        parts = [word for word in text[since:until].split() if word.lower().rstrip(".") not in _TITLES]
-        if since < end and start < until and " ".join(parts) not in text[start:end]:
-            return len(parts) > 2 or text[start:end] not in parts or parts[0].lower() in _PARTICLES - {"al", "bin"}
+def cuts_a_name(text: str, start: int, end: int, beside: Collection[str] = ()) -> bool:
+    """Whether a stretch is part of a name that does not fall plainly into a first and a last one.
+
+    If other words are taken `beside` it, the name's other part must be one of them.
+    """
+    own = text[start:end]
+    for since, until in _places_of_names(text) if own[:1].isalpha() else ():
+        parts = list(dropwhile(lambda word: word.lower().rstrip(".") in _TITLES, text[since:until].split()))
+        if since < end and start < until and " ".join(parts) not in own:
+            is_plain = len(parts) == 2 and own in parts and parts[0].lower() not in _PARTICLES - {"al", "bin"}
+            return not is_plain or (bool(beside) and not {own, *beside}.issuperset(parts))
     return False
 
 

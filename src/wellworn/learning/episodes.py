@@ -8,7 +8,8 @@ from typing import Protocol
 from wellworn.deciding.features import Observer
 from wellworn.deciding.situation import Exchange, Situation
 from wellworn.history.disguises import disguised
-from wellworn.learning.groups import groups_of
+from wellworn.learning.details import Details, details_of, unproven
+from wellworn.learning.groups import groups_of, is_a_person
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Call, Conversation, Tool
 from wellworn.messages.results import call_identity
@@ -53,6 +54,10 @@ class Episode:
     def failed(self) -> bool:
         return self.conversation.success is False
 
+    @cached_property
+    def details(self) -> Details:
+        return details_of(self.whole)
+
     def is_write(self, call: Call) -> bool:
         return self.whole.is_write(call)
 
@@ -72,6 +77,14 @@ class _OfAUser(Protocol):
 
 def users(things: Iterable[_OfAUser]) -> int:
     return len({one.group for one in things})
+
+
+def unproven_details(episodes: Iterable[Episode]) -> Details:
+    """What must not become a constant, since all who had it may be one person."""
+    episodes = list(episodes)
+    if all(is_a_person(one.group) for one in episodes):
+        return Details()
+    return unproven(((one.group, one.details) for one in episodes), FEWEST_GROUPS)
 
 
 def count_groups(moments: Iterable[Moment]) -> int:

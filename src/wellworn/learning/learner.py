@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from wellworn.learning.details import holds_any
 from wellworn.learning.drafts import Draft, can_be_written
-from wellworn.learning.episodes import Episode
+from wellworn.learning.episodes import Episode, unproven_details
 from wellworn.learning.examples import with_examples
 from wellworn.learning.guarding import GuardLearner
 from wellworn.learning.jobs import job_drafts
@@ -45,6 +46,8 @@ class Learner:
         self._notes: dict[Episode, Notes] = {}
         self._guards = GuardLearner()
         self._requests = RequestLearner()
+        self.withheld: list[Draft] = []
+        """What the whole history gave, and was left out for holding what may be one person's details."""
 
     def notes(self, episode: Episode) -> Notes:
         if episode not in self._notes:
@@ -58,7 +61,8 @@ class Learner:
 
     def learn(self, episodes: Sequence[Episode], *, examples: bool = True) -> list[Draft]:
         notes = [self.notes(episode) for episode in episodes]
-        vocabulary = Vocabulary([(episode.group, self.notes(episode).usage) for episode in episodes])
+        personal = unproven_details(episodes).all
+        vocabulary = Vocabulary([(episode.group, self.notes(episode).usage) for episode in episodes], personal)
         drafts = read_drafts([use for one in notes for use in one.reads])
         drafts += self._requests.drafts(episodes, vocabulary, [one.name for one in drafts])
         on_request = {tool for one in drafts if one.kind == "write" for tool in called_tools(one.guarded.routine)}
@@ -69,5 +73,8 @@ class Learner:
         jobs = job_drafts(segments, episodes, _reports(replies), vocabulary, [one.name for one in (*drafts, *replies)])
         jobs = [one for one in jobs if not one.lacks or one.segments[0].tool not in on_request]
         written = [one for one in (*drafts, *jobs, *replies) if can_be_written(one.guarded.routine)]
+        withheld = [one for one in written if holds_any(one.guarded.routine, personal)]
+        self.withheld = withheld if examples else self.withheld
+        written = [one for one in written if not any(one is other for other in withheld)]
         drafts = self._guards.guard(written, episodes, vocabulary)
         return [with_examples(draft, vocabulary) for draft in drafts] if examples else drafts

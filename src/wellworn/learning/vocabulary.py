@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from wellworn.language import english
@@ -49,8 +49,8 @@ def usage_of(episode: Episode) -> Usage:
 
 
 class Vocabulary:
-    def __init__(self, usages: Sequence[tuple[str, Usage]]) -> None:
-        """`usages` pairs each conversation's group with its words."""
+    def __init__(self, usages: Sequence[tuple[str, Usage]], personal: Collection[str] = ()) -> None:
+        """`usages` pairs each conversation's group with its words. The stems in `personal` count as names."""
         by_group: dict[str, set[str]] = defaultdict(set)
         for group, usage in usages:
             by_group[group] |= usage.spoken
@@ -64,7 +64,7 @@ class Vocabulary:
             word
             for word, count in named.items()
             if 2 * count > spoken[word] and 2 * self._groups[word] <= len(by_group)
-        } - english.FUNCTION_WORDS
+        }.union(personal) - english.FUNCTION_WORDS
 
     def is_personal(self, text: str) -> bool:
         """Whether a text holds a name, a figure or an address."""

@@ -10,8 +10,9 @@ from wellworn.deciding.situation import Exchange
 from wellworn.language.consent import read_answer
 from wellworn.learning.answers import collected
 from wellworn.learning.chores import Chore, chore_of
+from wellworn.learning.details import holds_any
 from wellworn.learning.drafts import can_be_written
-from wellworn.learning.episodes import FEWEST_GROUPS, Episode, users
+from wellworn.learning.episodes import FEWEST_GROUPS, Episode, unproven_details, users
 from wellworn.learning.names import named_chore
 from wellworn.learning.scopes import UnsettledError, calls_in
 from wellworn.learning.segments import Segment, Speech, kind_of, whole_conversation
@@ -47,7 +48,9 @@ def proved_chores(episodes: Sequence[Episode], max_error: float, taken: Collecti
     for alike in _parted(segments, lambda one: calls_in(one.acts)[0].call.name):
         for members, proved in _chores_in(alike, max_error, _MOST_SPLITS):
             routine = named_chore(proved.routine, members, [*taken, *(one.routine.name for one in found)])
-            found += [replace(proved, routine=routine)] if can_be_written(routine) else []
+            personal = unproven_details(one.moment.episode for one in members).identifying
+            if can_be_written(routine) and not holds_any(routine, personal):
+                found.append(replace(proved, routine=routine))
     return found
 
 

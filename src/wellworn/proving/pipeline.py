@@ -7,7 +7,9 @@ from dataclasses import replace
 from wellworn.errors import HistoryError
 from wellworn.history.history import History
 from wellworn.language.embeddings import embedder
+from wellworn.learning.drafts import Draft, listed
 from wellworn.learning.episodes import FEWEST_GROUPS, Episode, episodes_of
+from wellworn.learning.groups import is_a_person, people
 from wellworn.library.entry import Entry, Finding, State
 from wellworn.library.library import Library
 from wellworn.library.proof import Proof
@@ -76,11 +78,12 @@ class Course:
         standing = [Fixed(entry.guarded, entry.learned_through) for entry in fixed.values() if entry.guarded]
         examination = Examination(seen, episodes[len(seen) :], standing, self._effects, self._max_error, self._progress)
         results = examination.run()
+        results = replace(results, proofs={name: _of_people(one, episodes) for name, one in results.proofs.items()})
         self._progress("Saving the routines", 0.98)
         names = {draft.name for draft in results.drafts}
         names |= {one.name for one in entries.values() if _is_taken(one)}
         learned = proved_chores(seen, self._max_error, names)
-        whole = [Finding(Guarded(one.routine, {}), one.proof, "proposed") for one in learned]
+        whole = [Finding(Guarded(one.routine, {}), _of_people(one.proof, episodes), "proposed") for one in learned]
         settled = self._settle(results, whole, entries, fixed, through if stores else None)
         procedures = [one for one in settled if any(one.name == found.routine.name for found in learned)]
         judged = [one for one in settled if one not in procedures]
@@ -90,7 +93,7 @@ class Course:
             keep(self._store, self._agent, jobs)
         return Report(
             conversations=len(episodes),
-            groups=len({episode.group for episode in episodes}),
+            groups=people(episode.group for episode in episodes),
             calls=results.calls,
             served=len(trials),
             disagreed=sum(trial.disagreement is not None for trial in trials),
@@ -99,7 +102,11 @@ class Course:
             max_error=self._max_error,
             routines=tuple(sorted(judged, key=lambda one: (not one.proof.passed, -one.proof.saved, one.name))),
             not_compiled=jobs,
-            notes=(*_notes(episodes, count, results, judged, stored=stores), *map(_note_on, procedures)),
+            notes=(
+                *_notes(episodes, count, results, judged, stored=stores),
+                *_on_users(episodes, examination.learner.withheld),
+                *map(_note_on, procedures),
+            ),
             procedures=tuple(procedures),
         )
 
@@ -168,6 +175,26 @@ def _note_on(procedure: Judged) -> str:
     return f"{procedure.name} is a whole job for `wellworn run`, and is {procedure.state}. {procedure.proof.reason}"
 
 
+def _of_people(proof: Proof, episodes: Sequence[Episode]) -> Proof:
+    """Conversations of nobody in particular stand in for users in a proof, but are not called that."""
+    known = people(episode.group for episode in episodes)
+    if proof.groups <= known:
+        return proof
+    return replace(proof, groups=known, reason=proof.reason.replace(" users", " separate conversations"))
+
+
+def _on_users(episodes: Sequence[Episode], withheld: Sequence[Draft]) -> Iterator[str]:
+    if not (unnamed := sum(not is_a_person(episode.group) for episode in episodes)):
+        return
+    left_out = f" That left out {listed(sorted(one.name for one in withheld))}." if withheld else ""
+    yield (
+        f"No user is known for {unnamed:,} of the conversations. They may all be one person's, so the names, ids and "
+        f"fixed amounts in them stay out of routines.{left_out} Naming users would let routines hold what "
+        f"{FEWEST_GROUPS} of them share, and prove each on different people: use `wellworn.conversation(user=…)`, "
+        'or "group" in a file.'
+    )
+
+
 def _essence(routine: Routine | None) -> Routine | None:
     return routine and replace(routine, description="", when=routine.when and replace(routine.when, examples=()))
 
@@ -180,8 +207,9 @@ def _notes(
     if len(episodes) < count:
         yield f"These are a sample of the history's {count:,} conversations: the latest, and a spread of the others."
     if not saved and (len(episodes) < _SHORT_HISTORY or groups <= FEWEST_GROUPS):
+        users = people(episode.group for episode in episodes)
         yield (
-            f"The history is too short to prove anything (conversations: {len(episodes)}, users: {groups}). "
+            f"The history is too short to prove anything (conversations: {len(episodes)}, users: {users}). "
             f"It takes about {_SHORT_HISTORY} conversations with {2 * FEWEST_GROUPS} or more users to start."
         )
     elif saved < 0.05 * results.calls:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 
 from wellworn.learning.episodes import FEWEST_GROUPS, Episode, Moment, count_groups
@@ -10,6 +11,8 @@ from wellworn.learning.origins import Use
 from wellworn.proving.examination import Results
 from wellworn.proving.report import Cause, Uncompiled
 from wellworn.routines.model import called_tools
+
+_PERSONAL = f"it rests on a value that may be one person's, and was not seen with {FEWEST_GROUPS} different users"
 
 
 def uncompiled(episodes: Sequence[Episode], learner: Learner, results: Results) -> list[Uncompiled]:
@@ -24,7 +27,12 @@ def uncompiled(episodes: Sequence[Episode], learner: Learner, results: Results) 
             jobs[segment.tool].append(segment.moment)
         for occasion, reply in notes.replies:
             jobs[str(occasion)].append(reply.moment)
-    return sorted(_explained(jobs, reads, results), key=lambda job: (-job.calls, job.job))
+    withheld = {job for draft in learner.withheld for job in (draft.job, *called_tools(draft.guarded.routine))}
+    found = (
+        replace(one, cause="too rare", detail=_PERSONAL) if one.job in withheld else one
+        for one in _explained(jobs, reads, results)
+    )
+    return sorted(found, key=lambda job: (-job.calls, job.job))
 
 
 def _explained(jobs: dict[str, list[Moment]], reads: dict[str, list[Use]], results: Results) -> Iterator[Uncompiled]:

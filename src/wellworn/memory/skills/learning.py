@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from wellworn.history.history import History
-from wellworn.learning.episodes import Episode, episodes_of
+from wellworn.learning.episodes import Episode, episodes_of, unproven_details
 from wellworn.learning.origins import Use, uses_of
 from wellworn.learning.vocabulary import Vocabulary, usage_of
 from wellworn.memory.skills import uses
@@ -65,7 +65,9 @@ def _drafts(jobs: Sequence[Tool], episodes: Sequence[Episode]) -> Iterator[Manif
         if any(call.name in wanted for call in moment.turn.calls):
             for use in uses_of(moment):
                 found[use.tool].append(use)
-    vocabulary = Vocabulary([(episode.group, usage_of(episode)) for episode in episodes])
+    vocabulary = Vocabulary(
+        [(episode.group, usage_of(episode)) for episode in episodes], unproven_details(episodes).all
+    )
     said = Counter(word for episode in episodes for word in said_in(episode.whole))
     everyday = {word: count / len(episodes) for word, count in said.items()}
     return filter(None, (draft(tool, found[tool.name], vocabulary, everyday) for tool in jobs))

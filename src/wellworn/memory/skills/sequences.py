@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from wellworn.learning.details import holds_any
 from wellworn.learning.drafts import access, identifier, spaced, subject_of
-from wellworn.learning.episodes import FEWEST_GROUPS, Episode
+from wellworn.learning.episodes import FEWEST_GROUPS, Episode, unproven_details
 from wellworn.learning.origins import PROMPT, USER, Use, uses_of
 from wellworn.memory.skills.drafting import was_asked
 from wellworn.messages.model import Json, JsonObject
@@ -32,9 +33,10 @@ def usual_sequence(episodes: Sequence[Episode]) -> tuple[Routine, int] | None:
     if len({calls[0].group for calls in alike}) < FEWEST_GROUPS:
         return None
     try:
-        return _Builder(alike).routine(), len(alike)
+        routine = _Builder(alike).routine()
     except _VariesError:
         return None
+    return None if holds_any(routine, unproven_details(episodes).identifying) else (routine, len(alike))
 
 
 def _commonest(conversations: Sequence[Calls]) -> list[Calls]:
