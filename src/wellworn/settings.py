@@ -35,8 +35,8 @@ _NUMBERS = {
     "upkeep_seconds": (0, 31_536_000, "be a number of seconds, or 0 for never"),
     "shutdown_seconds": (0, 86_400, "be a number of seconds, up to a day"),
 }
-_FLAGS = ("chained_responses", "scrub")
-_LISTS = ("scrub_except", "sensitive_topics", "allowed_hosts", "allowed_origins")
+_FLAGS = ("chained_responses", "serve_stored", "scrub")
+_LISTS = ("scrub_except", "sensitive_topics", "harmless_parameters", "allowed_hosts", "allowed_origins")
 _KEYS = ("upstream", "upstreams", "max_error", "mode", "webhook", "tools", *_LISTS, *_FLAGS, *_NUMBERS)
 _TOOL_KEYS = ("reads", "writes", "reads_when", "never_served")
 _PROVIDERS = ("openai", "anthropic", "gemini", "azure")
@@ -59,6 +59,9 @@ class Settings:
     upstreams: Mapping[str, str] = field(default_factory=dict)
     """Base URLs by provider."""
     chained_responses: bool = False
+    serve_stored: bool | None = None
+    """Whether to serve a call whose response the provider would store. None leaves it to each agent's traffic."""
+    harmless_parameters: frozenset[str] = frozenset()
     mode: Mode = "live"
     switched_off: bool = False
     """Whether `WELLWORN_SERVING` turns serving off in this process."""
@@ -101,6 +104,7 @@ def load_settings(home: str | Path | None = None) -> Settings:
             max_error=_max_error(table.get("max_error", _MAX_ERROR)),
             effects=_effects(table.get("tools", {})),
             upstreams=_upstreams(table.get("upstreams", {})),
+            harmless_parameters=frozenset(_patterns(table.get("harmless_parameters", []), "harmless_parameters")),
             mode=_mode(table.get("mode", "live")),
             switched_off=_switched_off(),
             never_served=_patterns(table.get("tools", {}).get("never_served", []), "tools.never_served"),

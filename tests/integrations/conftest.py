@@ -18,6 +18,11 @@ def provider(running_provider):
     return running_provider
 
 
+@pytest.fixture
+def root(provider):
+    return provider.url.removesuffix("/v1")
+
+
 @pytest.fixture(scope="module")
 def live_home(module_home):
     make_live(module_home)

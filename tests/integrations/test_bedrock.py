@@ -19,11 +19,6 @@ PROFILE = "arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/
 BOTH = pytest.mark.parametrize("kind", [BedrockTalk, ConverseTalk])
 
 
-@pytest.fixture
-def root(provider):
-    return provider.url.removesuffix("/v1")
-
-
 class MantleTalk(AnthropicTalk):
     def connect(self, root):
         keys = {"aws_access_key": "id", "aws_secret_key": "key", "aws_region": "us-east-1"}

@@ -96,12 +96,16 @@ def test_parse_reads_the_answer(chat, provider, served):
     assert not served or message.tool_calls[0].function.parsed_arguments == {"parcel_id": "P17"}
 
 
-def test_parse_with_a_response_format_reaches_the_model(chat, provider):
+def test_parse_with_a_response_format_is_served_a_call_and_gets_its_reply_from_the_model(chat, provider):
     class Place(BaseModel):
         city: str
 
     provider.reply = {"role": "assistant", "content": '{"city": "Oslo"}'}
-    assert chat.parse(**KNOWN, response_format=Place).choices[0].message.parsed == Place(city="Oslo")
+    called = chat.parse(**KNOWN, response_format=Place).choices[0].message
+    result = {"role": "tool", "tool_call_id": called.tool_calls[0].id, "content": '{"city": "Bergen"}'}
+    asked = KNOWN | {"messages": [*KNOWN["messages"], called, result]}
+    assert chat.parse(**asked, response_format=Place).choices[0].message.parsed == Place(city="Oslo")
+    assert len(provider.received) == 1
 
 
 @EITHER

@@ -116,9 +116,25 @@ def test_azures_paths_are_served_and_forwarded(door, provider, kind, path):
     assert [each.target for each in provider.received] == [f"/openai/{path}?api-version=2025-04-01"]
 
 
+@STREAMED
+@pytest.mark.parametrize("end", ["", "/anthropic"])
+def test_claude_on_foundry_is_served_and_forwarded_with_its_key(door, provider, stream, end):
+    class OnFoundry(AnthropicTalk):
+        def connect(self, root):
+            return anthropic.AnthropicFoundry(base_url=root + end, api_key="key")
+
+    with OnFoundry(*door, stream=stream) as talk:
+        assert (talk.say(ASK)[1], talk.give({"city": "Oslo"})[0], talk.say("Hi")[0]) == (
+            [LOOK_UP],
+            "It is in Oslo.",
+            MODEL_TEXT,
+        )
+    assert [each.headers["api-key"] for each in provider.received] == ["key"]
+
+
 def test_a_server_that_gave_out_reasoning_keeps_every_turn(door, provider):
     provider.reply = calling("P17") | {"reasoning_content": "I should look."}
-    with ChatTalk(*door) as talk:
+    with ChatTalk(*door, model="other") as talk:
         talk.say("Hello")
         talk.give({"city": "Oslo"})
         talk.history.pop()
@@ -127,7 +143,7 @@ def test_a_server_that_gave_out_reasoning_keeps_every_turn(door, provider):
 
 
 @pytest.mark.parametrize("store", [True, openai.omit])
-def test_a_response_that_could_be_named_later_is_forwarded_by_default(door, provider, store):
+def test_a_response_that_could_be_named_later_is_forwarded_at_first(door, provider, store):
     with ResponsesTalk(*door, store=store) as talk:
         assert talk.say(ASK) == (MODEL_TEXT, [])
 
@@ -151,8 +167,9 @@ def test_served_turns_of_a_chain_reach_the_provider_even_once_serving_is_off(doo
     assert transcript == [ASK, "function_call", "function_call_output", "It is in Oslo.", "Thanks"]
 
 
-def test_a_chain_is_recorded_whole_when_nothing_is_served(door, provider, loop):
-    loop.chain(True)
+@pytest.mark.parametrize("chained", [False, True])
+def test_a_chain_is_recorded_whole_when_nothing_is_served(door, provider, loop, chained):
+    loop.chain(chained)
     stop_serving(loop)
     with ResponsesTalk(*door, store=True) as talk:
         talk.say("Hello")
@@ -163,10 +180,10 @@ def test_a_chain_is_recorded_whole_when_nothing_is_served(door, provider, loop):
 
 
 def test_a_chain_with_an_unknown_beginning_is_forwarded(door, provider, loop):
+    loop.chain(True)
+    provider.stored["resp_elsewhere"] = []
     with ResponsesTalk(*door, store=True) as talk:
-        talk.say("Hello")
-        eventually(lambda: loop.passages)
-        loop.chain(True)
+        talk.previous = "resp_elsewhere"
         assert talk.say(ASK) == (MODEL_TEXT, [])
 
 
@@ -189,6 +206,22 @@ def test_a_reference_to_a_served_item_is_replaced_by_the_item(door, provider, lo
         stop_serving(loop)
         assert talk.give({}) == (MODEL_TEXT, [])
     assert sent(provider)["input"][1]["name"] == "get_parcel"
+
+
+@pytest.mark.parametrize("chained", [False, True])
+def test_a_reference_to_the_providers_own_item_is_recorded_as_the_item_and_forwarded_as_it_is(
+    door, provider, loop, chained
+):
+    loop.chain(chained)
+    with ResponsesTalk(*door, store=True) as talk:
+        talk.say("Hello")
+        eventually(lambda: loop.passages)
+        reference = {"type": "item_reference", "id": talk.answer.output[0].id}
+        talk.previous, talk.history = openai.omit, [{"role": "user", "content": "Hello"}, reference]
+        talk.say("Again")
+    eventually(lambda: len(loop.passages) == 2)
+    assert [each.text for each in loop.passages[1].call.conversation.messages[1:]] == ["Hello", MODEL_TEXT, "Again"]
+    assert (loop.passages[1].call.partial, sent(provider)["input"][1]) == (False, reference)
 
 
 def test_served_ids_are_repaired_in_a_body_too_large_to_decide_on(door, provider):

@@ -3,8 +3,6 @@
 import json
 from contextlib import closing
 
-import pytest
-
 import wellworn
 from tests.integrations.test_matrix import calling
 from tests.support.provider import MODEL_TEXT
@@ -14,11 +12,6 @@ from wellworn.serving.context import conversation
 from wellworn.serving.loop import Loop, shared_loop
 
 CITIES = ("Oslo", "Bergen", "Lund", "Turku", "Aarhus", "Visby", "Tartu")
-
-
-@pytest.fixture
-def root(provider):
-    return provider.url.removesuffix("/v1")
 
 
 def test_a_routine_learned_on_one_api_serves_on_every_api(provider, root, home):

@@ -1,7 +1,11 @@
+import gzip
 import json
 import time
+import zlib
 
+import brotli
 import pytest
+import zstandard
 
 from tests.support.serving import FakeLoop
 from wellworn.deciding.decision import Forwarded, Served
@@ -10,6 +14,12 @@ from wellworn.serving.passage import Caller
 
 CALLER = Caller("default")
 CHAT = Head("POST", "/v1/chat/completions", {})
+PACKERS = {
+    "gzip": gzip.compress,
+    "deflate": zlib.compress,
+    "br": lambda plain: brotli.compress(plain, quality=1),
+    "zstd": lambda plain: zstandard.compress(plain[:9]) + zstandard.compress(plain[9:]),
+}
 
 
 class Always:
@@ -44,7 +54,6 @@ def test_serves_what_the_decider_answers():
         (Head("GET", "/v1/chat/completions", {}), "not a request for a turn"),
         (Head("POST", "/v1/chat/completions/chatcmpl-1", {}), "not a request for a turn"),
         (Head("POST", "/v1/embeddings", {}), "not a request for a turn"),
-        (Head("POST", CHAT.path, {"content-encoding": "gzip"}), "the body is compressed"),
         (Head("POST", CHAT.path, {"content-length": str(MAX_BODY + 1)}), "the body is too large"),
     ],
 )
@@ -72,6 +81,20 @@ def test_forwards_a_body_that_it_cannot_answer(content, reason):
     outcome = gateway().handle(CHAT, content, CALLER)
     assert outcome.response is None
     assert outcome.header().startswith(f"forwarded; reason={reason}")
+
+
+@pytest.mark.parametrize(("name", "pack"), PACKERS.items())
+def test_a_compressed_request_is_served_and_recorded_plain(name, pack):
+    door = gateway()
+    outcome = door.handle(Head("POST", CHAT.path, {"content-encoding": name}), pack(body()), CALLER)
+    assert (outcome.header(), door.loop.passages[0].request) == ("served; routine=greet", body())
+
+
+@pytest.mark.parametrize(("name", "pack"), PACKERS.items())
+def test_a_compressed_request_that_is_damaged_or_swells_is_forwarded(name, pack):
+    head = Head("POST", CHAT.path, {"content-encoding": name})
+    assert gateway().handle(head, body(), CALLER).verdict == Forwarded("the body cannot be decompressed")
+    assert gateway().handle(head, pack(bytes(2 * MAX_BODY)), CALLER).verdict == Forwarded("the body is too large")
 
 
 def test_a_decider_that_raises_forwards_and_is_logged_once(caplog):

@@ -63,10 +63,14 @@ class FakeLoop:
 
     def reset(self, *, records=True, chained=False):
         self.records, self.passages, self.outcomes, self.kept = records, [], [], {}
+        self.who_names = {}
         self.chain(chained)
 
     def chain(self, on):
         self.settings = Settings(Path(), "", chained_responses=on)
+
+    def names_stored(self, agent):
+        return self.who_names.get(agent)
 
     def recording(self, caller):
         return self.records

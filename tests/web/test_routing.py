@@ -20,6 +20,8 @@ def route(upstreams, target, **headers):
         ("/v1/models", {"authorization": "Bearer k"}, "https://api.openai.com/v1/models"),
         ("/v1/threads/t/messages", {}, "https://api.openai.com/v1/threads/t/messages"),
         ("/v1/messages?beta=true", {"authorization": "Bearer k"}, "https://api.anthropic.com/v1/messages?beta=true"),
+        ("/messages", {"x_api_key": "k"}, "https://api.anthropic.com/v1/messages"),
+        (f"/{GENERATE}", {}, f"https://generativelanguage.googleapis.com/v1beta/{GENERATE}"),
         ("/v1/v1/messages", {}, "https://api.anthropic.com/v1/messages"),
         ("/v1/models", {"x_api_key": "k"}, "https://api.anthropic.com/v1/models"),
         ("/v1/files", {"anthropic_version": "1", "authorization": "Bearer k"}, "https://api.anthropic.com/v1/files"),
@@ -81,3 +83,26 @@ def test_a_providers_own_key_may_use_its_openai_compatible_api():
 def test_an_api_without_a_default_address_names_its_setting(path, setting):
     with pytest.raises(RoutingError, match=rf"Set upstreams\.{setting}"):
         route(Upstreams(), path)
+
+
+FOUNDRY = "https://r.services.ai.azure.com"
+
+
+@pytest.mark.parametrize("path", ["/v1/messages", "/anthropic/v1/messages"])
+@pytest.mark.parametrize(
+    "upstreams",
+    [
+        Upstreams(named={"azure": FOUNDRY}),
+        Upstreams(named={"azure": f"{FOUNDRY}/openai/v1"}),
+        Upstreams(named={"anthropic": f"{FOUNDRY}/anthropic/"}),
+        Upstreams(f"{FOUNDRY}/anthropic/v1"),
+    ],
+)
+def test_claude_on_foundry_goes_to_its_resource_however_that_is_named(upstreams, path):
+    assert route(upstreams, path, x_api_key="k", api_key="k") == f"{FOUNDRY}/anthropic/v1/messages"
+
+
+@pytest.mark.parametrize("upstreams", [Upstreams(), Upstreams("https://api.anthropic.com/v1")])
+def test_a_key_for_foundry_never_goes_to_anthropic(upstreams):
+    with pytest.raises(RoutingError, match=r"Set upstreams\.azure"):
+        route(upstreams, "/v1/messages", x_api_key="k", api_key="k")

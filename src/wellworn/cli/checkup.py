@@ -18,7 +18,7 @@ from wellworn.errors import WellwornError
 from wellworn.language.embeddings import embedder
 from wellworn.library.snapshot import load_snapshot
 from wellworn.recording.spool import Spool
-from wellworn.recording.trail import DROPPED_COUNTER
+from wellworn.recording.trail import DROPPED_COUNTER, fixes
 from wellworn.settings import DATABASE_FILE, SQLITE, Settings, base_settings, load_settings
 from wellworn.store import counters
 from wellworn.store.database import MissingStoreError, Store, stored_revision
@@ -107,6 +107,7 @@ def _of_routines(store: Store) -> Iterator[Check]:
         "Nothing is served while rollout_percent is 0.": not settings.rollout_percent,
     }
     found = [Check("serving", "warning", text) for text, holds in obstacles.items() if holds]
+    found += [Check("serving", "warning", str(fix)) for fix in fixes(store)]
     yield from found or [Check("serving", "ok", f"On, for {settings.rollout_percent:g}% of users.")]
 
 

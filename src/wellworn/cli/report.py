@@ -22,11 +22,15 @@ def report(
     """Show the calls, tokens, time and money that serving has saved."""
     with open_history(home) as store:
         from wellworn.recording.savings import savings
+        from wellworn.recording.trail import fixes
 
         found = savings(store, agent, None if days is None else datetime.now(UTC) - timedelta(days=days))
+        advice = list(map(str, fixes(store, agent)))
     if as_json:
-        emit_json(asdict(found))
+        emit_json(asdict(found) | {"fixes": advice})
     else:
+        for fix in advice:
+            out.print(printable(fix, width=500))
         _print(found)
 
 

@@ -107,6 +107,8 @@ class _Homeless:
     def decider_for(self, caller: Caller) -> Forwarded:
         return Forwarded("the home cannot be found")
 
+    def names_stored(self, agent: str) -> None: ...
+
     def recording(self, caller: Caller) -> bool:
         return False
 

@@ -5,12 +5,14 @@ from dataclasses import fields
 
 from sqlalchemy import Connection, bindparam, insert, select
 
+from wellworn.recording import stored_responses
 from wellworn.recording.entries import Line
+from wellworn.recording.fixes import LATEST, Fix, fix_for
 from wellworn.store import counters
 from wellworn.store.database import Store
 from wellworn.store.tables import trail
 
-__all__ = ["DROPPED_COUNTER", "Line", "append", "conversations_of", "read"]
+__all__ = ["DROPPED_COUNTER", "Line", "append", "conversations_of", "fixes", "read"]
 
 DROPPED_COUNTER = "dropped"
 """Calls that are missing from the trail and the history."""
@@ -30,6 +32,8 @@ def append(connection: Connection, workspace: str, lines: Sequence[Line]) -> Non
             for number, line in zip(numbers, lines, strict=True)
         ]
         connection.execute(insert(trail), rows)
+        # The counter's lock keeps other writers out of this too.
+        stored_responses.take_in(connection, workspace, ((line.agent, line.reason) for line in lines))
 
 
 def conversations_of(connection: Connection, workspace: str, agent: str, scope: str) -> set[int]:
@@ -52,3 +56,17 @@ def read(store: Store, agent: str | None, most: int, after: int | None = None) -
     with store.read() as connection:
         rows = connection.execute(ordered.limit(most)).all()
     return [(row[0], Line(**dict(zip(_FIELDS, row[1:], strict=True)))) for row in sorted(rows, key=lambda row: row[0])]
+
+
+def fixes(store: Store, agent: str | None = None) -> list[Fix]:
+    """For each agent, the reason that keeps most of its latest calls from being served, if the user can remove it."""
+    column = trail.c
+    query = select(column.agent, column.reason).where(column.workspace == store.workspace)
+    if agent is not None:
+        query = query.where(column.agent == agent)
+    reasons: dict[str, list[str]] = {}
+    with store.read() as connection:
+        for name, reason in connection.execute(query.order_by(column.number.desc()).limit(100 * LATEST)):
+            reasons.setdefault(name, []).append(reason)
+    found = (fix_for(name, newest_first[:LATEST][::-1]) for name, newest_first in sorted(reasons.items()))
+    return list(filter(None, found))

@@ -6,7 +6,6 @@ A kept turn is `{"previous": id or null, "input": items, "output": items}`: what
 import json
 import logging
 import threading
-import zlib
 from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,8 +14,10 @@ from typing import Protocol
 
 from wellworn.errors import WellwornError
 from wellworn.messages.model import Json, JsonObject
-from wellworn.wire.codec import Body, ModelCall
+from wellworn.wire.codec import Body, Harmless, ModelCall
+from wellworn.wire.compression import decompressed
 from wellworn.wire.events import encode
+from wellworn.wire.fields import objects
 from wellworn.wire.ids import MARK, is_served_id
 from wellworn.wire.responses import read_response
 from wellworn.wire.responses_messages import input_items, kind_of
@@ -46,7 +47,7 @@ def may_need_repair(body: bytes) -> bool:
 
 
 class Chains:
-    """The served turns in a store, and the latest turns of either kind in memory. Methods may wait for the store."""
+    """The latest turns and items in memory, and served turns that must last in a store, which methods may wait for."""
 
     def __init__(self, store: KeepsTurns) -> None:
         self._store = store
@@ -54,30 +55,32 @@ class Chains:
         self._size = 0
         self._lock = threading.Lock()
 
-    def read(self, request: Json) -> ModelCall:
-        """The request with its whole transcript, if every earlier turn was kept."""
-        call = read_request(request, frozenset())
-        if not call.partial:
+    def read(self, request: Json, harmless: Harmless) -> ModelCall:
+        """The request with its whole transcript, if every earlier turn and item that it names was kept."""
+        call = read_request(request, harmless)
+        if not call.names_stored:
             return call
         previous, items = self._unroll(request, lambda _: True)
-        call = read_request(request | {"previous_response_id": previous, "input": items}, frozenset())
-        echo = {"previous_response_id": request.get("previous_response_id")}
-        return replace(call, particulars=call.particulars | {"echoed": call.particulars["echoed"] | echo})
+        call = read_request(request | {"previous_response_id": previous, "input": items}, harmless)
+        echoed = call.particulars["echoed"] | {"previous_response_id": request.get("previous_response_id")}
+        return replace(call, names_stored=True, particulars=call.particulars | {"echoed": echoed})
 
-    def keep_served(self, request: JsonObject, answer: Body) -> None:
-        """Returns once the turn is stored. Raises StoreError if it is not."""
+    def keep_served(self, request: JsonObject, answer: Body, *, lasting: bool) -> None:
+        """With `lasting`, returns once the turn is stored, and raises StoreError if it is not."""
         response = read_response(answer.content_type, answer.content)
         turn = _turn(request, response)
-        self._store.keep_turn(response["id"], turn)
+        if lasting:
+            self._store.keep_turn(response["id"], turn)
         self._remember(response["id"], turn)
 
     def keep_forwarded(self, request: JsonObject, content_type: str, encoding: str, content: bytes) -> None:
         """In memory only. The provider has this turn, so losing it merely means that the chain is forwarded."""
-        with suppress(ValueError, zlib.error):
-            if encoding not in ("", "identity"):
-                content = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(content, _LARGEST_ANSWER)
-            response = read_response(content_type, content)
+        with suppress(ValueError):
+            response = read_response(content_type, decompressed(content, encoding, _LARGEST_ANSWER))
             if response.get("status") == "completed" and isinstance(response_id := response.get("id"), str):
+                for item, _ in objects(response.get("output"), "output"):
+                    if isinstance(item.get("id"), str):  # Unlike a served item's, this id does not show its response.
+                        self._remember(item["id"], {"type": "reasoning"} if kind_of(item) == "reasoning" else item)
                 self._remember(response_id, _turn(request, response))
 
     def repaired(self, body: bytes) -> bytes | None:
@@ -86,7 +89,7 @@ class Chains:
             return None
         try:
             request = json.loads(body)  # The lenient parser: what the provider might take must be repaired.
-            given = input_items(request) if request.get("input") is not None else []
+            given = _given(request)
         except (ValueError, RecursionError, AttributeError):
             return None
         previous, items = self._unroll(request, is_served_id)
@@ -101,19 +104,21 @@ class Chains:
     def _unroll(self, request: JsonObject, wanted: Callable[[str], bool]) -> tuple[Json, list[Json]]:
         """The request's input after the wanted turns that lead up to it, and the id that comes before those."""
         previous = request.get("previous_response_id")
-        stretches = [input_items(request) if request.get("input") is not None else []]
+        stretches = [_given(request)]
         while isinstance(previous, str) and wanted(previous) and len(stretches) <= LONGEST_CHAIN:
-            if (turn := self._find(previous)) is None:
+            if "previous" not in (turn := self._find(previous) or {}):
                 break
             stretches.append([*turn["input"], *turn["output"]])
             previous = turn["previous"]
-        return previous, [self._dereferenced(item) for stretch in reversed(stretches) for item in stretch]
+        return previous, [self._dereferenced(item, wanted) for stretch in reversed(stretches) for item in stretch]
 
-    def _dereferenced(self, item: Json) -> Json:
-        if _has_served_id(item) and kind_of(item) == "item_reference":
-            turn = self._find(f"resp_{item['id'][-24:]}")
-            return next((each for each in (turn["output"] if turn else ()) if each["id"] == item["id"]), item)
-        return item
+    def _dereferenced(self, item: Json, wanted: Callable[[str], bool]) -> Json:
+        if not _has_id(item, wanted) or kind_of(item) != "item_reference":
+            return item
+        if not is_served_id(item["id"]):
+            return self._find(item["id"]) or item
+        turn = self._find(f"resp_{item['id'][-24:]}")
+        return next((each for each in (turn["output"] if turn else ()) if each["id"] == item["id"]), item)
 
     def _find(self, response_id: str) -> JsonObject | None:
         if recent := self._recent.get(response_id):
@@ -141,18 +146,22 @@ class Chains:
                 self._lock.release()
 
 
+def _given(request: JsonObject) -> list[Json]:
+    return input_items(request) if request.get("input") is not None else []
+
+
 def _turn(request: JsonObject, response: JsonObject) -> JsonObject:
     output = [item for item in response["output"] if isinstance(item, dict) and item.get("type") != "reasoning"]
-    return {"previous": request.get("previous_response_id"), "input": input_items(request), "output": output}
+    return {"previous": request.get("previous_response_id"), "input": _given(request), "output": output}
 
 
-def _has_served_id(item: Json) -> bool:
-    return isinstance(item, dict) and isinstance(item.get("id"), str) and is_served_id(item["id"])
+def _has_id(item: Json, wanted: Callable[[str], bool]) -> bool:
+    return isinstance(item, dict) and isinstance(item.get("id"), str) and wanted(item["id"])
 
 
 def _without_served_id(item: Json) -> Json:
     """The provider looks up any item that has an id, and takes one without as the application's own."""
-    if not _has_served_id(item) or kind_of(item) == "item_reference":
+    if not _has_id(item, is_served_id) or kind_of(item) == "item_reference":
         return item
     match item:
         case {"role": "assistant", "content": [{"type": "output_text", "text": str(text)}]}:

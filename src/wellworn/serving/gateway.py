@@ -11,18 +11,22 @@ from urllib.parse import quote
 
 from wellworn.deciding.decision import Forwarded, Served, Verdict
 from wellworn.messages.model import Conversation, Json, Limits
+from wellworn.recording import fixes
+from wellworn.serving.advice import Adviser
 from wellworn.serving.chains import Chains, KeepsTurns, may_need_repair, takes_input
 from wellworn.serving.passage import Caller, Passage
+from wellworn.serving.stored import KnowsAgents, StoredResponses, fetches_stored
 from wellworn.serving.tee import Tee
-from wellworn.settings import Settings
 from wellworn.wire import strict_json
 from wellworn.wire.anthropic import AnthropicMessages
 from wellworn.wire.bedrock import GUARDRAIL_HEADER, AnthropicOnBedrock
 from wellworn.wire.chat import ChatCompletions
 from wellworn.wire.codec import Body, Codec, ModelCall
+from wellworn.wire.compression import decompressed, is_compressed
 from wellworn.wire.converse import Converse
 from wellworn.wire.errors import WireError
 from wellworn.wire.gemini import GeminiContent
+from wellworn.wire.other_apis import OtherApis
 from wellworn.wire.responses import Responses
 
 logger = logging.getLogger("wellworn")
@@ -31,8 +35,10 @@ HEADER = "X-Wellworn"
 """On every response: `served; routine=<name>` or `forwarded; reason=<phrase>`."""
 RECORDED = "X-Wellworn-Recorded"
 """On a response that the proxy records, so that a wrapped client before it does not."""
+OF_THE_BODY = frozenset({b"content-length", b"content-encoding"})
+"""The headers that no longer hold for a repaired body."""
 MAX_BODY = 8 * 2**20
-"""Bytes. A larger body is forwarded unread."""
+"""Bytes. A larger body is forwarded unread, as is one that grows larger when it is decompressed."""
 MAX_REPAIRED_BODY = 64 * 2**20
 """Bytes. Served ids must be repaired even when a file has made the body too large to decide on."""
 BUDGET = 0.2
@@ -45,21 +51,18 @@ CODECS: Sequence[Codec] = (
     GeminiContent(),
     Converse(),
     AnthropicOnBedrock(),
+    OtherApis(),
 )
 
 _HEADER_SAFE = " " + string.punctuation.replace("%", "")
-_TOO_LARGE = Forwarded("the body is too large")
 
 
 class Decides(Protocol):
     def decide(self, conversation: Conversation, limits: Limits, *, deadline: float | None) -> Verdict: ...
 
 
-class Steers(KeepsTurns, Protocol):
+class Steers(KeepsTurns, KnowsAgents, Protocol):
     """What the doors need of `serving.loop.Loop`. Only the kept turns may block."""
-
-    @property
-    def settings(self) -> Settings | None: ...
 
     def decider_for(self, caller: Caller) -> Decides | Forwarded: ...
 
@@ -80,6 +83,10 @@ class Head:
     """Found by their names in lower case."""
     query: str = field(default="", repr=False)
 
+    @property
+    def encoding(self) -> str:
+        return self.headers.get("content-encoding", "")
+
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
@@ -91,7 +98,7 @@ class Outcome:
     call: ModelCall | None = None
     """The request, if it was read."""
     repaired: bytes | None = None
-    """The body to forward in place of the request's own, if that names a served response or item."""
+    """The body to forward in place of the request's own, if that names a served response or item. Not compressed."""
     passage: Passage | None = field(default=None, compare=False)
     """A request for a turn, still without its response."""
 
@@ -113,6 +120,8 @@ class Gateway:
     def __init__(self, loop: Steers, *, budget: float = BUDGET) -> None:
         self.loop = loop
         self._chains = Chains(loop)
+        self._stored = StoredResponses(loop)
+        self._adviser = Adviser()
         self._budget = budget
         self._logged: set[type[Exception]] = set()
 
@@ -120,32 +129,40 @@ class Gateway:
         """How many bytes of the body `handle` could use. Past that, the caller can pass it on as it arrives."""
         if takes_input(head.method, head.path):
             return MAX_REPAIRED_BODY
-        return 0 if isinstance(_codec_for(head), Forwarded) else MAX_BODY
+        return 0 if _codec_for(head) is None or _is_too_long(head) else MAX_BODY
 
     def may_block(self, head: Head, body: bytes | None) -> bool:
         """Whether `handle` might wait for the store, and so belongs in a thread if the caller is async."""
-        return body is not None and takes_input(head.method, head.path) and (self._chained or may_need_repair(body))
+        if body is None or not takes_input(head.method, head.path):
+            return False
+        return self._chained or is_compressed(head.encoding) or may_need_repair(body)
 
     def handle(self, head: Head, body: bytes | None, caller: Caller) -> Outcome:
         """Serve the request or say why not. `body` is None if the caller does not hold it."""
-        started, codec = time.time(), _codec_for(head)
-        outcome = Outcome(Forwarded("deciding failed"))
-        if isinstance(codec, Forwarded):
-            outcome = Outcome(codec)
-        elif body is None or len(body) > MAX_BODY:
-            outcome = Outcome(Forwarded("the body is a stream") if body is None else _TOO_LARGE)
+        started, codec, plain = time.time(), _codec_for(head), self._plain(head, body)
+        if codec is None:
+            outcome = Outcome(Forwarded("not a request for a turn"))
+            if fetches_stored(head.method, head.path, plain):
+                self._note_fetch(head, caller)
         else:
-            with self._failing_open("deciding, and forwarded the call"):
-                outcome = self._decide(codec, head, body, caller)
-            passage = Passage(caller, codec, head.path, body, outcome.call, outcome.verdict, 0, "", "", b"", started, 0)
+            outcome, read = Outcome(Forwarded("deciding failed")), b""
+            if _is_too_long(head) or len(plain or b"") > MAX_BODY:
+                outcome = Outcome(Forwarded(fixes.TOO_LARGE))
+            elif plain is None:
+                outcome = Outcome(Forwarded(fixes.UNHELD if body is None else fixes.UNPACKABLE))
+            else:
+                with self._failing_open("deciding, and forwarded the call"):
+                    outcome = self._decide(codec, head, read := plain, caller)
+            passage = Passage(caller, codec, head.path, read, outcome.call, outcome.verdict, 0, "", "", b"", started, 0)
             outcome = replace(outcome, passage=passage)
+            self._adviser.note(caller.agent, outcome.verdict.reason if isinstance(outcome.verdict, Forwarded) else "")
         if outcome.response is not None:
             if tee := self.tee(outcome, 200, {"content-type": outcome.response.content_type}):
                 tee.add(outcome.response.content)
                 tee.close()
-        elif body is not None and takes_input(head.method, head.path):
+        elif plain is not None and takes_input(head.method, head.path):
             with self._failing_open("repairing served ids, and forwarded the call as it was"):
-                outcome = replace(outcome, repaired=self._chains.repaired(body))
+                outcome = replace(outcome, repaired=self._chains.repaired(plain))
         return outcome
 
     def records(self, outcome: Outcome) -> bool:
@@ -158,7 +175,7 @@ class Gateway:
         # A turn that another Wellworn served is not the model's, and so no evidence.
         elsewhere = RECORDED.lower() in headers or headers.get(HEADER.lower(), "").startswith("served;")
         observed = not elsewhere and self.records(outcome)
-        kept = outcome.response is None and status == 200 and _is_stored(passage) and self._chained
+        kept = outcome.response is None and status == 200 and self._may_be_named(passage)
         content_type = headers.get("content-type", "")
         encoding = "" if decoded else headers.get("content-encoding", "")
 
@@ -183,32 +200,59 @@ class Gateway:
         settings = self.loop.settings
         return settings is not None and settings.chained_responses
 
+    def _plain(self, head: Head, body: bytes | None) -> bytes | None:
+        """The body without its compression, or None. Past the limit it is cut, and still shows that it is too large."""
+        if body is None or not is_compressed(head.encoding):
+            return body
+        limit = self.body_limit(head)
+        try:
+            return decompressed(body, head.encoding, limit + 1) if limit else None
+        except ValueError:
+            return None
+
+    def _note_fetch(self, head: Head, caller: Caller) -> None:
+        """Until other processes know of it too, it is recorded like a call."""
+        self._stored.saw_naming(caller.agent)
+        with self._failing_open("recording a call"):
+            if self.loop.recording(caller) and not self.loop.names_stored(caller.agent):
+                verdict = Forwarded(fixes.NAMES_STORED)
+                self.loop.observe(
+                    Passage(caller, OtherApis(), head.path, b"", None, verdict, 200, "", "", b"", time.time(), 0)
+                )
+
+    def _may_be_named(self, passage: Passage) -> bool:
+        """Whether a later request might name this one's response, and its transcript is known."""
+        call = passage.call if isinstance(passage.codec, Responses) else None
+        if call is None or call.partial or not call.stored:
+            return False
+        return self._chained or self._stored.names(passage.caller.agent) is not False
+
     def _decide(self, codec: Codec, head: Head, body: bytes, caller: Caller) -> Outcome:
         deadline = time.monotonic() + self._budget
-        decider = self.loop.decider_for(caller)
-        # A chain is followed even when nothing decides, so that the whole transcript is recorded.
-        chained = isinstance(codec, Responses) and self._chained
-        if isinstance(decider, Forwarded) and not chained:
+        decider, settings = self.loop.decider_for(caller), self.loop.settings
+        # With nothing to decide, a call is still read for its record: its whole chain, and what would stop serving.
+        if isinstance(decider, Forwarded) and not self.loop.recording(caller):
             return Outcome(decider)
         try:
             request: Json = strict_json.loads(body)
         except ValueError:
             return Outcome(Forwarded("the body is not JSON, or is nested too deeply"))
+        harmless, chains = settings.harmless_parameters if settings else frozenset(), isinstance(codec, Responses)
         try:
-            call = self._chains.read(request) if chained else codec.read(head.path, request, head.query)
+            call = (
+                self._chains.read(request, harmless) if chains else codec.read(head.path, request, head.query, harmless)
+            )
         except WireError as error:
             return Outcome(Forwarded(str(error)))
-        if GUARDRAIL_HEADER in head.headers:
-            call = replace(call, obstacle="a guardrail checks the call")
-        stored = call.stored
-        if stored and not chained and not call.obstacle:
-            call = replace(call, obstacle="store is not false, and chained_responses is off")
-        verdict = decider if isinstance(decider, Forwarded) else _verdict(decider, call, deadline)
+        chained = chains and self._chained
+        guarded = "a guardrail checks the call" if GUARDRAIL_HEADER in head.headers else None
+        call = replace(call, obstacle=guarded or self._stored.obstacle(call, caller.agent, chained=chained))
+        verdict = _verdict(decider, call, deadline)
         if isinstance(verdict, Forwarded):
             return Outcome(verdict, None, call)
         response = codec.write(call, verdict.text, verdict.calls)
-        if stored:
-            self._chains.keep_served(request, response)
+        if chains and call.stored:  # Even an agent that has never named a response may name this one.
+            self._chains.keep_served(request, response, lasting=chained)
         return Outcome(verdict, response, call)
 
     @contextmanager
@@ -223,31 +267,23 @@ class Gateway:
 
 def error_body(head: Head, code: str, message: str) -> Body:
     """An error in the shape of the API that was called, or of OpenAI's if that is not known."""
-    codec = next((codec for codec in CODECS if codec.matches(head.method, head.path)), CODECS[0])
-    return codec.write_error(code, message)
+    return (_codec_for(head) or CODECS[0]).write_error(code, message)
 
 
-def _codec_for(head: Head) -> Codec | Forwarded:
-    codec = next((codec for codec in CODECS if codec.matches(head.method, head.path)), None)
-    if codec is None:
-        return Forwarded("not a request for a turn")
-    if head.headers.get("content-encoding", "identity").lower() != "identity":
-        return Forwarded("the body is compressed")
+def _codec_for(head: Head) -> Codec | None:
+    return next((codec for codec in CODECS if codec.matches(head.method, head.path)), None)
+
+
+def _is_too_long(head: Head) -> bool:
     length = head.headers.get("content-length", "")
-    if length.isdecimal() and (len(length) > 20 or int(length) > MAX_BODY):
-        return _TOO_LARGE
-    return codec
+    return length.isdecimal() and (len(length) > 20 or int(length) > MAX_BODY)
 
 
-def _is_stored(passage: Passage) -> bool:
-    """Whether a later request can name this one's response, and its transcript is known."""
-    call = passage.call if isinstance(passage.codec, Responses) else None
-    return call is not None and not call.partial and call.stored
-
-
-def _verdict(decider: Decides, call: ModelCall, deadline: float) -> Verdict:
+def _verdict(decider: Decides | Forwarded, call: ModelCall, deadline: float) -> Verdict:
     if call.obstacle:
         return Forwarded(call.obstacle)
+    if isinstance(decider, Forwarded):
+        return decider
     if time.monotonic() > deadline:
         return Forwarded("reading took too long")
     verdict = decider.decide(call.conversation, call.limits, deadline=deadline)

@@ -11,6 +11,7 @@ from wellworn.language.languages import languages_of
 from wellworn.library import switch
 from wellworn.library.snapshot import Standing, load_snapshot, revision
 from wellworn.messages.model import Conversation, Tool, User
+from wellworn.recording.stored_responses import who_names
 from wellworn.routines.guards import Guarded
 from wellworn.routines.model import called_tools
 from wellworn.serving.gate import Gate, Sampler
@@ -32,6 +33,8 @@ class Loaded:
     standings: Mapping[tuple[str, str], Standing]
     switched_on: bool
     sampler: Sampler
+    who_names: Mapping[str, bool]
+    """For each agent of which it is known, whether it names stored responses."""
 
     def gate(self, caller: Caller, *, checked: bool) -> Gate | Forwarded:
         if (decider := self.deciders.get(caller.agent)) is None:
@@ -46,6 +49,8 @@ def load(settings: Settings, known: Loaded | None) -> Loaded:
         if known and (known.settings, known.revision) == (settings, revision(store)):
             return known
         snapshot = load_snapshot(store)
+        with store.read() as connection:
+            naming = who_names(connection, store.workspace)
     deciders = {
         agent: _warm_decider(snapshot.live.get(agent, ()), settings, snapshot.idle.get(agent, ()))
         for agent in {**snapshot.live, **snapshot.idle}
@@ -56,7 +61,15 @@ def load(settings: Settings, known: Loaded | None) -> Loaded:
     }
     problems, sampler = frozenset(snapshot.problems), known.sampler if known else Sampler()
     return Loaded(
-        deciders, problems, settings, snapshot.revision, shadows, snapshot.standings, snapshot.switched_on, sampler
+        deciders,
+        problems,
+        settings,
+        snapshot.revision,
+        shadows,
+        snapshot.standings,
+        snapshot.switched_on,
+        sampler,
+        naming,
     )
 
 

@@ -87,6 +87,11 @@ class Loop:
             return Forwarded("serving is switched off")
         return loaded if isinstance(loaded, Forwarded) else loaded.gate(caller, checked=not self._frozen)
 
+    def names_stored(self, agent: str) -> bool | None:
+        """Whether an agent's recorded calls name stored responses, or None while that is not known. Never blocks."""
+        loaded = self._routines.current()
+        return loaded.who_names.get(agent) if loaded else None
+
     def recording(self, caller: Caller) -> bool:
         """Whether `observe` has any use for this caller's passages."""
         return not self._frozen and not self.closed

@@ -16,7 +16,7 @@ from types import ModuleType
 from typing import Any, Self
 
 from wellworn.serving.context import current_caller
-from wellworn.serving.gateway import HEADER, Gateway, Head, Outcome
+from wellworn.serving.gateway import HEADER, OF_THE_BODY, Gateway, Head, Outcome
 from wellworn.serving.passage import Caller, Mode
 from wellworn.serving.tee import Tee
 from wellworn.wire.codec import Body
@@ -125,7 +125,7 @@ class _StandIn:
     def _to_forward(self, request: Any, outcome: Outcome) -> Any:
         if outcome.repaired is None:
             return request
-        headers = [(name, value) for name, value in request.headers.raw if name.lower() != b"content-length"]
+        headers = [(name, value) for name, value in request.headers.raw if name.lower() not in OF_THE_BODY]
         return self._library.Request(
             request.method, request.url, headers=headers, content=outcome.repaired, extensions=request.extensions
         )

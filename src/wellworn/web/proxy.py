@@ -10,10 +10,10 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from wellworn.serving.gateway import HEADER, RECORDED, Gateway, Head, Outcome, error_body
+from wellworn.serving.gateway import HEADER, OF_THE_BODY, RECORDED, Gateway, Head, Outcome, error_body
 from wellworn.serving.passage import Caller
 from wellworn.serving.telemetry import Measure, Telemetry
-from wellworn.web.routing import Destination, RoutingError, Upstreams
+from wellworn.web.routing import Destination, RoutingError, Upstreams, with_version
 from wellworn.web.upload import Upload
 from wellworn.web.upstream import UpstreamError
 from wellworn.wire.codec import Body
@@ -41,7 +41,7 @@ class Proxy:
         self._telemetry = telemetry
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        head = Head(scope["method"], scope["path"], Headers(scope=scope), _text(scope["query_string"]))
+        head = Head(scope["method"], with_version(scope["path"]), Headers(scope=scope), _text(scope["query_string"]))
         try:
             destination = self._upstreams.route(_text(scope["raw_path"]), head.query, head.headers)
         except RoutingError as error:
@@ -96,7 +96,7 @@ class Proxy:
         send: Send,
     ) -> None:
         upstream, url, _ = destination
-        dropped = _ANSWERED_HERE | {b"content-length"} if outcome.repaired else _ANSWERED_HERE
+        dropped = _ANSWERED_HERE | OF_THE_BODY if outcome.repaired else _ANSWERED_HERE
         passed = [(_text(name), _text(value)) for name, value in _end_to_end(scope["headers"]) if name not in dropped]
         started, tee = False, None
         try:

@@ -16,7 +16,12 @@ DEFAULT_URLS = {
     "gemini": "https://generativelanguage.googleapis.com",
 }
 
-_PROXIED = re.compile(rb"/(?:(?:(?:upload|download)/)?v1(?:alpha|beta|beta1)?|openai)(?:/|$)")
+_PROXIED = re.compile(r"/(?:(?:(?:upload|download)/)?v1(?:alpha|beta|beta1)?|openai|anthropic)(?:/|$)")
+# Vercel's AI SDK and others expect the version in the base URL, where Anthropic's and Google's own SDKs add it.
+_WITHOUT_VERSION = {
+    "/v1": re.compile(r"/messages(?:/|$)"),
+    "/v1beta": re.compile(r"/(?:models|tunedModels)/[^/]+:[A-Za-z]+$"),
+}
 # Anthropic's and Google's SDKs add the version themselves, even to a base URL that ends in /v1.
 _DOUBLED = re.compile(r"^/v1(?=/(?:v1(?:alpha|beta|beta1)?|upload|download|openai)/)")
 _VERSION = re.compile(r"/v1(?:alpha|beta|beta1)?$")
@@ -24,7 +29,7 @@ _VERTEX = re.compile(r"/v1beta1/|/v1/(?:projects|publishers)/")
 _BY_PATH = {
     "azure": re.compile(r"/openai(?:/|$)"),
     "gemini": re.compile(rf"/(?:v1alpha|v1beta|upload|download)|{_VERTEX.pattern}|.*:(?:g|streamG)enerateContent$"),
-    "anthropic": re.compile(r"/v1/messages(?:/|$)"),
+    "anthropic": re.compile(r"/(?:anthropic|v1/messages)(?:/|$)"),
     "openai": re.compile(r"/v1/(?:chat/completions|responses)(?:/|$)"),
 }
 _BY_KEY_HEADER = {"x-api-key": "anthropic", "x-goog-api-key": "gemini", "api-key": "azure"}
@@ -48,7 +53,11 @@ class Destination(NamedTuple):
 
 
 def is_proxied(raw_path: bytes) -> bool:
-    return _PROXIED.match(raw_path) is not None
+    return _PROXIED.match(with_version(raw_path.decode("latin-1"))) is not None
+
+
+def with_version(path: str) -> str:
+    return next((version for version, pattern in _WITHOUT_VERSION.items() if pattern.match(path)), "") + path
 
 
 class Upstreams:
@@ -73,29 +82,58 @@ class Upstreams:
 
     def route(self, path: str, query: str, headers: Mapping[str, str]) -> Destination:
         """Where a request goes, by its path and query as they were sent. Raises RoutingError."""
-        path = _DOUBLED.sub("", path)
+        path = _DOUBLED.sub("", with_version(path))
         owners = _key_owners(query, headers)
         provider = next((name for name, pattern in _BY_PATH.items() if pattern.match(path)), None)
         provider = provider or ("anthropic" if "anthropic-version" in headers else min(owners, default="openai"))
+        if provider == "anthropic" and ("api-key" in headers or path.startswith("/anthropic")):
+            return self._to_foundry(path.removeprefix("/anthropic"), query, owners)
         upstream = self._named.get(provider) or self._general
         if upstream is None or (_VERTEX.match(path) and not self._general and "gemini" not in self._given):
-            raise RoutingError("no_upstream", f"Wellworn has no upstream for this API. Set upstreams.{provider}.")
+            raise _no_upstream(provider)
         if upstream is self._general:
             # It takes every API, unless it is plainly one provider's own. Many of those also speak OpenAI's.
-            receiver = next((name for end, name in _BY_HOST.items() if (upstream.url.host or "").endswith(end)), None)
+            receiver = _owner_of(upstream)
             owners |= {provider} - {"openai"}
         else:
             receiver = provider
-        if receiver and (strangers := owners - {receiver}):
-            raise RoutingError(
-                "wrong_provider",
-                f"This request has a key or a path for {min(strangers)}, so Wellworn does not send it to "
-                f"{upstream.url.host}. Check the client's base URL and the upstreams in wellworn.toml.",
-            )
-        url = upstream.locate(*_split(upstream.base, path, provider), query)
-        if url is None:
-            raise RoutingError("invalid_path", "The path must stay under its version, such as /v1, with no '..' in it.")
-        return Destination(upstream, url, provider)
+        strangers = owners - {receiver} if receiver else set()
+        return _destination(upstream, provider, strangers, _split(upstream.base, path, provider), query)
+
+    def _to_foundry(self, path: str, query: str, owners: set[str]) -> Destination:
+        """Claude on Azure has Anthropic's paths under /anthropic, and one key in the headers of both."""
+        choices = (self._named.get("anthropic"), self._named.get("azure"), self._general)
+        upstream = next((one for one in choices if one and not _owner_of(one)), None)
+        if upstream is None:
+            raise _no_upstream("azure")
+        root = _VERSION.sub("", upstream.base)
+        if upstream is self._named.get("azure") or (upstream.url.host or "").endswith(".azure.com"):
+            root = root.removesuffix("/openai").removesuffix("/anthropic") + "/anthropic"
+        return _destination(upstream, "anthropic", owners - {"anthropic", "azure"}, (root, path), query)
+
+
+def _destination(
+    upstream: Upstream, provider: str, strangers: set[str], path: tuple[str, str], query: str
+) -> Destination:
+    if strangers:
+        raise RoutingError(
+            "wrong_provider",
+            f"This request has a key or a path for {min(strangers)}, so Wellworn does not send it to "
+            f"{upstream.url.host}. Check the client's base URL and the upstreams in wellworn.toml.",
+        )
+    url = upstream.locate(*path, query)
+    if url is None:
+        raise RoutingError("invalid_path", "The path must stay under its version, such as /v1, with no '..' in it.")
+    return Destination(upstream, url, provider)
+
+
+def _no_upstream(provider: str) -> RoutingError:
+    return RoutingError("no_upstream", f"Wellworn has no upstream for this API. Set upstreams.{provider}.")
+
+
+def _owner_of(upstream: Upstream) -> str | None:
+    """The provider whose own host it is."""
+    return next((name for end, name in _BY_HOST.items() if (upstream.url.host or "").endswith(end)), None)
 
 
 def _split(base: str, path: str, provider: str) -> tuple[str, str]:

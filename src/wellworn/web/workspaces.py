@@ -61,6 +61,9 @@ class _NoStore:
     def decider_for(self, caller: Caller) -> Forwarded:
         return Forwarded("the store or the settings cannot be read")
 
+    def names_stored(self, agent: str) -> None:
+        """Nothing is known."""
+
     def recording(self, caller: Caller) -> bool:
         return False
 

@@ -9,6 +9,7 @@ from wellworn.wire.errors import WireError, expected
 SETS = "the request sets "
 UNNAMED = "an unknown parameter"
 
+_MOST_NAMED = 5
 _PARAMETER_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,39}")
 
 
@@ -77,7 +78,8 @@ def count(holder: Json, *path: str) -> int:
 
 def parameter_obstacle(parameters: JsonObject, harmless: Collection[str], asks_nothing: JsonObject) -> str | None:
     """Any parameter but the harmless is an obstacle, known or not, unless it is null or asks for nothing."""
-    for name, value in parameters.items():
-        if name not in harmless and value not in (None, asks_nothing.get(name)):
-            return SETS + (name if _PARAMETER_NAME.fullmatch(name) else UNNAMED)
-    return None
+    asking = (name for name, value in parameters.items() if value not in (None, asks_nothing.get(name)))
+    names = dict.fromkeys(
+        name if _PARAMETER_NAME.fullmatch(name) else UNNAMED for name in asking if name not in harmless
+    )
+    return SETS + ", ".join(sorted(names)[:_MOST_NAMED]) if names else None

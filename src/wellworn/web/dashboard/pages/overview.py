@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import ColumnElement, case, extract, func, select
 
 from wellworn.recording.savings import savings
+from wellworn.recording.trail import fixes
 from wellworn.store import uncompiled
 from wellworn.store.columns import now
 from wellworn.store.database import Store
@@ -42,6 +43,7 @@ def index(visit: Visit) -> View:
         "only": agent,
         "agents": agents_of(store),
         "savings": savings(store, agent, since),
+        "fixes": fixes(store, agent),
         "bars": bars,
         "top": _round_up(max(bar.served + bar.forwarded for bar in bars)),
         "jobs": jobs and [job for job in jobs if agent in (None, job.agent)],
