@@ -59,6 +59,33 @@ def test_an_instruction_that_is_edited_added_or_dropped_is_a_change(prompt):
     assert baseline(*NAMED).change_in(asked(prompt)).cause == "prompt"
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Today is 2031-02-03.",
+        "Today's date is Monday, February 3, 2031",
+        "For your reference, the current date is 3 Feb 2031.",
+        "Current date and time: Monday 2031-02-03 10:15 (CET)",
+        "- Current time: Mon Feb 03 2031 10:00:00 GMT+0100 (Central European Standard Time)",
+        "<current_datetime>2031-02-03T10:15:00.123456+01:00</current_datetime>",
+        "It is now 9:15 AM in America/New_York.",
+    ],
+)
+def test_a_line_that_tells_the_time_may_come_and_go(line):
+    plain = baseline(*[asked(RULES)] * 3)
+    prompts = (f"{line}\n{RULES}", f"{RULES} {line}", RULES.replace("\n", f"\n\n{line}\n"))
+    assert [plain.change_in(asked(prompt)) for prompt in prompts] == [None] * 3
+    assert baseline(*[asked(prompts[0])] * 3).change_in(asked(RULES)) is None
+    assert not plain.is_instructed_anew(Conversation((System(RULES), User("Hello"), System(line))))
+
+
+@pytest.mark.parametrize(
+    "line", ["Today is 2031-02-03, so lend nothing.", "We are closed on 2031-02-03.", "Saturday 9:00 - 12:00"]
+)
+def test_a_line_that_says_more_than_the_time_is_a_change(line):
+    assert baseline(*[asked(RULES)] * 3).change_in(asked(f"{RULES}\n{line}")).cause == "prompt"
+
+
 def test_a_block_of_retrieved_text_varies_freely_and_the_rules_around_it_do_not():
     chance = Random(0)
 

@@ -152,6 +152,12 @@ SYNONYMS = tuple(
         ),
     )
 )
+OF_THE_PRESENT = word_set("current currently date datetime it now time timestamp today todays")
+TELLING_THE_TIME = OF_THE_PRESENT | word_set(
+    "and assume at context day for fyi in is local note of on reference remember right s system that the timezone user "
+    "week your zone"
+)
+"""All that a sentence holds, besides the date itself, if it only says when now is."""
 GREETINGS = word_set("hello hey hi sorry")
 
 SUCCESSES = word_set(

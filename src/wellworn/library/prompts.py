@@ -15,6 +15,7 @@ from typing import NamedTuple, TypeAlias
 from zlib import crc32
 
 from wellworn.history.scrubbing import PERSONAL
+from wellworn.language import english
 from wellworn.messages.model import Message, System
 
 FEWEST_PROMPTS = 3
@@ -36,6 +37,8 @@ _MOMENTS = (
 _MOMENT = re.compile(rf"\b(?:{'|'.join(_MOMENTS)})(?:[, ]{{0,2}}(?:{'|'.join(_MOMENTS)}))*", re.IGNORECASE)
 # Not the dot of a title, as in "Dr. Li", or of an initial.
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[DJMS][rst])(?<!\bMrs)(?<!\bProf)[.!?](?:\s|$)")
+_ZONE = re.compile(r"\b(?:[A-Z][a-z]+(?:/[A-Z][A-Za-z_]+)+|(?:[A-Z][a-z]+ ){2,4}Time(?=\))|UTC|GMT|[A-Z]{1,2}[SDE]T)\b")
+_LETTERS = re.compile(r"[^\W\d_]+")
 _WORD = re.compile(r"[^\W\u2e80-\u9fff]+|\S")
 
 Words: TypeAlias = tuple[str, ...]
@@ -64,9 +67,9 @@ def prompt_of(messages: Sequence[Message]) -> str:
 
 
 def later_instructions(messages: Sequence[Message]) -> list[str]:
-    """Those that come after the opening prompt, each once."""
+    """Those that come after the opening prompt, each once. Telling the time is no instruction."""
     later = dropwhile(lambda one: isinstance(one, System), messages)
-    return list(dict.fromkeys(one.text for one in later if isinstance(one, System) and one.text.strip()))
+    return list(dict.fromkeys(one.text for one in later if isinstance(one, System) and _words(one.text)))
 
 
 def usual_instructions(conversations: Sequence[Sequence[Message]]) -> tuple[Form, ...]:
@@ -93,7 +96,8 @@ def without_dates(text: str) -> str:
 @lru_cache(maxsize=64)
 def fits(forms: tuple[Form, ...], prompt: str) -> bool:
     """Whether a prompt differs from one of the forms only in its variable places. No forms allow anything."""
-    return not forms or any(_fits(form, _words(prompt)) for form in forms)
+    # A form that the first release stored still has the sentences that tell the time.
+    return not forms or any(_fits(form, _words(prompt, timed)) for timed in (False, True) for form in forms)
 
 
 def learn_forms(prompts: Sequence[str], *, slack: int = _SLACK) -> tuple[Form, ...]:
@@ -193,16 +197,24 @@ def _fits(form: Form, words: Words) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _words(prompt: str) -> Words:
-    """Without dates, and without what scrubbing would have changed in the history."""
-    return tuple(chain.from_iterable(map(_words_of_line, prompt.splitlines())))[:-1]
+def _words(prompt: str, timed: bool = False) -> Words:
+    """Without dates, what scrubbing would have changed and, unless `timed`, the sentences that only tell the time."""
+    return tuple(chain.from_iterable(_words_of_line(line, timed) for line in prompt.splitlines()))[:-1]
 
 
 @lru_cache(maxsize=4096)
-def _words_of_line(line: str) -> Words:
+def _words_of_line(line: str, timed: bool) -> Words:
     """Most lines come again with every call, even where one of them holds the time."""
     sentences = _SENTENCE_END.split(without_dates(PERSONAL.sub("CONTACT", line)))
-    return tuple(word for one in sentences if one.strip() for word in (*_WORD.findall(one), "\n"))
+    kept = (one for one in sentences if one.strip() and (timed or not _tells_the_time(one)))
+    return tuple(word for one in kept for word in (*_WORD.findall(one), "\n"))
+
+
+def _tells_the_time(sentence: str) -> bool:
+    if "DATE" not in sentence:
+        return False
+    words = set(_LETTERS.findall(_ZONE.sub(" ", sentence.replace("DATE", " ")).lower()))
+    return words <= english.TELLING_THE_TIME and not words.isdisjoint(english.OF_THE_PRESENT)
 
 
 def _first(run: Sequence[str]) -> int:
