@@ -8,6 +8,8 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
+import zstandard
+
 from tests.support.provider_apis import RefusedError, api_for
 
 USAGE = {"prompt_tokens": 31, "completion_tokens": 7, "total_tokens": 38, "cost": 0.002}
@@ -86,7 +88,8 @@ class Handler(BaseHTTPRequestHandler):
         return self.send_stream(events(reply, usage=(request.get("stream_options") or {}).get("include_usage")))
 
     def complete_as(self, api):
-        request = json.loads(self.received.body)
+        body = self.received.body
+        request = json.loads(zstandard.decompress(body) if self.headers["Content-Encoding"] == "zstd" else body)
         reply = self.server.reply(request) if callable(self.server.reply) else self.server.reply
         try:
             answer = api(self.path, request, reply, self.server.stored)

@@ -63,10 +63,13 @@ def responses(path, request, reply, stored):
         [i["call_id"] for i in items if i.get("type") == kind] for kind in ("function_call", "function_call_output")
     )
     require(sorted(made) == sorted(answered), "Each function call needs exactly one output.")
+    names = [item["name"] for item in items if item.get("type") == "function_call"]
+    require(all(re.fullmatch(r"[a-zA-Z0-9_-]+", name) for name in names), "A function's name is malformed.")
     require(all(len(call_id) <= 40 for call_id in made), "A call id is too long.")
 
     output = [
-        {"type": "function_call", "call_id": call_id, "name": name, "arguments": arguments}
+        {"type": "function_call", "call_id": call_id, "arguments": arguments}
+        | dict(zip(("name", "namespace"), reversed(name.split(".")), strict=False))
         for call_id, name, arguments in calls_in(reply)
     ]
     if text := reply.get("content"):
