@@ -20,7 +20,7 @@ routine: first_loan
 when:
   requests: ["what is due for {email}"]
 inputs:
-  email: {from: request, pattern: "<email>"}
+  email: {from: request}
 steps:
   - SPACEfind_member: {email: "${inputs.email}", output: member}
   - SPACElist_loans: {member_id: "${member.member_id}", output: loans}

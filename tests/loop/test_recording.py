@@ -22,7 +22,8 @@ from wellworn.wire.chat import ChatCompletions
 def passage(user=None, **changes):
     answer = json.dumps(completion({"role": "assistant", "content": "String is long."})).encode()
     request, verdict = json.dumps(NOVEL).encode(), Forwarded("no routine fits")
-    head = (Caller("default", user), ChatCompletions(), "/v1/chat/completions", request, None, verdict)
+    codec, path = ChatCompletions(), "/v1/chat/completions"
+    head = (Caller("default", user), codec, path, request, codec.read(path, NOVEL), verdict)
     return replace(Passage(*head, 200, "application/json", "", answer, time.time(), 0.5), **changes)
 
 
@@ -63,7 +64,7 @@ def test_a_compressed_answer_is_read_and_an_unreadable_call_costs_the_others_not
     whole = passage("ada").response
     desk.loop.observe(passage("ada", response=gzip.compress(whole), content_encoding="gzip"))
     desk.loop.observe(passage("bo", response=b"\xff", content_encoding="gzip"))
-    desk.loop.observe(passage("cy", request=b"[" * 5000))
+    desk.loop.observe(passage("cy", request=b"[" * 5000, call=None))
     desk.loop.observe(passage("di", response=whole[:40]))
     assert ([one.group for one in desk.history()], len(desk.trail())) == (["ada"], 4)
 

@@ -189,7 +189,7 @@ def events(reply, usage=False):
 
 
 def _head(kind):
-    return {"id": "chatcmpl-standin", "object": kind, "created": 1, "model": "stand-in"}
+    return {"id": "chatcmpl-standin", "object": kind, "created": 1, "model": "stand-in", "provider": "Stand-in"}
 
 
 def _finish(reply):

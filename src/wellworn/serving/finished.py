@@ -1,19 +1,16 @@
 """A passage, read into what is recorded of it. The caller waits for this, so it does no more than it must. No I/O."""
 
 import re
-import zlib
 from dataclasses import replace
 from datetime import UTC, datetime
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from wellworn.deciding.decision import Served
 from wellworn.messages.model import Assistant, Result, User
 from wellworn.recording.entries import FinishedCall, Line, size_of
 from wellworn.serving.passage import Passage
-from wellworn.wire import strict_json
 from wellworn.wire.codec import NO_ANSWER, Answer, ModelCall
-from wellworn.wire.errors import WireError
+from wellworn.wire.compression import decompressed
 from wellworn.wire.ids import is_served_id
 
 if TYPE_CHECKING:
@@ -25,7 +22,7 @@ _ID = re.compile(rb'"id": ?"([\w-]{24,64})"')
 
 def read_passage(passage: Passage, loaded: "Loaded | None") -> FinishedCall:
     caller, verdict = passage.caller, passage.verdict
-    call, answer = passage.call or _read_call(passage), _read_answer(passage)
+    call, answer = passage.call, _read_answer(passage)
     line = Line(
         at=datetime.fromtimestamp(passage.started, UTC),
         agent=caller.agent,
@@ -98,30 +95,9 @@ def _relate(seen: FinishedCall, passage: Passage, call: ModelCall, loaded: "Load
         )
 
 
-def _read_call(passage: Passage) -> ModelCall | None:
-    try:
-        return passage.codec.read(passage.path, strict_json.loads(passage.request))
-    except (ValueError, WireError):
-        return None
-
-
 def _read_answer(passage: Passage) -> Answer:
-    content = _decoded(passage.response, passage.content_encoding) if passage.status == 200 else None
-    return passage.codec.read_answer(passage.content_type, content) if content else NO_ANSWER
-
-
-def _decoded(content: bytes, encoding: str | None) -> bytes | None:
-    """None if it cannot be, as when a proxy lacks the package with which its client reads brotli or zstd."""
     try:
-        match (encoding or "identity").strip().lower():
-            case "identity":
-                return content
-            case "gzip" | "x-gzip" | "deflate":
-                return zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(content, _LARGEST_ANSWER)
-            case "br":
-                return bytes(import_module("brotli").decompress(content))
-            case "zstd":
-                return bytes(import_module("zstandard").ZstdDecompressor().stream_reader(content).read(_LARGEST_ANSWER))
-    except Exception:  # Each of those packages has an error of its own.
-        pass
-    return None
+        content = decompressed(passage.response, passage.content_encoding, _LARGEST_ANSWER)
+    except ValueError:
+        return NO_ANSWER
+    return passage.codec.read_answer(passage.content_type, content) if content and passage.status == 200 else NO_ANSWER

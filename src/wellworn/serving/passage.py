@@ -32,7 +32,7 @@ class Passage:
     path: str
     request: bytes = field(repr=False)
     call: ModelCall | None = field(repr=False)
-    """None if the gateway did not read the request."""
+    """None if the request could not be read."""
     verdict: Verdict
     """The very object that deciding returned: a spot check is known by it."""
     status: int

@@ -39,6 +39,7 @@ class ChatCompletions:
 
     def write(self, call: ModelCall, text: str, calls: Calls) -> Body:
         head = {"id": new_id("chatcmpl-"), "created": int(time.time()), "model": call.conversation.model or "wellworn"}
+        head["provider"] = "Wellworn"  # OpenRouter names one in every answer, and its clients may require that.
         message: JsonObject = {"role": "assistant", "content": text or (None if calls else ""), "refusal": None}
         if calls:
             message["tool_calls"] = [_tool_call(call.conversation.model, name, arguments) for name, arguments in calls]
