@@ -53,15 +53,6 @@ def test_served_turns_are_sized_by_forwarded_calls_and_priced(live, cli):
     assert "Savings are estimates" in cli("report").out
 
 
-def test_input_that_would_have_come_from_the_cache_saves_less(live, cli):
-    live.usage = USAGE | {"prompt_tokens_details": {"cached_tokens": 900}}
-    (model,) = day(live, cli)["models"]
-    tokens = {"input_tokens": model["input_tokens"], "output_tokens": model["output_tokens"]}
-    cached = calc_price(Usage(**tokens, cache_read_tokens=round(0.9 * model["input_tokens"])), "gpt-4o").total_price
-    assert model["dollars"] == pytest.approx(float(cached), rel=0.01)
-    assert cached < calc_price(Usage(**tokens), "gpt-4o").total_price
-
-
 def test_spot_checks_and_extra_reads_save_nothing(live, cli):
     with live.store() as store:
         Library(store).record_proof("locate_parcel", 1, proof())

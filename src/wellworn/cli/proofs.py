@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from wellworn.cli.common import counted, out, printable
 from wellworn.library.proof import Disagreement
-from wellworn.proving.report import Judged, Report
+from wellworn.proving.report import BillShare, Judged, Report
 
 _JOBS_SHOWN = 15
 
@@ -21,6 +21,8 @@ def print_report(report: Report, disagreements: int = 0) -> None:
             f"on {'users' if report.groups > 1 else 'conversations'} that they were not learned from.",
             style="bold",
         )
+        if report.bill:
+            out.print(_of_bill(report.bill))
         out.print(
             f"They disagreed with the agent on {report.disagreed:,} of {counted(report.served, 'served turn')} "
             f"({report.disagreed / report.served:.1%}; at most {report.bound:.1%} with 95% confidence, "
@@ -37,6 +39,13 @@ def print_report(report: Report, disagreements: int = 0) -> None:
     _print_jobs(report)
     if report.routines and not disagreements:
         out.print("\nRead a routine and its proof with `wellworn routines show NAME`.")
+
+
+def _of_bill(bill: BillShare) -> str:
+    start = f"That is about {bill.saved:.0%} of the bill"
+    if bill.without_caching is None:
+        return f"{start}, going by the usage of the recorded calls."
+    return f"{start} if the provider caches prompts, and {bill.without_caching:.0%} if it does not."
 
 
 def _print_routines(routines: Sequence[Judged]) -> None:

@@ -13,6 +13,7 @@ from wellworn.learning.groups import is_a_person, people
 from wellworn.library.entry import Entry, Finding, State
 from wellworn.library.library import Library
 from wellworn.library.proof import Proof
+from wellworn.proving.bill import bill_share
 from wellworn.proving.bounds import upper_bound
 from wellworn.proving.chores import proved_chores
 from wellworn.proving.evidence import still_true
@@ -108,6 +109,7 @@ class Course:
                 *map(_note_on, procedures),
             ),
             procedures=tuple(procedures),
+            bill=bill_share(self._store, self._agent, episodes, trials) if trials else None,
         )
 
     def _settle(

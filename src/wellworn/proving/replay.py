@@ -60,6 +60,8 @@ class Trial:
     """For a job: its conversation, and the writes still to come there. A job goes astray only once in a matter."""
     added: int = 0
     """For a job: how many more messages the customer had to write."""
+    at: int = 0
+    """Where in its conversation it came."""
 
 
 def known_results(episodes: Iterable[Episode]) -> dict[str, str]:
@@ -301,6 +303,7 @@ class Replay:
         trial = Trial(
             served.routine, kind, self.episode.group, chance, self.episode.failed, closing=closing, part=served.routine
         )
+        trial.at = at
         trial.asking = bool(served.asks) and not served.leads_to and leads
         trial.matter = self.episode.number, sum(one.write for one in self._left)
         if fault is not None:

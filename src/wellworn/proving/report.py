@@ -31,6 +31,16 @@ class Uncompiled:
 
 
 @dataclass(frozen=True, slots=True)
+class BillShare:
+    """Of what the model calls cost, at list prices."""
+
+    saved: float
+    """With the prompt caching that recorded calls show or, where none reported its usage, with the usual kind."""
+    without_caching: float | None
+    """None if the caching is known."""
+
+
+@dataclass(frozen=True, slots=True)
 class Report:
     """`served`, `disagreed`, `saved` and `bound` are of all routines that passed, working together."""
 
@@ -48,3 +58,5 @@ class Report:
     """What a reader must know to understand the figures, such as that the history is too short."""
     procedures: tuple[Judged, ...] = ()
     """Whole jobs, which are run and never served. Their proofs count conversations, not turns."""
+    bill: BillShare | None = None
+    """None if nothing would have been served."""

@@ -5,17 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from genai_prices import Usage, calc_price
 from sqlalchemy import ColumnElement, Row, Table, case, func, select
 
 from wellworn.library import switch
-from wellworn.recording.trail import DROPPED_COUNTER
+from wellworn.recording.billing import Meter, Tokens, by_conversation, prices_of
+from wellworn.recording.trail import DROPPED_COUNTER, SAMPLE, sample
 from wellworn.store import counters
 from wellworn.store.database import Store
 from wellworn.store.tables import checks, trail
-
-_TOKENS_A_CHARACTER = 0.25
-"""For a model whose forwarded calls have reported no usage."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +23,7 @@ class ModelSavings:
     input_tokens: int
     output_tokens: int
     cached_share: float
-    """Of the input of its forwarded calls. That share of the saved input is priced as read from the cache."""
+    """Of the saved input. That share is priced as read from the provider's cache."""
     seconds: float | None
     """None if none of its calls was forwarded, so that nothing is known of its speed."""
     dollars: float | None
@@ -81,9 +78,10 @@ def savings(store: Store, agent: str | None = None, since: datetime | None = Non
 
     line, check = trail.c, checks.c
     kinds = select(line.agent, line.routine, line.kind, func.count()).where(*chosen(trail))
+    sums = select(line.model, line.agent, *_totals()).where(*chosen(trail))
     findings = select(check.agent, check.name, check.finding, func.count()).where(*chosen(checks))
     with store.read() as connection:
-        totals = connection.execute(select(line.model, *_totals()).where(*chosen(trail)).group_by(line.model)).all()
+        totals = connection.execute(sums.group_by(line.model, line.agent)).all()
         tallies = connection.execute(kinds.group_by(line.agent, line.routine, line.kind)).all()
         found = connection.execute(findings.group_by(check.agent, check.name, check.finding)).all()
         unrecorded = counters.current(connection, store.workspace, DROPPED_COUNTER)
@@ -96,7 +94,11 @@ def savings(store: Store, agent: str | None = None, since: datetime | None = Non
         )
         for key in sorted({(row[0], row[1]) for row in tallies if row.kind != "forwarded"})
     ]
-    models = sorted((_of_model(row) for row in totals if row.served), key=lambda one: (-one.served, one.model))
+    models = [
+        _of_model(store, [row for row in totals if row.model == model], [*chosen(trail)])
+        for model in {row.model for row in totals if row.served}
+    ]
+    models.sort(key=lambda one: (-one.served, one.model))
     calls, served = sum(row[3] for row in tallies), sum(one.served for one in routines)
     return Savings(
         calls=calls,
@@ -121,60 +123,52 @@ def _totals() -> Iterator[ColumnElement[Any]]:
     line = trail.c
     served = line.kind == "served"
     answered = ~served & (line.status == 200)
-    metered = answered & (line.input_tokens > 0) & (line.request_size > 0)
     sums: dict[str, tuple[ColumnElement[bool], Any]] = {
         "served": (served, 1),
         "worth": (served, line.worth),
         "served_seconds": (served, line.seconds),
-        "saved_request": (served, line.worth * line.request_size),
-        "served_answer": (served, line.answer_size),
         "answered": (answered, 1),
         "answered_seconds": (answered, line.seconds),
-        "extra": (answered, line.extra_size),
-        "request": (metered, line.request_size),
-        "answer": (metered, line.answer_size),
-        "input": (metered, line.input_tokens),
-        "output": (metered, line.output_tokens),
-        "cached": (metered, line.cached_tokens),
     }
-    return (func.sum(case((condition, value), else_=0)).label(name) for name, (condition, value) in sums.items())
+    yield from (func.sum(case((condition, value), else_=0)).label(name) for name, (condition, value) in sums.items())
+    yield func.max(case((served, line.number), else_=0)).label("last_served")
 
 
-def _of_model(row: Row[Any]) -> ModelSavings:
-    per_request = row.input / row.request if row.request else _TOKENS_A_CHARACTER
-    per_answer = row.output / row.answer if row.answer else _TOKENS_A_CHARACTER
-    # The results of extra reads stay in the transcript, and the model is paid to read them on every later call.
-    tokens_in = round(per_request * (row.saved_request - row.extra))
-    tokens_out = round(per_answer * row.served_answer * min(1, row.worth / row.served))
-    cached = min(1, row.cached / row.input) if row.input else 0.0
-    seconds = row.worth * row.answered_seconds / row.answered - row.served_seconds if row.answered else None
-    typical = max(1, round(per_request * row.saved_request / max(row.worth, 1)))
-    prices = _prices(row.model or "", typical, cached)
-    dollars = None if prices is None else round(tokens_in * prices[0] + tokens_out * prices[1], 6)
-    name, calls = row.model or "unknown", round(row.worth, 1)
-    seconds = None if seconds is None else round(seconds, 3)
-    return ModelSavings(
-        name, row.served, calls, tokens_in, tokens_out, round(cached, 3), seconds, dollars, bool(row.request)
+def _of_model(store: Store, rows: Sequence[Row[Any]], chosen: Sequence[ColumnElement[bool]]) -> ModelSavings:
+    """`rows` has one for each agent, since each has its own prompt and its own way to use the cache."""
+    model, tokens, calibrated = rows[0].model, Tokens(), True
+    for row in (row for row in rows if row.served):
+        # However long ago serving stopped, the sample has served calls in it.
+        lines = sample(store, row.agent, model, *chosen, trail.c.number <= row.last_served + SAMPLE // 2)
+        meter = Meter.shown_by(conversations := by_conversation(lines))
+        calibrated &= meter.calibrated
+        times = row.served / max(1, sum(line.kind == "served" for line in lines))
+        for conversation in conversations:
+            tokens = tokens.plus(meter.saved(conversation), times)
+    served, worth, serving, answered, answering = (
+        sum(getattr(row, name) for row in rows)
+        for name in ("served", "worth", "served_seconds", "answered", "answered_seconds")
     )
-
-
-def _prices(model: str, tokens: int, cached: float) -> tuple[float, float] | None:
-    """Dollars for a token in and a token out, in one call of that size, since long requests may cost more a token."""
-    usage = Usage(input_tokens=tokens, cache_read_tokens=round(tokens * cached), output_tokens=1000)
-    for name in (model, model.rpartition("/")[2]):  # Routers put the provider in front.
-        try:
-            price = calc_price(usage, name)
-        except (LookupError, ValueError):
-            continue
-        return float(price.input_price) / tokens, float(price.output_price) / 1000
-    return None
+    prices = prices_of(model or "", tokens.input / max(worth, 1))
+    return ModelSavings(
+        model=model or "unknown",
+        served=served,
+        calls=round(worth, 1),
+        input_tokens=round(tokens.input),
+        output_tokens=round(tokens.output),
+        cached_share=round(min(1, max(0, tokens.read / tokens.input)), 3) if tokens.input else 0.0,
+        seconds=round(worth * answering / answered - serving, 3) if answered else None,
+        dollars=None if prices is None else round(prices.of(tokens), 6),
+        calibrated=calibrated,
+    )
 
 
 def _notes(models: Sequence[ModelSavings]) -> Iterator[str]:
     if models:
         yield (
             "Savings are estimates: a served turn has no usage of its own, so it is sized by the forwarded calls to "
-            "the same model, at list prices. Spot checks save nothing, and extra reads are subtracted."
+            "the same model, at list prices and with the prompt caching that they show. Spot checks save nothing, and "
+            "extra reads are subtracted."
         )
     if names := [one.model for one in models if one.dollars is None]:
         yield f"No price is known for {', '.join(names)}, so the money leaves that out."

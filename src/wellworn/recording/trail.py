@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import fields
 
-from sqlalchemy import Connection, bindparam, insert, select
+from sqlalchemy import ColumnElement, Connection, bindparam, insert, select
 
 from wellworn.recording import stored_responses
 from wellworn.recording.entries import Line
@@ -12,10 +12,11 @@ from wellworn.store import counters
 from wellworn.store.database import Store
 from wellworn.store.tables import trail
 
-__all__ = ["DROPPED_COUNTER", "Line", "append", "conversations_of", "fixes", "read"]
+__all__ = ["DROPPED_COUNTER", "SAMPLE", "Line", "append", "conversations_of", "fixes", "read", "sample"]
 
 DROPPED_COUNTER = "dropped"
 """Calls that are missing from the trail and the history."""
+SAMPLE = 10_000
 
 
 _FIELDS = [field.name for field in fields(Line)]
@@ -44,17 +45,25 @@ def conversations_of(connection: Connection, workspace: str, agent: str, scope: 
 
 def read(store: Store, agent: str | None, most: int, after: int | None = None) -> list[tuple[int, Line]]:
     """The first lines after a number, or else the last lines of all, oldest first and each with its number."""
+    whose = [] if agent is None else [trail.c.agent == agent]
+    if after is None:
+        return _lines(store, whose, trail.c.number.desc(), most)
+    return _lines(store, [*whose, trail.c.number > after], trail.c.number, most)
+
+
+def sample(store: Store, agent: str, model: str | None, *conditions: ColumnElement[bool]) -> list[Line]:
+    """An agent's latest calls to a model: enough to tell how they are billed."""
+    theirs = [trail.c.agent == agent, trail.c.model == model, *conditions]
+    return [line for _, line in _lines(store, theirs, trail.c.number.desc(), SAMPLE)]
+
+
+def _lines(
+    store: Store, conditions: Sequence[ColumnElement[bool]], order: ColumnElement[int], most: int
+) -> list[tuple[int, Line]]:
     column = trail.c
     query = select(column.number, *(column[name] for name in _FIELDS)).where(column.workspace == store.workspace)
-    if agent is not None:
-        query = query.where(column.agent == agent)
-    ordered = (
-        query.order_by(column.number.desc())
-        if after is None
-        else query.where(column.number > after).order_by(column.number)
-    )
     with store.read() as connection:
-        rows = connection.execute(ordered.limit(most)).all()
+        rows = connection.execute(query.where(*conditions).order_by(order).limit(most)).all()
     return [(row[0], Line(**dict(zip(_FIELDS, row[1:], strict=True)))) for row in sorted(rows, key=lambda row: row[0])]
 
 
