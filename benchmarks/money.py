@@ -47,12 +47,11 @@ def main() -> None:
         for kind, rules in KINDS.items():
             row = {}
             for name, is_served in SERVED.items():
-                with tempfile.TemporaryDirectory() as folder:
+                with tempfile.TemporaryDirectory() as folder, Store.open(load_settings(folder)) as store:
                     with closing(Loop(Path(folder))) as loop:
                         without, beside = bill_both_ways(rules, conversations, is_served, loop.observe, tokenize)
                         loop.flush(600)
-                    with Store.open(load_settings(folder)) as store:
-                        row[name] = round(savings(store).dollars_saved / (without - beside), 3)
+                    row[name] = round(savings(store).dollars_saved / (without - beside), 3)
             print(json.dumps({"file": str(file), "cache": kind, "reported / real": row}), flush=True)
             ratios += row.values()
     print(json.dumps({"least": min(ratios), "most": max(ratios)}))

@@ -7,9 +7,10 @@ It starts a database, two replicas and a stand-in provider of its own, all on lo
 whether or not earlier ones were answered, each with a token, and recording and spot checks are on. A conversation has
 two turns that a routine knows and one for the model, and goes to the other replica at each. Every answer is checked.
 
-At a fifth of the time one replica is killed, and the balancer hears of it at once. At two fifths a new one starts. At
-three fifths the database is stopped as in a crash, for --outage seconds. No call is sent twice. The exit status is 1 if
-an answer was wrong, or a call failed that was not in flight on the lost replica.
+At a fifth of the time one replica is killed, and the balancer hears of it at once. At two fifths a new one starts on
+its home. At three fifths the database is stopped as in a crash, for --outage seconds. No call is sent twice. The exit
+status is 1 if an answer was wrong, a call failed that was not in flight on the lost replica, or one that was answered
+is not stored once.
 """
 
 import argparse
@@ -21,18 +22,20 @@ import tempfile
 import time
 from collections import Counter, deque
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from sqlalchemy import func, select
 
 from tests.support.cluster import Database, Replica, postgres_programs
 from tests.support.provider import completion
 from tests.support.serving import ROUTINE, TOOLS
 from wellworn.access.tokens import Tokens
 from wellworn.library.library import Library
-from wellworn.recording.savings import savings
+from wellworn.recording.spool import Spool
 from wellworn.settings import Settings
-from wellworn.store import counters
 from wellworn.store.database import Store
+from wellworn.store.tables import trail
 
 CITIES = ("Ghent", "Oslo", "Porto", "Turin", "Brno")
 PROMPT = {"role": "system", "content": "You answer questions about parcels. Be brief and exact. " * 10}
@@ -107,6 +110,9 @@ class Load:
         self.phases: dict[str, list[tuple[float, bool]]] = {}
         """For each right answer: the seconds since its call was due, and whether it was served."""
         self.faults: Counter[str] = Counter()
+        self.sent: Counter[str] = Counter()
+        self.answered: Counter[str] = Counter()
+        """Both by user."""
         self._waiting: deque[tuple[int, list[dict]]] = deque()
         self._begun = 0
 
@@ -123,12 +129,17 @@ class Load:
             except (OSError, EOFError, asyncio.CancelledError):
                 return
 
-    async def run(self, rate: float, seconds: float, events: asyncio.Task) -> None:
-        """Goes on for longer if the events are slow, so that all of them happen under load."""
+    async def run(self, rate: float, seconds: float, events: asyncio.Task, *, patient: bool = False) -> None:
+        """Goes on for longer if the events are slow, so that all of them happen under load.
+
+        If `patient`, it slows down where it would else fail calls, since too many are in flight.
+        """
         start, flying = time.monotonic(), set()
         while (count := self.counts["calls"]) < rate * seconds or not events.done():
             due = start + count / rate
             await asyncio.sleep(max(0, due - time.monotonic()))
+            while patient and len(flying) >= MOST_IN_FLIGHT / 10:
+                await asyncio.wait(flying, return_when=asyncio.FIRST_COMPLETED)
             self.counts["calls"] += 1
             if len(flying) >= MOST_IN_FLIGHT:
                 self._fault("failed", "too many calls were in flight")
@@ -139,6 +150,20 @@ class Load:
         await asyncio.gather(*flying)
         self.counts["per second"] = round(self.counts["calls"] / (time.monotonic() - start), 1)
 
+    def check_stored(self, store: Store) -> dict[str, int]:
+        """Each user's lines in the trail, against the calls that were sent for them and those that were answered."""
+        with store.read() as connection:
+            lines = connection.execute(select(trail.c.user_group, func.count()).group_by(trail.c.user_group))
+            stored = Counter(dict(lines.all()))
+        faults = {"answered and not stored": self.answered - stored, "stored twice": stored - self.sent}
+        self.faults.update({name: found.total() for name, found in faults.items() if found})
+        return {"stored": stored.total()} | {name: found.total() for name, found in faults.items()}
+
+    def hang_up(self) -> None:
+        for target in self.targets:
+            for _, _, writer in target.idle:
+                writer.close()
+
     async def _turn(self, due: float) -> None:
         if not self._waiting:
             self._begun += 1
@@ -146,6 +171,7 @@ class Load:
                 (self._begun, [PROMPT, {"role": "user", "content": f"Where is parcel P{self._begun}?"}])
             )
         (number, messages), phase = self._waiting.popleft(), self.phase
+        self.sent[f"user {number}"] += 1
         if (answer := await self._send(number + len(messages) // 2, self.token, f"user {number}", messages)) is None:
             return None
         if not answer[0].startswith(b"http/1.1 200"):
@@ -158,6 +184,7 @@ class Load:
         if not right:
             return self._fault("wrong", "another answer than the agent's")
         self.counts["right"] += 1
+        self.answered[f"user {number}"] += 1
         self.phases.setdefault(phase, []).append((time.monotonic() - due, b"x-wellworn: served" in answer[0]))
         if calls := turn.get("tool_calls"):
             result = json.dumps({"city": f"{CITIES[number % len(CITIES)]} {number}"})
@@ -193,16 +220,12 @@ class Load:
         self.faults[f"{self.phase}: {what}"] += 1
 
 
-def wait_for_recording(store: Store) -> float:
-    """The seconds, up to a minute, for which the trail went on growing."""
-    start = grown = time.monotonic()
-    count = 0
-    while time.monotonic() < min(grown + 3, start + 60):
-        with store.read() as connection:
-            before, count = count, counters.current(connection, store.workspace, "trail")
-        grown = time.monotonic() if count > before else grown
-        time.sleep(0.2)
-    return round(grown - start, 1)
+def wait_for_recording(store: Store, targets: list[Target]) -> float:
+    """The seconds, up to half an hour, for which calls went on waiting in a spool."""
+    spools, start = [Spool(replace(store.settings, home=one.replica.home)) for one in targets], time.monotonic()
+    while any(spool.names() for spool in spools) and time.monotonic() < start + 1800:
+        time.sleep(0.1)
+    return round(time.monotonic() - start, 1)
 
 
 async def measure(options: argparse.Namespace, database: Database, store: Store) -> Load:
@@ -222,7 +245,7 @@ async def measure(options: argparse.Namespace, database: Database, store: Store)
                 victim.lost, load.phase = True, "one replica"
                 victim.replica.close()
                 await asyncio.sleep(options.seconds / 5)
-                await join("third")
+                await join("second")
                 load.phase = "replaced"
                 await asyncio.sleep(start + options.seconds * 3 / 5 - time.monotonic())
                 load.phase = "database down"
@@ -233,12 +256,11 @@ async def measure(options: argparse.Namespace, database: Database, store: Store)
                 await asyncio.sleep(options.seconds / 10)
 
             await asyncio.gather(join("first"), join("second"))
+            load.targets.sort(key=lambda target: target.replica.home)
             events = asyncio.create_task(misfortunes())
             await asyncio.gather(load.run(options.rate, options.seconds, events), events)
-            for target in load.targets:
-                for _, _, writer in target.idle:
-                    writer.close()
-            load.counts["recording lag s"] = await asyncio.to_thread(wait_for_recording, store)
+            load.hang_up()
+            load.counts["recording lag s"] = await asyncio.to_thread(wait_for_recording, store, load.targets)
             await asyncio.gather(*(asyncio.to_thread(target.replica.stop) for target in load.targets))
             for target in load.targets:
                 sys.stderr.write(target.replica.log if options.logs else "")
@@ -267,18 +289,14 @@ def main() -> None:
         with Store.open(Settings(Path(folder), database.url)) as store:
             Library(store).promote(Library(store).add(ROUTINE, "parcel.yaml").name)
             load = asyncio.run(measure(options, database, store))
-            recorded = savings(store).calls
+            stored = load.check_stored(store)
         replicas = resource.getrusage(resource.RUSAGE_CHILDREN)
     for phase, answers in load.phases.items():
         print(json.dumps({"phase": phase} | summary(answers)))
     counts = {name: load.counts[name] for name in ("calls", "per second", "right", "wrong", "failed", "lost in flight")}
     costs = {"load CPU s": round(time.process_time()), "replicas CPU s": round(replicas.ru_utime + replicas.ru_stime)}
     print(
-        json.dumps(
-            counts
-            | {"recorded": recorded, "recording lag s": load.counts["recording lag s"], "faults": load.faults}
-            | costs
-        )
+        json.dumps(counts | stored | {"recording lag s": load.counts["recording lag s"], "faults": load.faults} | costs)
     )
     sys.exit(bool(load.faults))
 
