@@ -12,16 +12,15 @@ import json
 import random
 import sys
 import tempfile
-from contextlib import closing
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
 from tokenizers import Tokenizer
 
-from tests.support.billing import KINDS, bill_both_ways, pieces
+from tests.support.billing import KINDS, billed, keep, pieces
 from wellworn.history.history import History
 from wellworn.recording.savings import savings
-from wellworn.serving.loop import Loop
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
 
@@ -35,22 +34,21 @@ SERVED = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("files", type=Path, nargs="+")
-    parser.add_argument("--conversations", type=int, default=40)
+    parser.add_argument("--conversations", type=int, default=200)
     parser.add_argument("--tokenizer", metavar="FILE")
     options = parser.parse_args()
-    tokenize = Tokenizer.from_file(options.tokenizer).encode if options.tokenizer else pieces
+    tokenize = cache(Tokenizer.from_file(options.tokenizer).encode) if options.tokenizer else pieces
     ratios = []
     for file in options.files:
         with tempfile.TemporaryDirectory() as folder, Store.open(load_settings(folder)) as store:
             History(store).import_files([file])
             conversations = [one for _, one in islice(History(store).conversations(), options.conversations)]
-        for kind, rules in KINDS.items():
+        for kind in KINDS:
             row = {}
             for name, is_served in SERVED.items():
+                without, beside, lines = billed(kind, conversations, is_served, tokenize)
                 with tempfile.TemporaryDirectory() as folder, Store.open(load_settings(folder)) as store:
-                    with closing(Loop(Path(folder))) as loop:
-                        without, beside = bill_both_ways(rules, conversations, is_served, loop.observe, tokenize)
-                        loop.flush(600)
+                    keep(store, lines)
                     row[name] = round(savings(store).dollars_saved / (without - beside), 3)
             print(json.dumps({"file": str(file), "cache": kind, "reported / real": row}), flush=True)
             ratios += row.values()

@@ -8,16 +8,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.billing import KINDS, bill_both_ways
-from wellworn.history.history import History
+from tests.support.billing import KINDS, bill_both_ways, billed, keep
 from wellworn.learning.episodes import episodes_of
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Call, Conversation, Result, System, Tool, User
 from wellworn.proving.bill import bill_share
-from wellworn.recording import trail
 from wellworn.recording.billing import Meter, by_conversation, prices_of
 from wellworn.recording.savings import savings
-from wellworn.serving.finished import read_passage
 
 WORDS = "the parcel was sent on to a depot near you and should arrive before long unless customs hold it".split()  # noqa: SIM905
 SERVED = {
@@ -48,25 +45,6 @@ def conversations(prompt_words, count=30):
                 Assistant(prose(80)),
             ]
         yield Conversation(tuple(messages), (Tool("get_parcel", "Finds a parcel."),))
-
-
-def billed(kind, history, is_served):
-    """The bill without Wellworn, the bill with it, and the lines of the trail."""
-    lines = []
-
-    def observe(passage):
-        lines.append(
-            replace(read_passage(passage, None).line, worth=1, conversation=int(passage.caller.conversation) + 1)
-        )
-
-    return *bill_both_ways(KINDS[kind], history, is_served, observe), lines
-
-
-def keep(store, lines):
-    """In the trail, with as many conversations in the history for its lines to point to."""
-    History(store).add(Conversation((User(f"Hello {number}"),)) for number in range(30))
-    with store.write() as connection:
-        trail.append(connection, store.workspace, lines)
 
 
 @pytest.mark.parametrize("prompt_words", [400, 2000])

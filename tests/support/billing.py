@@ -11,7 +11,10 @@ from hashlib import blake2b
 from genai_prices import Usage, calc_price
 
 from wellworn.deciding.decision import Forwarded, Served
-from wellworn.messages.model import Assistant, Limits, System
+from wellworn.history.history import History
+from wellworn.messages.model import Assistant, Conversation, Limits, System, User
+from wellworn.recording import trail
+from wellworn.serving.finished import read_passage
 from wellworn.serving.passage import Caller, Passage
 from wellworn.wire.anthropic import AnthropicMessages
 from wellworn.wire.chat import ChatCompletions
@@ -92,6 +95,24 @@ def bill_both_ways(rules, conversations, is_served, observe, tokenize=pieces):
                 request = replace(conversation, messages=messages[:at], model=rules.model)
                 observe(_passage(rules, number, request, turn, served, counts))
     return without.dollars, beside.dollars
+
+
+def billed(kind, conversations, is_served, tokenize=pieces):
+    """The same, and the lines that the trail would get. It takes no store, and so little time."""
+    lines = []
+
+    def observe(passage):
+        number = int(passage.caller.conversation) + 1
+        lines.append(replace(read_passage(passage, None).line, worth=1, conversation=number))
+
+    return *bill_both_ways(KINDS[kind], conversations, is_served, observe, tokenize), lines
+
+
+def keep(store, lines):
+    """In the trail, with as many conversations in the history for them to point to."""
+    History(store).add(Conversation((User(f"Hello {number}"),)) for number in range(lines[-1].conversation))
+    with store.write() as connection:
+        trail.append(connection, store.workspace, lines)
 
 
 @cache

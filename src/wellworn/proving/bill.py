@@ -66,7 +66,7 @@ def _calls(episode: Episode, trials: Sequence[Trial]) -> Iterator[Line]:
         for at in islice(spared, trial.saved):
             del left[at]
     sizes = list(accumulate(map(size_of, messages), initial=size_of(*episode.whole.tools)))
-    result = fmean([len(one.text) for one in messages if isinstance(one, Result)] or [0])
+    result = fmean([size_of(one) for one in messages if isinstance(one, Result)] or [0])
     for at, turn in made.items():
         extra = result * sum(one.wrong_parts for one in trials if one.kind == "read" and one.at <= at)
         call = replace(_CALL, request_size=sizes[at], answer_size=size_of(turn), extra_size=extra)

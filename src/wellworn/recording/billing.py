@@ -124,10 +124,12 @@ class Cache:
         written = sum(one.written for one in telling) / max(1, sum(one.input - one.read for one in telling))
         # A cache that bills its writes shows by them whether it follows a conversation. Any other is taken to.
         follows = written if any(one.written for one in every) else 1.0
-        if not pairs:
-            return cls(opening, Trend(follows, (1 - follows) * opening), shortest, written)
-        later = Trend.through([(before, one.read) for before, one in pairs], follows, _BLOCK / 4, 1)
-        return cls(opening, later, shortest, written)
+        if not (hits := [(before, one.read) for before, one in pairs if one.read]):
+            later = Trend(0) if pairs else Trend(follows, (1 - follows) * opening)
+            return cls(opening, later, shortest, written)
+        # Some caches miss by chance, which would drown the slope.
+        later, share = Trend.through(hits, follows, _BLOCK / 4, 1), len(hits) / len(pairs)
+        return cls(opening, Trend(share * later.slope, share * later.start), shortest, written)
 
     def found_after(self, size: float | None) -> float:
         """What a call finds, after one of so many tokens or after none."""
@@ -140,7 +142,7 @@ class Meter:
 
     input: Trend = Trend(_TOKENS_A_CHARACTER)
     output: Trend = Trend(_TOKENS_A_CHARACTER)
-    """Tokens by characters. A prompt and a tool's result differ in that, and reasoning has no characters at all."""
+    """Tokens by size. Neither starts at zero: a provider adds to a request, and reasoning to an answer."""
     cache: Cache = field(default_factory=Cache)
     calibrated: bool = False
 

@@ -8,6 +8,7 @@ import time
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from hashlib import blake2b
+from string import ascii_letters
 from typing import Literal, TypeAlias
 
 from wellworn.history.scrubbing import Scrubber
@@ -20,6 +21,7 @@ Kind: TypeAlias = Literal["served", "forwarded", "spot check", "shadow"]
 """The last two are forwarded as well, although a routine had an answer."""
 
 _STAMP = 20
+_PROSE = f"{ascii_letters} ".encode()
 _REMEMBERED_BYTES = 16 * 2**20
 _dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -42,7 +44,7 @@ class Line:
     status: int
     seconds: float
     request_size: int = 0
-    """Characters of messages and tools, from which the tokens of a served turn are estimated."""
+    """Of messages and tools, by `size_of`, from which the tokens of a served turn are estimated."""
     answer_size: int = 0
     extra_size: float = 0.0
     """How much of the request is estimated to be results of reads that the model would not have made."""
@@ -147,15 +149,19 @@ def is_of(user: str, line: bytes) -> bool:
 
 
 def size_of(*parts: Message | Tool) -> int:
-    """The characters by which the trail sizes requests and answers."""
-    size = 0
+    """The size of a request or an answer in the trail: its characters, where digits and signs count thrice.
+
+    A tokenizer cuts JSON and ids far finer than prose, and what routines serve is mostly that.
+    """
+    texts = []
     for part in parts:
         if isinstance(part, Tool):
-            size += len(part.description) + len(str(part.parameters))
+            texts += [part.description, str(part.parameters)]
         else:
             calls = part.calls if isinstance(part, Assistant) else ()
-            size += len(part.text) + sum(len(call.name) + len(str(call.arguments)) for call in calls)
-    return size
+            texts += [part.text, *(call.name + str(call.arguments) for call in calls)]
+    text = "".join(texts)
+    return len(text) + 2 * len(text.encode("ascii", "ignore").translate(None, _PROSE))
 
 
 def _of_call(call: FinishedCall) -> JsonObject:

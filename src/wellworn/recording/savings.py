@@ -173,6 +173,6 @@ def _notes(models: Sequence[ModelSavings]) -> Iterator[str]:
     if names := [one.model for one in models if one.dollars is None]:
         yield f"No price is known for {', '.join(names)}, so the money leaves that out."
     if names := [one.model for one in models if not one.calibrated]:
-        yield f"No usage was reported for {', '.join(names)}, so a token is taken as 4 characters, and none as cached."
+        yield f"No usage was reported for {', '.join(names)}, so its tokens are a rough guess, and none is cached."
     if names := [one.model for one in models if one.seconds is None]:
         yield f"No call was forwarded to {', '.join(names)}, so the time leaves that out."

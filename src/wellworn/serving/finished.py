@@ -90,9 +90,8 @@ def _relate(seen: FinishedCall, passage: Passage, call: ModelCall, loaded: "Load
     if not isinstance(verdict, Served):
         turns = sum(one.turns + 1 for one in standings.values())
         extra = sum(one.error * (one.turns + 1) for one in standings.values()) / max(turns, 1)
-        line.extra_size = extra * sum(
-            len(one.text) for one in request.messages if isinstance(one, Result) and is_served_id(one.call_id)
-        )
+        results = (one for one in request.messages if isinstance(one, Result) and is_served_id(one.call_id))
+        line.extra_size = extra and extra * size_of(*results)
 
 
 def _read_answer(passage: Passage) -> Answer:
