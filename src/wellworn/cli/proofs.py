@@ -45,6 +45,8 @@ def _of_bill(bill: BillShare) -> str:
     start = f"That is about {bill.saved:.0%} of the bill"
     if bill.without_caching is None:
         return f"{start}, going by the usage of the recorded calls."
+    if f"{bill.without_caching:.0%}" == f"{bill.saved:.0%}":
+        return f"{start}."
     return f"{start} if the provider caches prompts, and {bill.without_caching:.0%} if it does not."
 
 
