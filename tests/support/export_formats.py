@@ -192,6 +192,37 @@ _HERMES = [
     ],
 ]
 
+_BLOCKS_OF_CONVERSE = [
+    {"text": ASK},
+    {"toolUse": {"toolUseId": "a", "name": "find_book", "input": ARGUMENTS}},
+    {"toolResult": {"toolUseId": "a", "content": [{"text": FOUND}]}},
+    {"text": REPLY},
+]
+_CONVERSE_TURNS = [
+    {"role": turn["role"], "content": [block]} for turn, block in zip(BLOCKS, _BLOCKS_OF_CONVERSE, strict=True)
+]
+_CONVERSE = {
+    "system": [{"text": PROMPT}, {"cachePoint": {"type": "default"}}],
+    "toolConfig": {"tools": [{"toolSpec": {"name": "find_book", "inputSchema": {"json": SCHEMA}}}]},
+}
+
+
+def invocation(at, request, response):
+    return {
+        "timestamp": f"2025-03-01T10:00:0{at}Z",
+        "requestId": f"r{at}",
+        "operation": "Converse",
+        "modelId": "m1",
+        "requestMetadata": {"user_id": "ana"},
+        "input": {"inputBodyJson": request},
+        "output": {"outputBodyJson": response},
+    }
+
+
+_INVOCATIONS = _two_calls(
+    lambda at, a, b: invocation(at, _CONVERSE | {"messages": a}, {"output": {"message": b}}), _CONVERSE_TURNS
+)
+
 # Each with what the format tells besides the messages: m for the model, t for the tools, u for the user.
 EXPORTS = {
     "chat requests": (
@@ -240,6 +271,19 @@ EXPORTS = {
             CONTENTS,
         ),
     ),
+    "Converse request": ("mt", [_CONVERSE | {"modelId": "m1", "messages": _CONVERSE_TURNS}]),
+    "Converse pairs": (
+        "mt",
+        _two_calls(
+            lambda at, a, b: {
+                "request": _CONVERSE | {"modelId": "m1", "messages": a},
+                "response": {"output": {"message": b}, "stopReason": "end_turn"},
+            },
+            _CONVERSE_TURNS,
+        ),
+    ),
+    "Bedrock invocation logs": ("mtu", _INVOCATIONS),
+    "Bedrock logs in CloudWatch": ("mtu", [{"events": [{"message": json.dumps(each)} for each in _INVOCATIONS]}]),
     "plain spans": ("mtu", SPANS),
     "OTLP": ("mtu", [{"resourceSpans": [{"scopeSpans": [{"spans": [_otlp(each)]}]}]} for each in SPANS]),
     "Tempo": ("mtu", [{"batches": [{"instrumentationLibrarySpans": [{"spans": list(map(_otlp, SPANS))}]}]}]),

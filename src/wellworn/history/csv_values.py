@@ -12,10 +12,15 @@ from wellworn.messages.model import JsonObject
 
 _CONTENT = frozenset(
     {"messages", "conversations", "request", "content", "input", "inputs", "attributes", "context.span_id"}
+    | {"message", "@message"}
 )
 """A header has one of these columns, or the table holds no conversation."""
 _TEXTS = ("content", "input", "output")
 """These may be text that only happens to be JSON."""
+_JOINED = {
+    name.lower(): name
+    for name in ("traceId", "sessionId", "userId", "projectId", "parentObservationId", "startTime", "endTime")
+}
 _NULLS = ("", "\\N")
 _HEAD = 16_384
 """The characters in which a header is looked for."""
@@ -30,11 +35,19 @@ def read_rows_or_values(pieces: Iterator[str], file: str) -> Iterator[Value | Pr
         if _JSON.match(line):
             break
         for delimiter in ",;\t":
-            names = [name.strip() for name in next(csv.reader([line[:_HEAD]], delimiter=delimiter))]
+            names = list(map(_name, next(csv.reader([line], delimiter=delimiter))))
             if len(names) > 1 and not _CONTENT.isdisjoint(names):
                 body = _lines(chain(["\n".join(lines[at + 1 :])], rest))
                 return _read_rows(body, names, delimiter, file, at + 1)
     return read_values(chain([head], rest), file)
+
+
+def _name(heading: str) -> str:
+    """The field that a heading names, even if someone has put it in words or capitals."""
+    if " " not in (heading := heading.strip()) and not heading[:1].isupper():
+        return heading
+    name = "_".join(heading.lower().split())
+    return _JOINED.get(name, name)
 
 
 def _head_of(pieces: Iterator[str]) -> tuple[str, Iterator[str]]:
@@ -84,7 +97,9 @@ def _read_rows(
         except HistoryError as error:
             yield Problem(file, line, str(error))
             return
-        if not any(map(str.strip, cells)) or cells == names:  # exports that were joined repeat their header
+        if (
+            not any(map(str.strip, cells)) or list(map(_name, cells[:2])) == names[:2]
+        ):  # exports that were joined repeat their header
             continue
         if len(cells) < len(names) or any(cells[len(names) :]):
             yield Problem(file, line, f"has {len(cells)} cells, but the header names {len(names)}")

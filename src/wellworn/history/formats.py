@@ -11,6 +11,7 @@ from wellworn.history.csv_values import read_rows_or_values
 from wellworn.history.files import read_text
 from wellworn.history.importers import (
     apis,
+    bedrock,
     claude_code,
     codex,
     langfuse,
@@ -36,7 +37,8 @@ _TIMES = ("time", "timestamp", "created_at", "created", "startTime", "start_time
 _UNKNOWN = 'has no "messages", and is of no other known format'
 _SUPPORTED = (
     'JSON Lines with "messages"; requests, responses and messages of OpenAI Chat Completions, OpenAI Responses, '
-    "Anthropic and Gemini; OpenTelemetry GenAI and OpenInference spans; Langfuse; LangSmith; LangChain messages; "
+    "Anthropic, Gemini and Bedrock; Bedrock invocation logs; "
+    "OpenTelemetry GenAI and OpenInference spans; Langfuse; LangSmith; LangChain messages; "
     "LiteLLM logs; Pydantic AI messages; ShareGPT; Claude Code and Codex logs"
 )
 
@@ -59,6 +61,7 @@ def _read_own(data: JsonObject, source: Source) -> Iterator[Found]:
 _OWN = Format("conversations", lambda data: "messages" in data and apis.is_chat(data), _read_own)
 FORMATS = (
     Format("LiteLLM logs", litellm.recognises, litellm.read),
+    Format("Bedrock invocation logs", bedrock.recognises, bedrock.read),
     _OWN,
     Format("a Claude Code log", claude_code.recognises, claude_code.read, log=True),
     Format("a Codex log", codex.recognises, codex.read, log=True),
@@ -95,7 +98,8 @@ def read_file(path: Path) -> Iterator[Record | Problem]:
 
 def _read_all(paths: Sequence[Path], spool: Spool, drafts: Drafts) -> Iterator[Record | Problem]:
     silent: dict[str, str] = {}  # each file that has told nothing yet, with its format
-    for path in paths:
+    folders = {path.parent for path in paths}
+    for path in (path for path in paths if not bedrock.is_body(path, folders)):
         told = False
         for found in _read_values(path):
             if isinstance(found, Format):

@@ -30,9 +30,10 @@ def test_a_table_gives_what_the_same_rows_give_as_json(read, name):
         table(ROWS, delimiter=";").encode("utf-8-sig"),
         table(ROWS, delimiter="\t").encode("utf-16"),
         "Export of March, all\n\n" + table(ROWS) + ",,,\n",
+        table([{name.upper(): value for name, value in row.items()} for row in ROWS]),
         table(ROWS[:1]) + table(ROWS[1:]),
     ],
-    ids=["every cell as JSON", "semicolons", "tabs", "a title", "joined"],
+    ids=["every cell as JSON", "semicolons", "tabs", "a title", "capitals", "joined"],
 )
 def test_the_way_a_table_was_saved_changes_nothing(stories, content):
     assert stories(content) == [VISIT]

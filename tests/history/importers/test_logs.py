@@ -1,10 +1,12 @@
+import gzip
 import json
 
 import pytest
 
-from tests.support.export_formats import EXPORTS, claude_line, codex_line
+from tests.support.export_formats import EXPORTS, claude_line, codex_line, invocation
 from tests.support.exports import ASK, BLOCKS, CHAT, ITEMS, LANGCHAIN, VISIT, calling, reply, result, story, user
 from wellworn.history.history import History
+from wellworn.wire.anthropic import events_of
 
 
 def pair(name, sent, received, **request):
@@ -141,6 +143,28 @@ def test_logfire_puts_no_input_around_anthropics_arguments(stories):
     assert stories([{"rows": [first | {"attributes": first["attributes"] | {"response_data": answered}}]}]) == [
         VISIT[:3]
     ]
+
+
+def test_bare_converse_messages_are_a_conversation(stories):
+    assert stories(EXPORTS["Converse request"][1][0]["messages"]) == [VISIT[1:]]
+
+
+def test_a_bedrock_log_has_anthropics_stream_and_its_failures_and_embeddings_are_no_turns(stories):
+    streamed = invocation(1, {"messages": BLOCKS[:1]}, list(events_of(BLOCKS[1] | {"stop_reason": "tool_use"})))
+    failed = invocation(2, {"messages": [user("Other.")]}, None) | {"errorCode": "ThrottlingException"}
+    assert stories([streamed, failed, invocation(3, {"inputText": "Emma"}, {"embedding": [1]})]) == [VISIT[1:3]]
+
+
+def test_a_large_bedrock_request_is_read_from_the_file_beside_its_log(read, store, tmp_path):
+    entry = EXPORTS["Bedrock invocation logs"][1][1]
+    _, [problem] = read([entry | {"input": {"inputBodyS3Path": "s3://logs/2025/data/r3_input.json.gz"}}])
+    assert problem.endswith(f"has its input in s3://logs/2025/data/r3_input.json.gz. Copy that file to {tmp_path}/data")
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/r3_input.json.gz").write_bytes(
+        gzip.compress(json.dumps(entry["input"]["inputBodyJson"]).encode())
+    )
+    History(store).import_files([tmp_path / "0.jsonl", tmp_path / "data"], pytest.fail)
+    assert [len(found.messages) for _, found in History(store).conversations()] == [len(VISIT)]
 
 
 def test_the_lines_of_one_claude_code_turn_are_joined(stories):

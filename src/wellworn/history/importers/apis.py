@@ -1,10 +1,17 @@
-"""Logs of the four APIs: a request on each line, alone or with its response, or messages under a name of their own."""
+"""Logs of the APIs: a request on each line, alone or with its response, or messages under a name of their own."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from wellworn.errors import HistoryError
-from wellworn.history.importers.bodies import is_message, read_request, read_response, to_record, whole_or_draft
+from wellworn.history.importers.bodies import (
+    are_converse,
+    is_message,
+    read_request,
+    read_response,
+    to_record,
+    whole_or_draft,
+)
 from wellworn.history.importers.conventions import INPUT, KIND, OUTPUT
 from wellworn.history.importers.loose import as_object, first, label, objects, seconds
 from wellworn.history.importers.pieces import Draft, Found, Link, Source
@@ -30,6 +37,8 @@ def is_chat(data: JsonObject) -> bool:
         return False
     if not isinstance(data["messages"], list):
         return True
+    if are_converse(objects(data["messages"])):
+        return False
     for message in data["messages"]:
         if not isinstance(message, dict):
             continue
@@ -100,6 +109,7 @@ def _response_in(data: JsonObject) -> JsonObject:
 
 
 def _is_answer(response: JsonObject) -> bool:
-    return is_message(response) or any(
+    converse = as_object(response.get("output")).get("message")
+    return is_message(converse or response) or any(
         isinstance(response.get(name), list) for name in ("choices", "candidates", "output")
     )

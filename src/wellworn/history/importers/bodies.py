@@ -9,7 +9,7 @@ from wellworn.history.importers.parts import calls_in, read_content, read_messag
 from wellworn.history.importers.pieces import Draft
 from wellworn.history.records import Record, read_record
 from wellworn.messages.model import Assistant, Conversation, Json, JsonObject, Message, System, Tool, User
-from wellworn.wire import anthropic_messages, chat_messages, gemini_messages, responses_messages
+from wellworn.wire import anthropic_messages, chat_messages, converse_messages, gemini_messages, responses_messages
 
 _ITEMS = ("function_call", "function_call_output", "custom_tool_call", "custom_tool_call_output", "reasoning")
 _SYSTEM = ("system", "instructions", "system_instruction", "systemInstruction")
@@ -35,6 +35,8 @@ def read_messages(raw: Json) -> tuple[Message, ...]:
         return gemini_messages.read_conversation({"contents": items}).messages
     if any(map(_is_item, items)):
         return responses_messages.read_conversation({"input": items}).messages
+    if are_converse(items):
+        return converse_messages.read_conversation({"messages": items}).messages
     if _are_anthropic(items):
         return anthropic_messages.read_conversation({"messages": items}).messages
     return tuple(message for item in items for message in read_message(langchain.to_chat(item)))
@@ -54,6 +56,8 @@ def read_request(raw: Json) -> Conversation:
         return Conversation(())
     if "contents" in body:
         return gemini_messages.read_conversation(body)
+    if are_converse(objects(body.get("messages"))) and "tools" not in body and not isinstance(body.get("system"), str):
+        return converse_messages.read_conversation(body | {"messages": objects(body["messages"])})
     said = first(body, "messages", "input", "prompt", "all_messages", "kwargs")
     inner = read_request(said)
     if not inner.messages and isinstance(said, str) and "messages" not in body:  # the user's own text is JSON
@@ -135,6 +139,8 @@ def _read_answer(body: JsonObject) -> tuple[Message, ...] | None:
         return read_messages({"role": "assistant", "content": choice.get("text")} | as_object(choice.get("message")))
     if isinstance(body.get("candidates"), list):
         return (gemini_messages.read_turn(body),) if body["candidates"] else ()
+    if is_message(message := as_object(body.get("output")).get("message")):  # Bedrock's Converse
+        return read_messages(message)
     if isinstance(body.get("generations"), list):
         generation = as_object(next(_flat(body["generations"]), None))
         generation = as_object(generation.get("kwargs")) or generation
@@ -182,6 +188,17 @@ def _is_content(data: JsonObject) -> bool:
     """Gemini's parts have no type, which tells them from OpenTelemetry's."""
     parts = data.get("parts")
     return isinstance(parts, list) and any(isinstance(part, dict) and "type" not in part for part in parts)
+
+
+def are_converse(items: list[JsonObject]) -> bool:
+    """The blocks of Bedrock's Converse have no type."""
+    return bool(items) and all(
+        item.get("role") in ("user", "assistant")
+        and "tool_calls" not in item
+        and isinstance(blocks := item.get("content"), list)
+        and all(isinstance(block, dict) and "type" not in block for block in blocks)
+        for item in items
+    )
 
 
 def _are_anthropic(items: list[JsonObject]) -> bool:
