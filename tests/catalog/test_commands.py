@@ -71,7 +71,7 @@ def test_a_routine_whose_file_or_tool_is_gone_leaves_the_menus(cli, catalog, sto
     (site.folder / "www/main/index.html").unlink()
     found = faults(cli)
     assert ("get_diet" in found["feed"], PAGE in found["peek"]) == (True, True)
-    assert ids(catalog.browse("zoo")) == ["zoo/www", "zoo/art"]
+    assert ids(catalog.browse("zoo")) == ["zoo/www", "zoo/art", "zoo@main"]
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ def test_menus_lead_from_the_projects_to_a_file(catalog):
     assert ids(catalog.browse("zoo")) == ["zoo/www", "zoo/art"]
     assert ids(catalog.browse("zoo/www")) == ["zoo/www/kids", "zoo/www/main", "zoo/www/shared"]
     legal, page, logo = catalog.browse("zoo/www/main").options
-    assert (legal.actions, page.actions) == (("browse",), ("browse", "read", "edit", "write"))
-    assert (logo.id, logo.actions) == (LOGO, ("browse", "write"))
+    assert (legal.actions, page.actions) == (("browse",), ("browse", "read", "edit", "write", "move", "delete"))
+    assert (logo.id, logo.actions) == (LOGO, ("browse", "write", "move", "delete"))
     assert logo.description.startswith("The emblem. PNG image of 40x20 pixels, ")
     assert logo.description.endswith("Must be of type png, 40x20 pixels. Released by zoo@main.")
 

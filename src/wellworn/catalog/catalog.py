@@ -5,7 +5,8 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from wellworn.catalog import checking, habits, receipts
+from wellworn.catalog import checking, habits, noticing, receipts
+from wellworn.catalog.arranging import Arranged, Arranger
 from wellworn.catalog.checking import Verdict
 from wellworn.catalog.editing import Editor, Passage, Written
 from wellworn.catalog.gaps import Gap, Gaps
@@ -38,8 +39,10 @@ class Catalog:
         self._guided = guided
 
     def add(self, file: str | os.PathLike[str]) -> Project:
-        """Register the project in a YAML file, in place of any with its name."""
-        return Registry(self._store).add(Path(file), self._by)
+        """Register a YAML file's project, in place of any with its name. What it newly covers counts as live."""
+        project = Registry(self._store).add(Path(file), self._by)
+        noticing.notice(self._store, project, added=True)
+        return project
 
     def remove(self, project: str) -> None:
         """Unregister a project, and forget its changes and releases. Its files stay as they are."""
@@ -93,13 +96,25 @@ class Catalog:
         """
         return self._editor().write(id, content, version, copy_of, name)
 
+    def move(self, id: str, version: str | None = None, *, to: str = "", name: str = "") -> Arranged:
+        """Move a folder, or a file at its `version`, into the folder `to`, or give it another `name`, or both."""
+        return self._arranger().move(id, version, to, name)
+
+    def delete(self, id: str, version: str | None = None) -> Arranged:
+        """Delete a file at its `version`, or a folder that is empty."""
+        return self._arranger().delete(id, version)
+
+    def make_folder(self, id: str, name: str) -> Arranged:
+        """Add the folder `name` to the folder `id`."""
+        return self._arranger().make_folder(id, name)
+
     def release(self, id: str) -> Release:
         """Run a target's command, and look for its changes live. Only the status `verified` means done."""
         release, pending = Releaser(self._store, self._agent, self._by).release(id)
         if not self._guided:
             return release
         try:
-            return replace(release, proposed=habits.note(self._store, self._agent, pending.changes, release))
+            return replace(release, proposed=habits.note(self._store, self._agent, pending.made, release))
         except WellwornError as error:  # the release has happened, and its receipt must not be lost over this
             _log.warning("Nothing was learned from release %d: %s", release.number, error)
             return release
@@ -127,6 +142,9 @@ class Catalog:
 
     def _guide(self) -> Guide:
         return Guide(self._store, self._agent)
+
+    def _arranger(self) -> Arranger:
+        return Arranger(self._store, self._agent, self._by)
 
     def _editor(self) -> Editor:
         return Editor(self._store, self._agent, self._by, self._guided)

@@ -110,12 +110,13 @@ class Editor:
             raise self._guide.refusal(f"{node.id} {breach}. Nothing was written.", "invalid", place)
         old, new = None if into else version, version_of(data)
         if old != new and not self._commit(node, old, data, call):
-            raise self._stale(node)
+            raise self._guide.stale(node)
         return Written(node.id, new, self._guide.releases(node))
 
     def _commit(self, node: Node, old: str | None, data: bytes, call: JsonObject) -> bool:
         """The store's one writer at a time is what lets only one of two changes to the same version through."""
         workspace, new = self._store.workspace, version_of(data)
+        self._guide.notice(node.id)
         with self._store.write() as connection:
             if old is not None and version_of(node.read()) != old:
                 return False
@@ -130,12 +131,8 @@ class Editor:
             raise self._guide.refusal(f"Give the version of {node.id} that is to be replaced.", "invalid", node)
         data = node.read()
         if version_of(data) != version:
-            raise self._stale(node)
+            raise self._guide.stale(node)
         return data
-
-    def _stale(self, node: Node) -> Exception:
-        message = f"{node.id} is not at that version, or no longer. Nothing was written. Look at it again."
-        return self._guide.refusal(message, "stale", node)
 
     def _text(self, node: Node, data: bytes) -> str:
         if (text := constraints.as_text(data)) is None:

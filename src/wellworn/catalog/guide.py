@@ -6,12 +6,12 @@ from functools import cached_property, partial
 from itertools import islice
 from typing import TypeAlias
 
-from wellworn.catalog import changes, soundness
+from wellworn.catalog import changes, noticing, soundness
 from wellworn.catalog.menus import Menu, Option, Reason, RefusedError, node_option, sentences
 from wellworn.catalog.model import Project, Target, project_of
 from wellworn.catalog.offers import offered, projects_of, signature
 from wellworn.catalog.registry import Registry
-from wellworn.catalog.tree import LARGEST_FILE, Node, version_of
+from wellworn.catalog.tree import Node
 from wellworn.errors import CatalogError
 from wellworn.store.database import Store
 
@@ -30,6 +30,7 @@ class Guide:
         self._store = store
         self._agent = agent
         self.projects = Registry(store).projects()
+        self._noticed: set[str] = set()
 
     @cached_property
     def faults(self) -> dict[str, str]:
@@ -79,8 +80,8 @@ class Guide:
 
     def menu(self, place: Place, *, find: str = "", cursor: str | None = None) -> Menu:
         here = None if place is None else self._option(place)
-        if here and isinstance(place, Node) and not place.is_folder and place.size() <= LARGEST_FILE:
-            here = replace(here, version=version_of(place.read()))
+        if here and isinstance(place, Node) and not place.is_folder:
+            here = replace(here, version=place.version())
         if not find.strip():
             menu = _page(list(self._entries(place)), here, cursor)
             return menu if self.projects else replace(menu, note="A person adds projects with `wellworn catalog add`.")
@@ -89,6 +90,20 @@ class Guide:
         menu = _page([partial(self._option, node) for node in found], here, cursor)
         cut = f"Only the nearest {_SEARCHED:,} names were searched. Search again from a folder."
         return replace(menu, note=cut) if len(nodes) == _SEARCHED else menu
+
+    def notice(self, id: str) -> None:
+        """Log what was changed by other means in the project of an id."""
+        if (project := project_of(id)) not in self._noticed:
+            self._noticed.add(project)
+            noticing.notice(self._store, self.projects[project])
+
+    def pending(self, target: Target) -> changes.Pending:
+        self.notice(target.id)
+        return changes.pending(self._store, target)
+
+    def stale(self, node: Node) -> RefusedError:
+        message = f"{node.id} is not at that version, or no longer. Nothing was written. Look at it again."
+        return self.refusal(message, "stale", node)
 
     def releases(self, node: Node) -> tuple[Option, ...]:
         """The targets that would now release a change to this file."""
@@ -105,8 +120,11 @@ class Guide:
             yield from (partial(self._option, root) for root in self._roots(place))
             yield from self._releases(place)
         elif isinstance(place, Target):
-            for change in changes.pending(self._store, place).latest:
-                yield partial(Option, change.file, "file", "Changed, and not yet seen live.", ("browse",))
+            for change in self.pending(place).latest:
+                if change.version == changes.GONE:
+                    yield partial(Option, change.file, "file", "Deleted, and not yet seen gone.", ())
+                else:
+                    yield partial(Option, change.file, "file", "Changed, and not yet seen live.", ("browse",))
         elif place.is_folder:
             yield from (partial(self._option, child) for child in place.children())
         else:
@@ -119,7 +137,7 @@ class Guide:
         if isinstance(place, Node):
             covering = self._targets(self.projects[project_of(place.id)], place)
             return node_option(place, [target.id for target in covering])
-        waiting = [change.file for change in changes.pending(self._store, place).latest]
+        waiting = [change.file for change in self.pending(place).latest]
         more = f" and {len(waiting) - 5} more" if len(waiting) > 5 else ""
         state = f"To be released: {', '.join(waiting[:5])}{more}" if waiting else "It has nothing to release"
         told = sentences(place.description, f"Covers {', '.join(place.covers)}", state)
@@ -134,7 +152,7 @@ class Guide:
 
     def _releases(self, project: Project, node: Node | None = None) -> Iterator[_Entry]:
         for target in self._targets(project, node):
-            if changes.pending(self._store, target).latest:
+            if self.pending(target).latest:
                 yield partial(self._option, target)
 
     def _routines(self, project: Project) -> Iterator[_Entry]:

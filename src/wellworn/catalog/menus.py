@@ -10,7 +10,7 @@ from wellworn.catalog.tree import LARGEST_FILE, Node
 from wellworn.errors import CatalogError
 
 Kind: TypeAlias = Literal["project", "folder", "file", "target", "routine"]
-Action: TypeAlias = Literal["browse", "read", "edit", "write", "release", "run"]
+Action: TypeAlias = Literal["browse", "read", "edit", "write", "make_folder", "move", "delete", "release", "run"]
 Reason: TypeAlias = Literal["unknown", "stale", "ambiguous", "invalid"]
 
 _SNIFFED = 65_536
@@ -59,7 +59,9 @@ def node_option(node: Node, targets: list[str]) -> Option:
         if writable and (demands := constraints.demands(node.rules)):
             told.append(f"Must be {', '.join(demands)}")
     if writable:
-        actions.append("write")
+        actions += ["write", "make_folder"] if node.is_folder else ["write"]
+    if node.parts and not node.read_only:
+        actions += ["move", "delete"]
     told.append(f"Released by {', '.join(targets)}" if targets else "")
     return Option(node.id, "folder" if node.is_folder else "file", sentences(*told), tuple(actions))
 

@@ -11,6 +11,7 @@ from wellworn.store.database import Store
 
 BROWSE, READ, EDIT, WRITE, RELEASE = (f"catalog_{verb}" for verb in ("browse", "read", "edit", "write", "release"))
 """The names of the tools. Stored routines call them."""
+_TOOLS = (BROWSE, READ, EDIT, WRITE, RELEASE, "catalog_move", "catalog_delete", "catalog_make_folder")
 
 
 def offered(store: Store, agent: str) -> list[Routine]:
@@ -24,8 +25,8 @@ def offered(store: Store, agent: str) -> list[Routine]:
 def fixed_ids(routine: Routine) -> Iterator[str]:
     """The ids that the routine's steps spell out."""
     for step in walk(routine.steps):
-        if isinstance(step, CallTool) and step.tool in (BROWSE, READ, EDIT, WRITE, RELEASE):
-            given = (step.arguments.get(key) for key in ("id", "copy_of"))
+        if isinstance(step, CallTool) and step.tool in _TOOLS:
+            given = (step.arguments.get(key) for key in ("id", "copy_of", "to"))
             yield from (id for id in given if isinstance(id, str) and id and "${" not in id)
 
 

@@ -12,6 +12,7 @@ from urllib.error import HTTPError
 from urllib.parse import quote, urljoin, urlsplit, urlunsplit
 
 from wellworn.catalog import commands
+from wellworn.catalog.changes import GONE
 from wellworn.catalog.model import PATH, Target
 from wellworn.catalog.tree import LARGEST_FILE, version_of
 from wellworn.running.tools import CallError
@@ -20,6 +21,7 @@ _TIMEOUT = 20.0
 _REDIRECTS = 5
 _HEADERS = {"Cache-Control": "no-cache, no-store, max-age=0", "Pragma": "no-cache", "User-Agent": "wellworn"}
 _CACHE_HEADER = re.compile(r"(?i)cache-status|(?:x|cf|cdn)-[a-z-]*cache(?:-status)?")
+_NO_SUCH_FILE = re.compile(r"^exit status .*(No such file|NoSuchKey|\b404\b)", re.DOTALL)
 _FROM_CACHE = re.compile(r"(?i)(?<![a-z])(?:hit|stale|updating)(?![a-z])")
 
 
@@ -52,11 +54,15 @@ def look(target: Target, path: str, wanted: str, since: float) -> Sighting:
     try:
         answer = ask(target, path)
     except ProbeError as error:
+        if wanted == GONE and target.check.command and _NO_SUCH_FILE.search(str(error)):
+            return Sighting("live", _place(target, path))
         return Sighting("nothing", _place(target, path), f"it gave no answer ({error})")
-    if answer.status != 200:
-        gone = answer.status in (404, 410)
+    gone = answer.status in (404, 410)
+    if wanted == GONE and answer.status == 200:
+        return Sighting("other", answer.where, "it is still there")
+    if answer.status != 200 and not (gone and wanted == GONE):
         return Sighting("other" if gone else "nothing", answer.where, f"it answered with status {answer.status}")
-    if not _shows(target, answer.body, wanted):
+    if not gone and not _shows(target, answer.body, wanted):
         aged = ", from a cache" if answer.age else ""
         what = "other content" if target.check.by_file else "no stamp of this release"
         return Sighting("other", answer.where, f"it shows {what}{aged}")
@@ -103,7 +109,7 @@ def _fetch(url: str) -> Answer:
         except HTTPError as error:
             error.close()
             if not (300 <= error.code < 400 and "Location" in error.headers):
-                return Answer(url, error.code, b"")
+                return Answer(url, error.code, b"", _age(error.headers))
             moved = urljoin(url, error.headers["Location"])
         if not _same_site(url, moved):
             raise ProbeError(f"it leads to another site, {urlsplit(moved).netloc[:200]}")

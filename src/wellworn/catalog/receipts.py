@@ -20,6 +20,7 @@ _column = catalog_releases.c
 class Carried:
     id: str
     version: str
+    """It is "gone" for a file that was deleted."""
     checked_at: str | None = None
     """The URL or command by which it was looked for."""
     live: bool = False

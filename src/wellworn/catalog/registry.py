@@ -10,7 +10,13 @@ from wellworn.catalog.reader import read_project, read_text
 from wellworn.errors import CatalogError
 from wellworn.routines.suggestions import did_you_mean
 from wellworn.store import audit
-from wellworn.store.catalog_tables import catalog_changes, catalog_faults, catalog_projects, catalog_releases
+from wellworn.store.catalog_tables import (
+    catalog_changes,
+    catalog_faults,
+    catalog_files,
+    catalog_projects,
+    catalog_releases,
+)
 from wellworn.store.columns import now
 from wellworn.store.database import Store
 
@@ -46,7 +52,7 @@ class Registry:
             raise CatalogError(f'There is no project "{name}".{hint}')
         with self._store.write() as connection:
             self._drop(connection, name)
-            for table in (catalog_changes, catalog_releases):
+            for table in (catalog_changes, catalog_files, catalog_releases):
                 connection.execute(delete(table).where(table.c.workspace == self._workspace, table.c.project == name))
             audit.record(connection, self._workspace, audit.Event(by, "catalog.remove", name))
 

@@ -10,14 +10,14 @@ from dataclasses import replace
 
 from sqlalchemy import insert
 
-from wellworn.catalog import changes, commands, probes, receipts
-from wellworn.catalog.changes import Change, Pending
+from wellworn.catalog import commands, noticing, probes, receipts
+from wellworn.catalog.changes import GONE, Change, Pending
 from wellworn.catalog.guide import Guide
-from wellworn.catalog.menus import RefusedError
 from wellworn.catalog.model import Target, project_of
 from wellworn.catalog.probes import Sighting
 from wellworn.catalog.receipts import Carried, Release, Status
-from wellworn.catalog.tree import version_of
+from wellworn.catalog.tree import Node, is_plain_name
+from wellworn.errors import CatalogError
 from wellworn.running.tools import CallError
 from wellworn.store import audit, counters
 from wellworn.store.catalog_tables import catalog_releases
@@ -55,46 +55,75 @@ class Releaser:
 
     def _pending(self, target: Target) -> Pending:
         project = self._guide.projects[project_of(target.id)]
-        pending = changes.pending(self._store, target)
+        pending = self._guide.pending(target)
         if not pending.latest:
-            raise self._guide.refusal(f"{target.id} has no change to release.", "stale", project)
-        if overtaken := [one for one in pending.latest if self._version_now(one.file) != one.version]:
-            with self._store.write() as connection:
-                for one in overtaken:
-                    changes.record(connection, self._store.workspace, one.file, one.version, None)
-            raise self._guide.refusal(
-                f"Changed by other means since, and so no longer part of a release: {_some(overtaken)}. "
-                "Nothing was released. Look whether your change is still there.",
-                "stale",
-                project,
-            )
+            message = f"{target.id} has no change to release."
+            if pending.put_back:
+                message += f" Put back by other means, and so no longer part of a release: {_some(pending.put_back)}."
+            raise self._guide.refusal(message, "stale", project)
+        unchecked = {one.file for one in pending.changes if one.unchecked}
+        added = {one.file for one in pending.changes if one.old_version is None and one.file in unchecked}
+        faults = [
+            f"{one.file} {fault}."
+            for one in pending.latest
+            if (fault := self._breach(one, target, unchecked=one.file in unchecked, new=one.file in added))
+        ]
+        if faults:
+            raise self._guide.refusal(" ".join([*faults[:5], "Nothing was released."]), "invalid", target)
         return pending
 
-    def _version_now(self, file: str) -> str | None:
-        try:
-            return version_of(self._guide.file(file).read())
-        except RefusedError:
+    def _breach(self, change: Change, target: Target, *, unchecked: bool, new: bool) -> str | None:
+        """What the catalog would have refused, had the change been made through it."""
+        if not unchecked:
             return None
+        node = self._node(change.file)
+        if node.read_only:
+            return "is read-only, but has changed. Put it back, or have a person run `wellworn catalog add` again"
+        if change.version == GONE:
+            return None
+        if new and target.check.command and target.check.by_file and not all(map(is_plain_name, node.parts)):
+            return "has a name that is not passed to a check's command. Use only letters, digits and _ . + @ -"
+        return node.breach_by(node)
+
+    def _node(self, file: str) -> Node:
+        project, root, *parts = file.split("/")
+        roots = self._guide.projects[project].roots
+        return Node(roots[f"{project}/{root}"], self._store.settings.home, tuple(parts), is_folder=False)
+
+    def _version_now(self, file: str) -> str:
+        try:
+            return self._node(file).version()
+        except CatalogError:
+            return GONE
 
     def _carry(self, target: Target, pending: Pending) -> Release:
         started, stamp, files = now(), secrets.token_hex(12), pending.latest
         absent, unseen = _lacking(target, pending), tuple(_carried(one, None) for one in files)
         begun = Release(0, target.id, "unverified", _UNFINISHED, unseen, stamp, "", started.isoformat(), 0.0)
         number = self._begin(begun, pending, absent)
+        project = self._guide.projects[project_of(target.id)]
+        last = pending.changes[-1].number
         began, output = time.monotonic(), ""
         seen: dict[str, Sighting] = {}
         status: Status
         try:
             env = {"WELLWORN_RELEASE": stamp, "WELLWORN_TARGET": target.id}
-            output = commands.run(target.command, target.folder, target.timeout, env)
+            try:
+                output = commands.run(target.command, target.folder, target.timeout, env)
+            finally:
+                built = noticing.pass_over(self._store, project, target, last)
         except CallError as error:
             status, reason = "failed", commands.masked(f"The command failed, perhaps half way: {error}")
         else:
             seen = _awaited(target, files, stamp, began, target.check.wait, lambda _, sight: sight.found == "live")
             # A cache can hold whatever was once live, so the check must have been seen to change each of its answers.
             untold = [one for one in files if one.number not in pending.absent and one.number not in absent]
-            doubt = self._doubt(files, seen) or (untold and _UNTELLING.format(_some(untold), number))
+            doubt = self._doubt(files, seen) or (
+                untold and _UNTELLING.format(_some(one.file for one in untold), number)
+            )
             status, reason = ("unverified", doubt) if doubt else ("verified", "A fresh check found the change live.")
+        if built := [id for id in built if all(id != one.file for one in files)]:
+            reason += f" Changed while the command ran, and taken for its own work: {_some(built)}."
         carried = tuple(_carried(one, seen.get(one.file)) for one in files)
         output, seconds = commands.masked(output)[-_OUTPUT:], round((now() - started).total_seconds(), 3)
         release = replace(
@@ -107,10 +136,12 @@ class Releaser:
     def _doubt(self, files: list[Change], seen: dict[str, Sighting]) -> str | None:
         if missing := [one for one in files if seen[one.file].found != "live"]:
             first = seen[missing[0].file]
-            return commands.masked(f"Not seen live: {_some(missing)}. Checked {first.where}, and {first.remark}.")
+            return commands.masked(
+                f"Not seen live: {_some(one.file for one in missing)}. Checked {first.where}, and {first.remark}."
+            )
         # A stamp says that the release arrived, and only the disk can say what was in it.
         if moved := [one for one in files if self._version_now(one.file) != one.version]:
-            return f"Changed again while the release ran: {_some(moved)}."
+            return f"Changed again while the release ran: {_some(one.file for one in moved)}."
         return None
 
     def _begin(self, release: Release, pending: Pending, absent: list[int]) -> int:
@@ -154,7 +185,7 @@ def _lacking(target: Target, pending: Pending) -> list[int]:
 
     def lacks(change: Change, sight: Sighting) -> bool:
         """A check that fails says nothing, except of a new file: `cat` and some hosts fail for what they lack."""
-        return sight.found == "other" or (sight.found == "nothing" and change.file in added)
+        return sight.found == "other" or (sight.found == "nothing" and change.file in added and change.version != GONE)
 
     def told(change: Change, sight: Sighting) -> bool:
         return sight.found != "nothing" or lacks(change, sight) or change.number in pending.absent
@@ -186,6 +217,6 @@ def _carried(change: Change, seen: Sighting | None) -> Carried:
     return Carried(change.file, change.version or "", where, seen is not None and seen.found == "live")
 
 
-def _some(files: Iterable[Change]) -> str:
-    ids = [one.file for one in files]
+def _some(files: Iterable[str]) -> str:
+    ids = list(files)
     return ", ".join(ids[:5]) + (f" and {len(ids) - 5} more" if len(ids) > 5 else "")

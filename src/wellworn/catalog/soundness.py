@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wellworn.catalog.model import Project, Root, Target
-from wellworn.catalog.tree import Node
-from wellworn.errors import CatalogError
+from wellworn.catalog.tree import node_at
 
 _SCRIPT = re.compile(r"[^\s:={}*-][^\s:={}*]*\.(?:py|sh|bash|js|mjs|cjs|ts|rb|pl|php|ps1)")
 
@@ -35,7 +34,7 @@ def _root_fault(root: Root, home: Path) -> str | None:
 
 def _target_fault(target: Target, project: Project, home: Path) -> str | None:
     for cover in target.covers:
-        if not _exists(cover, project, home):
+        if _root_fault(project.roots["/".join(cover.split("/")[:2])], home) or not node_at(cover, project, home):
             return f"it covers {cover}, which is missing, hidden or a link."
     for what, command in (("command", target.command), ("check", target.check.command)):
         if command and program_of(command, target.folder) is None:
@@ -44,15 +43,3 @@ def _target_fault(target: Target, project: Project, home: Path) -> str | None:
         if len(command) > 1 and _SCRIPT.fullmatch(command[1]) and not (target.folder / command[1]).is_file():
             return f"its {what} runs {target.folder / command[1]}, which is missing."
     return None
-
-
-def _exists(id: str, project: Project, home: Path) -> bool:
-    parts = id.split("/")
-    root = project.roots["/".join(parts[:2])]
-    node = None if _root_fault(root, home) else Node(root, home)
-    try:
-        for part in parts[2:]:
-            node = node and node.child(part)
-    except CatalogError:
-        return False
-    return node is not None

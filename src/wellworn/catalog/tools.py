@@ -3,6 +3,7 @@
 import binascii
 from base64 import b64decode
 
+from wellworn.catalog.arranging import Arranged
 from wellworn.catalog.catalog import Catalog
 from wellworn.catalog.editing import Passage, Written
 from wellworn.catalog.menus import Menu
@@ -49,6 +50,18 @@ class CatalogTools:
         name: str = "",
     ) -> Written:
         return self._catalog.write(id, content_of(base64, text), version=version, copy_of=copy_of, name=name)
+
+    @tool(effect="write")
+    def catalog_move(self, id: str, version: str | None = None, to: str = "", name: str = "") -> Arranged:
+        return self._catalog.move(id, version, to=to, name=name)
+
+    @tool(effect="write")
+    def catalog_delete(self, id: str, version: str | None = None) -> Arranged:
+        return self._catalog.delete(id, version)
+
+    @tool(effect="write")
+    def catalog_make_folder(self, id: str, name: str) -> Arranged:
+        return self._catalog.make_folder(id, name)
 
     @tool(effect="write")
     def catalog_release(self, id: str) -> Release:

@@ -3,21 +3,22 @@
 import hashlib
 import os
 import re
-import secrets
-import stat
+import shutil
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from wellworn.catalog.model import Root, Rule, matches
+from wellworn.catalog import constraints
+from wellworn.catalog.model import Project, Root, Rule, matches
 from wellworn.errors import CatalogError
+from wellworn.running.files import UNFINISHED, write_whole
 
 LARGEST_FILE = 20 * 2**20
 
-_UNFINISHED = ".wellworn-"
-_ALWAYS_HIDDEN = (".git", f"{_UNFINISHED}*")
+_VERSION = 16
+_ALWAYS_HIDDEN = (".git", f"{UNFINISHED}*")
 _UNSAYABLE = re.compile("[\0-\x1f\ud800-\udfff]")
 # A check may hand a path to a remote shell, so an agent must not be able to put anything but a name in one.
 _NEW_NAME = re.compile(r"\w(?:[\w.+@-]{0,118}\w)?")
@@ -25,7 +26,11 @@ _SAFELY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(
 
 
 def version_of(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
+    return hashlib.sha256(data).hexdigest()[:_VERSION]
+
+
+def is_plain_name(name: str) -> bool:
+    return _NEW_NAME.fullmatch(name) is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +60,10 @@ class Node:
         above = (self.root.rules_for(self.parts[: depth + 1]) for depth in range(len(self.parts)))
         return self.root.read_only or any(rule.read_only for rules in above for rule in rules)
 
+    @property
+    def hidden(self) -> bool:
+        return self._hides(self.parts)
+
     def children(self) -> list["Node"]:
         """Folders first, and then by name."""
         if not self.is_folder:
@@ -78,12 +87,12 @@ class Node:
                 yield from children
                 waiting.extend(child for child in children if child.is_folder)
 
-    def newcomer(self, name: str) -> "Node":
-        """The file that this folder would hold under a new name."""
-        node = Node(self.root, self.home, (*self.parts, name), is_folder=False)
-        if not _NEW_NAME.fullmatch(name) or self._hides(node.parts):
+    def newcomer(self, name: str, *, is_folder: bool = False) -> "Node":
+        """What this folder would hold under a new name."""
+        node = Node(self.root, self.home, (*self.parts, name), is_folder)
+        if not is_plain_name(name) or node.hidden:
             raise CatalogError(
-                f"{name[:200]!r} cannot name a new file here. Use letters, digits and _ . + @ -, "
+                f"{name[:200]!r} cannot name anything new here. Use letters, digits and _ . + @ -, "
                 "with a letter or digit at each end, and no name that the root hides."
             )
         return node
@@ -100,23 +109,38 @@ class Node:
             raise CatalogError(f"{self.id} is larger than {LARGEST_FILE:,} bytes, the most that the catalog handles.")
         return data
 
+    def version(self) -> str:
+        """As `version_of` its content, whatever its size."""
+        with self._explained("read"), os.fdopen(os.open(self._unlinked(), os.O_RDONLY | _SAFELY), "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:_VERSION]
+
+    def breach_by(self, content: "Node") -> str | None:
+        """How the content of a file would break the rules of this place, as the rest of a sentence."""
+        if self.is_folder or not constraints.demands(self.rules):
+            return None
+        if content.size() > LARGEST_FILE:
+            return f"has rules, which cannot be checked for more than {LARGEST_FILE:,} bytes"
+        return constraints.breach(content.read(), self.rules)
+
+    def make(self) -> None:
+        with self._explained("made"):
+            self._unlinked().mkdir()
+
+    def remove(self) -> None:
+        with self._explained("deleted"):
+            (Path.rmdir if self.is_folder else Path.unlink)(self._unlinked())
+
+    def move(self, to: "Node") -> None:
+        with self._explained("moved"):
+            if os.path.lexists(path := to._unlinked()):
+                raise CatalogError(f"The name of {to.id} is taken.")
+            shutil.move(self._unlinked(), path)
+
     def write(self, data: bytes, *, new: bool) -> None:
-        """Whoever reads the file sees all of the old content or all of the new, even after a crash."""
         with self._explained("written"):
-            path = self._unlinked()
-            unfinished = path.with_name(_UNFINISHED + secrets.token_hex(8))
-            try:
-                with unfinished.open("xb") as file:
-                    if not new:
-                        _inherit(unfinished, path.stat())
-                    file.write(data)
-                    file.flush()
-                    os.fsync(file.fileno())
-                if new and os.path.lexists(path):
-                    raise CatalogError(f"The name of {self.id} is taken.")
-                unfinished.replace(path)
-            finally:
-                unfinished.unlink(missing_ok=True)
+            if new and os.path.lexists(self.path):
+                raise CatalogError(f"The name of {self.id} is taken.")
+            write_whole(self._unlinked(), data)
 
     def _shown(self, entry: os.DirEntry[str]) -> "Node | None":
         parts, is_folder = (*self.parts, entry.name), entry.is_dir(follow_symlinks=False)
@@ -144,8 +168,13 @@ class Node:
             raise CatalogError(f"{self.id} cannot be {done}: {error.strerror}.") from error
 
 
-def _inherit(path: Path, before: os.stat_result) -> None:
-    if hasattr(os, "chown"):
-        with suppress(OSError):  # only root may give a file away
-            os.chown(path, before.st_uid, before.st_gid)
-    path.chmod(stat.S_IMODE(before.st_mode) & 0o777)
+def node_at(id: str, project: Project, home: Path) -> Node | None:
+    """None if it is missing, hidden or a link."""
+    parts = id.split("/")
+    node: Node | None = Node(project.roots["/".join(parts[:2])], home)
+    try:
+        for part in parts[2:]:
+            node = node and node.child(part)
+    except CatalogError:
+        return None
+    return node if node and os.path.exists(node.path) else None  # noqa: PTH110  (Path's raises where it may not look)

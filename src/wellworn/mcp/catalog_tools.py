@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from wellworn.catalog.arranging import Arranged
 from wellworn.catalog.catalog import Catalog
 from wellworn.catalog.editing import Passage, Written
 from wellworn.catalog.guide import PAGE
@@ -51,9 +52,25 @@ def catalog_write(
     return catalog_of(seat).write(id, content_of(base64, text), version=version, copy_of=copy_of, name=name)
 
 
+def catalog_move(seat: Seat, id: str, version: str | None = None, to: str = "", name: str = "") -> Arranged:
+    """Move a folder, or a file at its `version`, into the folder `to`, or give it another `name`."""
+    return catalog_of(seat).move(id, version, to=to, name=name)
+
+
+def catalog_delete(seat: Seat, id: str, version: str | None = None) -> Arranged:
+    """Delete a file at its `version`, or an empty folder."""
+    return catalog_of(seat).delete(id, version)
+
+
+def catalog_make_folder(seat: Seat, id: str, name: str) -> Arranged:
+    """Add the folder `name` to the folder `id`."""
+    return catalog_of(seat).make_folder(id, name)
+
+
 def catalog_release(seat: Seat, id: str) -> Release:
-    """Release the changed files to the target with this id, and check that they are live. If it is not clear which
-    target the user means, ask. Only the status "verified" means done: report any other as it is."""
+    """Release the changed files, whichever tool changed them, to the target with this id, and check that they are
+    live. If it is not clear which target the user means, ask. Only the status "verified" means done: report any other
+    as it is."""
     release = catalog_of(seat).release(id)
     return replace(release, files=tuple(sorted(release.files, key=lambda file: file.live)[:PAGE]))
 
@@ -70,6 +87,9 @@ TOOLS = (
     single("Read a file", "reads", catalog_read),
     single("Edit a file", "changes", catalog_edit),
     single("Write a whole file", "changes", catalog_write),
+    single("Move or rename", "changes", catalog_move),
+    single("Delete", "changes", catalog_delete),
+    single("Make a folder", "adds", catalog_make_folder),
     single("Release and verify", "reaches_out", catalog_release),
     single("File a capability gap", "adds", catalog_gap),
 )

@@ -32,10 +32,22 @@ catalog_changes = Table(
     Column("project", AnyText, nullable=False),
     Column("file", AnyText, nullable=False),  # its id
     Column("old_version", String(64)),  # null for a new file
-    Column("new_version", String(64)),  # null where the file was found to have been changed in some other way
+    Column("new_version", String(64)),  # "gone" once deleted. Null, from earlier releases, voids those before
     Column("call", AnyText),  # JSON: how it was made
     Column("at", Moment, nullable=False),
+    Column("outside", Boolean),  # whether it was made by other means than the catalog
     Index(None, "workspace", "project"),
+)
+
+# What was last seen of each file.
+catalog_files = Table(
+    "catalog_files",
+    metadata,
+    Column("workspace", AnyText, primary_key=True),
+    Column("project", AnyText, primary_key=True),
+    Column("file", AnyText, primary_key=True),  # its id; with a slash after it, a cover whose files are all here
+    Column("version", String(64), nullable=False),
+    Column("stamp", AnyText, nullable=False),  # its size and times
 )
 
 catalog_releases = Table(

@@ -17,7 +17,7 @@ from sqlalchemy import (
 
 from wellworn.store.columns import AnyText, Moment
 
-REVISION = "0009"
+REVISION = "0010"
 VERSION_TABLE = "wellworn_version"
 
 metadata = MetaData(
