@@ -1,7 +1,7 @@
 """`catalog check`: whether every root, target and routine still points at something real."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
@@ -71,7 +71,7 @@ def _silence(target: Target) -> str | None:
 
 def _routine_fault(entry: Entry, library: Library, guide: Guide, tools: Tools) -> str | None:
     try:
-        order = find_order(library, entry.name)
+        order = replace(find_order(library, entry.name), project=".")  # nothing is run in it
         with Runner(library.store, tools, builtin=partial(catalog_tools, library.store, library.agent)) as runner:
             runner.prepare(order)
         for routine in order.routines.values():

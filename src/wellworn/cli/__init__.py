@@ -11,6 +11,7 @@ from typer.core import TyperGroup
 
 from wellworn.cli import (
     catalog,
+    connect,
     demo,
     history,
     learn,
@@ -90,6 +91,7 @@ app.command()(trail.trail)
 app.command()(report.report)
 app.command()(switch.off)
 app.command()(switch.on)
+app.command()(connect.connect)
 app.add_typer(routines.app, name="routines")
 for _commands in (runs, catalog, mcp, plan, memory, threads, skills, tokens, store):
     _commands.register(app)

@@ -31,7 +31,10 @@ def mcp(
     ] = None,
     tools: ToolFiles = None,
     project: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="The folder that holds the plans. By default, this one.")
+        Path | None,
+        typer.Option(
+            metavar="FOLDER", help="The folder of the plans, and of routines' commands. By default, this one."
+        ),
     ] = None,
     user: Annotated[str | None, typer.Option("--user", metavar="USER", help="The only user that may be named.")] = None,
     agent: Agent = "default",

@@ -13,6 +13,7 @@ from wellworn.cli import routine_files, routine_trial
 from wellworn.cli.common import Agent, AsJson, By, Home, emit_json, err, open_store, out, printable, report_problem
 from wellworn.cli.routine_views import details, full_stop, print_details, print_diff, print_list, summary
 from wellworn.library.entry import Entry
+from wellworn.routines.project_steps import outline, works_in_project
 from wellworn.settings import load_settings
 
 if TYPE_CHECKING:
@@ -113,15 +114,29 @@ def promote(
 ) -> None:
     """Serve a routine on your word, whatever its proof says. This also ends a suspension."""
     with _library(home, agent) as library:
+        if to is _Service.LIVE:
+            _show_commands(library.get(name))
         entry = library.promote(name, to.value, by=by, reason=reason)
     _report(entry, as_json)
     if entry.proof is None or not entry.proof.passed:
         proof = f"Its proof did not pass: {full_stop(entry.proof.reason)}" if entry.proof else "It has no proof."
         err.print(printable(f"{proof} Your word stands in the audit log."))
-    if entry.routine and entry.routine.when is None:
+    if entry.routine and works_in_project(entry.routine):
+        err.print("To let a coding agent find it: wellworn connect claude-code|codex")
+    elif entry.routine and entry.routine.when is None:
         err.print("It has no `when`, so no conversation will start it.")
     elif entry.routine and entry.routine.when and entry.routine.when.guarded and not entry.guards:
         err.print("It is `guarded` but has no guards, so no conversation will start it.")
+
+
+def _show_commands(entry: Entry) -> None:
+    """A person who allows commands to be run has seen them."""
+    if entry.routine and works_in_project(entry.routine):
+        err.print(f"{entry.name} will do this in the project's folder:")
+        for _, line in outline(entry.routine.steps, {}):
+            err.print(f"  {printable(line)}")
+        if sys.stdin is not None and sys.stdin.isatty():
+            typer.confirm("Allow it?", abort=True, err=True)
 
 
 @app.command()

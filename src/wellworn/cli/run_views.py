@@ -4,9 +4,11 @@ import json
 from collections.abc import Sequence
 
 from wellworn.cli.common import out, printable
+from wellworn.routines.project_steps import CHECK, READ, SHELL, TOOLS, spelled
 from wellworn.running.receipts import Receipt, Step, Summary
 
 _WIDTH = 160
+_LAST_LINES = 3
 
 
 def print_runs(runs: Sequence[Summary]) -> None:
@@ -36,7 +38,12 @@ def print_receipt(receipt: Receipt, *, whole: bool = False) -> None:
         out.print(f"Started {receipt.started.astimezone():%Y-%m-%d %H:%M:%S}{user}")
     for name, value in receipt.inputs.items():
         out.print(f"Input {name}: {shown(value)}")
+    if receipt.project:
+        out.print(f"In {printable(receipt.project)}")
     for step in receipt.steps:
+        if step.name in TOOLS:
+            _print_in_project(step, whole)
+            continue
         what = f"{printable(step.name)} {shown(step.arguments)}" if step.kind == "call" else step.kind
         out.print(f"  {step.place}  {what}{f' {shown(step.text)}' if step.text else ''}{_remarks(step)}")
         if step.kind != "say" and step.status in ("done", "failed", "retried"):
@@ -49,10 +56,21 @@ def print_receipt(receipt: Receipt, *, whole: bool = False) -> None:
         out.print(printable(line))
 
 
+def _print_in_project(step: Step, whole: bool) -> None:
+    """Commands and diffs are shown in full, since a person goes by them. The output of a failure is in the reason."""
+    out.print(f"  {step.place}  {printable(spelled(step.name, step.arguments))}{_remarks(step)}")
+    is_diff = step.name not in (SHELL, CHECK, READ)
+    if step.status == "done" or (is_diff and step.status == "skipped") or (whole and step.status == "retried"):
+        lines = str(step.result).splitlines()
+        for line in lines if whole or is_diff else lines[-_LAST_LINES:]:
+            out.print(f"  {'':<{len(step.place)}}  {printable(line)}", style="dim")
+
+
 def _remarks(step: Step) -> str:
+    retried = "did not take effect" if step.effect == "write" and step.name not in TOOLS else "made again"
     remarks = [
         "write" if step.effect == "write" else "",
-        {"done": "", "unknown": "outcome unknown", "retried": "did not take effect"}.get(step.status, step.status),
+        {"done": "", "unknown": "outcome unknown", "retried": retried}.get(step.status, step.status),
         f"{step.attempts} attempts" if step.attempts > 1 else "",
         f"by {printable(step.by)}" if step.by else "",
         f"{step.seconds:.3f} s" if step.kind == "call" and step.status != "skipped" else "",
@@ -62,6 +80,13 @@ def _remarks(step: Step) -> str:
 
 def _what_next(receipt: Receipt) -> list[str]:
     resume, waiting = f"wellworn runs resume {receipt.id}", receipt.waiting
+    if receipt.remaining:
+        left = ["What remains:", *(f"  {line}" for line in receipt.remaining)]
+        if receipt.status != "needs_attention":
+            return left
+        skippable = receipt.steps and (receipt.steps[-1].status, receipt.steps[-1].effect) == ("failed", "write")
+        skip = f"If you have made the first of them yourself: {resume} --skip" if skippable else ""
+        return [*left, f"Mend the cause, and then: {resume}", skip]
     if receipt.in_doubt and receipt.steps[-1].status != "unknown":
         return [f"To give it again: {resume} --settle done --result JSON"]
     if receipt.in_doubt and receipt.status == "failed":

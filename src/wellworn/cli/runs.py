@@ -11,6 +11,7 @@ import typer
 
 from wellworn.cli import routines
 from wellworn.cli.common import Agent, AsJson, By, Home, emit_json, err, open_store, out, printable
+from wellworn.cli.connect import Project
 from wellworn.cli.routine_schema import schema
 from wellworn.cli.tool_output import diverted
 from wellworn.cli.worker import ToolFiles, worker
@@ -62,6 +63,7 @@ def run(
         str | None, typer.Option("--id", metavar="RUN", help="Its id. Giving the same one again resumes the run.")
     ] = None,
     queue: Annotated[str | None, typer.Option(metavar="NAME", help="Leave it to the workers of this queue.")] = None,
+    project: Project = None,
     home: Home = None,
     agent: Agent = "default",
     as_json: AsJson = False,
@@ -77,6 +79,7 @@ def run(
         declared = find_order(Library(runs.store, agent), routine).routine.inputs
         typed = {key: from_text(text, key not in declared or declared[key].type == "string") for key, text in given}
         options: dict[str, Any] = {"answers": answered, "user": user, "dry_run": dry_run, "id": id, "queue": queue}
+        options["project"] = project or "."
         _carry_out(runs, lambda **means: runs.start(routine, typed, **options, **means), tools, None, as_json)
 
 
@@ -137,6 +140,7 @@ def resume(
         typer.Option(help="Of a write in doubt: it took effect (done), or did not and shall be made (retry) or fail."),
     ] = None,
     result: Annotated[str | None, typer.Option(metavar="JSON", help="With --settle done: what it returned.")] = None,
+    skip: Annotated[bool, typer.Option("--skip", help="The write that failed has been made by other means.")] = False,
     tools: ToolFiles = None,
     by: By = None,
     home: Home = None,
@@ -148,11 +152,15 @@ def resume(
 
     if result is not None and settle is not Verdict.done:
         raise typer.BadParameter("it goes with --settle done.", param_hint="--result")
+    if skip and settle:
+        raise typer.BadParameter("it does not go with --settle.", param_hint="--skip")
     value = None if result is None else from_text(result, is_text=False)
     with _runs(home, agent) as runs:
 
         def go_on(**means: Any) -> "Receipt":
-            return runs.settle(id, settle.value, result=value, by=by, **means) if settle else runs.resume(id, **means)
+            if settle:
+                return runs.settle(id, settle.value, result=value, by=by, **means)
+            return runs.resume(id, skip=skip, by=by, **means)
 
         _carry_out(runs, go_on, tools, by, as_json)
 

@@ -16,9 +16,13 @@ from wellworn.mcp.paging import ITEMS, Cursor, each, more, page, plain, shortene
 from wellworn.mcp.seat import Seat
 from wellworn.mcp.toolset import grouped
 from wellworn.messages.model import Json, JsonObject
+from wellworn.routines.project_steps import CHANGES_FILE, spelled
+from wellworn.routines.project_steps import TOOLS as PROJECT_TOOLS
 from wellworn.running.receipts import Receipt, Status
 from wellworn.running.records import ENDED
 from wellworn.running.runs import Runs
+
+_FAILURE = 4_500
 
 Answer = Annotated[Any, Field(json_schema_extra={"type": "string"}, description="Text, or JSON that fits the schema.")]
 
@@ -57,6 +61,7 @@ def start(
     """Run a routine. A dry run makes no write. With a `run` id of your own, calling again does not run it twice."""
     catalog_of(seat).require_sound(name)
     options: dict[str, Any] = {"user": seat.user_for(user), "dry_run": dry_run, "id": run, "live_only": True}
+    options["project"] = seat.folder if seat.in_project else None
     return _brief(_runs(seat).start(name, inputs, tools=seat.tools, **options))
 
 
@@ -69,9 +74,10 @@ def answer(seat: Seat, run: str, place: str, answer: Answer) -> JsonObject:
     return reply(seat, run, answer, place, seat.actor, relayed=True)
 
 
-def resume(seat: Seat, run: str) -> JsonObject:
-    """Go on with a run that was interrupted. No finished step is repeated."""
-    return _brief(_runs(seat).resume(_allowed(seat, run), tools=seat.tools))
+def resume(seat: Seat, run: str, skip: bool = False) -> JsonObject:
+    """Go on with a run that was interrupted, or that has steps `remaining` once you have mended what failed. No
+    finished write is repeated. `skip` says that you have made the failed write yourself."""
+    return _brief(_runs(seat).resume(_allowed(seat, run), skip=skip, by=seat.actor, tools=seat.tools))
 
 
 def cancel(seat: Seat, run: str) -> JsonObject:
@@ -112,15 +118,22 @@ def _runs(seat: Seat) -> Runs:
 
 def _brief(receipt: Receipt) -> JsonObject:
     """The question stays whole: nobody should agree to a read-back that was cut short."""
-    steps = [f"{step.name or step.kind}: {step.status}" for step in receipt.steps]
+    steps = [
+        f"{spelled(step.name, step.arguments) if step.name in PROJECT_TOOLS else step.name or step.kind}: {step.status}"
+        for step in receipt.steps
+        if not (step.name in PROJECT_TOOLS and step.status == "retried")
+    ]
+    diffs = [step.result for step in receipt.steps if receipt.dry_run and step.name in CHANGES_FILE]
     head = {"run": receipt.id, "status": receipt.status, "routine": receipt.routine, "version": receipt.version}
     body: JsonObject = {"reason": receipt.reason, "outputs": receipt.outputs, "said": receipt.said}
     body |= {"verified": receipt.verified, "steps": steps, "dry_run": receipt.dry_run}
+    body |= {"diffs": diffs, "remaining": receipt.remaining}
     recent = takewhile(lambda step: step.kind not in ("ask_user", "confirm"), reversed(receipt.steps))
     preface = [step.text for step in recent if step.kind == "say"][::-1]
     waiting = {"waiting": plain(receipt.waiting) | ({"preface": preface} if preface else {})} if receipt.waiting else {}
     told: JsonObject = shortened(plain({name: value for name, value in body.items() if value}))
-    return head | waiting | told
+    # Whoever is to mend a failure needs the end of its output, however long the rest is.
+    return head | waiting | told | ({"reason": receipt.reason[-_FAILURE:]} if receipt.remaining else {})
 
 
 RUN = grouped(

@@ -4,7 +4,7 @@ It keeps no state. Each pass runs the routine from the top, takes what the past 
 thing that it lacks. A place reads like `2.if_true.1` or `3.round2.1`, counting from 1.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import assert_never
@@ -48,10 +48,17 @@ class _RefusedError(Exception):
 
 
 def advance(
-    routine: Routine, inputs: JsonObject, past: Past, routines: Mapping[str, Routine] = MappingProxyType({})
+    routine: Routine,
+    inputs: JsonObject,
+    past: Past,
+    routines: Mapping[str, Routine] = MappingProxyType({}),
+    waived: Container[str] = (),
 ) -> Move:
-    """The first move that `past` lacks, or how the routine ends. Bad data gives `Failed`; only `past` can raise."""
-    this_pass = _Pass(past, routines)
+    """The first move that `past` lacks, or how the routine ends. Bad data gives `Failed`; only `past` can raise.
+
+    The `verify` steps at the places in `waived` are passed over.
+    """
+    this_pass = _Pass(past, routines, waived)
     ending = this_pass.run((routine,), inputs, "", routine.line)
     if this_pass.verified and isinstance(ending, Failed | HandedOver):
         return replace(ending, verified=tuple(this_pass.verified))
@@ -71,6 +78,7 @@ def input_fault(routine: Routine, inputs: JsonObject) -> str:
 class _Pass:
     past: Past
     routines: Mapping[str, Routine]
+    waived: Container[str]
     steps_taken: int = 0
     verified: dict[str, None] = field(default_factory=dict)
 
@@ -141,6 +149,8 @@ class _Frame:
                 return self.ask(Question(place, render_text(step.question, scope), step.var))
             case model.AskModel():
                 return self.ask(ModelQuestion(place, render_text(step.question, scope), step.schema, step.var))
+            case model.Verify() if place in self.this_pass.waived:
+                return None
             case model.Verify():
                 if not holds(step.condition, scope):
                     raise _RefusedError(self.reason(step.message) or f"this does not hold: {step.condition}")

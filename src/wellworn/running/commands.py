@@ -6,7 +6,7 @@ import re
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -38,15 +38,33 @@ def _call(command: Command, schema: JsonObject, folder: Path, arguments: JsonObj
     if fault := mismatch(arguments, schema):
         raise NotCalledError(f"its arguments do not fit ({fault})")
     values = {slot: arguments.get(slot, one.get("default")) for slot, one in schema["properties"].items()}
+    try:
+        env = environment(command.env)
+    except ValueError as error:
+        raise NotCalledError(f"it cannot be started ({error})") from error
+    text = execute(list(_words(command.run, values)), folder, timeout, _filled(command.stdin, values), env)
+    return parsed(text.rstrip("\r\n")) if command.parse else text
+
+
+def execute(
+    words: list[str],
+    folder: Path,
+    timeout: float | None,
+    stdin: str = "",
+    env: Mapping[str, str] | None = None,
+    *,
+    both_tails: bool = False,
+) -> str:
+    """What a program printed. A failure quotes the end of its errors and, with `both_tails`, of its output too."""
     # Files, not pipes: output of any size cannot fill memory, and a child left behind cannot hold the call open.
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         try:
-            given.write(_filled(command.stdin, values).encode())
+            given.write(stdin.encode())
             given.seek(0)
             process = subprocess.Popen(
-                list(_words(command.run, values)),
+                words,
                 cwd=folder,
-                env={**os.environ, **environment(command.env)},
+                env={**os.environ, **(env or {})},
                 stdin=given,
                 stdout=output,
                 stderr=errors,
@@ -58,12 +76,14 @@ def _call(command: Command, schema: JsonObject, folder: Path, arguments: JsonObj
         if status < 0:
             raise UnknownOutcomeError(f"it was ended by signal {-status}")
         if status:
-            raise CallError(f"exit status {status}: {_tail(errors) or _tail(output)}".removesuffix(": "))
+            tails = list(filter(None, (_tail(output), _tail(errors))))
+            printed = "\n".join(tails if both_tails else tails[-1:])
+            raise CallError(f"exit status {status}: {printed}".removesuffix(": "))
         output.seek(0)
         text = output.read(MAX_SIZE + 1).decode(errors="replace")
         if output.read(1):
             raise UnknownOutcomeError(f"it ended well, but printed more than {MAX_SIZE:,} bytes")
-    return parsed(text.rstrip("\r\n")) if command.parse else text
+    return text
 
 
 def _words(run: list[str], values: JsonObject) -> Iterator[str]:
@@ -71,7 +91,7 @@ def _words(run: list[str], values: JsonObject) -> Iterator[str]:
     for template in run:
         whole = SLOT.fullmatch(template)
         items = values[whole[1]] if whole and whole[1] else None
-        for word in map(_spelled, items) if isinstance(items, list) else [_filled(template, values)]:
+        for word in map(spelled, items) if isinstance(items, list) else [_filled(template, values)]:
             if word[:1] == "-" and template[0] != "-" and not options_ended and not _NEGATIVE.fullmatch(word):
                 raise NotCalledError(f'the value for {template} starts with "-", and would be taken for an option')
             yield word
@@ -79,10 +99,10 @@ def _words(run: list[str], values: JsonObject) -> Iterator[str]:
 
 
 def _filled(template: str, values: JsonObject) -> str:
-    return SLOT.sub(lambda found: _spelled(values[found[1]]) if found[1] else found[0][0], template)
+    return SLOT.sub(lambda found: spelled(values[found[1]]) if found[1] else found[0][0], template)
 
 
-def _spelled(value: Json) -> str:
+def spelled(value: Json) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 

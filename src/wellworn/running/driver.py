@@ -16,14 +16,17 @@ from wellworn.messages.model import Json, JsonObject
 from wellworn.messages.results import Returned
 from wellworn.routines import moves
 from wellworn.routines.interpreter import advance
+from wellworn.routines.model import CallTool
 from wellworn.routines.moves import ModelQuestion, Outcome, Question, ReadBack, Slot, Statement, ToolMove
+from wellworn.routines.project_steps import CHECK, SHELL, command_fault
+from wellworn.running import mending
 from wellworn.running.answers import Answers, has_slots, is_consent, step_place
 from wellworn.running.calling import Terms, attempt
 from wellworn.running.journal import Journal
-from wellworn.running.needs import wanting
+from wellworn.running.needs import builds_on_skipped, path_to, wanting
 from wellworn.running.receipts import CONFIRM, Status, Step, StepKind, Waiting
-from wellworn.running.records import Record, in_doubt, shallow
-from wellworn.running.tools import KEY, Runnable
+from wellworn.running.records import REMAINING, Record, in_doubt, shallow
+from wellworn.running.tools import KEY, CallError, Runnable
 from wellworn.running.words import fitted
 from wellworn.store.columns import now
 
@@ -60,7 +63,7 @@ def drive(journal: Journal, means: Means) -> None:
         status, halt = stop.status, stop.halt
     mask = journal.record.mask()
     mask.study(halt.get("outputs"))
-    halt |= {key: mask.value(halt[key]) for key in ("outputs", "reason") if key in halt}
+    halt |= {key: mask.value(halt[key]) for key in ("outputs", "reason", REMAINING) if key in halt}
     if waiting := halt.get("waiting"):
         halt["waiting"] = shallow(replace(waiting, text=mask.text(waiting.text)))
     journal.halt(status, halt, mask)
@@ -87,10 +90,16 @@ class _Draft:
 
 
 def _last_move(journal: Journal | _Draft, means: Means) -> moves.Move:
-    order = journal.record.order
+    order, waived = journal.record.order, set[str]()
     while True:
         with suppress(_AnsweredError):
-            return advance(order.routine, order.inputs, _Doing(journal, means), order.routines)
+            move = advance(order.routine, order.inputs, _Doing(journal, means), order.routines, waived)
+            # A dry run in a project goes on to show all the commands and diffs.
+            if not (
+                order.in_project and isinstance(move, moves.Failed) and builds_on_skipped(journal.record, move.place)
+            ):
+                return move
+            waived.add(move.place)
 
 
 def _ending(move: moves.Move, record: Record) -> tuple[Status, JsonObject]:
@@ -102,12 +111,15 @@ def _ending(move: moves.Move, record: Record) -> tuple[Status, JsonObject]:
     if isinstance(move, moves.HandedOver):
         reason = f"Handed over at {where}: {move.reason}".removesuffix(": ")
         return "failed", halt | {"reason": reason, "handed_over": True}
+    if record.order.in_project and move.place:
+        halt |= mending.halt_at(record.order, move.place)
     if any(step.kind == "call" and step.status == "skipped" for step in steps) and steps[-1].status != "failed":
         return "done", halt | {"reason": f"The dry run ends at {where}, which may need a write: {move.reason}"}
     if given := wanting(record, move):
         reason = f"{given.name} took effect, but the result that {given.by} gave for it does not do at {where}"
         return "needs_attention", {"reason": f"{reason}: {move.reason}", RESULT_OF: given.place}
-    return "failed", halt | {"reason": f"At {where}: {move.reason}"}
+    mendable = REMAINING in halt and not record.row.dry_run
+    return "needs_attention" if mendable else "failed", halt | {"reason": f"At {where}: {move.reason}"}
 
 
 class _Doing:
@@ -215,8 +227,10 @@ class _Doing:
             step = replace(earlier, attempts=earlier.attempts + 1, result=None)
         elif effect == "write" and declared == "read":
             return replace(step, status="failed", result='the routine lists it as "read", but this call would write')
-        elif effect == "write" and self._record.row.dry_run:
-            return replace(step, status="skipped", result=f"<result of {move.tool}>")
+        elif fault := self._command_fault(move):
+            return replace(step, status="failed", result=fault)
+        elif self._record.row.dry_run and (shown := _left_out(tool, step)):
+            return shown
         elif tool.keyed:
             step = replace(step, idempotency_key=self._key_for(move))
         self._before_call(replace(step, status="unknown") if step.effect == "write" else None)
@@ -225,7 +239,11 @@ class _Doing:
         if step.status == "unknown":
             self._record.pending = step
             raise _HaltError("needs_attention", reason=in_doubt(step, step.result))
-        return _as_served(step) if self._from_history else step
+        return _as_served(step) if self._from_history and not tool.preview else step
+
+    def _command_fault(self, move: ToolMove) -> str | None:
+        written = path_to(self._record.order, move.place)[-1][1] if move.tool in (SHELL, CHECK) else None
+        return command_fault(written.arguments["run"], move.arguments["run"]) if isinstance(written, CallTool) else None
 
     def _key_for(self, move: ToolMove) -> str | None:
         """The routine's own key, or else one that is the same for every attempt at this step and for no other."""
@@ -253,6 +271,21 @@ class _Doing:
         if self._answers and step.kind in ("ask_user", "confirm"):
             raise _AnsweredError
         return step
+
+
+def _left_out(tool: Runnable, step: Step) -> Step | None:
+    """The step as a dry run shows it, or None if it makes the call."""
+    try:
+        shown = (
+            tool.preview(step.arguments)
+            if tool.preview
+            else f"<result of {step.name}>"
+            if step.effect == "write"
+            else None
+        )
+    except CallError as error:
+        return replace(step, status="failed", result=str(error))
+    return None if shown is None else replace(step, status="skipped", result=shown)
 
 
 def _as_served(step: Step) -> Step:

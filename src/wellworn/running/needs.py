@@ -15,7 +15,7 @@ from wellworn.running.records import Record
 
 def needs(order: Order, call: Step) -> list[str]:
     """The expressions by which later steps of the call's own routine read its result."""
-    routine, step = _path(order, call.place)[-1]
+    routine, step = path_to(order, call.place)[-1]
     output = step.output if isinstance(step, model.CallTool) else None
     at = next(at for at, one in enumerate(routine.every_step) if one is step)
     later = (source for one in routine.every_step[at + 1 :] for source in _sources(one))
@@ -27,15 +27,24 @@ def wanting(record: Record, failure: Failed) -> Step | None:
     order = record.order
     if any(one.effect == "write" and step_place(one.place) == failure.place for one in record.finished()):
         return None  # That write was tried, and no other result could have it made again.
-    sources = _sources(_path(order, failure.place)[-1][1]) if failure.place else expressions(order.routine.outputs)
+    sources = _sources(path_to(order, failure.place)[-1][1]) if failure.place else expressions(order.routine.outputs)
     read = {name for source in sources for name in names(source)}
     given = (one for one in reversed(record.steps) if one.kind == "call" and one.status == "done" and one.by)
     return next((one for one in given if read & _derived(order, one)), None)
 
 
+def builds_on_skipped(record: Record, place: str) -> bool:
+    """Whether the step at a place is a `verify` of something that a dry run has left out."""
+    step = path_to(record.order, place)[-1][1] if place else None
+    if not isinstance(step, model.Verify):
+        return False
+    read, calls = names(condition_source(step.condition)), [one for one in record.steps if one.kind == "call"]
+    return any(one.status == "skipped" and read & _derived(record.order, one) for one in calls)
+
+
 def _derived(order: Order, call: Step) -> set[str]:
     """The variables that may hold something of a call's result. Routines that share a name for one count together."""
-    found = {output for _, step in _path(order, call.place) if (output := getattr(step, "output", None))}
+    found = {output for _, step in path_to(order, call.place) if (output := getattr(step, "output", None))}
     steps = [step for routine in order.routines.values() for step in routine.every_step]
     while True:
         reading = (step for step in steps if any(names(source) & found for source in _sources(step)))
@@ -44,7 +53,7 @@ def _derived(order: Order, call: Step) -> set[str]:
         found |= more
 
 
-def _path(order: Order, place: str) -> list[tuple[model.Routine, model.Step]]:
+def path_to(order: Order, place: str) -> list[tuple[model.Routine, model.Step]]:
     """The steps that lead to a place, outermost first, each with its routine."""
     routine, path = order.routine, list[tuple[model.Routine, model.Step]]()
     block = routine.steps

@@ -27,6 +27,7 @@ from wellworn.routines.model import (
     called_tools,
     walk,
 )
+from wellworn.routines.project_steps import foreseen_fault, works_in_project
 from wellworn.routines.reader import read_routine
 from wellworn.routines.suggestions import did_you_mean
 from wellworn.routines.templates import sole_expression
@@ -57,6 +58,12 @@ class Order:
     secret_names: list[str] = field(default_factory=list)
     secrets: list[str] = field(default_factory=list)
     """Those found so far, which a process with another environment could not know."""
+    folder: str = ""
+    """The working folder of the process that started it, in which the tools of Python files go on working."""
+    project: str = ""
+    """The folder of its commands and file steps."""
+    unapproved: list[str] = field(default_factory=list)
+    """Those of its routines that no person had promoted."""
 
     @cached_property
     def routines(self) -> dict[str, Routine]:
@@ -66,10 +73,18 @@ class Order:
     def routine(self) -> Routine:
         return next(iter(self.routines.values()))
 
-    def tools_from(self, box: ToolBox) -> dict[str, Runnable]:
+    @cached_property
+    def in_project(self) -> bool:
+        return any(map(works_in_project, self.routines.values()))
+
+    @property
+    def bound_inputs(self) -> JsonObject:
+        return {name: one.default for name, one in self.routine.inputs.items()} | self.inputs
+
+    def tools_from(self, box: ToolBox, own: Mapping[str, Runnable]) -> dict[str, Runnable]:
         """The tools that it calls. Raises `RoutineError` if one is missing, or does not take what it would be given."""
         names = {name for routine in self.routines.values() for name in called_tools(routine)}
-        found = box.find(names)
+        found = box.find(names - own.keys()) | dict(own)
         specs = {name: replace(one.spec, parameters=_without_key(one.spec.parameters)) for name, one in found.items()}
         problems = [
             problem
@@ -102,6 +117,9 @@ class Order:
         )
         if fault := input_fault(self.routine, order.inputs):
             raise RunError(fault[0].upper() + fault[1:] + ("" if fault.endswith((".", "?")) else "."))
+        for routine in self.routines.values():
+            if unsafe := foreseen_fault(routine, order.bound_inputs if routine is self.routine else None):
+                raise RunError(unsafe)
         steps = [step for routine in self.routines.values() for step in walk(routine.steps)]
         asked = {step.var for step in steps if isinstance(step, AskUser | AskModel | Choose | Collect)}
         asked |= {CONFIRM for step in steps if isinstance(step, Confirm)}
@@ -133,6 +151,10 @@ def find_order(library: Library, routine: str | os.PathLike[str], *, live_only: 
     for (file, _), one in zip(texts, order.routines.values(), strict=True):
         if problems := check_routine(one, file, routines=order.routines):
             raise RoutineError(problems)
+    if order.in_project:
+        approved = {one.text for one in library.list() if one.state == "live" and one.decided_by == "person"}
+        named = zip(order.routines, texts, strict=True)
+        order = replace(order, unapproved=[name for name, (_, text) in named if text not in approved])
     return order
 
 

@@ -98,6 +98,10 @@ class Receipt(Summary):
     outputs: JsonObject
     verified: tuple[str, ...]
     """The conditions of the `verify` steps that held, once the run has ended."""
+    project: str | None = None
+    """The folder of its commands and file steps, if it has any."""
+    remaining: tuple[str, ...] = ()
+    """Where such a run has stopped short: the step that failed and those after it, a line for each."""
 
     @property
     def said(self) -> tuple[str, ...]:

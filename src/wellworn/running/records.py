@@ -19,6 +19,8 @@ from wellworn.store.run_tables import run_journal, runs
 RunRow: TypeAlias = Row[Any]
 
 ENDED = ("done", "failed")
+REMAINING = "remaining"
+"""In the halt of a run in a project that has stopped short: the steps that are left."""
 
 
 @dataclass(slots=True)
@@ -38,7 +40,7 @@ class Record:
         return mask
 
     def finished(self) -> list[Step]:
-        """The steps that the routine goes by, which are all but the attempts at a write that came to nothing."""
+        """The steps that the routine goes by, which are all but those that were to be made again."""
         return [step for step in self.steps if step.status != "retried"]
 
     def all_steps(self) -> list[Step]:
@@ -53,6 +55,8 @@ class Record:
             steps=tuple(map(mask.step, self.all_steps())),
             outputs=halt.get("outputs", {}),
             verified=tuple(halt.get("verified", ())),
+            remaining=tuple(halt.get(REMAINING, ())),
+            project=self.order.project or None,
         )
 
 
@@ -102,7 +106,7 @@ def summary_of(row: RunRow) -> Summary:
         waiting=Waiting(**halt["waiting"]) if "waiting" in halt else None,
         reason=halt.get("reason", ""),
         handed_over=halt.get("handed_over", False),
-        in_doubt=row.status == "needs_attention",
+        in_doubt=row.status == "needs_attention" and REMAINING not in halt,
     )
     if row.status in ENDED and row.pending:
         doubt = in_doubt(load_step(row.pending), "the run ended first")

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 from wellworn.errors import RoutineError, RunError
@@ -10,10 +11,11 @@ from wellworn.running.driver import Means, drive
 from wellworn.running.functions import from_function
 from wellworn.running.journal import Journal, holding
 from wellworn.running.orders import Order
+from wellworn.running.project import Project
 from wellworn.running.receipts import Waiting
 from wellworn.running.records import find_row, shallow, summary_of
 from wellworn.running.toolbox import HOME_FILE, ToolBox, Tools
-from wellworn.running.tools import tool
+from wellworn.running.tools import Runnable, tool
 from wellworn.store.database import Store
 
 MODEL = "ask_model"
@@ -70,12 +72,32 @@ class Runner:
 
     def _means(self, order: Order) -> Means:
         if self._box is None:
-            box = ToolBox(self._tools or order.tool_files, builtin=self._builtin)
-            if (registered := self._store.settings.home / HOME_FILE).exists():
-                box.load(registered)
+            box = ToolBox(builtin=self._builtin, folder=self._other_folder(order))
+            try:
+                box.add(self._tools or order.tool_files)
+                if (registered := self._store.settings.home / HOME_FILE).exists():
+                    box.load(registered)
+            except BaseException:
+                box.close()
+                raise
             self._box = box
         model = self._box.local(MODEL) if self._model is None else from_function(_as_tool(self._model))
-        return Means(order.tools_from(self._box), self._store.settings.effects, model, self._on_say, self._stopping)
+        tools = order.tools_from(self._box, self._project_tools(order))
+        return Means(tools, self._store.settings.effects, model, self._on_say, self._stopping)
+
+    def _other_folder(self, order: Order) -> Path | None:
+        """The run's folder, if this process works in another. One who brings the tools may be on another machine."""
+        folder = Path(order.folder)
+        return None if order.folder in ("", working_folder()) or (self._tools and not folder.is_dir()) else folder
+
+    def _project_tools(self, order: Order) -> dict[str, Runnable]:
+        if not order.in_project:
+            return {}
+        if not order.project or not Path(order.project).is_dir():
+            raise RunError(
+                f"{order.routine.name} works in a project, but there is no folder {order.project or 'for it'}."
+            )
+        return Project(Path(order.project), self._store.settings.home, approved=not order.unapproved).tools()
 
     def __enter__(self) -> Self:
         return self
@@ -83,6 +105,14 @@ class Runner:
     def __exit__(self, *_: object) -> None:
         if self._box:
             self._box.close()
+
+
+def working_folder() -> str:
+    """Empty if it has been deleted."""
+    try:
+        return str(Path.cwd())
+    except OSError:
+        return ""
 
 
 def _as_tool(model: Model) -> Callable[..., object]:

@@ -5,20 +5,22 @@ import os
 import re
 import secrets
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 
 from sqlalchemy import Connection, insert, select
 
 from wellworn.errors import RunError
 from wellworn.library.library import Library
-from wellworn.running import erasing, settling, words
+from wellworn.running import erasing, mending, settling, words
 from wellworn.running.journal import Journal, holding
 from wellworn.running.listing import latest
 from wellworn.running.orders import Order, find_order
 from wellworn.running.receipts import Receipt, Status, Summary
 from wellworn.running.records import ENDED, RunRow, dump, find_row, read_record
-from wellworn.running.runner import Builtin, Model, Runner, hold
+from wellworn.running.runner import Builtin, Model, Runner, hold, working_folder
 from wellworn.running.toolbox import Tools
 from wellworn.serving.context import label
 from wellworn.store import audit
@@ -58,22 +60,33 @@ class Runs:
         on_say: OnSay | None = None,
         queue: str | None = None,
         live_only: bool = False,
+        project: str | os.PathLike[str] | None = ".",
     ) -> Receipt:
         """Run a routine of the library, or a file. What is wrong with it or its inputs is raised before any step.
 
         Each of `answers` answers one question with that variable, or one `confirm`. Starting the same `id` again
         resumes that run. With a `queue`, Temporal's workers run it, and this returns at once. With `live_only`, no
-        file is read and every routine must be live: for callers that are not trusted with more.
+        file is read and every routine must be live: for callers that are not trusted with more. `project` is the
+        folder of its commands and file steps, and with None it may have none.
         """
         if id is not None and not _ID.fullmatch(id):
             raise RunError('The id of a run has at most 100 ASCII letters, digits, "_", ".", ":" and "-".')
         run, user = id or secrets.token_hex(6), label("user", user)
         order = find_order(Library(self.store, self.agent), routine, live_only=live_only)
         order = order.given(inputs or {}, answers.items() if isinstance(answers, Mapping) else answers)
+        if order.unapproved and not dry_run:
+            raise RunError(
+                f"{order.routine.name} runs commands or changes files, so a person must first read and promote it: "
+                f"wellworn routines promote {order.unapproved[0]}. A dry run shows what it would do."
+            )
+        folder = str(Path(project).expanduser().resolve()) if project is not None and order.in_project else ""
+        order = replace(order, folder="" if queue else working_folder(), project=folder)
         with Runner(self.store, tools, model, on_say, builtin=self._builtin) as runner:
             order = order if queue and not tools else runner.prepare(order)
             columns = {"user_group": user, "dry_run": dry_run, "queue": queue or None}
-            return self._go_on(run, runner, lambda connection: self._create(connection, run, order, columns))
+            return self._go_on(
+                run, runner, lambda connection: self._create(connection, run, order, columns), mending.reopen
+            )
 
     def answer(
         self,
@@ -103,11 +116,22 @@ class Runs:
             )
 
     def resume(
-        self, id: str, *, tools: Tools = None, model: Model | None = None, on_say: OnSay | None = None
+        self,
+        id: str,
+        *,
+        skip: bool = False,
+        by: str | None = None,
+        tools: Tools = None,
+        model: Model | None = None,
+        on_say: OnSay | None = None,
     ) -> Receipt:
-        """Go on with a run whose process stopped. No finished step is repeated, and one that has ended stays so."""
+        """Go on with a run whose process stopped. No finished write is repeated, and one that has ended stays so.
+
+        A run in a project tries again the step that failed, unless `skip` says that it was made by other means.
+        """
+        who = (by or audit.local_user()) if skip else None
         with Runner(self.store, tools, model, on_say, builtin=self._builtin) as runner:
-            return self._go_on(id, runner)
+            return self._go_on(id, runner, first=partial(mending.reopen, skipped_by=who))
 
     def settle(
         self,

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeAlias
 
 from wellworn.errors import RunError
 from wellworn.running.commands import from_command
+from wellworn.running.elsewhere import Elsewhere
 from wellworn.running.functions import from_function
 from wellworn.running.registrations import read_registrations
 from wellworn.running.servers import Connection
@@ -24,14 +25,16 @@ Tools: TypeAlias = "ToolBox | Runnable | Callable[..., Any] | str | os.PathLike[
 class ToolBox:
     """Tools by name. Closing it stops the MCP servers that it started, but not those of a box that it was given."""
 
-    def __init__(self, *tools: Tools, builtin: Callable[[], Tools] | None = None) -> None:
+    def __init__(self, *tools: Tools, builtin: Callable[[], Tools] | None = None, folder: Path | None = None) -> None:
+        self._folder = folder
+        """Where the tools of Python files work, if not in this process's folder."""
         self._builtin = builtin
         """Gives tools for the names that no other has. It is called only if there is such a name."""
         self.files: list[Path] = []
         """The files that it was given, from which another process can gather the same tools."""
         self._tools: dict[str, tuple[object, Runnable]] = {}
         self._servers: list[Connection] = []
-        self._own_servers: list[Connection] = []
+        self._own_servers: list[Connection | Elsewhere] = []
         self._loaded: set[Path] = set()
         self.add(tools)
 
@@ -66,6 +69,10 @@ class ToolBox:
         if file.suffix not in (".py", ".toml"):
             raise RunError(f"{file}: tools come from a Python file (.py) or a file that registers them (.toml).")
         self._loaded.add(file)
+        if file.suffix == ".py" and self._folder:
+            self._own_servers.append(process := Elsewhere(file, self._folder))
+            self.add(process.tools())
+            return
         if file.suffix == ".py":
             self._add_members(import_file(file), file)
             return
@@ -75,8 +82,8 @@ class ToolBox:
         for name, command in registered.commands.items():
             self._put((file, name), from_command(name, command, file.parent))
         for name, server in registered.servers.items():
-            self._own_servers.append(Connection(name, server, file.parent))
-            self._servers.append(self._own_servers[-1])
+            self._own_servers.append(connection := Connection(name, server, file.parent))
+            self._servers.append(connection)
 
     def local(self, name: str) -> Runnable | None:
         """A function or command, for which no server need be asked."""

@@ -42,6 +42,8 @@ class Runnable:
     retries: int | None = None
     secrets: frozenset[str] = frozenset()
     """The arguments, and the keys of the result, whose values no receipt may show."""
+    preview: Callable[[JsonObject], str | None] | None = None
+    """What a dry run shows in place of a call, or None if the call is to be made. It may raise a `CallError`."""
 
     @property
     def keyed(self) -> bool:
