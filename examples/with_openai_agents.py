@@ -24,7 +24,7 @@ agent = Agent(
     instructions=PROMPT,
     model=MODEL,
     tools=[function_tool(get_parcel)],
-    # The SDK uses Responses, which are served only when no later call can name them by id.
+    # So that this short example is served at once. Without it, serving can start after 20 recorded calls.
     model_settings=ModelSettings(store=False),
 )
 

@@ -27,6 +27,8 @@ steps:
   - SPACEget_loan: {loan_id: "${loans.loan_ids[0]}", output: loan}
   - say: ${member.first_name}, it is due on ${loan.due}.
 """
+COVERED_ELSEWHERE = {"bedrock-anthropic", "bedrock-converse", "foundry", "own-parameter", "date-line", "vllm", "ollama"}
+"""These need no framework, and quicker tests hold what is particular to each."""
 KNOWN = customers(3)
 MEMBER = next(one.member for one in customers(20) if len(one.member.loans) == 1)
 NEWCOMER = Customer(MEMBER, "list", opening=f"What is due for {MEMBER.email}?")
@@ -59,7 +61,7 @@ def require_node():
         pytest.skip("source .ci/setup/node.sh")
 
 
-@pytest.mark.parametrize("name", SET_UPS)
+@pytest.mark.parametrize("name", [name for name in SET_UPS if name not in COVERED_ELSEWHERE])
 def test_a_set_up_is_recorded_as_the_raw_sdk_is_and_then_served(name, home, store):
     set_up = SET_UPS[name]
     if set_up.needs_node:

@@ -97,9 +97,18 @@ def test_a_compressed_request_that_is_damaged_or_swells_is_forwarded(name, pack)
     assert gateway().handle(head, pack(bytes(2 * MAX_BODY)), CALLER).verdict == Forwarded("the body is too large")
 
 
+def test_where_nothing_is_recorded_the_log_names_the_setting_for_stored_responses(caplog):
+    frozen = gateway()
+    frozen.loop.records = False
+    assert [frozen.handle(CHAT, body(store=True), CALLER).response for _ in range(30)] == [None] * 30
+    assert ["`serve_stored = true`" in record.message for record in caplog.records] == [True]
+
+
 def test_a_decider_that_raises_forwards_and_is_logged_once(caplog):
     failing = gateway(KeyError("bug"))
-    assert [failing.handle(CHAT, body(), CALLER) for _ in range(3)] == [Outcome(Forwarded("deciding failed"))] * 3
+    outcomes = [failing.handle(CHAT, body(), CALLER) for _ in range(3)]
+    assert [(one.verdict, one.response) for one in outcomes] == [(Forwarded("deciding failed"), None)] * 3
+    assert outcomes[0].passage.call.conversation.messages[0].text == "Hi"
     assert [record.levelname for record in caplog.records] == ["ERROR"]
 
 

@@ -13,6 +13,7 @@ from wellworn.wire.responses_request import LOG_PROBABILITIES, NULL_FIELDS
 
 NAMES_STORED = "the agent names or fetches stored responses"
 MAY_NAME_STORED = "it is not yet known whether the agent names stored responses"
+NO_EVIDENCE = "no calls are recorded to show whether the agent names stored responses"
 TOO_LARGE = "the body is too large"
 UNHELD = "the body is a stream"
 UNPACKABLE = "the body cannot be decompressed"
@@ -23,6 +24,7 @@ _FEWEST = 10
 
 _FIXES = {
     NAMES_STORED: "Send `store: false` and the whole input, or set `chained_responses = true` in wellworn.toml.",
+    NO_EVIDENCE: "If it never does, set `serve_stored = true` in wellworn.toml.",
     PARTIAL: "Such calls are not recorded either. Have the agent send its whole transcript with each call.",
     TOO_LARGE: "Such calls are not recorded either. Send files by reference, to keep a request under 8 MiB.",
     UNHELD: "Such calls are not recorded either. Give the HTTP client the body as bytes.",

@@ -55,6 +55,8 @@ CODECS: Sequence[Codec] = (
 )
 
 _HEADER_SAFE = " " + string.punctuation.replace("%", "")
+_FAILED = Forwarded("deciding failed")
+_DECIDING = "deciding, and forwarded the call"
 
 
 class Decides(Protocol):
@@ -145,13 +147,13 @@ class Gateway:
             if fetches_stored(head.method, head.path, plain):
                 self._note_fetch(head, caller)
         else:
-            outcome, read = Outcome(Forwarded("deciding failed")), b""
+            outcome, read = Outcome(_FAILED), b""
             if _is_too_long(head) or len(plain or b"") > MAX_BODY:
                 outcome = Outcome(Forwarded(fixes.TOO_LARGE))
             elif plain is None:
                 outcome = Outcome(Forwarded(fixes.UNHELD if body is None else fixes.UNPACKABLE))
             else:
-                with self._failing_open("deciding, and forwarded the call"):
+                with self._failing_open(_DECIDING):
                     outcome = self._decide(codec, head, read := plain, caller)
             passage = Passage(caller, codec, head.path, read, outcome.call, outcome.verdict, 0, "", "", b"", started, 0)
             outcome = replace(outcome, passage=passage)
@@ -229,31 +231,36 @@ class Gateway:
 
     def _decide(self, codec: Codec, head: Head, body: bytes, caller: Caller) -> Outcome:
         deadline = time.monotonic() + self._budget
-        decider, settings = self.loop.decider_for(caller), self.loop.settings
+        decider, recording = self.loop.decider_for(caller), self.loop.recording(caller)
         # With nothing to decide, a call is still read for its record: its whole chain, and what would stop serving.
-        if isinstance(decider, Forwarded) and not self.loop.recording(caller):
+        if isinstance(decider, Forwarded) and not recording:
             return Outcome(decider)
         try:
             request: Json = strict_json.loads(body)
         except ValueError:
             return Outcome(Forwarded("the body is not JSON, or is nested too deeply"))
-        harmless, chains = settings.harmless_parameters if settings else frozenset(), isinstance(codec, Responses)
         try:
-            call = (
-                self._chains.read(request, harmless) if chains else codec.read(head.path, request, head.query, harmless)
-            )
+            call = self._read(codec, head, request)
         except WireError as error:
             return Outcome(Forwarded(str(error)))
-        chained = chains and self._chained
-        guarded = "a guardrail checks the call" if GUARDRAIL_HEADER in head.headers else None
-        call = replace(call, obstacle=guarded or self._stored.obstacle(call, caller.agent, chained=chained))
-        verdict = _verdict(decider, call, deadline)
-        if isinstance(verdict, Forwarded):
-            return Outcome(verdict, None, call)
-        response = codec.write(call, verdict.text, verdict.calls)
-        if chains and call.stored:  # Even an agent that has never named a response may name this one.
-            self._chains.keep_served(request, response, lasting=chained)
-        return Outcome(verdict, response, call)
+        chained = isinstance(codec, Responses) and self._chained
+        call = replace(call, obstacle=self._stored.obstacle(call, caller.agent, chained=chained, recording=recording))
+        with self._failing_open(_DECIDING):
+            verdict = _verdict(decider, call, deadline)
+            if isinstance(verdict, Forwarded):
+                return Outcome(verdict, None, call)
+            response = codec.write(call, verdict.text, verdict.calls)
+            if isinstance(codec, Responses) and call.stored:  # An agent that has never named one may yet name this.
+                self._chains.keep_served(request, response, lasting=chained)
+            return Outcome(verdict, response, call)
+        return Outcome(_FAILED, None, call)
+
+    def _read(self, codec: Codec, head: Head, request: Json) -> ModelCall:
+        harmless = settings.harmless_parameters if (settings := self.loop.settings) else frozenset()
+        if isinstance(codec, Responses):
+            return self._chains.read(request, harmless)
+        call = codec.read(head.path, request, head.query, harmless)
+        return replace(call, obstacle="a guardrail checks the call") if GUARDRAIL_HEADER in head.headers else call
 
     @contextmanager
     def _failing_open(self, doing: str) -> Iterator[None]:

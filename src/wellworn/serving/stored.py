@@ -3,7 +3,7 @@
 import re
 from typing import Protocol
 
-from wellworn.recording.fixes import MAY_NAME_STORED, NAMES_STORED
+from wellworn.recording.fixes import MAY_NAME_STORED, NAMES_STORED, NO_EVIDENCE
 from wellworn.settings import Settings
 from wellworn.wire.codec import ModelCall
 
@@ -41,7 +41,7 @@ class StoredResponses:
     def saw_naming(self, agent: str) -> None:
         self._seen_naming.add(agent)
 
-    def obstacle(self, call: ModelCall, agent: str, *, chained: bool) -> str | None:
+    def obstacle(self, call: ModelCall, agent: str, *, chained: bool, recording: bool) -> str | None:
         """The call's own, or the one that storing makes. The recorder counts the evidence by these reasons."""
         if call.names_stored and not chained:
             self.saw_naming(agent)
@@ -53,4 +53,6 @@ class StoredResponses:
             return "the response would be stored, and serve_stored is false"
         if forced or chained:
             return None
-        return {None: MAY_NAME_STORED, True: NAMES_STORED, False: None}[self.names(agent)]
+        if (names := self.names(agent)) is None:
+            return MAY_NAME_STORED if recording else NO_EVIDENCE
+        return NAMES_STORED if names else None
