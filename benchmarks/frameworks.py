@@ -47,8 +47,8 @@ def _calling(turns: Sequence[Assistant]) -> int:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"Of: {', '.join(SET_UPS)}. By default all.")
-    parser.add_argument("--recorded", type=int, default=100, help="Customers to learn from.")
-    parser.add_argument("--served", type=int, default=50, help="Customers to serve.")
+    parser.add_argument("--recorded", type=int, default=40, help="Customers to learn from.")
+    parser.add_argument("--served", type=int, default=30, help="Customers to serve.")
     options = parser.parse_args()
     if unknown := set(options.names) - set(SET_UPS):
         parser.error(f"there is no set-up {min(unknown)}")
