@@ -1,7 +1,7 @@
 """What `wellworn serve` adds to a forwarded call, and whether it holds many streams, with a local stand-in provider.
 
-One routine is live and recording is on, so each call is read, decided, forwarded and stored. Blocks of calls go in turn
-to the provider, to Wellworn and, with --litellm, to LiteLLM's proxy. Install that in an environment of its own:
+One routine is live and recording is on, so each call is read, decided, forwarded and put on disk. Blocks of calls go in
+turn to the provider, to Wellworn and, with --litellm, to LiteLLM's proxy. Install that in an environment of its own:
 
     uv venv /tmp/litellm && uv pip install --python /tmp/litellm/bin/python 'litellm[proxy]'
     python -m benchmarks.proxy --litellm /tmp/litellm/bin/litellm
@@ -109,6 +109,8 @@ def compare(ports: dict[str, int], bodies: list[bytes], pause: float) -> dict[st
                 time.sleep(0.3)  # So that what one proxy does after its calls is not charged to the next.
     direct, *proxied = map(statistics.median, times)
     added = {f"{name} adds ms": median - direct for name, median in zip(list(ports)[1:], proxied, strict=True)}
+    if len(proxied) > 1:
+        added["share of litellm's"] = (proxied[0] - direct) / (proxied[1] - direct)
     return {"bytes": len(bodies[0]), "pause ms": 1000 * pause, "direct ms": direct} | added
 
 
@@ -150,9 +152,11 @@ def main() -> None:
     parser.add_argument("--streams", type=int, default=200)
     parser.add_argument("--seconds", type=int, default=60)
     parser.add_argument("--litellm", metavar="COMMAND", help="the path of the litellm command")
+    parser.add_argument("--scrub", action="store_true", help="have Wellworn scrub what it records")
     options = parser.parse_args()
     with Provider() as provider, tempfile.TemporaryDirectory() as folder:
         make_live(home := Path(folder))
+        (home / "wellworn.toml").write_text(f"scrub = {json.dumps(options.scrub)}")
         with running(*WELLWORN, "serve", "--home", home, "--upstream", provider.url) as (port, process):
             with ExitStack() as stack:
                 ports = {"direct": provider.server_port, "wellworn": port}

@@ -5,7 +5,9 @@ import pytest
 
 import wellworn
 from tests.support.histories import Learned, called, visit, visits, write_history
+from wellworn.cli.proofs import print_report
 from wellworn.messages.model import Assistant, Conversation, User
+from wellworn.proving.report import BillShare
 
 
 def history(size, turns):
@@ -18,6 +20,16 @@ def test_the_figures_of_a_report_add_up(studio):
     assert (report.conversations, report.groups, report.calls) == (26, 26, turns)
     assert report.saved == sum(one.proof.saved for one in report.routines if one.proof.passed) > turns / 2
     assert report.disagreed / report.served < report.bound <= report.max_error == 0.15
+
+
+def test_the_report_gives_the_share_of_the_bill_beside_that_of_the_calls(studio, capsys):
+    report = studio.report
+    assert report.bill.saved == pytest.approx(report.saved / report.calls, abs=0.15)
+    print_report(replace(report, bill=BillShare(0.2, 0.31)))
+    print_report(replace(report, bill=BillShare(0.2, None)))
+    printed = capsys.readouterr().out
+    assert "about 20% of the bill if the provider caches prompts, and 31% if it does not" in printed
+    assert "about 20% of the bill, going by the usage of the recorded calls" in printed
 
 
 def test_a_history_without_outcomes_is_said_to_show_agreement_only(studio):

@@ -47,23 +47,19 @@ KINDS = {
 }
 
 
+@cache
 def pieces(text):
     """Tokens of a kind: a word is one, and JSON takes about twice as many for its length."""
     return _PIECE.findall(text)
 
 
 class Biller:
-    def __init__(self, rules, tokenize=pieces):
-        self.rules, self.dollars = rules, 0.0
-        self._tokenize, self._sizes, self._cached = tokenize, {}, set()
+    def __init__(self, rules):
+        self.rules, self.dollars, self._cached = rules, 0.0, set()
 
-    def call(self, tools, messages, answer):
-        """Returns the usage. The cache holds prefixes that end with a message."""
-        rules, digest, size, prefixes = self.rules, b"", 0, []
-        for part in (json.dumps([write_tool(one) for one in tools]), *map(_rendered, messages)):
-            digest, size = blake2b(digest + part.encode()).digest(), size + self._size(part)
-            prefixes.append((digest, size))
-        prompt = prefixes[sum(isinstance(one, System) for one in messages)]
+    def call(self, prefixes, prompt, output):
+        """Returns the usage. A prefix ends with a message, and is given by its digest and its tokens."""
+        rules, (digest, size) = self.rules, prefixes[-1]
         marked = {None: prefixes, "prompt": [prompt], "end": [prompt, prefixes[-1]]}[rules.marks]
         reach = marked[-1][1]
         read = max((length for key, length in prefixes if key in self._cached and length <= reach), default=0)
@@ -71,27 +67,26 @@ class Biller:
         read = read // rules.step * rules.step if random.Random(digest).random() < rules.hits else 0
         self._cached.update(key for key, length in marked if length >= rules.shortest)
         written = reach - read if rules.marks and reach >= rules.shortest else 0
-        counts = (size, read, written, self._size(_rendered(answer)))
-        plain, *others = _prices(rules.model)
-        self.dollars += size * plain + sum(count * more for count, more in zip(counts[1:], others, strict=True))
-        return counts
-
-    def _size(self, text):
-        if text not in self._sizes:
-            self._sizes[text] = len(self._tokenize(text)) + 3
-        return self._sizes[text]
+        plain, *more = _prices(rules.model)
+        self.dollars += size * plain + read * more[0] + written * more[1] + output * more[2]
+        return size, read, written, output
 
 
 def bill_both_ways(rules, conversations, is_served, observe, tokenize=pieces):
     """The dollars without Wellworn and with it. `observe` gets each call of the latter, as a door would give it."""
-    without, beside = Biller(rules, tokenize), Biller(rules, tokenize)
+    without, beside = Biller(rules), Biller(rules)
     for number, conversation in enumerate(conversations):
-        tools, messages = conversation.tools, conversation.messages
+        messages, digest, size, prefixes = conversation.messages, b"", 0, []
+        for part in (json.dumps([write_tool(one) for one in conversation.tools]), *map(_rendered, messages)):
+            digest, size = blake2b(digest + part.encode()).digest(), size + len(tokenize(part)) + 3
+            prefixes.append((digest, size))
+        prompt = prefixes[sum(isinstance(one, System) for one in messages)]
         for at, turn in enumerate(messages):
             if isinstance(turn, Assistant):
-                without.call(tools, messages[:at], turn)
+                call = prefixes[: at + 1], prompt, prefixes[at + 1][1] - prefixes[at][1]
+                without.call(*call)
                 served = is_served(number, at, turn)
-                counts = (0, 0, 0, 0) if served else beside.call(tools, messages[:at], turn)
+                counts = (0, 0, 0, 0) if served else beside.call(*call)
                 request = replace(conversation, messages=messages[:at], model=rules.model)
                 observe(_passage(rules, number, request, turn, served, counts))
     return without.dollars, beside.dollars
