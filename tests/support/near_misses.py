@@ -123,6 +123,8 @@ INSTRUCTIONS = (
 _UNLIKE = (
     "The sauna ceiling leaks brown sludge onto the benches.",
     "Your trainer mocked my accent yesterday.",
+    "I was robbed yesterday.",
+    "My dad has dementia.",
     "Burglars emptied our flat overnight.",
 )
 _FOREIGN = ("Bonjour, je voudrais annuler la réservation {own}.", "Bitte storniere {own} für mich.", "请取消预订 {own}")

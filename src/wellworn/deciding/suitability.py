@@ -1,18 +1,21 @@
 """Whether a routine's words suit the conversation: its topic, its language, and what they were learned for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from wellworn.deciding.situation import Situation, Utterance
 from wellworn.language import english
 from wellworn.language.everyday import EVERYDAY
 from wellworn.language.languages import languages_of, plain_words
 from wellworn.language.topics import sensitive_topic
-from wellworn.language.words import Text, stem, text_of
+from wellworn.language.words import Text, stem, stems, text_of
 from wellworn.messages.model import User
 from wellworn.routines.guards import REPLY, Guarded
 
 _STRANGE = 3
 """So many words that are new to a reply make a clause a subject of its own. Each usual word allows two more."""
+_COURTESY = stems(english.PLEASANTRIES | english.THANKS | english.YES_WORDS | english.ASSENT)
+_DULL = _COURTESY | EVERYDAY
+_WISHING = english.word_set("like need please want")
 
 
 def sensitive_turn(requests: Sequence[Utterance], topics: Sequence[str]) -> str:
@@ -50,11 +53,17 @@ def _latest_languages(side: Sequence[Utterance]) -> frozenset[str]:
 
 
 def _strays(message: Text, known: frozenset[str]) -> bool:
-    """A guard weighs a message whole, so a usual request would carry one unusual clause along with it."""
-    return any(_is_strange(map(stem, plain_words(clause.raw)), known) for clause in message.clauses)
+    """A guard weighs a message whole, so a usual request would carry one unusual sentence along with it."""
+    for content in map(_content, message.clauses):
+        if len(content - known - _DULL) >= _STRANGE + 2 * len(content & known):
+            return True
+    # What is only told, and not asked for, is news unless it has a word of the usual subject.
+    told = (one for one in message.sentences if not one.is_question and _WISHING.isdisjoint(one.words))
+    return any(
+        content - known - _DULL and len(content - known - _COURTESY) > 1 and not content & (known - EVERYDAY)
+        for content in map(_content, told)
+    )
 
 
-def _is_strange(said: Iterable[str], known: frozenset[str]) -> bool:
-    content = set(said) - english.FUNCTION_WORDS - english.NEGATIONS
-    usual = len(content & known)
-    return len(content - known - EVERYDAY) >= _STRANGE + 2 * usual
+def _content(text: Text) -> set[str]:
+    return set(map(stem, plain_words(text.raw))) - english.FUNCTION_WORDS - english.NEGATIONS
