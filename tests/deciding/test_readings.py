@@ -1,5 +1,7 @@
 """A request gets its write only if it has one reading, whoever wrote the routine."""
 
+import json
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -9,7 +11,7 @@ from tests.learning.test_requests import drafted
 from tests.support import marina
 from tests.support.histories import called, tool
 from tests.support.near_requests import CLOSED, KINDS, PAGE, RENAME, SCRAP, WEN, Case, near_requests
-from wellworn.messages.model import Assistant
+from wellworn.messages.model import Assistant, Result
 from wellworn.routines.guards import Guard, Guarded, input_key
 from wellworn.routines.reader import read_routine
 
@@ -82,6 +84,32 @@ def test_what_came_before_stops_each_job_that_writes_at_the_start(routines):
 @pytest.mark.parametrize("before", CLOSED)
 def test_a_request_after_closed_matters_gets_its_write(routines, before):
     assert Case(RENAME, before).writes(routines) == [("rename_launch", {"launch": "L4711", "title": "budget review"})]
+
+
+@pytest.mark.parametrize(
+    ("usual", "other"),
+    [
+        (WEN, ["No one by that name.", "0 matches", "None", "", f"{WEN}, wz@quay.test"]),
+        ({"email": WEN}, [{"email": None}, {"email": ""}, {}]),
+        ([WEN], [[], [WEN, "wz@quay.test"]]),
+    ],
+)
+def test_an_address_from_a_working_directory_is_used_only_if_it_is_one(usual, other):
+    def answered(message, address):
+        is_entry = isinstance(message, Result) and "entry" in message.text
+        return replace(message, text=json.dumps(usual).replace(WEN, address)) if is_entry else message
+
+    history = [
+        replace(
+            one,
+            messages=tuple(answered(message, one.messages[-3].calls[0].arguments["to"]) for message in one.messages),
+        )
+        for one in marina.errands(12, marina.JOBS_WITH_NAMES[:1])
+    ]
+    routines, moved = drafted(history), json.loads(json.dumps(usual).replace("laurent", "zhou"))
+    (write,) = Case(PAGE, results={"find_skipper": moved}).writes(routines)
+    assert write[1]["to"] == "wen.zhou@quay.test"
+    assert [one for one in other if Case(PAGE, results={"find_skipper": one}).writes(routines)] == []
 
 
 def test_a_table_serves_where_the_directory_bears_it_out_or_answers_as_it_always_did():
@@ -171,7 +199,7 @@ def test_nobody_is_looked_up_on_one_of_several_readings(inputs, words):
 
 
 def test_one_reading_is_looked_up():
-    assert looked_up(NAMES, "Hello, I am Mary Berg.") == {"first": "Mary", "last": "Berg"}
+    assert looked_up(NAMES, "Can you help? I am Mary Berg.") == {"first": "Mary", "last": "Berg"}
     assert looked_up(EMAIL, "It's b@example.com, not a@example.com") == {"email": "b@example.com"}
     assert looked_up(EMAILS, "Find a@example.com and b@example.com") == {"email": ["a@example.com", "b@example.com"]}
     failed = called("find", "Error: not found", email="a@example.com")

@@ -40,7 +40,7 @@ WAYS = {
         *_flat(past[-4:]),
         *now,
     ],
-    "context after": lambda past, now: [*_flat(past), *_reworded(now, f"{{}}\n\nContext: note {len(past)}")],
+    "context after": lambda past, now: [*_flat(past), *_reworded(now, f"{{}}\n\nNote {len(past)}")],
     "context before": lambda past, now: [*_flat(past), *_reworded(now, f"<memo>{len(past)}</memo> {{}}")],
     "context apart": lambda past, now: [*_flat(past), User(f"Retrieved: note {len(past)}"), *now],
     "context in a window": lambda past, now: [*_flat(past[-2:]), *_reworded(now, f"[day {len(past)}] {{}}")],

@@ -37,6 +37,9 @@ def doubt_about_who(routine: Routine, proposal: Proposal, situation: Situation, 
     for said, value in _names(routine, proposal, situation) if reads else ():
         if _several_are_called(said, [one for one in reads if not one.failed]):
             return "a name in the request fits more than one person"
+        answers = (one for one in reads if _looks_up(one, said) and one.identity in proposal.used)
+        if any(_is_nobody(text, one) for one in answers for text in index(sent or {}) if text in one.result.places):
+            return "a look-up has found no single person"
         calls = [one.call.arguments for one in situation.exchanges if one.identity in proposal.used]
         used = {text for arguments in (*calls, sent or {}) for text in index(arguments)}
         for meant in (one for one in used if one == value != said or _stands_for(one, said, routine)):
@@ -135,8 +138,7 @@ def _bears_out(read: Exchange, name: str, meant: str, routine: Routine) -> bool:
     found = _addresses(read.result.text) if "@" in meant else set()
     if meant.lower() not in found and any(_spells(one, name) for one in found):
         return False
-    asked = (one for one in index(read.call.arguments) if _NAME.fullmatch(one))
-    if not re.search(r"[\d@]", meant) or not any(text_of(one).holds(text_of(name)) for one in asked):
+    if not re.search(r"[\d@]", meant) or not _looks_up(read, name):
         return True
     if not re.search(rf"(?i)(?<![\w.]){re.escape(meant)}(?![\w@])", read.result.text):
         checks = [f"${{{condition_source(one.condition)}}}" for one in routine.every_step if isinstance(one, Verify)]
@@ -144,6 +146,20 @@ def _bears_out(read: Exchange, name: str, meant: str, routine: Routine) -> bool:
     paths = {place.path for place in read.result.places.get(meant, ())}
     beside = {text for text, places in read.result.places.items() if any(one.path in paths for one in places)}
     return len(beside or found) <= 1
+
+
+def _is_nobody(value: str, read: Exchange) -> bool:
+    """Whether what a look-up returned is blank, or is words where one person's address or id was wanted."""
+    if value in ("", "null"):
+        return True
+    is_one = len(_addresses(value)) == 1 or (
+        "@" not in value and re.search(r"[1-9]", value) and not text_of(value).negated
+    )
+    return value == read.value and not is_one
+
+
+def _looks_up(read: Exchange, name: str) -> bool:
+    return any(_NAME.fullmatch(one) and text_of(one).holds(text_of(name)) for one in index(read.call.arguments))
 
 
 def _rests_on(routine: Routine, tool: str, templates: Sequence[Json]) -> bool:

@@ -9,7 +9,7 @@ import regex
 from wellworn.deciding.situation import Situation
 from wellworn.language import english
 from wellworn.language.kinds import expanded, may_be
-from wellworn.language.names import cuts_a_name
+from wellworn.language.names import cuts_a_name, is_ordinary
 from wellworn.language.words import stem, words
 from wellworn.messages.model import Json
 from wellworn.routines.guards import Features
@@ -139,6 +139,7 @@ def has_another_reading(
     elsewhere = {(one.at, one.start): str(one.value) for one in taken if one not in chosen}
     names = [one for one in elsewhere.values() if one[:1].isalpha() and not regex.search(r"[\d@]", one)]
     rivals = [one for one in candidates if (one.at, one.start) not in elsewhere and _FAILED not in one.features]
+    rivals = [one for one in rivals if wanted.choices or not _is_a_plain_word(str(one.value))]
     for span in chosen:
         text, own = texts[span.at], str(span.value)
         if not wanted.choices and cuts_a_name(text, span.start, span.start + len(own), names):
@@ -153,3 +154,8 @@ def has_another_reading(
             if in_doubt and wanted.type != "list" and len(between) <= _NEAR:
                 return True
     return False
+
+
+def _is_a_plain_word(text: str) -> bool:
+    """A pattern for names also fits the first word of any sentence."""
+    return not regex.search(r"[\d@]", text) and all(map(is_ordinary, words(text)))

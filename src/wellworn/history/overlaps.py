@@ -86,7 +86,7 @@ def _exchanges(messages: Sequence[Message]) -> list[_Exchange]:
             found.append(_Exchange(heard, message))
             heard = []
         elif not isinstance(message, System):
-            heard.append(gist_of(message))
+            heard.append("\n".join(" ".join(line.split()) for line in message.text.strip().splitlines()))
     return found
 
 
@@ -100,4 +100,4 @@ def _is_same(one: str, other: str) -> bool:
     """Whether two texts are equal, or one is the other with something added that no person would have typed."""
     short, long = sorted((one, other), key=len)
     added = long.replace(short, "", 1)
-    return not added or (short in long and (len(added) >= _LONG_ADDITION or any(mark in added for mark in ":[<{(")))
+    return not added or (short in long and (len(added) >= _LONG_ADDITION or any(mark in added for mark in "\n:[<{(")))

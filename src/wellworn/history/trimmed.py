@@ -35,11 +35,12 @@ def _of_the_caller(has_user: bool, has_id: bool) -> tuple[Executable, Executable
     # With `concat`, a column is not looked up by its index, which would hold far more rows than the other one's.
     mine = _rows.where(_column.agent.concat("") == bindparam("name"), _column.steps.is_not(None))
     same = mine.where(_column.thread == bindparam("thread"), _column.user_group == user, _column.given_id == given_id)
-    if has_id:
+    if has_id:  # An id has few, and to sort them would lead SQLite to the index of all conversations by time.
         latest = mine.where(_column.given_id == given_id, _column.user_group.concat("") == user)
     else:
         latest = mine.where(_column.user_group == user, _column.given_id.concat("").is_(None))
-    return same.limit(1), latest.order_by(_column.user_group.desc(), _column.updated.desc()).limit(_CANDIDATES)
+        latest = latest.order_by(_column.user_group.desc(), _column.updated.desc())
+    return same.limit(1), latest.limit(_CANDIDATES)
 
 
 def made_whole(connection: Connection, workspace: str, agent: str, given: Conversation) -> Conversation:
