@@ -55,10 +55,9 @@ def brief_signs(variable: str, sent: str, calls: Sequence[Exchange]) -> list[str
     if not calls or not all(isinstance(record, dict) for record in records):
         return signs_of_success(variable, [one.value for one in calls]) or []
     given, pairs = calls[0].call.arguments, list(zip((one.call.arguments for one in calls), records, strict=True))
-    fixed: list[tuple[tuple[str, ...], Json]]
-    fixed = [(path, one) for path, one in _fixed(records) if len(path) == 1 and one and one not in given.values()][:2]
+    telling = [(path, one) for path, one in _fixed(records) if len(path) == 1 and one and one not in given.values()][:2]
     doubts = read_success(records[0], calls[0].call).doubts
-    fixed += [pair for pair in _fixed(records) if pair[0] in doubts and pair not in fixed]
+    fixed = [pair for pair in _fixed(records) if pair in telling or pair[0] in doubts]
     echoes = {name: sum(name in own and record.get(name) == own[name] for own, record in pairs) for name in given}
     usual = [name for name, count in echoes.items() if 2 * count > len(pairs)]
     # A value that has come back changed before may do so again, and the model must then say so.
