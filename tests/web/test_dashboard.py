@@ -23,7 +23,7 @@ from wellworn.settings import load_settings
 from wellworn.store.database import Store
 from wellworn.web.dashboard import flow, transcript
 from wellworn.web.dashboard.filters import yaml_lines
-from wellworn.web.dashboard.routes import PAGES
+from wellworn.web.dashboard.sitemap import PAGES
 
 MARKUP = "<img src=x onerror='go()'>{{7*7}}"
 LISTS = [page.path for page in PAGES if page.method == "GET" and "{" not in page.path]
@@ -285,7 +285,9 @@ def test_a_providers_failure_shows_in_its_conversation_which_agrees_with_its_row
             send(messages, status)
             messages += [send(messages), {"role": "user", "content": f"And {status}?"}]
         send(messages, 503)
-        eventually(lambda: len(trail.read(store, None, 9)) == 5)
+        running.provider.script = lambda handler: handler.send_bytes(b'{"choices": [{"mess')
+        running.http.post(CHAT, json=NOVEL | {"messages": messages}, headers={"X-Wellworn-User": "ada"})
+        eventually(lambda: len(trail.read(store, None, 9)) == 6)
         shown, row = (words(running.http.get(path)) for path in ("/conversations/1", "/conversations"))
     assert re.findall(r"status \d+|forwarded", shown) == [
         "status 429",
@@ -294,4 +296,5 @@ def test_a_providers_failure_shows_in_its_conversation_which_agrees_with_its_row
         "forwarded",
         "status 503",
     ]
-    assert ("0 of 2 turns" in shown, "provider error 0 of 2" in row) == (True, True)
+    assert "it broke off" in shown
+    assert ("0 of 2 turns" in shown, "failed call 0 of 2" in row) == (True, True)

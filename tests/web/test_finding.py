@@ -99,3 +99,7 @@ def test_a_plan_shows_all_of_a_step_and_of_its_log_and_what_is_wrong_with_its_fi
     assert ("line 0." in words(page), "line 0." in words(older(place, page))) == (False, True)
     path.write_text(path.read_text().replace("Count the boxes", "x\n  - after: 9"))
     assert plans.problems()["move"] in words(place.get("/plans/move"))
+    plans.new("paint", "Paint", ["Sand"], by="ana")
+    assert 'Did you mean "paint"?' in words(place.get("/plans/pant"))
+    path.write_text("# move\n\nGaol: Move\n")
+    assert "no goal can be found" in words(place.get("/plans/move"))

@@ -22,4 +22,7 @@ def _with(workspace: str, word: str, name: str) -> ColumnElement[bool]:
     hits = digests.where(holding(word, message.body), *(~message.body.contains(one) for one in _PROMPTS))
     reached = hits.cte(name, recursive=True)
     reached = reached.union(digests.join(reached, message.parent == reached.c.digest))
-    return column.head.in_(select(reached)) | holding(word, column.user_group, column.given_id, column.agent)
+    # With OR in place of the union, PostgreSQL may search the hits anew for each conversation.
+    numbers = select(column.number).where(column.workspace == workspace).correlate(None)
+    labelled = numbers.where(holding(word, column.user_group, column.given_id, column.agent))
+    return column.number.in_(numbers.where(column.head.in_(select(reached))).union(labelled))

@@ -64,7 +64,7 @@ class FinishedCall:
     conversation: Conversation | None = None
     """With the answer as its last turn. None if there was no whole answer, or the request is not a whole transcript."""
     unanswered: Conversation | None = None
-    """The request, if the provider failed. It is not stored, and only tells which conversation the line is of."""
+    """The request, if it got no whole answer. It is not stored, and only tells which conversation the line is of."""
     served_ids: list[str] = field(default_factory=list)
     ready: tuple[str, int] | None = None
     """The routine and version that was ready to serve this turn."""

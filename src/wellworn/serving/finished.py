@@ -55,7 +55,7 @@ def read_passage(passage: Passage, loaded: "Loaded | None") -> FinishedCall:
     if answer.complete and not call.partial and any(isinstance(one, User) for one in request.messages):
         messages = (*request.messages, replace(answer.turn, served=answer.turn.served or isinstance(verdict, Served)))
         seen.conversation = replace(request, messages=messages, id=caller.conversation, group=caller.user)
-    elif passage.status != 200 and not call.partial and any(isinstance(one, Assistant) for one in request.messages):
+    elif not call.partial and any(isinstance(one, Assistant) for one in request.messages):
         seen.unanswered = replace(request, tools=(), id=caller.conversation, group=caller.user)
     if loaded:
         _relate(seen, passage, call, loaded)

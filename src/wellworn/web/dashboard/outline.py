@@ -14,12 +14,12 @@ _QUOTED = 2
 def start(routine: Routine) -> str:
     if (when := routine.when) is None:
         return "It starts only when a person or an agent runs it, and never takes a turn in a conversation by itself."
-    conditions = "; ".join(_conditions(routine, when))
+    conditions = ", and ".join(_conditions(routine, when))
     said = f"It starts when {conditions}." if conditions else "It may start at any turn at which it has its inputs."
     if when.guarded:
         said += " Even then, it starts only if the conversation is like those in which the agent did the same."
     if when.examples:
-        said += f" It is for requests such as {_either(map(_quoted, when.examples[:_QUOTED]))}"
+        said += f" It is meant for messages such as {_either(map(_quoted, when.examples[:_QUOTED]))}"
     return said
 
 

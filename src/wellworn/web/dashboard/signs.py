@@ -102,6 +102,8 @@ _WORDS = {
     "next": "the value comes right before {}",
     "field": "the latest result has the field {}",
 }
+_AGES = ("the user's last message", "the user's message before last", "an earlier message of the user's")
+_SPEAKERS = {"customer": "the user named the value", "model": "the agent named the value", None: "the value was named"}
 _WHOLE = {
     "a known word": "the request has a word that it knows from the history",
     "several known words": "the request has several words that it knows from the history",
@@ -209,8 +211,6 @@ _FORMS: dict[str, Wording] = {
     r"(.+) in read-back": lambda m: f"the agent's last reply names {_subject(m[1])}",
     r"(.+) named( in part| just now|)": lambda m: f"the user named {_subject(m[1])}{m[2]}",
 }
-_AGES = ("the user's last message", "the user's message before last", "an earlier message of the user's")
-_SPEAKERS = {"customer": "the user named the value", "model": "the agent named the value", None: "the value was named"}
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,7 +22,7 @@ _ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 @dataclass(frozen=True, slots=True)
 class Shown:
     role: str
-    """A kind of message, or `failure` for a call that the provider refused or did not answer."""
+    """A kind of message, or `failure` for a call that gave no turn."""
     message: Message | None = None
     line: Line | None = None
     """The call that gave an assistant's turn, if it is in the trail."""
@@ -39,9 +39,11 @@ class Shown:
 def shown(messages: Sequence[Message], lines: Sequence[Line]) -> list[Shown]:
     """`lines` are in the order of their time. Each failure stands before the first turn that came after it."""
     turns = {at: one for at, one in enumerate(messages) if isinstance(one, Assistant)}
-    failures = [line for line in lines if has_failed(line)]
-    answered = [line for line in lines if not has_failed(line)]
+    answered = [line for line in lines if line.status == 200]
     matched = dict(zip(turns, lines_for(list(turns.values()), answered), strict=True))
+    # Only if every turn has its line is it certain that the other lines gave none.
+    used = {id(line) for line in matched.values()} if all(matched.values()) else set(map(id, answered))
+    failures = [line for line in lines if id(line) not in used]
     tools = {call.id: call.name for turn in turns.values() for call in turn.calls}
     found = []
     for at, one in enumerate(messages):
@@ -52,10 +54,6 @@ def shown(messages: Sequence[Message], lines: Sequence[Line]) -> list[Shown]:
             Shown(type(one).__name__.lower(), one, line, tools.get(one.call_id, "") if isinstance(one, Result) else "")
         )
     return [*found, *(Shown("failure", line=line) for line in failures)]
-
-
-def has_failed(line: Line) -> bool:
-    return bool(line.status != 200)
 
 
 def lines_for(turns: Sequence[Assistant], lines: Sequence[Line]) -> list[Line | None]:

@@ -39,8 +39,13 @@ class Talk:
     def served(self) -> int:
         return sum(one.served for one in self.shown)
 
-    def count(self, role: str) -> int:
-        return sum(one.role == role for one in self.shown)
+    @property
+    def turns(self) -> int:
+        return sum(one.role == "assistant" for one in self.shown)
+
+    @property
+    def has_failure(self) -> bool:
+        return any(one.line and one.line.status != 200 for one in self.shown)
 
 
 def index(visit: Visit) -> View:
