@@ -120,7 +120,8 @@ def test_of_two_copies_of_a_rollout_the_longer_counts(stories):
 
 
 def going_on(name, base):
-    return numbered([header(name, 2, history_base={"thread_id": base, "end_ordinal_exclusive": 3}), *THIRD], 3)
+    first = header(name, 2, history_base={"thread_id": base, "end_ordinal_exclusive": 3})
+    return numbered([first, *(line | {"timestamp": first["timestamp"]} for line in THIRD)], 3)
 
 
 def test_a_fork_that_points_into_its_parent_gets_its_start_from_there(read):
