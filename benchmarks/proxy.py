@@ -47,8 +47,8 @@ def long_request(number: int) -> bytes:
     messages = [{"role": "system", "content": "Be helpful and exact. " * 300}]
     messages += [{"role": "user", "content": f"Write me report number {number}."}]
     for n in range(10):
-        call = {"id": f"call_{n}", "type": "function", "function": {"name": f"get_{n}", "arguments": "{}"}}
-        result = json.dumps({f"key_{key}": f"value {n} {key}" for key in range(50)})
+        call = {"id": f"call_{number}_{n}", "type": "function", "function": {"name": f"get_{n}", "arguments": "{}"}}
+        result = json.dumps({f"key_{key}": f"{number} {n} item {key}" for key in range(50)})
         messages += [{"role": "assistant", "tool_calls": [call]}]
         messages += [{"role": "tool", "tool_call_id": call["id"], "content": result}]
     tools = [*NOVEL["tools"], *({"type": "function", "function": function} for function in functions)]
@@ -101,12 +101,11 @@ def milliseconds(connection: http.client.HTTPConnection, body: bytes, pause: flo
 
 def compare(ports: dict[str, int], bodies: list[bytes], pause: float) -> dict[str, float]:
     times: list[list[float]] = [[] for _ in ports]
-    with ExitStack() as stack:
-        connections = [stack.enter_context(connect(port)) for port in ports.values()]
-        for start in range(0, len(bodies), BLOCK):
-            for connection, taken in zip(connections, times, strict=True):
+    for start in range(0, len(bodies), BLOCK):
+        for port, taken in zip(ports.values(), times, strict=True):
+            with connect(port) as connection:  # A server closes one that lies idle through the others' blocks.
                 taken += [milliseconds(connection, body, pause) for body in bodies[start : start + BLOCK]]
-                time.sleep(0.3)  # So that what one proxy does after its calls is not charged to the next.
+            time.sleep(0.3)  # So that what one proxy does after its calls is not charged to the next.
     direct, *proxied = map(statistics.median, times)
     added = {f"{name} adds ms": median - direct for name, median in zip(list(ports)[1:], proxied, strict=True)}
     if len(proxied) > 1:
