@@ -78,6 +78,13 @@ def test_a_long_trail_is_priced_by_a_sample_that_has_served_calls_in_it(store, m
     assert savings(store).dollars_saved == pytest.approx(without - beside, rel=0.15)
 
 
+def test_misses_by_chance_are_seen_where_only_one_call_of_each_conversation_is_forwarded():
+    history = [replace(one, messages=one.messages[:5]) for one in conversations(2000, 300)]
+    without, beside, lines = billed("Gemini, which misses one in five", history, SERVED["tool calls"])
+    meter, prices = Meter.shown_by(found := by_conversation(lines)), prices_of("gemini-2.5-flash", 3000)
+    assert sum(prices.of(meter.saved(one)) for one in found) == pytest.approx(without - beside, rel=0.15)
+
+
 def test_a_cache_that_went_cold_in_a_pause_is_no_reason_to_claim_more():
     lines = billed("OpenAI at a tenth", conversations(2000), SERVED["tool calls"])[2]
     found = by_conversation(lines)

@@ -21,6 +21,8 @@ _SHORTEST_CACHED = 1024
 _BLOCK = 128
 """Tokens. OpenAI caches nothing shorter than the first, and in steps of the second. Others are alike."""
 _CACHE_LIFE = timedelta(minutes=5)
+_ENOUGH = 100
+"""Later calls, to tell how often the cache misses. Where routines serve most turns, there are few."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,11 +126,13 @@ class Cache:
         written = sum(one.written for one in telling) / max(1, sum(one.input - one.read for one in telling))
         # A cache that bills its writes shows by them whether it follows a conversation. Any other is taken to.
         follows = written if any(one.written for one in every) else 1.0
-        if not (hits := [(before, one.read) for before, one in pairs if one.read]):
-            later = Trend(0) if pairs else Trend(follows, (1 - follows) * opening)
-            return cls(opening, later, shortest, written)
-        # Some caches miss by chance, which would drown the slope.
-        later, share = Trend.through(hits, follows, _BLOCK / 4, 1), len(hits) / len(pairs)
+        hits = [(before, one.read) for before, one in pairs if one.read]
+        found = [one.read > 0 for _, one in pairs]
+        if len(found) < _ENOUGH:
+            found += _found_at_first(conversations)
+        # Some caches miss by chance. That is measured apart, since it would drown the slope.
+        later = Trend.through(hits, follows, _BLOCK / 4, 1) if hits else Trend(follows, (1 - follows) * opening)
+        share = 0 if pairs and not hits else fmean(found or [1])
         return cls(opening, Trend(share * later.slope, share * later.start), shortest, written)
 
     def found_after(self, size: float | None) -> float:
@@ -181,6 +185,13 @@ def by_conversation(lines: Iterable[Line]) -> list[list[Line]]:
         if line.status == 200:
             found.setdefault(line.conversation or -at, []).append(line)
     return list(found.values())
+
+
+def _found_at_first(conversations: Sequence[Sequence[Line]]) -> list[bool]:
+    """Whether each first call that came to a warm cache found something. Empty unless conversations start alike."""
+    firsts = pairwise(lines[0] for lines in conversations)
+    found = [_billed(line).read > 0 for before, line in firsts if line.at - before.at < _CACHE_LIFE]
+    return found if 2 * sum(found) > len(found) else []
 
 
 def _is_metered(line: Line) -> bool:
