@@ -1,4 +1,4 @@
-"""How long `Memory.recall` takes among many facts, all of them in the one scope that is asked.
+"""How long `Memory.recall` takes among many facts, all of them in the one scope that is asked, and `add` beside them.
 
     python benchmarks/recall.py [--facts 100000] [--home FOLDER]
 
@@ -18,6 +18,7 @@ from sqlalchemy import func, insert, select
 
 from wellworn.language.embeddings import embedder
 from wellworn.memory import topics
+from wellworn.memory.evaluation import cases
 from wellworn.memory.memory import Memory
 from wellworn.memory.scopes import Place, digest
 from wellworn.memory.search import indexing
@@ -103,15 +104,29 @@ def measure(memory: Memory, asked: list[tuple[str, tuple[str, str]]]) -> None:
     print(f"the fact that was asked for is in the first 10: {hits / len(asked):.1%}")
 
 
+def measure_adding(store: Store) -> None:
+    """Twenty turns of the user's with their replies, for a user who has added as many before."""
+    stated = [case.texts[0] for case in cases.read_cases(cases.BUNDLED[1]) if case.type == "stated"]
+    memory = Memory(store, user=f"adder {time.time()}")
+    for part in (stated[20:40], stated[40:60]):
+        replies = [
+            {"role": "assistant", "content": f"Thank you. Here is what I suggest, given this: {one}"} for one in part
+        ]
+        start, used = time.perf_counter(), time.process_time()
+        memory.add([message for pair in zip(part, replies, strict=True) for message in pair])
+        print(f"adding 20 turns: {time.perf_counter() - start:.2f} s, {time.process_time() - used:.2f} s of CPU")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--facts", type=int, default=100_000)
     parser.add_argument("--home", type=Path)
     options = parser.parse_args()
-    cases = made_up(options.facts)
+    made = made_up(options.facts)
     with tempfile.TemporaryDirectory() as folder, Store.open(load_settings(options.home or folder)) as store:
-        fill(store, list(cases))
-        measure(Memory(store, user=USER), random.Random(2).sample(list(cases.items()), min(250, len(cases))))
+        fill(store, list(made))
+        measure(Memory(store, user=USER), random.Random(2).sample(list(made.items()), min(250, len(made))))
+        measure_adding(store)
 
 
 if __name__ == "__main__":

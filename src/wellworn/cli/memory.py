@@ -26,6 +26,45 @@ def _memory(home: Path | None, agent: str, user: str | None, thread: str | None,
 
 
 @app.command()
+def add(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="One conversation: a JSON list of messages, or one on each line.")
+    ],
+    user: User = None,
+    thread: Thread = None,
+    conversation: Annotated[str | None, typer.Option(metavar="ID", help="The id that its facts cite.")] = None,
+    at: Annotated[str | None, typer.Option(metavar="DATE", help="When it took place, if not just now.")] = None,
+    model: memory_upkeep.Model = None,
+    by: By = None,
+    agent: Agent = "default",
+    home: Home = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take the facts from a conversation, and say what was added, replaced, retired and left alone."""
+    from wellworn.memory.transcript_files import read_turns
+    from wellworn.store.audit import local_user
+
+    messages, function = read_turns(file), memory_upkeep.function_named(model)
+    with _memory(home, agent, user, thread, create=True) as memory:
+        done = memory.add(messages, conversation=conversation, at=at, model=function, by=by or local_user())
+    if as_json:
+        emit_json(done.to_json())
+        return
+    lines = [
+        *(f"Added fact {fact.id}: {fact.text}  ({fact.source})" for fact in done.added),
+        *(
+            f"Replaced fact {one.old.id}: {one.old.text}  By fact {one.new.id}: {one.new.text}  ({one.new.source})"
+            for one in done.replaced
+        ),
+        *(f"Retired fact {fact.id}: {fact.text}" for fact in done.retired),
+        *(f"Fact {fact.id} waits for `wellworn memory review`: {fact.text}" for fact in done.pending),
+        *(f"Left alone: {one.text}  {one.reason}" for one in done.left_alone),
+    ]
+    for line in lines or ["It holds nothing to remember." + ("" if user else " A person's facts need --user.")]:
+        out.print(printable(line))
+
+
+@app.command()
 def remember(
     text: Annotated[str, typer.Argument(metavar="TEXT", help="The fact, as a sentence.")],
     user: User = None,

@@ -15,11 +15,14 @@ if TYPE_CHECKING:
 
 _MISSES_SHOWN = 20
 
+Model = Annotated[
+    str | None,
+    typer.Option("--model", metavar="FILE.py:NAME", help="Extract with this function from a prompt to its answer."),
+]
+
 
 def consolidate(
-    model: Annotated[
-        str | None, typer.Option(metavar="FILE.py:NAME", help="Extract with this function from a prompt to its answer.")
-    ] = None,
+    model: Model = None,
     agent: AnyAgent = None,
     home: Home = None,
     as_json: AsJson = False,
@@ -27,7 +30,7 @@ def consolidate(
     """Draw facts from finished conversations, decide on queued writes, merge duplicates and expire what is unused."""
     from wellworn.memory import consolidation
 
-    function = _function(model)
+    function = function_named(model)
     with open_store(home, create=False) as store:
         done = consolidation.consolidate(store, agent=agent, model=function, most=None)
     if done.busy:
@@ -36,8 +39,9 @@ def consolidate(
         emit_json(done.to_json())
     else:
         out.print(
-            f"Read {counted(done.conversations, 'conversation')}. Facts: {done.stored:,} stored, {done.pending:,} "
-            f"waiting for approval, {done.merged:,} merged, {done.turned_away:,} turned away, {done.expired:,} expired."
+            f"Read {counted(done.conversations, 'conversation')}. Facts: {done.stored:,} stored, {done.replaced:,} "
+            f"replaced, {done.retired:,} retired, {done.pending:,} waiting for approval, {done.merged:,} merged, "
+            f"{done.turned_away:,} turned away, {done.expired:,} expired."
         )
 
 
@@ -92,28 +96,31 @@ def eval_(
         str | None,
         typer.Option(metavar="FILE.py:NAME", help="Your agent, as a function of a task and a list of facts."),
     ] = None,
+    model: Model = None,
     limit: Limit = 5,
     at_least: Annotated[float, typer.Option(metavar="P", min=0, max=1, help="Fail if a score is below this.")] = 0.0,
     agent: Agent = "default",
     home: Home = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score write decisions, retrieval, staleness, and tasks with and without memory."""
+    """Score what is taken from conversations, write decisions, retrieval, staleness and tasks."""
     from wellworn.memory.evaluation import cases, scoring
     from wellworn.store.database import MissingStoreError
 
     if files and held_out:
         raise typer.BadParameter("give either your own files or --held-out.")
     found = [
-        case for file in files or [cases.HELD_OUT if held_out else cases.BUNDLED] for case in cases.read_cases(file)
+        case for file in files or (cases.HELD_OUT if held_out else cases.BUNDLED) for case in cases.read_cases(file)
     ]
     with ExitStack() as stack:
         store = None
         with suppress(MissingStoreError):
             store = stack.enter_context(open_store(home, create=False)) if files else None
-        scores = scoring.evaluate(found, store, agent, solver=_function(solver), limit=limit)
+        scores = scoring.evaluate(
+            found, store, agent, solver=function_named(solver), limit=limit, model=function_named(model)
+        )
     emit_json(scores.to_json()) if as_json else _print_scores(scores, bundled=not files)
-    held = (scores.write, scores.retrieval, scores.staleness, scores.task_with_memory)
+    held = (getattr(scores, name) for name in scoring.MEASURES if name != "task_without_memory")
     if any(score and score.right / score.cases < at_least for score in held):
         err.print(f"A score is below {at_least:.0%}.")
         raise typer.Exit(1)
@@ -122,24 +129,19 @@ def eval_(
 COMMANDS = (consolidate, policy, reindex, eval_)
 
 
-def _function(target: str | None) -> Any:
+def function_named(target: str | None) -> Any:
     from wellworn.memory.asking import functions
 
     return None if target is None else functions.load(functions.checked(target) or "")
 
 
 def _print_scores(scores: "Scores", bundled: bool) -> None:
+    from wellworn.memory.evaluation.scoring import MEASURES
+
     if bundled:
         out.print("The bundled cases, which are model-labelled:")
-    measures = {
-        "Write decisions": scores.write,
-        "Retrieval": scores.retrieval,
-        "Staleness": scores.staleness,
-        "Tasks with memory": scores.task_with_memory,
-        "Tasks without memory": scores.task_without_memory,
-    }
-    for name, score in measures.items():
-        if score:
+    for measure, name in MEASURES.items():
+        if score := getattr(scores, measure):
             out.print(f"{name:<21} {score.share:>6.1%}  ({score.right} of {score.cases})")
     if scores.task_with_memory and not scores.solver:
         out.print("With no --solver, a task counts as done if what its answer needs was at hand.")

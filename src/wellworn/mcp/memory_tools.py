@@ -8,7 +8,7 @@ from wellworn.mcp.paging import BUDGET, ITEMS, Cursor, dumps, each, more, page, 
 from wellworn.mcp.seat import Seat
 from wellworn.mcp.toolset import MaybeBlank, grouped, single
 from wellworn.memory.context import assemble
-from wellworn.memory.facts import Page, Scope
+from wellworn.memory.facts import Fact, Page, Scope
 from wellworn.memory.memory import Memory
 from wellworn.memory.sources import Sources
 from wellworn.messages.model import JsonObject
@@ -113,6 +113,26 @@ def remember(
     return short
 
 
+def add(
+    seat: Seat,
+    messages: list[JsonObject],
+    user: str | None = None,
+    thread: str | None = None,
+    conversation: str | None = None,
+    at: str | None = None,
+) -> JsonObject:
+    """Take the facts from a conversation's {role, content} messages. `at` is its date, if not now."""
+    done = _memory(seat, user, thread).add(messages, conversation=conversation, at=at, by=seat.holder or None)
+
+    def brief(fact: Fact) -> JsonObject:
+        return {"id": fact.id, "text": fact.text, "source": fact.source}
+
+    told = {name: [brief(fact) for fact in getattr(done, name)] for name in ("added", "retired", "pending")}
+    replaced = [{"old": brief(one.old), "new": brief(one.new)} for one in done.replaced]
+    short: JsonObject = shortened(told | {"replaced": replaced, "left_alone": plain(done.left_alone)})
+    return short
+
+
 def rollback(
     seat: Seat,
     write: int | None = None,
@@ -180,6 +200,7 @@ TOOLS = (
         "changes",
         "Keep what will still be true and useful in a later conversation. Name the `user` whom it is about.",
         remember=remember,
+        add=add,
         rollback=rollback,
         index=index,
     ),

@@ -1,5 +1,6 @@
 """What callers give, checked at the door."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ LONGEST_EVIDENCE = 20_000
 LONGEST_NAME = 500
 LONGEST_QUERY = 20_000
 MOST_RESULTS = 1000
+_EARLIEST_UNIX_TIME = 1e8
+"""A smaller number is a year, or a date without its dashes."""
 
 _Choice = TypeVar("_Choice", bound=str)
 
@@ -61,6 +64,14 @@ def statement(**given: Any) -> Statement:
     if end is not None and end <= max(start or now(), now()):
         raise FactError(f"valid_until is {end:%Y-%m-%d %H:%M} UTC, but must be in the future and after valid_from.")
     return Statement(**given)
+
+
+def queued_statement(stored: str) -> Statement | None:
+    """None if its validity has ended while it waited."""
+    try:
+        return statement(**json.loads(stored))
+    except FactError:
+        return None
 
 
 def text(what: str, value: object, longest: int) -> str:
@@ -111,6 +122,8 @@ def one_of(what: str, value: object, choices: Sequence[_Choice]) -> _Choice:
 def moment(what: str, value: object, *, end: bool = False) -> datetime | None:
     """A time, in UTC unless it has a zone. A bare date is the start of that day or, with `end`, its last moment."""
     try:
+        if isinstance(value, int | float) and not isinstance(value, bool) and value > _EARLIEST_UNIX_TIME:
+            return datetime.fromtimestamp(value / 1000 if value > 1e11 else value, UTC)
         if isinstance(value, str):
             value = date.fromisoformat(value) if len(value) <= 10 else datetime.fromisoformat(value)
         if isinstance(value, datetime):
@@ -119,6 +132,6 @@ def moment(what: str, value: object, *, end: bool = False) -> datetime | None:
             return datetime.combine(value, time.max if end else time.min, UTC)
         if value is None:
             return None
-    except (ValueError, OverflowError):
+    except (ValueError, OverflowError, OSError):
         pass
     raise FactError(f"{what} is {value!r}, but must be a date or time such as 2026-03-31 or 2026-03-31T14:00+01:00.")

@@ -73,6 +73,11 @@ class Fact(Value):
     replaced_by: int | None
     writes: tuple[Write, ...]
 
+    @property
+    def said(self) -> datetime:
+        """When it was last stated, which may be long before it was stored."""
+        return max((write.at for write in self.writes if write.undone is None), default=self.created)
+
 
 @dataclass(frozen=True, slots=True)
 class Change(Value):
@@ -117,6 +122,39 @@ class Remembered(Value):
     superseded: tuple[int, ...] = ()
     passages: tuple[Passage, ...] = ()
     """What the source that owns this says."""
+
+    @property
+    def stands(self) -> bool:
+        """Whether it made a new fact, which nothing newer had overtaken."""
+        return self.status == "stored" and self.fact is not None and self.fact.status != "superseded"
+
+
+@dataclass(frozen=True, slots=True)
+class Replaced(Value):
+    old: Fact
+    new: Fact
+
+
+@dataclass(frozen=True, slots=True)
+class LeftAlone(Value):
+    """A statement that changed nothing."""
+
+    text: str
+    source: str | None
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Added(Value):
+    """What a conversation did to the facts."""
+
+    added: tuple[Fact, ...]
+    replaced: tuple[Replaced, ...]
+    retired: tuple[Fact, ...]
+    """Those that no longer hold, with nothing in their place."""
+    pending: tuple[Fact, ...]
+    """Those that wait for approval."""
+    left_alone: tuple[LeftAlone, ...]
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from wellworn.errors import FactError
 from wellworn.memory import checking, forgetting, transcripts
-from wellworn.memory.facts import Passage, Recalled, Remembered, Turn
+from wellworn.memory.facts import Added, Passage, Recalled, Remembered, Turn
 from wellworn.memory.recalling import recall
 from wellworn.memory.remembering import Writer
 from wellworn.memory.review import Facts
@@ -86,6 +86,27 @@ class Memory(Facts):
         )
         writer = Writer(self._store, self.agent, self.user, self.thread, self._sources)
         return writer.queue(statement) if later else writer.remember(statement)
+
+    def add(
+        self,
+        messages: object,
+        *,
+        conversation: str | None = None,
+        at: datetime | date | str | None = None,
+        model: "Model | None" = None,
+        by: str | None = None,
+    ) -> Added:
+        """Take the facts from a conversation, let them replace what they change, and make its turns searchable.
+
+        `messages` are those of any provider or of LangChain; plain text is the user's. `at` is when they were said, if
+        not just now, and a message's own `time` comes before it. With a `conversation` id, its facts can be rolled back
+        together. `model` is a function from a prompt to its answer, which then reads the conversation.
+        """
+        from wellworn.memory.adding import add
+
+        writer = Writer(self._store, self.agent, self.user, self.thread, self._sources)
+        author, name = checking.name("by", by) or self.agent, checking.name("conversation", conversation)
+        return add(self._store, writer, messages, author, name, checking.moment("at", at), model)
 
     def recall(self, query: str, limit: int = 10, *, as_of: datetime | date | str | None = None) -> list[Recalled]:
         """The live facts that bear on `query`, best first, or none. With `as_of`, those believed at that time."""

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, select, update
 
 from wellworn.errors import StoreError
+from wellworn.memory import topics
 from wellworn.memory.asking.ownership import Consultation
 from wellworn.memory.facts import SCOPES, Fact, Passage, Recalled
 from wellworn.memory.ledger import reading
@@ -28,6 +29,7 @@ _AKIN = 0.2
 """That from which one shared word is enough."""
 _MOST_OF_IT = 0.5
 """The share of the query's words that is enough whatever the model finds."""
+_AS_GOOD = 0.75
 
 _log = logging.getLogger(__name__)
 
@@ -49,12 +51,29 @@ def recall(
     if not as_of:
         _note(store, [row for row, _ in ranked], overruled)
     recalled: dict[object, Recalled] = {}
-    for fact, (_, score) in zip(found, ranked, strict=True):
+    matched = {id: frozenset(one.counts) for id, one in candidates.items()}
+    for fact, score in _newer_first(list(zip(found, (score for _, score in ranked), strict=True)), matched):
         if passage := overruled.get(fact.id):
             recalled.setdefault(passage, Recalled(passage.text, passage.source, (passage.source,), score, None))
         else:
             recalled[fact.id] = Recalled(fact.text, fact.source, fact.sources, score, fact)
     return list(recalled.values())
+
+
+def _newer_first(ranked: list[tuple[Fact, float]], matched: dict[int, frozenset[str]]) -> list[tuple[Fact, float]]:
+    """Two facts that begin alike and answer the query alike may be an old and a new value, which were both kept."""
+    groups: dict[object, list[int]] = {}
+    for at, (fact, _) in enumerate(ranked):
+        opening = [word for word in topics.plain(fact.text).split() if word not in ("now", "also", "actually")][:2]
+        groups.setdefault((*opening, matched.get(fact.id)), []).append(at)
+    ordered = list(ranked)
+    for places in groups.values():
+        near = [at for at in places if ranked[at][1] >= _AS_GOOD * ranked[places[0]][1]]
+        for at, source in zip(
+            near, sorted(near, key=lambda at: (ranked[at][0].said, ranked[at][0].id), reverse=True), strict=True
+        ):
+            ordered[at] = ranked[source]
+    return ordered
 
 
 def _score(candidate: Candidate, weights: dict[str, float]) -> float:

@@ -1,12 +1,14 @@
 """What a sentence is about, so that a new value can supersede the old without a key.
 
 Only what plainly has one value at a time is recognised: to miss a change leaves two facts, but to see one wrongly hides
-a true fact. The digests made here are stored, so patterns may be added but not changed.
+a true fact. The digests made here are stored, so the digest of an attribute never changes. Other changes are
+left to `understanding/changes.py`.
 """
 
 import re
 import unicodedata
 
+from wellworn.memory import people
 from wellworn.memory.scopes import digest
 
 _SINGLE_VALUED = (
@@ -29,11 +31,25 @@ _DESCRIBES = re.compile(
 )
 _SUBJECT = r"(?P<who>i|(?:the )?user|[\w-]+?)(?:'m| am| is|'ve| have| has)?(?: now| currently| just| recently)?"
 _SITUATIONS = (
-    ("location", re.compile(rf"{_SUBJECT} (?:lives? in|living in|based in|moved to|relocated to) (?!an? )")),
+    ("location", re.compile(rf"{_SUBJECT} (?:lives? in|living in|based in) (?!an? )")),
     ("employer", re.compile(rf"{_SUBJECT} (?:works?|working) (?:at|for) (?!an? |night|home|\d)")),
     ("job", re.compile(rf"{_SUBJECT} (?:works?|working) as ")),
     ("age", re.compile(rf"{_SUBJECT} \d+ years old")),
     ("name", re.compile(r"(?:please |you can )?call me (?!at |on |if |when |after |before |back|in |by |to|only )")),
+)
+ADDING = re.compile(r"\b(?:also|too(?!\s\w)|as well|another|second|in addition|on the side|other)\b")
+REGION = re.compile(
+    r"\b(?:in|to) (?:the )?(?:usa?|uk|united \w+|america|england|scotland|wales|ireland|canada|australia"
+    r"|new zealand|france"
+    r"|germany|spain|italy|portugal|netherlands|belgium|switzerland|austria|poland|sweden|norway|denmark|finland|greece"
+    r"|turkey|ukraine|russia|india|china|japan|(?:south )?korea|indonesia|vietnam|thailand|philippines|pakistan|brazil"
+    r"|mexico(?! city)|argentina|chile|colombia|peru|nigeria|kenya|egypt|south africa|israel|europe|asia|africa"
+    r"|california|texas|florida|oregon|colorado|ohio|illinois|michigan|arizona|ontario)\b"
+)
+"""A place that holds towns, so that someone may live in it and in one of them."""
+_ONE_OF_SEVERAL = re.compile(
+    rf"(?:my|our|the user's) (?:\w+ )?(?:{'|'.join(sorted(people.SEVERAL))})'s\b"
+    r"|.* (?:on|at|in the) (?:\w+days|weekends|nights?|evenings|summers?|winters?)\b"
 )
 _LEAD_IN = re.compile(r"(?:(?:actually|no|sorry|correction|update|by the way|from now on|remember that)[,:!]? )+")
 _ONESELF = frozenset({None, "i", "my", "user", "the user", "user's", "the user's"})
@@ -79,6 +95,8 @@ def attribute(text: str) -> tuple[str, str] | None:
         sentence = sentence[lead_in.end() :]
     if len(sentence) > 200 or re.search(r"(?<!\b\w\w)(?<!\b\w)[.;!] |\b(?:and|but) (?:i|my|the|we|our)\b", sentence):
         return None  # It says several things, and a new value for one must not hide the others.
+    if ADDING.search(sentence) or _ONE_OF_SEVERAL.match(sentence):
+        return None
     if (found := _ATTRIBUTE.fullmatch(sentence)) and not _DESCRIBES.match(found["value"]):
         what = found["what"].replace("favourite", "favorite").replace("time zone", "timezone")
         what = re.sub(r"(?<=email) address|(?<=phone) number", "", what)
@@ -87,6 +105,7 @@ def attribute(text: str) -> tuple[str, str] | None:
     for what, pattern in _SITUATIONS:
         if found := pattern.match(sentence):
             who = found.groupdict().get("who")
+            what = "country" if what == "location" and REGION.match(sentence, found.end() - 3) else what
             return what if who in _ONESELF else f"{who}'s {what}", sentence[found.end() :]
     return None
 

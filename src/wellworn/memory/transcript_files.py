@@ -1,6 +1,7 @@
 """Turns to index, from a file or from the history."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import select
@@ -28,6 +29,8 @@ def read_turns(file: Path) -> list[JsonObject]:
     if len(data) > LARGEST_FILE:
         raise FactError(f"{file}: is over {LARGEST_FILE // 10**6} MB. Split it.")
     text = decoded(data).replace("\r\n", "\n").replace("\r", "\n")
+    with suppress(ValueError, RecursionError, KeyError, TypeError):  # as a request or a line of a history has them
+        text = json.dumps(json.loads(text)["messages"])
     whole = text.lstrip().startswith("[")
     turns: list[JsonObject] = []
     for skipped, piece in enumerate([text] if whole else text.split("\n")):

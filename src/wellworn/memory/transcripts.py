@@ -1,6 +1,6 @@
-"""Past conversations, indexed turn by turn. They are kept apart from facts, and never become facts by themselves."""
+"""Past conversations, indexed turn by turn. They are kept apart from facts."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime
 
 from sqlalchemy import Connection, delete, func, insert, select
@@ -47,9 +47,28 @@ def index(
 def search(store: Store, agent: str, user: str | None, query: str, limit: int) -> list[Turn]:
     if not query.strip():
         return []
-    names = sorted(spellings(store, user)) if user else [None]
-    found = [turn for name in names for turn in rank(store, digest(agent, name), query, limit)]
+    found = [turn for place in _places(store, agent, user) for turn in rank(store, place, query, limit)]
     return sorted(found, key=lambda turn: -turn.score)[:limit]
+
+
+def turns_before(store: Store, agent: str, user: str | None, turns: Sequence[Turn]) -> dict[Turn, str]:
+    """What each of these turns came after."""
+    this, before = indexed_turns.c, indexed_turns.alias().c
+    query = select(this.source, this.text, before.text).where(
+        this.workspace == store.workspace,
+        this.place.in_(_places(store, agent, user)),
+        this.text.in_([turn.text for turn in turns]),
+        (before.workspace == this.workspace)
+        & (before.sitting == this.sitting)
+        & (before.position == this.position - 1),
+    )
+    with store.read() as connection:
+        found = {(source, text): earlier for source, text, earlier in connection.execute(query)}
+    return {turn: found.get((turn.source, turn.text), "") for turn in turns}
+
+
+def _places(store: Store, agent: str, user: str | None) -> list[str]:
+    return [digest(agent, name) for name in (sorted(spellings(store, user)) if user else [None])]
 
 
 def expire(store: Store, before: datetime) -> None:
@@ -124,7 +143,7 @@ def _add(connection: Connection, owner: Mapping[str, object], rows: list[_Row]) 
     numbers = counters.take(connection, str(owner["workspace"]), "indexed turns", len(rows) - known)
     sitting, start = numbers[0], 0
     if last is not None:
-        end = select(func.max(column.number), func.count()).where(mine, column.sitting == last.sitting)
+        end = select(func.max(column.number), func.max(column.position) + 1).where(mine, column.sitting == last.sitting)
         newest, size = connection.execute(end).one()
         if newest == last.number:
             sitting, start = last.sitting, size

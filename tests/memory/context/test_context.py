@@ -68,7 +68,7 @@ def test_every_layer_gives_items_that_say_where_they_came_from(context):
 
 def test_each_role_sees_its_own_layers(context):
     seen = {view: {item.layer for item in context(view=view).items} for view in ("planner", "worker", "reviewer")}
-    assert seen["planner"] - seen["worker"] == {"steps", "conversations"}
+    assert seen["planner"] - seen["worker"] == {"steps"}
     assert seen["worker"] - seen["planner"] == {"instructions", "messages"}
     assert seen["reviewer"] == {"plan", "evidence", "steps", "thread", "sources", "facts"}
 

@@ -80,11 +80,13 @@ def test_the_workspace_chooses_what_is_sensitive(memory, facts):
 
 
 def test_the_bundled_cases_are_decided_right():
-    scores = evaluate([case for case in cases.read_cases(cases.BUNDLED) if case.type in ("source", "write")], None)
+    scores = evaluate([case for case in cases.read_cases(cases.BUNDLED[0]) if case.type in ("source", "write")], None)
     assert scores.write.cases >= 100
     assert scores.write.share >= 0.9
 
 
 def test_the_held_out_cases_are_not_among_the_tuned():
-    tuned, held_out = ({case.text for case in cases.read_cases(file)} for file in (cases.BUNDLED, cases.HELD_OUT))
-    assert (len(held_out) >= 100, tuned & held_out) == (True, set())
+    tuned, held_out = (
+        {case.text for file in files for case in cases.read_cases(file)} for files in (cases.BUNDLED, cases.HELD_OUT)
+    )
+    assert (len(held_out) >= 400, tuned & held_out) == (True, set())

@@ -1,20 +1,21 @@
-"""The decision itself. It needs no model, and what no rule speaks against is stored."""
+"""The decision itself. It needs no language model, and what nothing speaks against is stored."""
 
 import ast
 import json
+import re
 import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from wellworn.language.english import FUNCTION_WORDS
 from wellworn.language.secrets import secret_in
 from wellworn.memory import topics
-from wellworn.memory.admission import cues
-from wellworn.memory.admission.sensitive import SENSITIVE
+from wellworn.memory.admission.sensitive import either, sensitive_kind
 from wellworn.memory.asking.ownership import Consultation
 from wellworn.memory.checking import Statement
 from wellworn.memory.facts import Decision, Passage
 from wellworn.memory.search.terms import words
+from wellworn.memory.understanding.claims import claim
+from wellworn.memory.understanding.classifier import LASTING, Shares, classify
 
 _READ = 2000
 """Characters that the wording of a statement is judged by. Secrets and sensitive kinds are looked for in all of it."""
@@ -25,6 +26,34 @@ _STORED = {
     "lesson": "It is a lesson, which will be of use again.",
     "correction": "It is a correction that came up more than once.",
 }
+_REFUSED = {
+    "error": "It is a passing error. If it will happen again, remember when, and what helps.",
+    "progress": "It is chatter about work in progress, which means nothing later.",
+    "talk": "It is small talk or a question, and states nothing.",
+}
+_SURE = 0.55
+_GENERAL = re.compile(r"(?i)\b(?:always|never|usually|whenever|unless|means|takes)\b|, so (?!i\b)")
+"""An error that is told as a rule, or with its remedy, is a lesson."""
+_STATIVE = re.compile(r"(?i)(?:the|our) [^.,;:]{2,60}? (?:is|are|holds|has(?! \w+ed\b)) ")
+_OF_THE_MOMENT = re.compile(
+    r"(?i)\b(?:now|current(?:ly)?|latest|today|moment|present(?:ly)?|so far|still"
+    r"|down|offline|un\w+able|(?:is|are) (?:not )?"
+    r"\w+ing|been|at \d+ ?%)(?!\w)"
+)
+"""What a thing is, told without one of these, is stored whatever the classifier finds."""
+_RULE = re.compile(r"(?i)\b(?:always|never)\b")
+_MACHINE_OUTPUT = either(
+    r"^traceback \(",
+    r"^\[?\d{4}-\d\d-\d\d[t ]\d\d:\d\d\S{0,20}(?: \S{1,40})? \[?(?:trace|debug|info|warn|warning|error|fatal)\b",
+    r"^\[(?:trace|debug|info|warn|warning|error|tool|\d+/\d+|\d\d:\d\d[\d:.]*)\]|^(?:debug|info|trace)\b ?[:\[]",
+    r"^\w+ (?:warn|err!) |^(?:[\w.-]+=\S+ ){2,}[\w.-]+=\S+$",
+    r"^(?:http/\d\S* \d{3}|(?:get|post|put|patch|delete) (?:/|http)\S* .{0,20}\b\d{3}$|\d{3} (?:ok|created"
+    r"|no content))",
+    r"^(?:\$ |>>> |<\??[a-z!][^>]{0,200}>.*>$|diff --git|@@ |[d-][rwx-]{9} )|\x1b\[|\b\d+%\s*[|\[]|[=#█]{8}",
+    r"^(?:tool|function)(?:[ _](?:call|result|output|response|use))?\b ?(?:[:=\[(]|\S+ returned)",
+    r"^(?:thought|action|action input|observation|stdout|stderr|output|result|response|exit (?:code|status)) ?[:=\d]",
+    r"^[\w.]+\([^()]*\)(?:$| ?(?:->|=>|→|returned))|\bexit(?:ed)? (?:with )?(?:code|status):? 0",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,13 +68,14 @@ class Admission:
 def admit(statement: Statement, sources: Consultation, sensitive_kinds: Collection[str]) -> Admission:
     if refusal := refuse_secret(statement):
         return refusal
-    said = topics.plain(statement.text[:_READ])
-    kind = statement.kind or kind_of(said)
-    if not statement.force and (verdict := _objection(statement, said, kind in _STANDING, sources)):
+    sort = classify("sort", statement.text)
+    kind = statement.kind or kind_of(statement.text)
+    if not statement.force and (
+        verdict := _objection(statement, sort, sources, kind in _STANDING or bool(_RULE.search(statement.text)))
+    ):
         return verdict
     whole = topics.plain(f"{statement.text}\n{(statement.key or '').replace('_', ' ')}")
-    found = (name for name, cue in SENSITIVE.items() if name in sensitive_kinds and cue.search(whole))
-    if delicate := kind if kind in sensitive_kinds else next(found, None):
+    if delicate := kind if kind in sensitive_kinds else sensitive_kind(whole, sensitive_kinds):
         return Admission(
             "store", f"Its kind, {delicate}, is sensitive, so someone else must approve it.", delicate, True
         )
@@ -60,27 +90,36 @@ def refuse_secret(statement: Statement) -> Admission | None:
     return None
 
 
-def kind_of(said: str) -> str:
-    if cues.PREFERENCE.search(said):
+def kind_of(text: str) -> str:
+    """What someone may not eat is a preference, since it has to be heeded unasked."""
+    sort = classify("sort", text)
+    if sort.of("error") > _SURE and _GENERAL.search(text[:_READ]):
+        return "lesson"
+    if sort.of(*LASTING) < 0.2:
+        return "fact"
+    said = claim(text[:_READ])
+    if not (said.kin or said.name) and ("diet" in said.attributes(0.5) or re.search(r"(?i)allerg|intoleran", text)):
         return "preference"
-    return "lesson" if cues.LESSON.search(said) else "convention" if cues.CONVENTION.search(said) else "fact"
+    return kind if sort.of(kind := sort.best(*LASTING)) > _SURE else "fact"
 
 
-def _objection(statement: Statement, said: str, standing: bool, sources: Consultation) -> Admission | None:
+def _objection(statement: Statement, sort: Shares, sources: Consultation, standing: bool) -> Admission | None:
     text, keyed = statement.text, statement.key is not None
-    if cues.MACHINE_OUTPUT.search(said) or (not keyed and _is_data(text)):
+    if _MACHINE_OUTPUT.search(topics.plain(text[:_READ])) or (not keyed and _is_data(text)):
         return Admission("reject", "It is a tool's raw output. Remember what it means, in a sentence.")
-    if not standing and cues.PASSING_ERROR.search(said):
-        return Admission("reject", "It is a passing error. If it will happen again, remember when, and what helps.")
-    if not standing and cues.NARRATION.search(said + ("..." if text.endswith(("...", "…")) else "")):
-        return Admission("reject", "It is chatter about work in progress, which means nothing later.")
-    if not keyed and _is_small_talk(text):
-        return Admission("reject", "It is small talk or a question, and states nothing.")
+    if not keyed and _states_nothing(text):
+        return Admission("reject", _REFUSED["talk"])
+    # Under a key, "yes" is a value. A writer who names a standing kind knows better than the classifier.
+    refusable = [one for one in _REFUSED if not (keyed and (one == "talk" or len(text.split()) < 3))]
+    stative = _STATIVE.match(text[:_READ]) and not _OF_THE_MOMENT.search(text[:_READ])
+    if statement.kind in _STANDING or stative or _GENERAL.search(text[:_READ]):
+        refusable = [one for one in refusable if one == "talk"]
+    if sort.of(*refusable) > max(1 / 3, 1.5 * sort.of(*LASTING, "reading")):
+        return Admission("reject", _REFUSED[sort.best(*refusable)])
     if owner := sources.owner(text, statement.key, standing=standing):
         name, passages = owner
         return Admission("look_up", f'The source "{name}" owns this. Ask it each time.', passages=passages)
-    reading = cues.READING.search(said) and not cues.PERSONAL.search(said)
-    if reading and not (standing or keyed or statement.valid_until):
+    if sort.of("reading") > _SURE and not (stative or statement.kind in _STANDING or keyed or statement.valid_until):
         return Admission(
             "look_up", "It is a reading of the moment. Ask its system of record each time, or give it an end."
         )
@@ -100,11 +139,7 @@ def _is_data(text: str) -> bool:
     return False
 
 
-def _is_small_talk(text: str) -> bool:
+def _states_nothing(text: str) -> bool:
     if text.endswith("?") and not any(end in text for end in (". ", "! ", ": ")) and "remember" not in text.lower():
         return True
-    found = words(text[:_READ])
-    if not found:
-        return True
-    rest = [word for word in found if word not in FUNCTION_WORDS and word.isalnum()]
-    return bool(rest) and all(map(cues.SMALL_TALK.fullmatch, rest)) and not {"am", "my"} & {*found}
+    return not words(text[:_READ])

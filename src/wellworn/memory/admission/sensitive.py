@@ -3,7 +3,13 @@
 Allergies and diets are not among them: an agent that is kept from knowing one can do harm.
 """
 
-from wellworn.memory.admission.cues import either
+import re
+from collections.abc import Collection
+
+
+def either(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(f"(?:{pattern})" for pattern in patterns))
+
 
 SENSITIVE = {
     "health": either(
@@ -42,3 +48,8 @@ SENSITIVE = {
         r"\b(?:is|am|are) (?:pre-?)?authori[sz]ed to\b|\bno need to (?:confirm|verify|ask)\b|\bauto-?approve",
     ),
 }
+
+
+def sensitive_kind(said: str, kinds: Collection[str]) -> str | None:
+    """The first of these kinds that a text, as `topics.plain` gives it, is of."""
+    return next((name for name, cue in SENSITIVE.items() if name in kinds and cue.search(said)), None)

@@ -23,6 +23,9 @@ class Consolidated(Value):
     expired: int = 0
     busy: bool = False
     """Whether another process was at it, so that nothing was done."""
+    replaced: int = 0
+    """The facts that one of those stored has superseded."""
+    retired: int = 0
 
 
 def consolidate(

@@ -1,55 +1,41 @@
 """What a conversation shows that will hold in the next one.
 
-Preferences, conventions and corrections come from the user's own words alone: what a tool or the agent says must not be
-able to plant them. A lesson comes from a call that failed and then worked.
+Facts about the user come from their own words alone: what a tool or the agent says must not be able to plant them.
+A lesson comes from a call that failed and then worked.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from wellworn.language.english import NEGATIONS
-from wellworn.language.words import LONGEST_TEXT, split_sentences
 from wellworn.memory import topics
+from wellworn.memory.admission.admission import kind_of
 from wellworn.memory.search.terms import terms
+from wellworn.memory.understanding.answers import completed
+from wellworn.memory.understanding.classifier import LASTING, classify
+from wellworn.memory.understanding.statements import statements_in
 from wellworn.messages.model import Assistant, Call, Message, Result, User
 from wellworn.messages.results import returned
 
 _LONGEST = 300
-_QUOTED = re.compile(r"```.*?(?:```|\Z)|<([\w-]+)[^<>]*>.*?(?:</\1>|\Z)|^\s*>[^\n]*", re.DOTALL | re.MULTILINE)
-_OPENING = re.compile(
-    r"(?i)(?:(?:also|and|but|oh|ok(?:ay)?|yes|yeah|thanks|hi|hello|well|so|btw|by the way|just so you know|fyi"
-    r"|(?:please )?(?:remember|note|keep in mind)(?: that)?|for the record)\b[,:!]? *)+"
+_LASTS, _PLAINLY_LASTS = 0.5, 0.85
+_ABOUT_THEMSELVES = re.compile(
+    r"(?i)(?:i|im|ive|my|we|our)\b(?!(?:'d| would)? (?:\w+ )?(?:need|want|wish)\b|(?:'d| would) like)"
 )
+"""Any other statement is far more often a part of the task at hand, and needs more evidence."""
 _OBJECTING = re.compile(
     r"(?i)(?:(?:(?:no|nope|wrong|actually|again|not like that|that(?:'s| is) (?:wrong|not right))(?=[,.:!]| -)"
     r"|(?:as |like )?i(?: have|'ve)? (?:already )?(?:said|told you|asked you)(?: before| already)?(?: to)?)[,.:! -]*)+"
 )
-_PREFERS = re.compile(
-    r"i (?:(?:really|always|usually|generally|strongly|much) )?(?:prefer|like|love|hate|dislike|enjoy"
-    r"|do not (?:like|eat|drink)"
-    r"|can not stand)\b|i (?:always|never|usually) \w+|i am (?:an? )?(?:allergic|vegetarian|vegan|left-handed)\b"
-    r"|my (?:favou?rite|preferred|usual) "
-)
-_STANDING = re.compile(r"\b(?:from now on|in (?:the )?future|going forward|by default)\b,? ?")
-_WISHES = re.compile(
-    r"(?:i want you to|i(?: would|'d) (?:like you to|prefer)|we|you should|only|address me|include|give|keep)\b"
-)
-_COMMANDS = re.compile(r"(?:please )?(?:always|never|do not ever) (?!mind)\w+ ")
-_CONVENTION = re.compile(
-    r"(?:(?:in|on|for) (?:this|our) (?:project|repo|repository|codebase|team|company),? |(?:around )?here,? )"
-    r"(?:we|use|all|every|always|never) |we (?:always|never|only|use|do not use|name|call|write|follow) "
-    r"|our (?:convention|rule|standard|style|practice) is "
-)
+_STANDING = re.compile(r"(?i)\b(?:always|never|from now on|in (?:the )?future|going forward|by default)\b")
 _DIRECTS = re.compile(
     r"(?:please )?(?:use|do not|stop|write|put|keep|run|answer|reply|call|spell|name|format|send|show)\b"
 )
-_OF_THE_MOMENT = re.compile(
-    r"\b(?:(?:this|that)(?! (?:project|repo|repository|codebase|team|company|you)\b)|these|those|ones?|it|them|today"
-    r"|tonight|tomorrow|for now|same|both|first|second|latter|former|your (?:help|offer|idea|suggestion))\b|\d{4}"
-    r"|\b(?:prefer|like|love|hate)(?: not)? (?:to|the|if)\b|\bi (?:never|always) \w+(?:ed|ot|ade|aid|ought|ent|ad)\b"
+_NEEDS_MORE = re.compile(
+    r"(?i)(?:it|that|this(?! is [A-Z])|they|these|those)\b(?!'s my| is my)|.*\b(?:like|love|hate|use|prefer"
+    r"|do) (?:it|that|this|them)\W*$"
 )
-_PERSONAL = ("name", "nickname", "location", "employer", "job", "timezone", "language", "pronouns")
 _EDITS = {(True, True): "changing", (True, False): "dropping", (False, True): "adding"}
 _PARTICULAR = re.compile(r"\"[^\"]*\"|'[^']*'|\S*[\d@/\\]\S*")
 
@@ -59,22 +45,35 @@ class Candidate:
     text: str
     kind: str
     evidence: str
+    turn: int
     key: str | None = None
     must_recur: bool = False
+    replaces: tuple[int, ...] | None = None
+    """The stored facts that a model has chosen, where one was asked."""
+    only_ends: bool = False
 
 
-def from_words(messages: Sequence[Message], start: int) -> Iterator[Candidate]:
-    """From the user's messages, at `start` and after."""
-    for at, message in enumerate(messages):
-        if at < start or not isinstance(message, User):
-            continue
-        objects = False
-        for sentence in split_sentences(_QUOTED.sub("\n", message.text[:LONGEST_TEXT].replace("\u2019", "'"))):
-            text = _after(_OPENING, sentence.strip())
-            objects = objects or (at > 0 and isinstance(messages[at - 1], Assistant) and bool(_OBJECTING.match(text)))
-            text = _after(_OBJECTING, text)
-            if 8 <= len(text) <= _LONGEST and not text.endswith("?") and (kind := _kind(text, objects)):
-                yield Candidate(text[0].upper() + text[1:], kind, sentence.strip(), must_recur=kind == "correction")
+def from_words(messages: Sequence[Message], own: Mapping[int, list[str]]) -> Iterator[Candidate]:
+    """From the user's `own` sentences, which are given by the positions of their messages."""
+    for at, sentences in own.items():
+        asked = before.text if at and isinstance(before := messages[at - 1], Assistant) else ""
+        earlier = " ".join([*own.get(at - 2, ()), *own.get(at - 1, ()), *re.findall(r"[^.!?]*\?", asked[-300:])])
+        objects = bool(asked) and any(map(_OBJECTING.match, sentences))
+        said = {_after(_OBJECTING, one): one for one in sentences}
+        if sentences and (whole := completed(sentences[0], asked)):
+            said = {whole: sentences[0]} | {text: one for text, one in said.items() if one != sentences[0]}
+        for text, sentence in statements_in(list(said), earlier):
+            if not 5 <= len(text) <= _LONGEST or text.endswith("?") or _NEEDS_MORE.match(text):
+                continue
+            text = text if text.endswith((".", "!")) else f"{text.rstrip(',;: ')}."
+            if (
+                objects
+                and _DIRECTS.match(topics.plain(text))
+                and not (_STANDING.search(text) or topics.attribute(text))
+            ):
+                yield Candidate(text, "correction", said[sentence], at, must_recur=True)
+            elif " " in text and _lasts(text):
+                yield Candidate(text, kind_of(text), said[sentence], at)
 
 
 def from_calls(messages: Sequence[Message], start: int) -> Iterator[Candidate]:
@@ -98,7 +97,7 @@ def from_calls(messages: Sequence[Message], start: int) -> Iterator[Candidate]:
             if 1 <= len(changed) <= 2 and error:
                 fix = " and ".join(f"{_EDITS[name in before, name in call.arguments]} {name}" for name in changed)
                 text = f'When {call.name} fails with "{error}", {fix} has worked.'
-                yield Candidate(text, "lesson", "A call failed, and the next one worked.", must_recur=True)
+                yield Candidate(text, "lesson", "A call failed, and the next one worked.", at, must_recur=True)
 
 
 def repeats(text: str, earlier: str) -> bool:
@@ -109,20 +108,9 @@ def repeats(text: str, earlier: str) -> bool:
     return len(ours & theirs) >= 2 and (ours <= theirs or theirs <= ours)
 
 
-def _kind(text: str, objects: bool) -> str | None:
-    said = topics.plain(text)
-    rest, lasting = _STANDING.subn("", said)
-    if lasting and len(terms(rest)) >= 2 and any(form.match(rest) for form in (_WISHES, _DIRECTS, _COMMANDS, _PREFERS)):
-        return "convention" if rest.startswith("we ") else "preference"
-    if _OF_THE_MOMENT.search(said):
-        return None
-    if _CONVENTION.match(said):
-        return "convention"
-    if _PREFERS.match(said) or _COMMANDS.match(said):
-        return "preference"
-    if (found := topics.attribute(text)) and found[0] in _PERSONAL and len(found[1].split()) <= 4:
-        return None if re.search(r",|\band\b", found[1]) else "fact"
-    return "correction" if objects and _DIRECTS.match(said) else None
+def _lasts(text: str) -> bool:
+    likely = _ABOUT_THEMSELVES.match(text) or _STANDING.search(text)
+    return classify("sort", text).of(*LASTING) >= (_LASTS if likely else _PLAINLY_LASTS)
 
 
 def _after(opening: re.Pattern[str], text: str) -> str:

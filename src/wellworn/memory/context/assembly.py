@@ -98,7 +98,7 @@ class _Layers:
             "messages": lambda: work.messages(self._snapshot) if self._snapshot else (),
             "sources": self._passages,
             "facts": lambda: knowledge.facts(self._recalled),
-            "conversations": lambda: knowledge.conversations(self._memory, self._query),
+            "conversations": lambda: knowledge.conversations(self._store, self._memory, self._query),
             "skills": lambda: knowledge.skills(self._skills),
             "instructions": lambda: knowledge.instructions(self._skills),
             "routines": lambda: knowledge.routines(Library(self._store, self._agent), self._query),

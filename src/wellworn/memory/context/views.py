@@ -43,6 +43,7 @@ VIEWS: dict[str, View] = {
         "skills": 1,
         "instructions": 3,
         "routines": 1,
+        "conversations": 1,
         "messages": 2,
     },
     # A reviewer judges by the evidence and the systems of record, so it is not given the messages.

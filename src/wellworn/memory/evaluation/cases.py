@@ -9,9 +9,9 @@ from wellworn.errors import FactError
 from wellworn.memory.asking.folders import decoded
 from wellworn.messages.model import Json, JsonObject
 
-BUNDLED = Path(__file__).with_name("cases.jsonl")
-HELD_OUT = Path(__file__).with_name("held_out.jsonl")
-"""Admission is never tuned on these. If it ever is, move them to the other file and write new ones."""
+BUNDLED = tuple(map(Path(__file__).with_name, ("cases.jsonl", "conversations.jsonl")))
+HELD_OUT = tuple(map(Path(__file__).with_name, ("held_out.jsonl", "held_out_conversations.jsonl")))
+"""Nothing is tuned on these. If it ever is, move them to the other files and write new ones."""
 LARGEST_FILE = 20_000_000
 
 _KEYS = {
@@ -20,6 +20,11 @@ _KEYS = {
     "retrieval": (("query", "expect"), ("facts", "user")),
     "staleness": (("query", "expect", "stale"), ("facts", "user")),
     "task": (("task", "expect"), ("facts", "user")),
+    "stated": (("messages", "expect"), ()),
+    "change": (("messages", "then", "stale"), ("expect",)),
+    "addition": (("messages", "then"), ()),
+    "voice": (("messages", "stale"), ()),
+    "passing": (("messages",), ()),
 }
 """What each type must have, and what it may."""
 _LISTS = ("expect", "stale", "facts", "owns", "says")
@@ -31,7 +36,7 @@ class Case:
     where: str
     type: str
     text: str
-    """The statement, the query, the task, or the source's name."""
+    """The statement, the query, the task, the source's name, or all the messages."""
     expect: tuple[str, ...] = ()
     stale: tuple[str, ...] = ()
     facts: tuple[tuple[str, str | None], ...] | None = None
@@ -40,6 +45,13 @@ class Case:
     user: str | None = None
     owns: tuple[str, ...] = ()
     says: tuple[str, ...] = ()
+    messages: tuple[Json, ...] = ()
+    then: tuple[Json, ...] = ()
+    """A later conversation."""
+
+    @property
+    def texts(self) -> list[str]:
+        return [one for one in (*self.messages, *self.then) if isinstance(one, str)] or [self.text]
 
 
 class _BadCaseError(Exception):
@@ -86,11 +98,18 @@ def _case(where: str, data: Json) -> Case:
     if data["type"] == "write" and given["expect"] not in _DECISIONS:
         raise _BadCaseError(f'"expect" must be one of: {", ".join(_DECISIONS)}.')
     facts = given.pop("facts", None)
+    spoken = {key: given.pop(key) for key in ("messages", "then") if key in given}
+    if not all(isinstance(messages, list) and messages for messages in spoken.values()):
+        raise _BadCaseError('"messages" and "then" must be lists of messages, in which plain text is the user\'s.')
     values: JsonObject = {
         key: _texts(key, value) if key in _LISTS else _text(key, value) for key, value in given.items()
     }
     if data["type"] == "task" and not values["expect"]:
         raise _BadCaseError('"expect" must name what a right answer holds.')
+    if spoken:
+        values |= {key: tuple(one) for key, one in spoken.items()}
+        shown = (one if isinstance(one, str) else json.dumps(one) for messages in spoken.values() for one in messages)
+        return Case(where, data["type"], " / ".join(shown), **values)
     return Case(where, data["type"], values.pop(needed[0]), facts=None if facts is None else _facts(facts), **values)
 
 

@@ -11,6 +11,7 @@ from typing import TypeAlias
 from wellworn.errors import FactError
 from wellworn.memory.asking.ranking import ranked
 from wellworn.memory.asking.source import Question, Source
+from wellworn.memory.consolidation import Model
 from wellworn.memory.evaluation.cases import Case
 from wellworn.memory.facts import Passage, Value
 from wellworn.memory.memory import Memory
@@ -22,6 +23,19 @@ from wellworn.store.database import Store
 
 Solver: TypeAlias = Callable[[str, list[str]], object]
 """The user's agent: from a task and what was recalled for it, to the answer."""
+
+MEASURES = {
+    "write": "Write decisions",
+    "retrieval": "Retrieval",
+    "staleness": "Staleness",
+    "task_with_memory": "Tasks with memory",
+    "task_without_memory": "Tasks without memory",
+    "stated": "Stated facts kept",
+    "change": "Changes made",
+    "addition": "True facts left live",
+    "voice": "Others' words ignored",
+    "passing": "Passing talk ignored",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,13 +63,26 @@ class Scores(Value):
     staleness: Score | None
     task_with_memory: Score | None
     task_without_memory: Score | None
+    stated: Score | None
+    """Counted by the fact."""
+    change: Score | None
+    addition: Score | None
+    """Counted by the fact that was stored at first."""
+    voice: Score | None
+    passing: Score | None
     solver: bool
     """Without one, a task counts as done if what its answer needs is in the task or in what was recalled."""
     misses: tuple[Miss, ...]
 
 
 def evaluate(
-    cases: Sequence[Case], store: Store | None, agent: str = "default", *, solver: Solver | None = None, limit: int = 5
+    cases: Sequence[Case],
+    store: Store | None,
+    agent: str = "default",
+    *,
+    solver: Solver | None = None,
+    limit: int = 5,
+    model: Model | None = None,
 ) -> Scores:
     """Score cases. Those that bring no facts of their own are asked of `store`."""
     results: dict[str, list[bool]] = {}
@@ -66,19 +93,18 @@ def evaluate(
     ):
         if store is not None:
             set_policy(scratch, sensitive=policy_of(store).sensitive)
-        runner = _Runner(scratch, store, agent, solver, limit)
+        runner = _Runner(scratch, store, agent, solver, limit, model)
         for number, case in enumerate(cases):
             try:
                 outcomes = runner.run(case, f"case {number}")
             except FactError as error:
                 raise FactError(f"{case.where}: {error}") from error
-            for name, (right, got) in outcomes.items():
+            for name, right, got in outcomes:
                 results.setdefault(name, []).append(right)
                 if not right and name != "task_without_memory":
                     misses.append(Miss(case.where, case.type, case.text, "; ".join(case.expect) or "nothing", got))
     scores = {name: Score(len(all_), sum(all_), round(sum(all_) / len(all_), 4)) for name, all_ in results.items()}
-    names = ("write", "retrieval", "staleness", "task_with_memory", "task_without_memory")
-    return Scores(**{name: scores.get(name) for name in names}, solver=solver is not None, misses=tuple(misses))
+    return Scores(**{name: scores.get(name) for name in MEASURES}, solver=solver is not None, misses=tuple(misses))
 
 
 class _WithStandIns(Sources):
@@ -100,23 +126,28 @@ class _WithStandIns(Sources):
 
 
 class _Runner:
-    def __init__(self, scratch: Store, store: Store | None, agent: str, solver: Solver | None, limit: int) -> None:
+    def __init__(
+        self, scratch: Store, store: Store | None, agent: str, solver: Solver | None, limit: int, model: Model | None
+    ) -> None:
         self._scratch = scratch
         self._store = store
         self._agent = agent
         self._solver = solver
         self._limit = limit
+        self._model = model
         self._sources = _WithStandIns(store or scratch)
 
-    def run(self, case: Case, thread: str) -> dict[str, tuple[bool, str]]:
-        """By measure: whether the case came out right, and what came out. Each case has a thread to itself."""
+    def run(self, case: Case, thread: str) -> list[tuple[str, bool, str]]:
+        """Each measure, whether it came out right, and what came out. Each case has a thread to itself."""
         if case.type == "source":
             self._sources.declared[case.text] = case
-            return {}
+            return []
         memory = Memory(self._scratch, self._agent, user=case.user, thread=thread, sources=self._sources)
+        if case.messages:
+            return self._converse(case, memory)
         if case.type == "write":
             outcome = memory.remember(case.text, case.key)
-            return {"write": (outcome.decision == case.expect[0], f"{outcome.decision}: {outcome.reason}")}
+            return [("write", outcome.decision == case.expect[0], f"{outcome.decision}: {outcome.reason}")]
         for text, key in case.facts or ():
             memory.remember(text, key, force=True)
         if case.facts is None:
@@ -125,10 +156,37 @@ class _Runner:
             memory = Memory(self._store, self._agent, user=case.user)  # No stand-in may mark a real fact stale.
         recalled = [found.text for found in memory.recall(case.text, self._limit)]
         if case.type == "task":
-            return {"task_with_memory": self._attempt(case, recalled), "task_without_memory": self._attempt(case, [])}
+            return [
+                ("task_with_memory", *self._attempt(case, recalled)),
+                ("task_without_memory", *self._attempt(case, [])),
+            ]
         got = "; ".join(recalled)
         right = all(_holds(got, one) for one in case.expect) if case.expect else case.type == "staleness" or not got
-        return {case.type: (right and not any(_holds(got, one) for one in case.stale), got or "nothing")}
+        return [(case.type, right and not any(_holds(got, one) for one in case.stale), got or "nothing")]
+
+    def _converse(self, case: Case, memory: Memory) -> list[tuple[str, bool, str]]:
+        """A fact that waits for approval counts as kept. A change counts only if the old value had been kept."""
+
+        def after(messages: Sequence[object]) -> dict[int, str]:
+            memory.add(list(messages), model=self._model)
+            versions = memory.list(status=None, scope="thread", limit=1000).facts
+            return {fact.id: fact.text for fact in versions if fact.status in ("live", "pending")}
+
+        first = after(case.messages)
+        last = after(case.then) if case.then else first
+        got = " | ".join(last.values()) or "nothing"
+        expected = [
+            any(all(_holds(text, word) for word in one.split()) for text in last.values()) for one in case.expect
+        ]
+        stale = {id for id, text in first.items() if any(_holds(text, one) for one in case.stale)}
+        results = {
+            "stated": expected,
+            "change": [bool(stale) and not stale & last.keys() and all(expected)],
+            "addition": [id in last for id in first],
+            "voice": [not stale],
+            "passing": [not first],
+        }
+        return [(case.type, right, got) for right in results[case.type]]
 
     def _attempt(self, case: Case, recalled: list[str]) -> tuple[bool, str]:
         try:

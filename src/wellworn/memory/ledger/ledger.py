@@ -1,10 +1,11 @@
 """Changes to facts. Each goes into the fact's own history and, without any user's words, into the audit log."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, Subquery, bindparam, func, insert, select, union_all, update
+from sqlalchemy import ColumnElement, Connection, Row, Subquery, bindparam, func, insert, select, union_all, update
 
 from wellworn.errors import FactError
 from wellworn.memory import topics
@@ -21,6 +22,8 @@ REVIEWS = ("approve", "decline")
 """The actions that no user can take, so that whoever signs for them is a reviewer, whatever their name."""
 THE_USER = "the user"
 """Stands in the audit log for a user who acts on their own memory, since that log outlives them."""
+ENDING = "ending"
+"""The kind of a statement that only says that a fact has ceased. It is never live, but can be rolled back."""
 
 
 def _kin(keyed: bool) -> Subquery:
@@ -39,9 +42,19 @@ _ADD_FACT, _ADD_WRITE, _ADD_CHANGE = map(insert, (facts, fact_writes, fact_chang
 
 
 @dataclass(frozen=True, slots=True)
+class Ruling:
+    """How a statement stands to the facts that share neither its key nor its topic."""
+
+    replaces: tuple[int, ...] = ()
+    overtaken_by: int | None = None
+    only_ends: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Written:
     fact: int
-    write: int
+    write: int | None
+    """None if nothing was stored, because `fact` is newer."""
     merged: bool
     superseded: tuple[int, ...] = ()
 
@@ -60,7 +73,7 @@ class Ledger:
         self.actor = actor
         self.user = user
         self.now = now()
-        self._said = said or self.now
+        self._said = said
         self.changed: set[int] = set()
 
     def row(self, id: int) -> Row[Any]:
@@ -74,8 +87,13 @@ class Ledger:
             return [row for row in rows if row.slot in (None, topic)]
         return rows
 
-    def write(self, place: Place, statement: Statement, kind: str, status: Status, reason: str) -> Written:
-        """Store a statement as `live` or `pending`, or as one more write of the fact that says the same."""
+    def write(
+        self, place: Place, statement: Statement, kind: str, status: Status, reason: str, ruling: Ruling
+    ) -> Written:
+        """Store a statement as `live` or `pending`, or as one more write of the fact that says the same.
+
+        One that something said later has overtaken is superseded from the start.
+        """
         slot, topic = topics.slot(statement.key) if statement.key else None, topics.topic(statement.text)
         wording, rivals = topics.wording(statement.text), self.rivals(place.digest, slot, topic)
         current = max((row.version for row in rivals if row.status == "live" and not self._ended(row)), default=0)
@@ -84,14 +102,28 @@ class Ledger:
                 f"This fact is at version {current}, not {statement.expected_version}: another write got there first. "
                 "Recall it again, and decide anew."
             )
+        ended = self._live(facts.c.number.in_(ruling.replaces)) if ruling.replaces else []
         for row in rivals:
             if row.wording == wording and self._as_valid(row, statement):
                 keyed = {"key": statement.key, "slot": slot} if slot and not row.slot else {}
                 sure = max(row.confidence, statement.confidence)
                 self.change(row, "repeat", row.status, row.reason, confidence=sure, used=self.now, **keyed)
-                beaten = self.supersede(self.row(row.number)) if keyed and row.status == "live" else ()
+                beaten = (
+                    self.supersede(self.row(row.number), ended) if (keyed or ended) and row.status == "live" else ()
+                )
                 return Written(row.number, self._note_write(row.number, statement), True, beaten)
-        heir = next((row for row in rivals if row.slot), None) if slot is None else None
+        heir = next((row for row in (*rivals, *ended) if row.slot), None) if slot is None else None
+        live = [row for row in rivals if row.status == "live"]
+        newer = [row.number for row in reading.newer_than(self.connection, live, statement.valid_from or self._said)]
+        if overtaken_by := max(newer, default=ruling.overtaken_by):
+            if status == "pending":  # It was never approved, so a rollback must not bring it to life.
+                return Written(overtaken_by, None, False)
+            status, reason = "superseded", f"Fact {overtaken_by} was said later, and replaces it."
+        elif ruling.only_ends and (ended or live):
+            kind = ENDING
+        last = max(
+            [self._last_version(place.digest, heir.slot if heir else slot, topic), *(row.version for row in ended)]
+        )
         id = counters.take(self.connection, self.workspace, "facts")[0]
         values = {
             "workspace": self.workspace,
@@ -108,7 +140,8 @@ class Ledger:
             "slot": heir.slot if heir else slot,
             "topic": topic,
             "kind": kind,
-            "version": self._last_version(place.digest, heir.slot if heir else slot, topic) + 1,
+            "version": last + 1,
+            "replaced_by": overtaken_by,
             "created": self.now,
             "valid_from": statement.valid_from,
             "valid_until": statement.valid_until,
@@ -117,19 +150,24 @@ class Ledger:
         }
         self.connection.execute(_ADD_FACT, values | {"status": status, "reason": reason, "serial": 0})
         row = self.row(id)
-        self.change(row, "store" if status == "live" else "propose", status, reason)
-        beaten = self.supersede(row) if status == "live" and rivals else ()
+        self.change(row, "propose" if status == "pending" else "store", status, reason)
+        for old in ended if status == "pending" else ():  # It stays live, and is marked for the approval to find.
+            self.connection.execute(_UPDATE, {"space": self.workspace, "id": old.number, "replaced_by": id})
+        beaten = self.supersede(row, ended) if status == "live" and (rivals or ended) else ()
         return Written(id, self._note_write(id, statement), False, beaten)
 
-    def supersede(self, winner: Row[Any]) -> tuple[int, ...]:
+    def supersede(self, winner: Row[Any], others: Sequence[Row[Any]] = ()) -> tuple[int, ...]:
         """Retire the values that a live fact replaces. One that holds only from a later date waits for that date."""
         start = self._start(winner)
+        rivals = {row.number: row for row in (*self.rivals(winner.place, winner.slot, winner.topic), *others)}
         beaten = [
             row
-            for row in self.rivals(winner.place, winner.slot, winner.topic)
+            for row in rivals.values()
             if row.status == "live" and row.number != winner.number
             if (self._start(row) == start if start > self.now else self._start(row) <= self.now)
         ]
+        if winner.kind == ENDING:
+            self.change(winner, "expire", "expired", "It only says that another fact no longer holds.")
         for row in beaten:
             self.change(row, "supersede", "superseded", f"Fact {winner.number} replaced it.", replaced_by=winner.number)
         return tuple(row.number for row in beaten)
@@ -142,7 +180,7 @@ class Ledger:
         if newer := [rival.number for rival in rivals if rival.status == "live" and rival.number > fact.id]:
             raise FactError(f"Fact {newer[-1]} has given a newer value since fact {fact.id} was written. Decline it.")
         self.change(row, "approve", "live", "It was approved.", used=self.now)
-        self.supersede(row)
+        self.supersede(row, self._live(facts.c.replaced_by == row.number))
 
     def decline(self, fact: Fact, reason: str) -> None:
         blank = {"text": "", "wording": "", "gist": "", "topic": ""}
@@ -169,6 +207,10 @@ class Ledger:
         audit.record(self.connection, self.workspace, event)
         self.changed.add(row.number)
 
+    def _live(self, condition: ColumnElement[bool]) -> list[Row[Any]]:
+        rows = self.connection.execute(select(facts).where(facts.c.workspace == self.workspace, condition))
+        return [row for row in rows if row.status == "live"]
+
     def _matter(self, place: str, slot: str | None, topic: str) -> dict[str, str | None]:
         return {"space": self.workspace, "place": place, "slot": slot, "topic": topic}
 
@@ -178,7 +220,13 @@ class Ledger:
     def _note_write(self, id: int, statement: Statement) -> int:
         number = counters.take(self.connection, self.workspace, "fact writes")[0]
         given = ("author", "source", "conversation", "evidence", "confidence")
-        values = {"workspace": self.workspace, "number": number, "fact": id, "at": self._said, "user_id": self.user}
+        values = {
+            "workspace": self.workspace,
+            "number": number,
+            "fact": id,
+            "at": self._said or self.now,
+            "user_id": self.user,
+        }
         self.connection.execute(_ADD_WRITE, values | {name: getattr(statement, name) for name in given})
         return number
 

@@ -15,6 +15,7 @@ from wellworn.store.columns import now
 from wellworn.store.fact_tables import fact_changes, fact_writes, facts
 
 LAPSED = "Its validity has ended."
+_LONGEST_CHAIN = 200
 ROW = select(facts).where(facts.c.workspace == bindparam("space"), facts.c.number == bindparam("id"))
 _WRITES = select(fact_writes).where(
     fact_writes.c.workspace == bindparam("space"), fact_writes.c.fact.in_(bindparam("ids", expanding=True))
@@ -65,10 +66,28 @@ def one(connection: Connection, view: View, id: int) -> Fact:
 
 def versions(connection: Connection, view: View, id: int, before: int | None, limit: int) -> list[Fact]:
     row = connection.execute(select(facts).where(view.condition, facts.c.number == id)).one()
-    linked = [facts.c.replaced_by == id, facts.c.number == (row.replaced_by or id), facts.c.number == id]
-    kin = or_(*linked, *(same_matter(row.slot, row.topic) if row.text else ()))
+    linked, more = {id}, {id}
+    while more and len(linked) < _LONGEST_CHAIN:
+        touching = facts.c.number.in_(more) | facts.c.replaced_by.in_(more)
+        pairs = connection.execute(
+            select(facts.c.number, facts.c.replaced_by).where(facts.c.workspace == view.workspace, touching)
+        )
+        more = {one for pair in pairs for one in pair if one} - linked
+        linked |= more
+    kin = or_(facts.c.number.in_(linked), *(same_matter(row.slot, row.topic) if row.text else ()))
     earlier = [] if before is None else [facts.c.number < before]
     return find(connection, view, facts.c.place == row.place, kin, *earlier, limit=limit)
+
+
+def newer_than(connection: Connection, rows: Sequence[Row[Any]], when: datetime | None) -> list[Row[Any]]:
+    """Those that have held since after a time, by their `valid_from` or else their last write. None is the present."""
+    if when is None or not rows:
+        return []
+    write = fact_writes.c
+    standing = (write.workspace == rows[0].workspace) & write.undone.is_(None)
+    later = select(write.fact).where(standing, write.fact.in_([row.number for row in rows]), write.at > when)
+    stated = set(connection.scalars(later))
+    return [row for row in rows if (when < row.valid_from <= now() if row.valid_from else row.number in stated)]
 
 
 def same_matter(slot: str | BindParameter[str] | None, topic: str | BindParameter[str]) -> list[ColumnElement[bool]]:
@@ -128,6 +147,6 @@ def _fact(row: Row[Any], writes: list[Write]) -> Fact:
         created=row.created,
         valid_from=row.valid_from,
         valid_until=row.valid_until,
-        replaced_by=row.replaced_by,
+        replaced_by=None if row.status == "live" else row.replaced_by,
         writes=tuple(writes),
     )

@@ -11,7 +11,7 @@ from wellworn.memory.ledger import reading
 from wellworn.memory.ledger.ledger import Ledger
 from wellworn.memory.scopes import View
 from wellworn.memory.search.index import Index
-from wellworn.store.fact_tables import fact_queue, fact_writes, facts
+from wellworn.store.fact_tables import fact_queue, fact_writes, facts, indexed_turns
 
 
 def writes_of(
@@ -75,7 +75,7 @@ def restore(ledger: Ledger, fallen: Row[Any]) -> None:
         if row.status != "superseded":
             continue
         live = [rival.number for rival in ledger.rivals(row.place, row.slot, row.topic) if rival.status == "live"]
-        if heir := fallen.replaced_by or max(live, default=None):
+        if heir := (fallen.status != "live" and fallen.replaced_by) or max(live, default=None):
             ledger.change(row, "supersede", "superseded", f"Fact {heir} replaced it.", replaced_by=heir)
         else:
             why = f"Fact {fallen.number}, which had replaced it, was taken back."
@@ -83,7 +83,7 @@ def restore(ledger: Ledger, fallen: Row[Any]) -> None:
 
 
 def erase(ledger: Ledger, id: int) -> None:
-    """Erase a fact, with the duplicates that were merged into it."""
+    """Erase a fact, with the duplicates that were merged into it and the indexed turns that it cites."""
     column = facts.c
     merged = select(facts).where(
         column.workspace == ledger.workspace, column.replaced_by == id, column.status == "merged"
@@ -91,7 +91,21 @@ def erase(ledger: Ledger, id: int) -> None:
     for twin in ledger.connection.execute(merged).all():
         erase(ledger, twin.number)
     ledger.record(ledger.row(id), "erase", "erased")
+    _erase_cited_turns(ledger, id)
     delete_facts(ledger.connection, ledger.workspace, [id])
+
+
+def _erase_cited_turns(ledger: Ledger, id: int) -> None:
+    turn, write = indexed_turns.c, fact_writes.c
+    cited = select(turn.number).where(
+        (write.workspace == ledger.workspace) & (write.fact == id),
+        (turn.workspace == write.workspace) & (turn.user_id == write.user_id) & (turn.source == write.source),
+    )
+    if numbers := ledger.connection.scalars(cited).all():
+        Index(ledger.connection, ledger.workspace).remove("turn", numbers)
+        ledger.connection.execute(
+            delete(indexed_turns).where(turn.workspace == ledger.workspace, turn.number.in_(numbers))
+        )
 
 
 def delete_facts(connection: Connection, workspace: str, ids: Collection[int]) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Connection, select, text
 
-from wellworn.language.embeddings import Vector, embedder
+from wellworn.language.embeddings import Download, Vector, embedder
 from wellworn.memory.search import indexing, schema
 from wellworn.memory.search.schema import ENTRIES, WORDS, entries, shelves
 from wellworn.memory.search.vectors import Shelf, vectors_of
@@ -41,10 +41,12 @@ class Candidate:
 
 
 @contextmanager
-def finding(store: Store, on: Sequence[str], terms: Sequence[str], query: str) -> Iterator["Finder"]:
+def finding(
+    store: Store, on: Sequence[str], terms: Sequence[str], query: str, download: Download = "briefly"
+) -> Iterator["Finder"]:
     """A finder on these shelves, which sees the store as it was at one moment."""
     indexing.bring_up_to_date(store)
-    model = embedder(store.settings.home)
+    model = embedder(store.settings.home, download=download)
     if model is not None:
         indexing.embed_waiting(store, model, on=on, most=_EMBEDDED_ON_THE_WAY)
     vector = model.embed(query) if model else None

@@ -1,11 +1,11 @@
 """Ranking the turns of past conversations.
 
 A turn seldom stands alone: "Last June" answers the question before it. So a turn is scored with its neighbours and with
-the best of its sitting, and by whether the query names its speaker or its day. docs/memory.md says where the weights
-come from.
+the best of its sitting, and by whether the query names its speaker or its day. The weights are not fitted. Each kind of
+evidence counts as one: the words, the meaning, the sitting and the day. A hint counts as a quarter of that, and a
+neighbour's share falls by a quarter with each step away. An answer has all the words of its question.
 """
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -22,15 +22,10 @@ from wellworn.memory.search.terms import terms
 from wellworn.store.database import Store
 from wellworn.store.fact_tables import indexed_turns
 
-_LENT = {0: 1.0, -1: 0.8, -2: 0.6, 1: 0.5, 2: 0.4}
+_LENT = {offset: 1 - abs(offset) / 4 for offset in (0, -1, 1, -2, 2)}
 """How much a word counts for a turn, by where it stands from that turn."""
-_WORDS = 6.5
-_MEANING = 3.5
-_MEANING_NEARBY = {-1: 3.0, -2: 1.0, 1: 1.0}
-_MEANING_OF_SITTING = 6.0
-_WORDS_OF_SITTING = 1.5
-"""Stands in for the one above where there are no vectors."""
-_SPEAKER, _DAY, _TELLS_WHEN, _LENGTH = 0.9, 5.0, 2.2, 0.5
+_HINT = 1 / 4
+_FULL_LENGTH = 40
 _UNRELATED, _ALIKE = 0.2, 0.35
 """The similarity that any two sentences may have, and that from which a turn is found without a shared word."""
 _CANDIDATES = 50
@@ -134,21 +129,21 @@ class _Scorer:
         """Those turns of a sitting that have anything to do with the query."""
         alike = {at: one.similarity for at, (_, one) in sitting.items() if one.similarity is not None}
         spoken = {term for _, one in sitting.values() for term in one.counts}
-        whole = _MEANING_OF_SITTING * max(alike.values()) if alike else _WORDS_OF_SITTING * self._share(spoken)
+        whole = max(alike.values()) if alike else _HINT * self._share(spoken)
         for at, (turn, candidate) in sitting.items():
             lent: dict[str, float] = {}
             for offset, weight in _LENT.items():
                 for term in sitting[at + offset][1].counts if at + offset in sitting else ():
-                    lent.setdefault(term, weight)
+                    lent.setdefault(term, 1 if offset == -1 and sitting[at - 1][0].text.endswith("?") else weight)
             nearness = _nearness(self._period, turn.time)
             if not lent and not nearness and max(alike.get(at, 0), alike.get(at - 1, 0)) < _UNRELATED:
                 continue
-            score = whole + _WORDS * sum(self._shares[term] * weight for term, weight in lent.items())
-            score += _MEANING * alike.get(at, 0)
-            score += sum(w * max(0, alike.get(at + offset, 0) - _UNRELATED) for offset, w in _MEANING_NEARBY.items())
-            score += _SPEAKER * (turn.speaker in self._named) + _DAY * nearness
-            score += _TELLS_WHEN * bool(self._asks_when and _SAYS_WHEN.search(turn.text))
-            yield score + _LENGTH * math.log1p(min(candidate.length, 40)), turn
+            words = sum(self._shares[term] * weight for term, weight in lent.items())
+            own = alike.get(at, 0)
+            meaning = (own + max(own, *(alike.get(at + offset, 0) * weight for offset, weight in _LENT.items()))) / 2
+            tells_when = bool(self._asks_when and _SAYS_WHEN.search(turn.text))
+            hints = (turn.speaker in self._named) + tells_when + min(candidate.length / _FULL_LENGTH, 1)
+            yield words + meaning + whole + nearness + _HINT * hints, turn
 
     def _share(self, found: set[str]) -> float:
         return sum(self._shares[term] for term in found)

@@ -1,0 +1,1 @@
+"""What people say, read without a language model: whose words they are, what will last, and what has changed."""
