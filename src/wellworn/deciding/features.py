@@ -82,6 +82,7 @@ class Observer:
             **worded("open in read-back", doable & self._talk.asked.content, 0.7),
             f"fresh calls {min(len(situation.fresh), 3)}": 1.0,
             f"read-back of size {min(len(self._talk.asked.words).bit_length(), 9)}": 1.0,
+            **dict.fromkeys(["request has a new name"] * (not self._talk.names <= situation.returned), 1.0),
             **dict.fromkeys(fields_of(situation), 0.0),
             **self._untouched(),
             **self._unfinished(),

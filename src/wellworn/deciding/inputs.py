@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from wellworn.deciding.named_records import named_records, record_in_focus
 from wellworn.deciding.situation import Situation
 from wellworn.deciding.spans import Span, has_another_reading, matches, user_spans
+from wellworn.language.options import is_denied
 from wellworn.language.words import Text, text_of
 from wellworn.messages.model import Json, JsonObject
 from wellworn.messages.results import follow, index, spelled
@@ -45,6 +47,11 @@ def find_inputs(
             spoken[name] = spans, free
             taken.update((span.at, span.start) for span in spans)
             options = _options(wanted, [span.value for span in spans])
+        elif wanted.source == "message":
+            said = situation.requests[-1].text.raw
+            options = _options(wanted, [one for one, at, _ in matches(wanted, said) if not is_denied(said, at)])
+        elif wanted.source == "named":
+            options = _named(wanted, situation)
         elif wanted.source == "prompt":
             options = _options(wanted, [value for text in situation.prompt for value, _, _ in matches(wanted, text)])
         elif wanted.source == "read_back":
@@ -81,6 +88,13 @@ def _options(wanted: Input, values: list[Json]) -> list[Json]:
     """The values that an input could take: one list of them all if it is a list, else each distinct one."""
     distinct = list({spelled(value): value for value in values}.values())
     return [distinct] if distinct and wanted.type == "list" else distinct
+
+
+def _named(wanted: Input, situation: Situation) -> list[Json]:
+    if wanted.type != "list":
+        return list(filter(None, [record_in_focus(situation, wanted.tools, wanted.by[0])]))
+    named = [one for some in named_records(situation, wanted.tools, wanted.by[0]) for one in some]
+    return [named] if named and all(named) else []
 
 
 def _chosen(wanted: Input, spans: list[Span], guard: Guard | None, found: Found) -> list[Span]:

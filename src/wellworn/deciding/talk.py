@@ -15,6 +15,7 @@ SAME_DEED = {stem(word): "chang" for word in english.CHANGES}
 
 _RECENT_REQUESTS = 8
 _ID = re.compile(r"(?<![\w.])(?=[A-Z\d]*\d)(?=\d*[A-Z])[A-Z\d]{6,}(?![\w@])")
+_CAPITAL = re.compile(r"(?<=[a-z] )[A-Z][a-z]+")
 _NAME = re.compile(r"[a-z,] [A-Z][a-z]+ [A-Z][a-z]+")
 
 
@@ -72,6 +73,11 @@ class Talk:
     @cached_property
     def said(self) -> frozenset[str]:
         return frozenset[str]().union(*(text.content for text in self.requests))
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """The words that the last message writes with a capital within a sentence."""
+        return text_of(" ".join(_CAPITAL.findall(self.last.raw))).content
 
     @cached_property
     def doable(self) -> frozenset[str]:

@@ -33,10 +33,12 @@ FUNCTION_WORDS = word_set(
 )
 NEGATIONS = word_set("cannot neither never no none nor not nothing unable unfortunately without")
 """A word that ends in n't is read as "not"."""
+AUXILIARIES = word_set("are can could did do does is may shall should will would")
 QUESTION_WORDS = word_set("how what where which why")
 INQUIRIES = QUESTION_WORDS | {"when", "who", "whether"}
 PEOPLE_IN_CHARGE = word_set("human manager operator representative supervisor")
 POSSESSIVES = word_set("her his my our s their")
+GENDERED = word_set("he her him his she")
 ADDITIONS = word_set("additionally also another both but next other plus regarding")
 OTHER_PEOPLE = word_set(
     "aunt boss boyfriend brother client colleague cousin coworker dad daughter else father friend girlfriend"

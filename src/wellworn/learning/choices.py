@@ -42,7 +42,10 @@ def preconditions(variable: str, picks: Sequence[Pick], refused: Sequence[Pick] 
         values = list({spelled(one): one for one in taken if counts[spelled(one)] > _SLIPS * len(taken)}.values())
         if len(seen) > _MOST_STATES or not 0 < len(values) <= 2 or not all(map(is_state, values)):
             continue
-        odds = {(pick.segment.group, repr(pick.options[0])): _share(pick.options, key, values) for pick in picks}
+        if sum(one in values for one in taken) < (1 - _SLIPS) * len(taken):
+            continue
+        kept = [pick for pick in picks if all(one[key] in values for one in pick.chosen)]
+        odds = {(pick.segment.group, repr(pick.options[0])): _share(pick.options, key, values) for pick in kept}
         chance = 1.0
         for share in odds.values():
             chance *= share

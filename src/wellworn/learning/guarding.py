@@ -40,6 +40,7 @@ _ANSWER_LEANINGS = {
     "request has an address": -2.0,
     UNKNOWN_SHARE: -1.5,
 }
+_RECORD_LEANINGS = {"unknown words": -5.0, "request has a new name": -3.0, "request has a figure": -1.5}
 _REPORT_LEANINGS = {
     "request asks": -1.5,
     "request adds something": -1.5,
@@ -211,6 +212,8 @@ def _outlook(routine: Routine, key: str, vocabulary: Vocabulary) -> tuple[Lexico
     Whatever answers the user's own words must know them. A lookup in a list asks what the user may still be after.
     """
     assert routine.when is not None
+    if key == REPLY and any(wanted.source == "named" for wanted in routine.inputs.values()):
+        return Lexicon(SAID), _RECORD_LEANINGS
     if key == REPLY:
         return Lexicon(SAID), _ANSWER_LEANINGS if USER in routine.when.follows else _REPORT_LEANINGS
     if not any(wanted.tools for wanted in routine.inputs.values()):

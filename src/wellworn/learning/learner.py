@@ -11,6 +11,7 @@ from wellworn.learning.guarding import GuardLearner
 from wellworn.learning.jobs import job_drafts
 from wellworn.learning.origins import Use, uses_of
 from wellworn.learning.reads import read_drafts
+from wellworn.learning.record_replies import record_reply_drafts
 from wellworn.learning.replies import Occasion, occasion_of, reply_drafts
 from wellworn.learning.requests import RequestLearner
 from wellworn.learning.segments import Segment, segments_of
@@ -69,6 +70,8 @@ class Learner:
         replies = reply_drafts(
             [pair for one in notes for pair in one.replies], vocabulary, [one.name for one in drafts]
         )
+        moments = [moment for episode in episodes for moment in episode.moments]
+        replies += record_reply_drafts(moments, vocabulary, [one.name for one in (*drafts, *replies)])
         segments = [segment for one in notes for segment in one.segments]
         jobs = job_drafts(segments, episodes, _reports(replies), vocabulary, [one.name for one in (*drafts, *replies)])
         jobs = [one for one in jobs if not one.lacks or one.segments[0].tool not in on_request]

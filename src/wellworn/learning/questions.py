@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from wellworn.deciding.agreement import ALIKE, point_of
+from wellworn.deciding.agreement import ALIKE, difference_in_points, point_of, points_of
 from wellworn.language import english
 from wellworn.language.consent import asks_consent
 from wellworn.language.kinds import kind_named
 from wellworn.language.values import mentions
-from wellworn.language.words import Text, name_words, stem, text_of, verb_of
+from wellworn.language.words import Text, name_words, split_sentences, stem, text_of, verb_of
 from wellworn.learning.drafts import access, deed_phrase, spaced
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.segments import Segment
@@ -23,6 +23,8 @@ from wellworn.routines.templates import escape, value_or_none
 _ASKS_FOR = {"date": {"when", "day", "date"}, "time": {"time"}, "amount": {"much", "amount"}, "number": {"many"}}
 _ALIKE = 0.6
 _LONGEST = 200
+_TRIED, _JUDGED = 4, 20
+"""Wordings of a read-back that are compared, and the agent's own that each is held against."""
 _COSTED = 0.4
 """The share of cases in which the agent must have told a sum for the read-back to tell it."""
 
@@ -51,8 +53,8 @@ def question_for(value: Value, arguments: Arguments, vocabulary: Vocabulary) -> 
         and sentence.stems.isdisjoint(foreign)
         and _is_general(sentence, vocabulary)
     ]
-    if own := _most_typical(asked):
-        return own
+    if own := _by_typicality(asked):
+        return own[0]
     if value.within:
         loop, outer = value.within
         assert outer.label is not None
@@ -123,8 +125,8 @@ def _is_general(text: Text, vocabulary: Vocabulary) -> bool:
     )
 
 
-def _most_typical(wordings: Sequence[tuple[str, str]]) -> str:
-    """Of users with what each heard: the wording that is most like what most of them heard, if several did."""
+def _by_typicality(wordings: Sequence[tuple[str, str]]) -> list[str]:
+    """Of users with what each heard: the wordings like those that several heard, the most typical first."""
     points = [(group, text_of(re.sub(r"\$\{[^}]*\}", "", text))) for group, text in wordings[-60:]]
 
     def likeness(one: Text, other: Text) -> float:
@@ -143,7 +145,29 @@ def _most_typical(wordings: Sequence[tuple[str, str]]) -> str:
         )
         >= FEWEST_GROUPS
     }
-    return max(sorted(scores), key=scores.__getitem__, default="")
+    return sorted(scores, key=lambda text: (-scores[text], text))
+
+
+def _pointed(read_back: str) -> str:
+    """From its first value on, with a question at its end that takes a plain yes or no."""
+    sentences = split_sentences(read_back)
+    first = next((at for at, one in enumerate(sentences) if "${" in one), 0)
+    text = read_back[read_back.index(sentences[first]) :]
+    if text.endswith("?") and "${" not in sentences[-1]:
+        return text
+    is_question = text.endswith("?") and Text(sentences[-1]).words[0] in english.AUXILIARIES
+    return text if is_question else f"{text.rstrip('.?!')}. Is that correct?"
+
+
+def _most_agreed(templates: Sequence[str], arguments: Arguments) -> str:
+    """The first of those that tell the most customers what the agent's own read-back did."""
+    heard = [(one, one.read_back.text.raw) for one in arguments.segments if one.read_back][-_JUDGED:]
+
+    def agreed(template: str) -> int:
+        filled = ((value_or_none(template, arguments.scopes[one]), text) for one, text in heard)
+        return sum(difference_in_points(points_of(ours), points_of(text)) is None for ours, text in filled if ours)
+
+    return max(templates, key=agreed)
 
 
 def read_back(arguments: Arguments, values: Sequence[Value], vocabulary: Vocabulary) -> str:
@@ -151,8 +175,8 @@ def read_back(arguments: Arguments, values: Sequence[Value], vocabulary: Vocabul
     shown = [one for one in values if one.shown]
     cost = _cost(arguments)
     wordings = [(one.group, text) for one in arguments.segments if (text := _as_template(one, shown, vocabulary))]
-    if not cost and (own := _most_typical(wordings)):
-        return own
+    if not cost and (own := _by_typicality(wordings)):
+        return _most_agreed([_pointed(one) for one in own[:_TRIED]], arguments)
     lines = [f"- {escape(one.noun.capitalize())}: {one.shown}" for one in shown] + ([f"- {cost}"] if cost else [])
     deed = deed_phrase(arguments.segments[0].tool)
     for value in (one for one in shown if one.tool):

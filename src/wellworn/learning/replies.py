@@ -22,7 +22,7 @@ from wellworn.routines.model import USER, Decision, HandOver, Input, Routine, Sa
 
 _MOST_REPLIES = 300
 """Of one occasion. The latest are used."""
-_ARTICLE = re.compile(r"\ban? \$\{(inputs\.[^{}]*)\}")
+_ARTICLE = re.compile(r"\ban? \$\{([a-z_]+[.\[][^{}]*)\}")
 _SETTLED = 0.9
 """The share of a write's reports that whole replies must stand for. Else one is put together from sentences."""
 
@@ -85,6 +85,11 @@ def reply_drafts(
     return drafts
 
 
+def with_articles(template: str) -> str:
+    """Whether a value takes "a" or "an" is left to the value."""
+    return _ARTICLE.sub(r"${with_article(\1)}", template)
+
+
 def _first_tools(replies: Sequence[tuple[Occasion, Reply]], tools: Sequence[str]) -> tuple[str, ...]:
     """The tools with which the work on a conversation can start."""
     first = {next(iter(reply.moment.situation.succeeded), "") for _, reply in replies}
@@ -94,7 +99,7 @@ def _first_tools(replies: Sequence[tuple[Occasion, Reply]], tools: Sequence[str]
 def _by_case(chosen: Sequence[tuple[Template, list[Reply]]], constants: Limits) -> tuple[Step, ...]:
     steps: tuple[Step, ...] = (HandOver("The history has no wording for this case."),)
     for template, _ in reversed(chosen):
-        say = (Say(_ARTICLE.sub(r"${with_article(\1)}", template.text)),)
+        say = (Say(with_articles(template.text)),)
         condition = condition_of({name: cases for name, cases in template.limits.items() if name not in constants})
         steps = (Decision(condition, say, steps),) if condition else say
     variables = {name: value for _, covered in chosen for one in covered for name, value in one.facts.variables.items()}

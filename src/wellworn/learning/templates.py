@@ -150,6 +150,7 @@ def _cut_down(reply: Reply, claims: Claims) -> Template | None:
     merit = sum(
         (claim.support - 0.2) * min(one.point.length, 120) * (0.3 if one.point.courtesy else 1) for one, claim in kept
     )
+    text += "." * (text[-1] == "}" or text[-1].isalnum()) * (not kept[-1][0].in_list)
     return Template(
         text.strip(), tuple(claim.expressions for _, claim in kept), limits, tuple(one.point for one, _ in kept), merit
     )

@@ -152,7 +152,18 @@ Step: TypeAlias = (
 
 InputType: TypeAlias = Literal["string", "number", "integer", "boolean", "list", "object", "any"]
 Source: TypeAlias = Literal[
-    "user", "request", "read_back", "prompt", "result", "results", "records", "arguments", "calls", "error"
+    "user",
+    "message",
+    "request",
+    "read_back",
+    "prompt",
+    "result",
+    "results",
+    "records",
+    "named",
+    "arguments",
+    "calls",
+    "error",
 ]
 
 
@@ -162,11 +173,13 @@ class Input(Located):
 
     `user`, `prompt`: a match of `pattern`, or one of `choices`, in the user's words or the system prompt. An input of
     type `list` takes every match; any other needs exactly one, or a guard to choose.
+    `message`: the same, in the user's last message alone.
     `request`: the slot of this name in the pattern of `when.requests` that matched, limited by `pattern` or `choices`.
     `read_back`: the match of `pattern`, or the one of `choices` or of `among`, that the agent's last reply names.
     `result`, `arguments`: what the latest successful call to one of `tools` returned or was given, narrowed by `path`.
     `results`: the same for every successful call to one of `tools`, as one list.
     `records`: the same, but each as the latest write to it left it, and without those whose state is not known.
+    `named`: the record of `tools` that the agent last named by the field `by`, or as a list all that it has named.
     `calls`: the successful calls to `tools` since anyone last spoke, each with its `tool`, `sent` and `result`.
     `error`: the text with which a call to one of `tools` has just failed.
     """

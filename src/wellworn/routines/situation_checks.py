@@ -22,12 +22,14 @@ _KEYS: dict[str | None, tuple[tuple[str, ...], tuple[str, ...]]] = {
     # `from` → the keys that it takes, and those of which it needs one
     None: ((), ()),
     "user": (_IN_TEXT, _IN_TEXT),
+    "message": (_IN_TEXT, _IN_TEXT),
     "prompt": (_IN_TEXT, _IN_TEXT),
     "request": (_IN_TEXT, ()),
     "read_back": ((*_IN_TEXT, "among", "by"), (*_IN_TEXT, "among")),
     "result": (_IN_CALLS, ("tool",)),
     "results": (_IN_CALLS, ("tool",)),
     "records": (("tool",), ("tool",)),
+    "named": (("tool", "by"), ("tool",)),
     "arguments": (_IN_CALLS, ("tool",)),
     "calls": (("tool",), ("tool",)),
     "error": (("tool",), ("tool",)),
@@ -99,7 +101,9 @@ def _check_source(findings: Findings, spot: Spot, name: str, wanted: Input) -> N
     if needed and set(needed).isdisjoint(given):
         keys = " or ".join(f'"{key}"' for key in needed)
         findings.lack(spot, f'has "from: {wanted.source}", which needs {keys}.')
-    if wanted.by and "by" in taken and not wanted.among and not wanted.path:
+    if wanted.source == "named" and len(wanted.by) != 1:
+        findings.lack(spot, 'has "from: named", which needs one field in "by".')
+    elif wanted.by and "by" in taken and wanted.source != "named" and not wanted.among and not wanted.path:
         findings.lack(spot, f'has "by", which needs "{"among" if "among" in taken else "path"}".', "by")
     if wanted.source == "request" and not (when and when.requests):
         findings.lack(spot, f'has "from: request", which needs a slot {{{name}}} in "when.requests".')

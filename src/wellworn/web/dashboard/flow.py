@@ -15,6 +15,8 @@ Row: TypeAlias = tuple[str, str]
 
 _SOURCES = {
     "user": "from the user's words",
+    "message": "from the user's last message",
+    "named": "what the agent has spoken of, from",
     "request": "from the request",
     "read_back": "from the agent's read-back",
     "prompt": "from the system prompt",
