@@ -22,6 +22,10 @@ REMOVING = frozenset({"drop", "exclude", "minus", "remove"})
 _THANKED = re.compile(r"(?i)\bthank(?:s| you) \Z")
 _JOINT = re.compile(r"(?i)(?:,|,? and|,? &|,? plus) (?:(?:the|my|a|an) )?")
 _AS_A_MARK = re.compile(r"(?i)\b(?:one|that|which|it)(?: \w+)? (?:with|has|had|containing|contains) [^.,;]*\Z")
+_CAME_WITH = re.compile(
+    r"(?i)\b(?:came|comes|arrived|received|bought|ordered|along|together)(?: \w+){0,4} with (?:\w+ ){0,2}\Z"
+)
+_ONLY = re.compile(r"(?i)\b(?:only|just)\b(?: [\w'\u2019-]+){0,7} \Z")
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +103,12 @@ def _removes(turn: Turn) -> bool:
     return bool(verbs) and not turn.text.negated and _ADDING.isdisjoint(turn.text.words)
 
 
+def is_a_part(slot: Slot, candidate: Candidate) -> bool:
+    """Whether a record that holds several things is named by just one of them."""
+    held = slot.labels[candidate.value].partition(": ")[2].split(", ") if slot.options else []
+    return candidate.evidence != "id" and sum(text_of(one).stems.isdisjoint(candidate.words) for one in held if one) > 0
+
+
 def is_quoted(candidate: Candidate, turn: Turn) -> bool:
     """Whether it only stands in a line that the customer copied from the options of another question."""
     lines = turn.question.splitlines()[1:] if isinstance(turn.step, Choose) else []
@@ -126,7 +136,24 @@ def listed_with(turn: Turn, meant: list[Candidate], found: list[Candidate]) -> l
 def only_points(turn: Turn, candidate: Candidate) -> bool:
     """Whether a part is named only to tell which whole is meant: "the one with the lid", "the lid one"."""
     text = turn.text.raw
-    return bool(_AS_A_MARK.search(text[: candidate.start][-80:]) or re.match(r"(?i) one\b", text[candidate.end :]))
+    before = text[: candidate.start][-80:]
+    return bool(
+        _AS_A_MARK.search(before) or _CAME_WITH.search(before) or re.match(r"(?i) one\b", text[candidate.end :])
+    )
+
+
+def singled_out(turn: Turn, found: list[Candidate]) -> list[Candidate]:
+    """Those after an "only" or a "just", where a message names others too: "only the lid, the base is fine"."""
+    marked = [one for one in found if not one.denied and _ONLY.search(turn.text.raw[: one.start][-80:])]
+    return listed_with(turn, marked, found) if turn.by_customer else []
+
+
+def still_meant(slot: Slot, turn: Turn, state: list[Candidate], found: list[Candidate]) -> list[Candidate]:
+    """Those that stood, and that a message names again by any word of their names: "the garden" for a garden hose."""
+    said = {one.word for one in tokens(turn.text.raw) if not one.denied} - english.FUNCTION_WORDS
+    taken = frozenset[str]().union(*(text_of(slot.labels[one.value]).stems for one in found))
+    left = (one for one in state if all(one.value != other.value for other in found))
+    return [one for one in left if said & text_of(slot.labels[one.value].partition(",")[0]).content - taken]
 
 
 def are_separate(turn: Turn, found: list[Candidate]) -> bool:

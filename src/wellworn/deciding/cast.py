@@ -28,6 +28,10 @@ class Turn:
     """The job's step, if `asked` is its question."""
     spent: frozenset[str] = frozenset()
     """The values that calls were made with in answer to it."""
+    blind: bool = False
+    """Whether the model said it before it had fetched anything, so that it can only repeat the customer."""
+    dated: bool = False
+    """Whether a write has come after it."""
 
     @property
     def question(self) -> str:

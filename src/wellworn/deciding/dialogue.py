@@ -15,11 +15,14 @@ from wellworn.deciding.candidates import (
     Candidate,
     are_separate,
     default_of,
+    is_a_part,
     is_quoted,
     leaves_some_out,
     listed_with,
     names_excluded,
     only_points,
+    singled_out,
+    still_meant,
     options_in,
     standing_after,
     takes_several,
@@ -27,9 +30,10 @@ from wellworn.deciding.candidates import (
 )
 from wellworn.deciding.cast import Cast, Turn, kind_of, wording_of
 from wellworn.deciding.spans import setting
+from wellworn.deciding.wishes import Deeds
 from wellworn.language import english
 from wellworn.language.answers import holds_only, is_empty, stands_out
-from wellworn.language.consent import Answer, read_answer
+from wellworn.language.consent import Answer, asks_consent, read_answer
 from wellworn.language.options import direction_of, names_another, tokens
 from wellworn.language.words import stem, text_of
 from wellworn.messages.model import Json
@@ -59,8 +63,10 @@ class _Standing:
     """The turns that speak of it."""
     stray: bool = False
     """Whether the customer's last id is none of the options'."""
-    elsewhere: bool = False
-    """Whether they have named a record that was filtered out."""
+    second: bool = False
+    """Whether they have brought up another record as well, while the first was still open."""
+    elsewhere: int = -1
+    """Where they last named a record that was filtered out."""
 
 
 @dataclass
@@ -71,6 +77,7 @@ class Dialogue:
     cast: Cast
     turns: Sequence[Turn]
     calendar: Calendar
+    deeds: Deeds = field(default_factory=Deeds)
     signs: dict[str, float] = field(default_factory=dict)
     """How the slots so far came to be settled, for the guard on the job's start."""
     _heard: set[int] = field(default_factory=set)
@@ -102,12 +109,17 @@ class Dialogue:
                 self._read(slot, turn, standing)
         state, settled = standing.state, standing.settled
         unasked = not settled and (len(slot.options) == 1 or slot.default is not None)
-        if standing.stray or (standing.elsewhere and unasked):
+        newer = settled is None or (standing.elsewhere >= settled.at and slot.var not in self.cast.holders)
+        if standing.stray or (standing.elsewhere >= 0 and newer and (unasked or settled)):
             return None, f'the customer named a "{slot.var}" that it cannot offer'
+        if standing.second:
+            return None, f'the customer named more than one "{slot.var}"'
         if settled and state and not standing.unsure:
             self._taken += [(settled.at, one.start, one.end) for one in state if one.evidence != "all"]
             speaker = "the customer" if settled.by_customer else "the model"
             self._note(slot, f"settled by {speaker}", f"settled by {state[0].evidence}")
+            if slot.var not in self.cast.holders and is_a_part(slot, state[0]):
+                self._note(slot, "settled by a part")
             if self.last and self.last.at in standing.naming:
                 self._note(slot, "named just now")
             values = [slot.options[one.value] if slot.options else one.value for one in state]
@@ -137,13 +149,18 @@ class Dialogue:
         elif any(one.evidence in ("id", "place") for one in found):
             standing.stray = False
         if turn.by_customer and names_excluded(slot, turn):
-            standing.elsewhere = True
+            standing.elsewhere = turn.at
             self._note(slot, "named among those left out")
         if not found:
             return
         before = [one.value for one in standing.state]
+        if takes_several(slot) and not turn.step:
+            found = singled_out(turn, found) or [*found, *still_meant(slot, turn, standing.state, found)]
         standing.state, standing.unsure = standing_after(slot, turn, standing.state, found, standing.unsure)
         after = [one.value for one in standing.state]
+        standing.unsure |= takes_several(slot) and self._leaves_doubt(slot, turn, found, after)
+        if slot.step is self.cast.steps[0] and len(before) == 1 and after not in ([], before) and not turn.step:
+            standing.second = standing.second or (turn.by_customer and not english.BESIDES.isdisjoint(turn.text.words))
         standing.naming.append(turn.at)
         self._heard.add(turn.at)
         self._named.setdefault(turn.at, []).extend(slot.labels[one.value] for one in found if slot.options)
@@ -153,6 +170,15 @@ class Dialogue:
         if after != before or not after:
             self._changed.add(turn.at)
             standing.settled = turn
+
+    def _leaves_doubt(self, slot: Slot, turn: Turn, meant: list[Candidate], standing: list[Json]) -> bool:
+        """Whether a customer who was not asked has named more than could be read, so that a list may be incomplete."""
+        if turn.step or not turn.by_customer:
+            return False
+        read = [*standing, *(one.value for one in meant)]
+        rest = (one for one in self.candidates(slot, turn) if one.value not in read and not one.denied)
+        open_ended = not english.THE_REST.isdisjoint(turn.text.words) and not asks_consent(turn.question)
+        return open_ended or (not singled_out(turn, meant) and any(not only_points(turn, one) for one in rest))
 
     def _wants_each(self, turn: Turn, state: list[Candidate]) -> bool:
         """Whether the values that stand are several requests, so that to ask which is meant would drop the others."""
@@ -167,6 +193,8 @@ class Dialogue:
         """All in a turn that could be the slot's value, but for what an earlier slot has taken."""
         asked = turn.answers(slot)
         if isinstance(slot.step, Choose):
+            if (turn.blind and not isinstance(slot.step.among, list)) or (turn.dated and slot.step.several):
+                return []
             found = [one for one in options_in(slot, turn, asked=asked) if asked or not is_quoted(one, turn)]
         elif turn.by_customer:
             # The model may have asked for it as well, which only a guard can tell.
@@ -178,12 +206,20 @@ class Dialogue:
             found = [replace(one, value=means.get(str(one.value).lower(), one.value)) for one in found]
         else:
             return []
+        if slot.options and not turn.step:
+            # "Swap the lid" takes the lid off the list of what is returned, and says nothing of which box is meant.
+            rivals = [one for one in found if self._deed_over(turn, one) == "rival"]
+            withdrawn = [replace(one, denied=True) for one in rivals if turn.by_customer and takes_several(slot)]
+            found = [*(one for one in found if one not in rivals), *withdrawn]
         if slot.options and slot.var not in self.cast.contested:
             return found
         if slot.options:  # Of two slots with the same options, neither takes what was said for an earlier call.
             found = [one for one in found if turn.by_customer and slot.labels[one.value] not in turn.spent]
         taken = [(start, end) for at, start, end in self._taken if at == turn.at]
         return [one for one in found if asked or not any(one.start < end and start < one.end for start, end in taken)]
+
+    def _deed_over(self, turn: Turn, candidate: Candidate) -> str:
+        return self.deeds.over(turn.text.raw, candidate.start, listed=not turn.by_customer)
 
     def _corrects_barely(self, step: Collect, turn: Turn) -> bool:
         """Whether an answer to a read-back is just a bare value, as "No, 150" is, and one that no other slot takes."""
@@ -218,6 +254,8 @@ class Dialogue:
             f"by the {speaker}'s {candidate.evidence}": 1.0,
             f"by {min(len(candidate.words), 4)} words": 1.0,
         }
+        if deed := self._deed_over(turn, candidate):
+            features[f"under its {deed} deed, by the {speaker}"] = 1.0
         before = text_of(turn.text.raw[max(0, candidate.start - 40) : candidate.start]).words[-_CUE_REACH - 1 :]
         owner = next((word for word in reversed(before) if word in english.POSSESSIVES), "")
         if owner and turn.by_customer:
@@ -240,7 +278,7 @@ class Dialogue:
             found = [one for one, its in zip(found, ways, strict=True) if not its]
         if slot.var in self.cast.holders and not turn.answers(slot):  # To leave out a part is not to refuse the whole.
             found = [one for one in found if not one.denied or one.evidence == "id"]
-        if takes_several(slot) and isinstance(turn.step, Choose) and turn.step.var in self.cast.holders:
+        if takes_several(slot) and turn.by_customer and not turn.answers(slot):
             found = [one for one in found if not only_points(turn, one)]
         meant = [one for one in found if self._is_meant(slot, turn, one)]
         return listed_with(turn, meant, found) if takes_several(slot) and turn.by_customer else meant
@@ -260,6 +298,8 @@ class Dialogue:
         plain = candidate.evidence in ("id", "name") and not contested
         if plain and slot.options and turn is self.last and not takes_several(slot):
             return True
+        if slot.default is not None and slot.options and turn.by_customer and not contested:
+            return candidate.evidence != "word" or not candidate.denied  # No default outranks what the customer names.
         if guard := self.guarded.guards.get(input_key(slot.var)):
             return candidate.denied or guard.chance(self.features(slot, turn, candidate)) >= guard.threshold
         if slot.step.after:

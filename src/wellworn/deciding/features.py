@@ -116,6 +116,7 @@ class Observer:
         talk = [word for text in said for word in text.words]
         deeds = frozenset[str]().union(*(self._talk.deeds_in(text) for text in said))
         facts += [f"matter of {min(len(deeds), 3)} deeds"]
+        facts += ["matter has a rival deed"] * any(dialogue.deeds.wanted_in(one.raw) == "rival" for one in said)
         facts += ["matter has a condition"] * ("if" in talk or "otherwise" in talk)
         facts += ["matter adds something"] * (not {"also", "another", "couple", "few", "both"}.isdisjoint(talk))
         facts += ["request changes its mind"] * (not {"actually", "instead", "wait"}.isdisjoint(last.words))

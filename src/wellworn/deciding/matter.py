@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from wellworn.deciding.cast import Cast, Turn
 from wellworn.deciding.situation import Exchange, Situation
+from wellworn.deciding.talk import deed_of
+from wellworn.deciding.wishes import Deeds
 from wellworn.routines.model import Routine, called_tools
 
 LONGEST_MATTER = 24
@@ -29,9 +31,10 @@ class Matter:
     stale: int
     """The position of the latest other write. A read from before it may be out of date."""
     turns: tuple[Turn, ...]
+    deeds: Deeds
 
 
-_NONE = Matter((), False, -1, (), -1, ())
+_NONE = Matter((), False, -1, (), -1, (), Deeds())
 
 
 def matter_of(routine: Routine, cast: Cast, situation: Situation) -> Matter:
@@ -62,6 +65,14 @@ def matter_of(routine: Routine, cast: Cast, situation: Situation) -> Matter:
             spent = frozenset(value for call in calls for value in call.arguments.values() if isinstance(value, str))
             turns.append(Turn(request.at, request.text, True, asked, cast.step_of(asked), spent))
     opened = turns[0].at if turns and start >= 0 else -1  # The report of the matter before says nothing of this one.
-    turns += [Turn(at, text, False) for at, text in replies.items() if at > opened and not cast.step_of(text)]
+    fetched = next((one.at for one in situation.exchanges if not one.failed), len(situation.messages))
+    turns += [
+        Turn(at, text, False, blind=at < fetched, dated=at < stale)
+        for at, text in replies.items()
+        if at > opened and not cast.step_of(text)
+    ]
     turns.sort(key=lambda turn: turn.at)
-    return Matter(tuple(goals), writes, start, tuple(stages), stale, tuple(turns[-LONGEST_MATTER:]))
+    own_deeds = frozenset(map(deed_of, goals if writes else ()))
+    others = (deed_of(one.name) for one in situation.tools if writes and situation.effects.of(one) == "write")
+    deeds = Deeds(own_deeds, frozenset(others) - own_deeds)
+    return Matter(tuple(goals), writes, start, tuple(stages), stale, tuple(turns[-LONGEST_MATTER:]), deeds)

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from wellworn.deciding.cast import Turn
 from wellworn.deciding.dialogue import Dialogue
+from wellworn.deciding.wishes import puts_off, stipulates
 from wellworn.language import english
 from wellworn.language.answers import holds_only, is_empty
 from wellworn.language.consent import asks_consent, leaves_open, read_answer
@@ -25,10 +26,23 @@ def objection_to_starting(dialogue: Dialogue, *, reads_back: bool) -> str:
         return "nothing has been said since its last matter"
     if _asks_for_information(last.text):
         return "the customer has asked a question"
+    if puts_off(last.text):
+        return "the customer is not ready"
+    if stipulates(last.text):
+        return "the customer has set a condition"
+    wishes = (dialogue.deeds.wanted_in(turn.text.raw) for turn in reversed(dialogue.turns) if turn.by_customer)
+    if next(filter(None, wishes), "") == "rival":
+        return "the customer has asked for something else"
     agrees = not english.YES_WORDS.isdisjoint(last.text.words[:3])
-    if reads_back and agrees and not dialogue.has_changed(last.at) and asks_consent(last.question):
+    if agrees and asks_consent(last.question) and _confirms_a_deed(dialogue, last, reads_back=reads_back):
         return "the customer has already said yes to the model"
     return ""
+
+
+def _confirms_a_deed(dialogue: Dialogue, yes: Turn, *, reads_back: bool) -> bool:
+    """Whether the model has a write to make on this yes, whatever the customer goes on to ask for."""
+    goes_on = not english.ADDITIONS.isdisjoint(yes.text.words) and dialogue.deeds.wanted_in(yes.question) != ""
+    return (reads_back and not dialogue.has_changed(yes.at)) or (goes_on and "also" in yes.text.words)
 
 
 def objection_to_going_on(dialogue: Dialogue, *, reads_back: bool) -> str:

@@ -8,10 +8,12 @@ from wellworn.deciding.talk import SAME_DEED, deed_of, tool_stems
 from wellworn.language import english
 from wellworn.language.consent import leaves_open, read_answer
 from wellworn.language.options import is_id, tokens
-from wellworn.language.words import Text, name_words, stem, stems
+from wellworn.language.words import Text, name_words, stem, stems, text_of
 
 _WISHING = stems(frozenset({"also", "and", "like", "need", "please", "then", "want", "you", "just", "let"}))
-_PROMISE = re.compile(r"(?i)\b(?:I|we)(?:['\u2019]ll| will| can then| am going to|['\u2019]m going to)\b")
+_PROMISE = re.compile(
+    r"(?i)\b(?:I|we)(?:['\u2019]ll| will| can then| am going to|['\u2019]m going to)\b((?:(?!\byou(?: will|['\u2019]ll)\b|\bhow to\b)[^.!?\n])*)"
+)
 _PERSON = stems(english.PEOPLE_IN_CHARGE)
 _FURTHER = english.ADDITIONS | english.INQUIRIES | {"after", "afterwards", "tell", "then", "too"}
 _REACH = 6
@@ -32,7 +34,7 @@ def still_open(situation: Situation, *, answered: bool) -> str:
     ]
     if any(_wishes(situation.requests, tool, done) for tool in undone) or _names_other_records(situation, done):
         return "a second request is still open"
-    promises = (one for reply in situation.replies[-3:] for one in reply.text.sentences if _PROMISE.search(one.raw))
+    promises = (text_of(one[1]) for reply in situation.replies[-3:] for one in _PROMISE.finditer(reply.text.raw))
     if any(True for promise in promises for tool in undone for _ in _deeds_in(promise, tool, done)):
         return "the model has promised something more"
     wants_a_person = any(not _PERSON.isdisjoint(one.text.stems) for one in situation.requests[-3:])
@@ -52,9 +54,15 @@ def asks_more(message: Text, question: str, done: Sequence[Exchange]) -> bool:
 def _wishes(requests: Sequence[Utterance], tool: str, done: Sequence[Exchange]) -> bool:
     """Whether the user has asked for what a tool does, and not taken it back."""
     wished = False
+    made = {deed_of(one.call.name) for one in done}
     for sentence in (one for request in requests[-8:] for one in request.text.sentences):
         said = tokens(sentence.raw)
+        deeds = [SAME_DEED.get(one.word, one.word) for one in said]
+        if "instead" in sentence.words and not made.isdisjoint(deeds):
+            wished = False
         for at in _deeds_in(sentence, tool, done):
+            if "or" in deeds[max(0, at - 1) : at + 2] and not made.isdisjoint(deeds[max(0, at - 2) : at + 3]):
+                continue  # Either would do, and one is done.
             if said[at].denied:
                 wished = False
             elif at == 0 or not _WISHING.isdisjoint(one.word for one in said[max(0, at - 3) : at]):

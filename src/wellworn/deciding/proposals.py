@@ -15,6 +15,7 @@ from wellworn.deciding.requests import slots_of
 from wellworn.deciding.situation import Situation
 from wellworn.deciding.talk import deed_of
 from wellworn.deciding.transcript import Transcript
+from wellworn.deciding.wishes import asks_anew
 from wellworn.language import english
 from wellworn.language.words import Text, text_of
 from wellworn.messages.model import JsonObject
@@ -101,7 +102,7 @@ def attempt(guarded: Guarded, situation: Situation, routines: Mapping[str, Routi
     if waits and not triggered and not (cast.leads and when.follows):
         return Miss(Nearness.FAR, waits)
     matter = matter_of(routine, cast, situation)
-    dialogue = Dialogue(guarded, cast, matter.turns, situation)
+    dialogue = Dialogue(guarded, cast, matter.turns, situation, matter.deeds)
     trigger = _trigger(routine, when, situation, cast, matter) if triggered else (None, {})
     if trigger is None:
         return Miss(Nearness.FAR, "no message has the words that it starts on")
@@ -233,7 +234,7 @@ def _trigger(
             text.affirms(text_of(one)) for text in texts.get(request.at, [request.text]) for one in when.mentions
         ):
             continue
-        if met >= 0 and _only_thanks_for(request.text, when.mentions):
+        if met >= 0 and when.mentions and request.at not in texts and not _asks_again(request.text, when.mentions):
             continue
         slots = slots_of(routine, request.text.raw) if when.requests else {}
         if slots is not None:
@@ -241,10 +242,10 @@ def _trigger(
     return None
 
 
-def _only_thanks_for(message: Text, mentions: tuple[str, ...]) -> bool:
-    """Whether a message names a job only as "Thanks for the repair" does."""
-    naming = [clause for clause in message.clauses if any(clause.holds(text_of(one)) for one in mentions)]
-    return bool(naming) and all("for" in one.words and not english.THANKS.isdisjoint(one.words) for one in naming)
+def _asks_again(message: Text, mentions: tuple[str, ...]) -> bool:
+    """Whether a message asks for a job that has been done. "Thanks for fixing it" and "the repair" only look back."""
+    asking = (one for one in message.clauses if "for" not in one.words or english.THANKS.isdisjoint(one.words))
+    return any(asks_anew(clause, text_of(one)) for clause in asking for one in mentions if clause.holds(text_of(one)))
 
 
 def _condition_holds(when: When, inputs: JsonObject) -> bool:

@@ -16,6 +16,7 @@ Evidence: TypeAlias = Literal["place", "id", "name", "detail", "word"]
 _EVIDENCE: tuple[Evidence, ...] = ("place", "id", "name", "detail", "word")
 _TOKEN = re.compile(r"[^\W_]+(?:(?:\.(?=\d)|['\u2019](?=t\b))[^\W_]+)?|[.,;:!?()\n\u2014]")
 _JOINED_ID = re.compile(r"\b[A-Za-z]{1,12}[-_]\d{3,}\b")
+_MEASURE = re.compile(r"\d{1,4}0[a-z]{1,3}")
 _PART_END = re.compile(r"[,;:()]\s*|\s[-\u2013\u2014]\s")
 _ORDINALS = dates.ORDINALS[:10]
 _COUNT = rf"(?:\d\d?|{'|'.join(dates.NUMBER_WORDS)})"
@@ -90,6 +91,7 @@ def tokens(text: str, root: Callable[[str], str] = stem) -> tuple[Token, ...]:
 
 def _root(word: str) -> str:
     """Less is cut off than for a stem, since a verb such as "park" does not name the option "parking"."""
+    word = re.sub(r"(?:(?<=l)|(?<=[eo]a))ves$", "f", word)
     return (
         word
         if len(word) < 4 or word in _IDLE
@@ -116,7 +118,8 @@ def direction_of(text: str, start: int) -> str:
 
 
 def is_id(word: str) -> bool:
-    return "." not in word and sum(map(str.isdigit, word)) >= 4 - 2 * (word[0].isalpha() and len(word) > 2)
+    digits = sum(map(str.isdigit, word)) >= 4 - 2 * (word[0].isalpha() and len(word) > 2)
+    return digits and "." not in word and not _MEASURE.fullmatch(word)
 
 
 @lru_cache(maxsize=4096)
@@ -136,6 +139,7 @@ def namings(labels: tuple[str, ...], text: str, *, asked: bool) -> tuple[Naming,
     Where it answers the question that listed them, a place in the list or any one word will do.
     """
     options, said = [_label(label) for label in labels], tokens(text, _root)
+    said = tuple(_respelled(said, options))
     if asked:
         if placed := _by_place(text, options):
             return placed
@@ -149,6 +153,19 @@ def namings(labels: tuple[str, ...], text: str, *, asked: bool) -> tuple[Naming,
         for naming in _named(number, label, said, shared, asked=asked)
     ]
     return tuple(one for one in found if not any(one.words < it.words for it in found if it.denied == one.denied))
+
+
+def _respelled(said: Sequence[Token], options: Sequence[_Label]) -> Iterator[Token]:
+    """With "tablecloth" for a "table cloth", and "cloth" for a "tablecloth"."""
+    names = [one.parts[0] for one in options if one.parts] + [
+        part for one in options if one.ids for part in one.parts[1:]
+    ]
+    own = frozenset[str]().union(*(one.words for one in options))
+    joined = {"".join(name): name for name in names if len(name) == 2}
+    ends = {name[-1][at:]: name[-1:] for name in names if name[-1].isalpha() for at in range(4, len(name[-1]) - 4)}
+    for token in said:
+        words = token.word not in own and (joined.get(token.word) or ends.get(token.word))
+        yield from (replace(token, word=word) for word in words) if words else (token,)
 
 
 def names_all(text: str) -> bool:
@@ -233,7 +250,11 @@ def _named(
 def _hits(
     label: _Label, said: Sequence[Token], shared: frozenset[str], *, asked: bool
 ) -> Iterator[tuple[Evidence, Sequence[Token]]]:
-    worded = [part for part in label.parts if not shared.issuperset(part) and not all(map(is_id, part))]
+    parts = (
+        tuple(word for word in part if not is_id(word)) if part[0].isalpha() and is_id(part[-1]) else part
+        for part in label.parts
+    )
+    worded = [part for part in parts if not shared.issuperset(part) and not all(map(is_id, part))]
     for at, token in enumerate(said):
         if token.word in label.ids:
             if token.word not in shared:

@@ -107,6 +107,7 @@ def label_of(key: str, picks: Sequence[Pick]) -> Label:
     had: Counter[str] = Counter()
     prices: Counter[tuple[str, str]] = Counter()
     varying: dict[str, set[str]] = defaultdict(set)
+    common = common_fields([one for pick in picks for one in pick.options])
     for pick in picks:
         talk = " ".join(one.text.raw for one in (*pick.segment.said, *pick.segment.replies))
         words = {token.word for one in (*pick.segment.said, *pick.segment.replies) for token in tokens(one.text.raw)}
@@ -123,7 +124,7 @@ def label_of(key: str, picks: Sequence[Pick]) -> Label:
             if len({repr(follow(one, path)) for one in pick.options}) > 1:
                 varying[path].add(pick.segment.group)
         for name, value in record.items():
-            if isinstance(value, float) and abs(value) < 1e12:
+            if isinstance(value, float) and abs(value) < 1e12 and name in common:
                 prices.update((name, sign) for sign in "$\u00a3\u20ac" if money(value, sign) in talk)
     if not any(is_id(token.word) for pick in picks for token in tokens(spelled(pick.chosen[0][key]))):
         return Label(key, (), key_first=True, price=None)

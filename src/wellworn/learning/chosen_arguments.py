@@ -50,7 +50,7 @@ def chosen_record(job: Arguments, name: str) -> bool:
     )
     for tool, path in ranked[:4]:
         if (
-            homes[tool, path] < MOST * len(job.segments)
+            homes[tool, path] < MOST * max(fetched[tool], len(job.segments) / 2)
             or not path
             or path.count("*") > 1
             or any("." in key for key in path)
@@ -104,7 +104,7 @@ def _among_listed(
     )
     pool = _listing(job, access(root, above))
     picks = _picks(job, name, key, lambda one: job.value(one, pool))
-    if len(picks) < MOST * len(job.segments):
+    if len(picks) < MOST * sum(tool in one.situation.succeeded for one in job.segments):
         job.inputs = kept
         return False
     default = _usual_record(job, name, key, picks, homes) if key else ""

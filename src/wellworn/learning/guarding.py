@@ -51,7 +51,15 @@ _REPORT_LEANINGS = {
 
 _SLOT_THRESHOLD = 0.5
 _SLOT_STIFFNESS = 0.15
-_SLOT_LEANINGS = {"by id": 2.0, "by name": 1.0, "by form": 1.5, "by word": -0.5, "by bare": -1.0, "by detail": -0.5}
+_SLOT_LEANINGS = {
+    "under its own deed, by the customer": 2.0,
+    "by id": 2.0,
+    "by name": 1.0,
+    "by form": 1.5,
+    "by word": -0.5,
+    "by bare": -1.0,
+    "by detail": -0.5,
+}
 _START_LEANINGS = {
     "own deed in the request": 0.7,
     "own verb in the latest wish": 0.7,
@@ -60,6 +68,8 @@ _START_LEANINGS = {
     "own deed denied in the reply": -1.5,
     "request has a condition": -0.5,
     "request refuses": -1.0,
+    "matter has a rival deed": -0.5,
+    "the first slot settled by a part": -1.5,
 }
 _LONGEST_LEAD = 4
 """Replies of the agent between a job's start and its write."""

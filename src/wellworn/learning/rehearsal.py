@@ -36,7 +36,8 @@ class Rehearsal:
         routine, situation = self.guarded.routine, self.moment.situation
         cast = cast_of(routine)
         self._wish = Wish(routine, self.goal.call)
-        self._dialogue = Dialogue(self.guarded, cast, matter_of(routine, cast, situation).turns, situation)
+        matter = matter_of(routine, cast, situation)
+        self._dialogue = Dialogue(self.guarded, cast, matter.turns, situation, matter.deeds)
 
     def succeeds(self) -> bool:
         """Whether the job comes to the very call that the agent made."""

@@ -38,6 +38,9 @@ _KINDS = {
     "name": re.compile(r"[^\W\d_a-z][^\d@]{0,60}"),
 }
 """The kinds that `collect` takes, and how each looks as an argument."""
+_QUOTED = r"""['"`]([^'"`\n]{1,40})['"`]"""
+_ALTERNATIVES = re.compile(rf"{_QUOTED}(?:, ?{_QUOTED})*,? or {_QUOTED}")
+"""How a prompt lists the values that an argument may have."""
 _SHOWN = {"date": "say_day({})", "time": "say_time({})"}
 
 
@@ -85,6 +88,9 @@ def allowed_values(job: Arguments, name: str) -> list[Json]:
         " ".join(it.text.raw for one in job.segments for it in one.said),
     )
     found = sorted(value for value, some in groups.items() if value and (len(some) >= FEWEST_GROUPS or value in prompt))
+    for quoted in _ALTERNATIVES.finditer(prompt):
+        listed = re.findall(_QUOTED, quoted[0])
+        found = sorted({*found, *listed}) if set(found) & set(listed) else found
     # People write a name with its capital, and a kind of thing as they please.
     names = [one for one in found if one[0].isupper() and one not in prompt]
     as_named = sum(said.count(one) for one in names) > NEARLY_ALL * sum(

@@ -1,0 +1,87 @@
+"""Which of the agent's deeds a text asks for, and of what."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from wellworn.deciding.talk import SAME_DEED
+from wellworn.language import english
+from wellworn.language.options import Token, tokens
+from wellworn.language.words import Text, text_of
+
+_SENTENCE_END = re.compile(r"[.!?](?=\s|\Z)")
+_LONGEST_REACH = 400
+"""Characters from a deed to a thing that it is done to, as in a list under a heading."""
+_DEFINITE = frozenset({"my", "our", "that", "the", "these", "this", "those", "your"})
+_OF_MIND = re.compile(r"(?i) (?:my|our|your|of) (?:mind|heart)")
+_STIPULATES = re.compile(
+    r"(?i)\bonly if\b|\bunless\b|\botherwise\b|\bif [^.,?!]{0,40}(?:n['\u2019]t|\bnot|cannot)\b|\bif (?:that|this|it)(?: is|'s) possible"
+)
+_PUTS_OFF = re.compile(
+    r"(?i)\b(?:re-?think|reconsider|think (?:it over|about (?:it|this|that)(?![,.]? I))|before (?:I )?(?:decid|confirm)"
+    r"|hold (?:on|off)|not (?:sure|ready) (?:yet|if|whether|I|about)|never ?mind|(?:want|like|decided) to keep it)"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Deeds:
+    """The verbs of a job's writes and of the agent's others, as `deed_of` gives them."""
+
+    own: frozenset[str] = frozenset()
+    rivals: frozenset[str] = frozenset()
+
+    def over(self, text: str, start: int, *, listed: bool = False) -> str:
+        """Whether what starts here is spoken of under the job's "own" deed, under a "rival" one, or under none.
+
+        That is the deed before it in its sentence, or else the one after it. If things may be `listed`, a line break
+        does not end the sentence.
+        """
+        if not self.rivals:
+            return ""
+        ends = [one.end() for one in _SENTENCE_END.finditer(text)]
+        ends += [] if listed else [at for at, character in enumerate(text) if character == "\n"]
+        since = max([start - _LONGEST_REACH, *(end for end in ends if end <= start)])
+        until = min([len(text), *(end for end in ends if end > start)])
+        found = [one for one in _deeds_in(text, self.own | self.rivals) if since <= one[0] < until]
+        before = [deeds for at, deeds in found if at < start]
+        deeds = before[-1] if before else found[0][1] if found and not listed else frozenset()
+        return "own" if deeds & self.own else "rival" if deeds else ""
+
+    def wanted_in(self, text: str) -> str:
+        """Whether a text asks for the job's "own" deed, only for a "rival" one, or for none."""
+        asked = [deeds for at, deeds in _deeds_in(text, self.own | self.rivals) if not _is_old_news(text, at)]
+        return "own" if any(deeds & self.own for deeds in asked) else "rival" if asked else ""
+
+
+@lru_cache(maxsize=2048)
+def _deeds_in(text: str, known: frozenset[str]) -> tuple[tuple[int, frozenset[str]], ...]:
+    """Where a text names deeds that it does not deny. Those of "cancel or return" stand together."""
+    found: list[tuple[Token, frozenset[str]]] = []
+    for token in tokens(text):
+        deed = SAME_DEED.get(token.word, token.word)
+        if deed in known and not token.denied and not _OF_MIND.match(text, token.end):
+            joined = found and text[found[-1][0].end : token.start].strip() in ("or", "/")
+            found.append((token, frozenset({deed}).union(found[-1][1] if joined else ())))
+    return tuple((token.start, deeds) for token, deeds in found)
+
+
+def _is_old_news(text: str, start: int) -> bool:
+    """Whether a word for a deed points at one that is known, as "the quick return" and "my cancelled order" do."""
+    before = text_of(re.split(r"[.,;!?\n]", text[max(0, start - 40) : start])[-1]).words[-2:]
+    plain = bool(before) and before[-1] not in english.FUNCTION_WORDS and before[-1] != "please"
+    return bool(before) and (before[-1] in _DEFINITE or (plain and before[0] in _DEFINITE))
+
+
+def asks_anew(message: Text, phrase: Text) -> bool:
+    """Whether a message names a deed in any other way than as one that is known."""
+    starts = (one.start for one in tokens(message.raw) if phrase.sequence and one.word == phrase.sequence[0])
+    return any(not _is_old_news(message.raw, start) for start in starts)
+
+
+def stipulates(message: Text) -> bool:
+    """Whether what a message asks for hangs on a condition, which a read-back would pass over."""
+    return _STIPULATES.search(message.raw) is not None
+
+
+def puts_off(message: Text) -> bool:
+    return _PUTS_OFF.search(message.raw) is not None
