@@ -7,7 +7,8 @@ from datetime import date
 
 from wellworn.deciding.cast import Turn
 from wellworn.deciding.spans import matches
-from wellworn.language import english
+from wellworn.language import dates, english
+from wellworn.language.consent import asks_consent
 from wellworn.language.kinds import kind_named
 from wellworn.language.names import cuts_a_name
 from wellworn.language.options import is_denied, names_all, namings, tokens
@@ -24,6 +25,10 @@ _JOINT = re.compile(r"(?i)(?:,|,? and|,? &|,? plus) (?:(?:the|my|a|an) )?")
 _AS_A_MARK = re.compile(r"(?i)\b(?:one|that|which|it)(?: \w+)? (?:with|has|had|containing|contains) [^.,;]*\Z")
 _CAME_WITH = re.compile(
     r"(?i)\b(?:came|comes|arrived|received|bought|ordered|along|together)(?: \w+){0,4} with (?:\w+ ){0,2}\Z"
+)
+_PLAINLY_ALL = re.compile(
+    r"(?i)\b(?:everything|(?:all|both|entire|whole)(?: of)?(?: the| my)? \w+)"
+    r"(?:\W*\Z|[.,]| (?:but|except|from|in|for)\b)"
 )
 _ONLY = re.compile(r"(?i)\b(?:only|just)\b(?: [\w'\u2019-]+){0,7} \Z")
 
@@ -91,7 +96,8 @@ def options_in(slot: Slot, turn: Turn, *, asked: bool) -> list[Candidate]:
     if not asked:  # "the black one" may be about another thing altogether
         found = [one for one in found if one.evidence != "detail" or isinstance(turn.step, Confirm)]
         wanted = [one for one in found if not one.denied]
-    if turn.by_customer and not wanted and names_all(text):
+    agrees = not asked and not english.YES_WORDS.isdisjoint(turn.text.words[:1]) and asks_consent(turn.question)
+    if turn.by_customer and not wanted and not agrees and names_all(text):
         left_out = {one.value for one in found}
         return [Candidate(number, 0, 0, "all") for number in range(len(slot.options)) if number not in left_out]
     return found if turn.by_customer or len({one.value for one in wanted}) < max(len(slot.options), 2) else []
@@ -101,6 +107,13 @@ def _removes(turn: Turn) -> bool:
     """Whether a correction only takes something off the list. To remove may also be the deed itself."""
     verbs = REMOVING.intersection(turn.text.words).difference(turn.asked.words if turn.asked else ())
     return bool(verbs) and not turn.text.negated and _ADDING.isdisjoint(turn.text.words)
+
+
+def is_open_ended(turn: Turn, meant: list[Candidate]) -> bool:
+    """Whether a message describes what it wants without naming it all: "the lid and the rest", "all that is blue"."""
+    if meant[0].evidence == "all":
+        return _PLAINLY_ALL.search(turn.text.raw) is None
+    return not english.THE_REST.isdisjoint(turn.text.words) and not asks_consent(turn.question)
 
 
 def is_a_part(slot: Slot, candidate: Candidate) -> bool:
@@ -193,9 +206,18 @@ def standing_after(
     said = turn.text.words
     if wanted[0].evidence == "all" and "both" in said and len(slot.options) > 2:
         return kept, len(kept) != 2
-    # Two options with the very same words, such as two lamps, are both meant only if the customer says so.
-    alike = [one.words for one in wanted if one.words]
-    unsure = len(set(alike)) < len(alike) and english.SEVERAL.isdisjoint(said)
+    # Two options with the same name or words, such as two lamps, are both meant only if the customer says so.
+    worded = [one for one in wanted if one.words and one.evidence != "id"]
+    names = {slot.labels[one.value].partition(", ")[0] for one in worded}
+    alike = min(len(names), len({one.words for one in worded})) < len(worded)
+    unsure = alike and (english.SEVERAL.isdisjoint(said) or not turn.by_customer or "one" in said)
+    counted = {dates.number_of(word) for word in said if word in ("two", "three", "four")}
+    if (
+        len(wanted) < len(kept)
+        and len(kept) in counted
+        and all(one.value in [it.value for it in kept] for one in wanted)
+    ):
+        return kept, unsure  # "The red lid. Those are the only two" speaks of one, and still wants both.
     before = text_of(turn.text.raw[: min(one.start for one in wanted)]).words
     goes_on = [word for word in before if word not in english.YES_WORDS][:1] == ["and"]
     amends = (goes_on or len(kept) < len(state)) and {"just", "only"}.isdisjoint(said)

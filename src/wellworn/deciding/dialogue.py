@@ -16,15 +16,16 @@ from wellworn.deciding.candidates import (
     are_separate,
     default_of,
     is_a_part,
+    is_open_ended,
     is_quoted,
     leaves_some_out,
     listed_with,
     names_excluded,
     only_points,
-    singled_out,
-    still_meant,
     options_in,
+    singled_out,
     standing_after,
+    still_meant,
     takes_several,
     values_in,
 )
@@ -33,7 +34,7 @@ from wellworn.deciding.spans import setting
 from wellworn.deciding.wishes import Deeds
 from wellworn.language import english
 from wellworn.language.answers import holds_only, is_empty, stands_out
-from wellworn.language.consent import Answer, asks_consent, read_answer
+from wellworn.language.consent import Answer, read_answer
 from wellworn.language.options import direction_of, names_another, tokens
 from wellworn.language.words import stem, text_of
 from wellworn.messages.model import Json
@@ -177,8 +178,8 @@ class Dialogue:
             return False
         read = [*standing, *(one.value for one in meant)]
         rest = (one for one in self.candidates(slot, turn) if one.value not in read and not one.denied)
-        open_ended = not english.THE_REST.isdisjoint(turn.text.words) and not asks_consent(turn.question)
-        return open_ended or (not singled_out(turn, meant) and any(not only_points(turn, one) for one in rest))
+        unread = not singled_out(turn, meant) and any(not only_points(turn, one) for one in rest)
+        return unread or is_open_ended(turn, meant)
 
     def _wants_each(self, turn: Turn, state: list[Candidate]) -> bool:
         """Whether the values that stand are several requests, so that to ask which is meant would drop the others."""

@@ -15,7 +15,8 @@ _LONGEST_REACH = 400
 _DEFINITE = frozenset({"my", "our", "that", "the", "these", "this", "those", "your"})
 _OF_MIND = re.compile(r"(?i) (?:my|our|your|of) (?:mind|heart)")
 _STIPULATES = re.compile(
-    r"(?i)\bonly if\b|\bunless\b|\botherwise\b|\bif [^.,?!]{0,40}(?:n['\u2019]t|\bnot|cannot)\b|\bif (?:that|this|it)(?: is|'s) possible"
+    r"(?i)\b(?:only if|unless|otherwise|if [^.,?!]{0,40}(?:n['\u2019]t|\bnot|cannot)"
+    r"|if (?:that|this|it)(?: is|'s) possible|is that possible|is there any way)\b"
 )
 _PUTS_OFF = re.compile(
     r"(?i)\b(?:re-?think|reconsider|think (?:it over|about (?:it|this|that)(?![,.]? I))|before (?:I )?(?:decid|confirm)"

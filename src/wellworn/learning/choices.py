@@ -19,6 +19,7 @@ _SLIPS = 0.15
 """The share of cases in which the agent may have broken a rule, without that making it no rule."""
 _CHANCE = 0.01
 _MOST_FIELDS = 3
+_FEW = 3
 _SPOKEN_OF = 0.25
 """The share of cases in which a field must have come up for it to be shown."""
 
@@ -112,10 +113,13 @@ def label_of(key: str, picks: Sequence[Pick]) -> Label:
         talk = " ".join(one.text.raw for one in (*pick.segment.said, *pick.segment.replies))
         words = {token.word for one in (*pick.segment.said, *pick.segment.replies) for token in tokens(one.text.raw)}
         record = pick.chosen[0]
-        for path in _paths(record):
+        # Among a few, the customer may speak of any, and must be understood if it is one that cannot be had.
+        records = [record, *(pick.options if len(pick.options) <= _FEW else ())]
+        for path in dict.fromkeys(path for one in records if isinstance(one, dict) for path in _paths(one)):
             texts = [
                 one
-                for value in follow(record, path)
+                for each in ([record] if "*" in path else records)
+                for value in follow(each, path)
                 for one in (value.values() if isinstance(value, dict) else [value])
             ]
             named = [{token.word for token in tokens(one)} for one in texts if isinstance(one, str)]

@@ -20,7 +20,7 @@ from wellworn.learning.slots import (
     thing_of,
 )
 from wellworn.messages.model import Json, JsonObject
-from wellworn.messages.results import spelled
+from wellworn.messages.results import Place, spelled
 from wellworn.routines.model import ITEM, CallTool, Choose, ForEach, Input
 from wellworn.routines.templates import value_or_none
 
@@ -35,12 +35,12 @@ def chosen_record(job: Arguments, name: str) -> bool:
     several = isinstance(job.segments[0].arguments[name], list)
     sizes = Counter[_Home]()
     for one in job.segments:
-        sizes.update({(at.call.name, place.path): len(place.peers) for at, place in places_of(one, name)})
+        sizes.update({(at.call.name, place.path): _variety(place) for at, place in places_of(one, name)})
     fetched = Counter(tool for one in job.segments for tool in one.situation.succeeded)
     ranked = sorted(
         homes,
         key=lambda home: (
-            -round(20 * homes[home] / fetched[home[0]]),
+            -min(round(20 * homes[home] / fetched[home[0]]), 20 * USUAL),
             home[1].count("*"),
             home[1][-1:] == ("*",),
             # A list is of what a chosen record holds. One value may be any that the customer has.
@@ -63,6 +63,11 @@ def chosen_record(job: Arguments, name: str) -> bool:
         elif len(path) - path.index("*") <= 2 and _among_listed(job, name, tool, path[: path.index("*")], key, ranked):
             return True
     return False
+
+
+def _variety(place: Place) -> int:
+    """How many different values its list has in that place."""
+    return len({repr(one.get(place.path[-1]) if isinstance(one, dict) else one) for one in place.peers})
 
 
 def _among_results(job: Arguments, name: str, tool: str, key: str) -> bool:
