@@ -117,3 +117,27 @@ def test_an_alternative_or_a_hint_leaves_nothing_open(earlier, promise):
     chat.model(promise)
     assert chat.say("Please repair the drill on May 9.") == repair_of(0, 9)
     assert chat.say("Yes") == BOOKED
+
+
+@pytest.mark.parametrize(("fetched", "reply"), [(2, None), (3, WHICH)])
+def test_no_choice_is_offered_while_the_records_are_still_being_fetched(fetched, reply):
+    routine = """\
+routine: renew_loan
+when: {mentions: renew}
+inputs:
+  loans: {type: list, from: records, tool: get_loan}
+steps:
+  - choose:
+      var: loan
+      among: ${inputs.loans.filter(l, l.status == "out")}
+      label: ${item.name} (${item.loan_id})
+      question: Which tool is it?
+  - confirm: Shall I renew ${loan.loan_id}?
+  - renew_loan: {loan_id: "${loan.loan_id}"}
+"""
+    chat = Chat(routine)
+    chat.say("I want to renew something.")
+    chat.messages += called("get_member", {"loans": [one["loan_id"] for one in LOANS]}, member_id="M-17")
+    for loan in LOANS[:fetched]:
+        chat.messages += called("get_loan", loan, loan_id=loan["loan_id"])
+    assert chat.go_on() == reply

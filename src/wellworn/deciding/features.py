@@ -120,7 +120,7 @@ class Observer:
         facts += ["matter has a condition"] * ("if" in talk or "otherwise" in talk)
         facts += ["matter adds something"] * (not {"also", "another", "couple", "few", "both"}.isdisjoint(talk))
         facts += ["request changes its mind"] * (not {"actually", "instead", "wait"}.isdisjoint(last.words))
-        facts += ["reply asks for a yes"] * asks_consent(heard.raw)
+        facts += ["reply asks for a yes", f"job {step} after a question for a yes"] * asks_consent(heard.raw)
         facts += [f"model has spoken {min(sum(not turn.by_customer for turn in dialogue.turns), 4)} times"]
         facts += [f"job {step} just after a slot was named"] * ("a later slot named just now" in dialogue.signs)
         wishes = [self._talk.wishes(text, goal) for text in said]

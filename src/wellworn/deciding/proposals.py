@@ -19,6 +19,7 @@ from wellworn.deciding.wishes import asks_anew
 from wellworn.language import english
 from wellworn.language.words import Text, text_of
 from wellworn.messages.model import JsonObject
+from wellworn.messages.results import index, spelled
 from wellworn.routines.expressions import ExpressionError
 from wellworn.routines.guards import START, Guarded, call_key
 from wellworn.routines.interpreter import advance
@@ -169,12 +170,24 @@ def _objection(
         return "the call has been made already"
     if matter.writes and any(one.write for one in situation.fresh):
         return "a write has not been reported yet"
+    if isinstance(move, Slot) and move.options and _is_going_through_a_list(situation):
+        return "the model has not fetched all the records yet"
     replied_at = situation.replies[-1].at if situation.replies else -1
     if start is not None and not when.guarded and replied_at > _possible_from(when, start, situation):
         return "the model has taken the matter up"
     if when.requests and start == situation.last_request_at:
         return ""
     return objection_to_starting(dialogue, reads_back=isinstance(move, ReadBack)) if matter.writes else ""
+
+
+def _is_going_through_a_list(situation: Situation) -> bool:
+    """Whether the last read took its value from a list of plain ids, others of which have not been read."""
+    for exchange in situation.last_batch[-1:]:
+        read = {value for one in situation.succeeded.get(exchange.call.name, ()) for value in index(one.call.arguments)}
+        places = (place for value in index(exchange.call.arguments) for _, place in situation.places_of(value))
+        if any(place.path[-1:] == ("*",) and not read.issuperset(map(spelled, place.peers)) for place in places):
+            return True
+    return False
 
 
 def _possible_from(when: When, start: int, situation: Situation) -> int:

@@ -69,6 +69,8 @@ _START_LEANINGS = {
     "request has a condition": -0.5,
     "request refuses": -1.0,
     "matter has a rival deed": -0.5,
+    "job asks after a question for a yes": -1.0,
+    "a later slot unsaid": -0.5,
     "the first slot settled by a part": -1.5,
 }
 _LONGEST_LEAD = 4

@@ -62,6 +62,10 @@ def reply_drafts(
     for occasion, reply in replies:
         by_occasion[occasion].append(reply)
     tools = sorted({tool for _, reply in replies for tool in reply.moment.situation.succeeded})
+    firsts = _first_tools(replies, tools)
+    # Whatever is read first, the opening is over: an agent that is given an id may skip its usual first step.
+    reads = {one.call.name for _, reply in replies for one in reply.moment.situation.exchanges[:2] if not one.write}
+    starts = tuple(sorted({*firsts, *reads}))
     drafts: list[Draft] = []
     for occasion, found in sorted(by_occasion.items()):
         found = found[-_MOST_REPLIES:]
@@ -81,7 +85,7 @@ def reply_drafts(
         elif chosen:
             for template, covered in chosen:
                 names = [*taken, *(one.name for one in drafts)]
-                drafts.append(_answer(occasion, template, covered, _first_tools(replies, tools), names))
+                drafts.append(_answer(occasion, template, covered, starts if occasion.opening else firsts, names))
     return drafts
 
 
