@@ -25,7 +25,7 @@ def visit(n):
     dice = random.Random(n)
     kind = dice.choice(sorted(WALLETS))
     calls, lines = [], []
-    for at in range(dice.choice([1, 1, 1, 2])):
+    for at in range(dice.choice([1, 1, 2])):
         lesson, amount = f"L{50_000 + 13 * n + at}", round(dice.uniform(11, 90), 2)
         verb, done = dice.choice([("cancel", "cancelled"), ("move", "moved")])
         amount = -amount if verb == "cancel" or dice.random() < 0.5 else amount
@@ -40,7 +40,7 @@ def visit(n):
 
 @pytest.fixture(scope="module")
 def learned(tmp_path_factory):
-    return Learned(tmp_path_factory.mktemp("school"), [visit(n) for n in range(50)])
+    return Learned(tmp_path_factory.mktemp("school"), [visit(n) for n in range(70)])
 
 
 @pytest.fixture(scope="module")
@@ -87,11 +87,16 @@ def test_a_write_that_it_has_no_words_for_leaves_the_whole_report_to_the_model(r
     assert reply(*other, *write("cancel_lesson", "L1111", "voucher_1", -20.5)) is None
 
 
-def test_a_report_of_one_write_does_not_pass_over_another(reply):
+def test_several_writes_are_each_reported_and_the_closing_is_said_once(reply):
     first, second = write("move_lesson", "L2222", "voucher_1", 7), write("cancel_lesson", "L1111", "voucher_1", -20.5)
-    assert (bool(reply(*first)), bool(reply(*second)), reply(*first, *second)) == (True, True, None)
+    alone = [reply(*one).removesuffix(CLOSING) for one in (first, second)]
+    assert reply(*first, *second).split() == " ".join([*alone, CLOSING]).split()
 
 
 def test_the_routines_hold_no_id_and_no_sum_of_any_user(learned):
-    assert {entry.name for entry in learned.live} == {"report_cancel_lesson", "report_move_lesson"}
+    assert {entry.name for entry in learned.live} == {
+        "report_cancel_lesson",
+        "report_move_lesson",
+        "report_several_writes",
+    }
     assert [entry.name for entry in learned.entries if re.search(r"L5|_80|\d\.\d", entry.text)] == []

@@ -30,10 +30,10 @@ _MOST_PLACES = 4
 
 
 def fields_of(situation: Situation) -> list[str]:
-    """The features for the fields of the latest result, unless its keys are data."""
+    """The features for the fields of the latest result and of the writes before it, unless their keys are data."""
     return [
         f"{FIELD}{key}"
-        for exchange in situation.last_batch[-1:]
+        for exchange in [*(one for one in situation.fresh[:-1] if one.write), *situation.last_batch[-1:]]
         for record in (exchange.value[:1] if isinstance(exchange.value, list) else [exchange.value])
         if isinstance(record, dict) and not is_keyed_by_data(record)
         for key in record

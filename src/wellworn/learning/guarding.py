@@ -154,7 +154,7 @@ class GuardLearner:
         examples = self._examples(f"{essence} {sorted(guards)}", episodes, lambda one: _turns(choosing, one, ends))
         for key, found in examples.items():
             guards[key] = self._fitter.fit(found, vocabulary, LOWEST_THRESHOLD, *_outlook(routine, key, vocabulary))
-        if REPLY in guards and "result" in routine.inputs:
+        if REPLY in guards and not {"result", "writes"}.isdisjoint(routine.inputs):
             fields = frozenset(name for moment in draft.moments for name in fields_of(moment.situation))
             guards[REPLY] = replace(guards[REPLY], fields=fields)
         return replace(draft, guarded=Guarded(routine, dict(sorted(guards.items()))))
@@ -224,8 +224,9 @@ def _outlook(routine: Routine, key: str, vocabulary: Vocabulary) -> tuple[Lexico
     Whatever answers the user's own words must know them. A lookup in a list asks what the user may still be after.
     """
     assert routine.when is not None
-    if key == REPLY and any(wanted.source == "named" for wanted in routine.inputs.values()):
-        return Lexicon(SAID), _RECORD_LEANINGS
+    sources = {wanted.source for wanted in routine.inputs.values()}
+    if key == REPLY and sources & {"named", "calls"}:
+        return Lexicon(SAID), _RECORD_LEANINGS if "named" in sources else {"request asks": -1.5}
     if key == REPLY:
         return Lexicon(SAID), _ANSWER_LEANINGS if USER in routine.when.follows else _REPORT_LEANINGS
     if not any(wanted.tools for wanted in routine.inputs.values()):

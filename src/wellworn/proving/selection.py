@@ -29,7 +29,7 @@ _ASTRAY_SHARE, _UNWARRANTED_SHARE = 1.2, 0.4
 _JOB_SHARE = 1.7
 """No single job may pass this multiple of those."""
 _JOB_BOUND = 2.3
-"""Of the cap: for the upper bound on the share of all jobs that go astray."""
+"""Nor may the upper bound of its share that goes astray pass this multiple of the cap."""
 _KIND_SHARES = {"read": 0.8, "reply": 0.6}
 """Each kind must stay under its share of the cap, so that neither hides behind the other. Replies get more room for
 error in the estimate: new users bring new requests, which change what the agent says more than what it reads."""
@@ -136,6 +136,8 @@ def objection(trials: Sequence[Trial], max_error: float, *, pooled: bool = False
             f"too rare: it takes {least} {what} for {least_groups} users that it was not learned from, "
             f"and it had {len(shown)} for {groups}"
         )
+    if jobs and upper_bound(offers) > _JOB_BOUND * max_error:
+        return f"too rare: with only {len(offers)} offers to go by, up to {upper_bound(offers):.0%} may go astray"
     speaks = any(trial.kind == "reply" for trial in trials)
     if error(trials) > (_REPLY_SHARE if speaks and not jobs else _READ_SHARE) * max_error:
         return f"unstable: it disagreed with the agent on {error(trials):.0%} of {len(trials)} turns"
@@ -157,8 +159,6 @@ def is_within(trials: Sequence[Trial], max_error: float) -> bool:
         offers
     ):
         return False
-    if offers and upper_bound(offers) > _JOB_BOUND * max_error:
-        return False  # One method learned them all, so the jobs answer for each other.
     agreed = [one for one in trials if one.kind == "job" and not one.disagreement]
     if sum(max(one.added, 0) for one in agreed) > len(agreed):
         return False  # A job may cost the customer one more message, on average.

@@ -101,7 +101,7 @@ def _check_source(findings: Findings, spot: Spot, name: str, wanted: Input) -> N
     if needed and set(needed).isdisjoint(given):
         keys = " or ".join(f'"{key}"' for key in needed)
         findings.lack(spot, f'has "from: {wanted.source}", which needs {keys}.')
-    if wanted.source == "named" and len(wanted.by) != 1:
+    if wanted.source == "named" and wanted.tools and len(wanted.by) != 1:
         findings.lack(spot, 'has "from: named", which needs one field in "by".')
     elif wanted.by and "by" in taken and wanted.source != "named" and not wanted.among and not wanted.path:
         findings.lack(spot, f'has "by", which needs "{"among" if "among" in taken else "path"}".', "by")

@@ -1,0 +1,91 @@
+"""One report of several writes, put together from what is said of each when it is made alone."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from wellworn.deciding.agreement import point_of
+from wellworn.deciding.situation import Exchange
+from wellworn.language.words import Text, split_sentences
+from wellworn.learning.checks import brief_signs
+from wellworn.learning.drafts import Draft, identifier
+from wellworn.learning.episodes import FEWEST_GROUPS, Moment, count_groups
+from wellworn.learning.facts import RESULT, SENT
+from wellworn.learning.reports import own_ids, plain_report
+from wellworn.routines.guards import Guarded
+from wellworn.routines.model import Decision, ForEach, Input, Routine, Say, SetVar, Step, Verify, When, walk
+
+_NAMES = {RESULT: "write.result", SENT: "write.sent"}
+
+
+def joint_report_drafts(
+    moments: Sequence[Moment], reports: Mapping[str, tuple[Step, ...]], taken: Collection[str]
+) -> list[Draft]:
+    """`moments` are all the agent's turns, and `reports` has the steps that tell of each tool's result."""
+    joint = [one for one in moments if not one.turn.calls and sum(it.write for it in one.situation.fresh) > 1]
+    if count_groups(joint) < FEWEST_GROUPS:
+        return []
+    calls: dict[str, list[tuple[Moment, Exchange]]] = defaultdict(list)
+    for moment in moments:
+        for exchange in (one for one in moment.exchanges if one.write and not one.failed):
+            calls[exchange.call.name].append((moment, exchange))
+    tools = sorted({one.call.name for moment in joint for one in moment.situation.fresh} & calls.keys())
+    told = {tool: steps for tool in tools if (steps := _steps(tool, calls[tool], reports.get(tool, ())))}
+    if not told:
+        return []
+    each = tuple(Decision(f"${{write.tool == {json.dumps(tool)}}}", steps) for tool, steps in told.items())
+    closings = [one for tool in told for one in _sentences(reports.get(tool, ())) if _is_closing(one)]
+    routine = Routine(
+        identifier(["report", "several", "writes"], taken),
+        (ForEach("write", "${inputs.writes}", each), *map(Say, closings[:1])),
+        "Tell the user what came of each of several writes.",
+        When(follows=tuple(told), condition="${size(inputs.writes) > 1}", guarded=True),
+        inputs={"writes": Input("list", source="calls", tools=tuple(told))},
+    )
+    return [Draft(Guarded(routine), "reply", "reply after several writes", joint)]
+
+
+def _steps(tool: str, calls: Sequence[tuple[Moment, Exchange]], report: Sequence[Step]) -> tuple[Step, ...]:
+    """Nothing where a success cannot be told from another result, or one call from the next."""
+    ids = own_ids(tool, calls[0][1].call.arguments)
+    if any(isinstance(one, Verify) for one in report) and "${" in "".join(list(_sentences(report))[:1]):
+        return tuple(_without_closing(report))
+    checks = brief_signs(RESULT, SENT, [exchange for _, exchange in calls])
+    if not checks or count_groups(moment for moment, _ in calls) < FEWEST_GROUPS:
+        return ()
+    plain = plain_report(tool, ids[0] if ids else "")
+    if "${" not in plain:
+        return ()
+    return tuple(_without_closing([Verify(f"${{{' && '.join(checks)}}}"), Say(plain)]))
+
+
+def _sentences(steps: Sequence[Step]) -> Iterator[str]:
+    return (sentence for one in walk(steps) if isinstance(one, Say) for sentence in split_sentences(one.text))
+
+
+def _is_closing(sentence: str) -> bool:
+    return "${" not in sentence and point_of(Text(sentence)).courtesy
+
+
+def _without_closing(steps: Sequence[Step]) -> Iterator[Step]:
+    for step in steps:
+        match step:
+            case Say():
+                kept = " ".join(one for one in split_sentences(step.text) if not _is_closing(one))
+                yield from [Say(_renamed(kept))] if kept else []
+            case Verify():
+                yield Verify(_renamed(step.condition))
+            case SetVar():
+                yield SetVar({name: _renamed(template) for name, template in step.values.items()})
+            case Decision():
+                ways = (tuple(_without_closing(some)) for some in (step.if_true, step.if_false))
+                yield replace(step, condition=_renamed(step.condition), if_true=next(ways), if_false=next(ways))
+            case _:
+                yield step
+
+
+def _renamed(text: str) -> str:
+    for name, other in _NAMES.items():
+        text = text.replace(name, other)
+    return text
