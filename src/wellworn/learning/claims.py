@@ -23,6 +23,7 @@ from wellworn.routines.templates import escape
 _MOST_CASES = 6
 _MOST_LISTED = 8
 _PLEASANT = stems(english.PLEASANTRIES)
+_LOOKING_BACK = frozenset({"ago", "yesterday"})
 _SAME_CLAIM = 0.6
 _CHANCE = 0.03
 _AMOUNT = re.compile(r"[$\u00a3\u20ac]\d|[\d,]+\.\d\d$")
@@ -129,6 +130,8 @@ class Claims:
         after_call = bool(source.moment.situation.last_batch)
         if not all(self._is_common(term) for term in sentence.terms) or "@" in sentence.marked:
             return None
+        if not _LOOKING_BACK.isdisjoint(sentence.text.words):
+            return None  # How long ago something was depends on the record and on the day.
         if not after_call and not sentence.point.courtesy and TELLS_OF_A_DEED.search(sentence.marked):
             return None
         if sentence.point.courtesy and sentence.terms - _PLEASANT - english.NEGATIONS:

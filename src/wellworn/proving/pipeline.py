@@ -1,5 +1,6 @@
 """From the stored history to proven routines in the library."""
 
+import gc
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -57,7 +58,9 @@ class Course:
 
     def learn(self) -> Report:
         """Learn from the whole history, prove what was found, and make live what has earned it."""
-        return self._run(learning=True)
+        report = self._run(learning=True)
+        gc.collect()  # The analysed history holds circles, and would stay in memory beside whatever comes next.
+        return report
 
     def prove(self) -> Report:
         """Prove the library's routines again, learning nothing from conversations that have come since `learn`."""
