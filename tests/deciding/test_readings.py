@@ -208,6 +208,12 @@ def test_one_reading_is_looked_up():
     }
 
 
+def test_an_input_takes_an_email_address_by_the_name_that_collect_has_for_it():
+    assert looked_up({"email": "pattern: <email>"}, "It's b@example.com") == {"email": "b@example.com"}
+    routine = [Guarded(read_routine(WRITTEN[2].replace("'.+'", "<email>")))]
+    assert Case(f"Rename launch L1 to {WEN}").writes(routine) == [("rename_launch", {"launch": "L1", "title": WEN})]
+
+
 def test_a_long_name_is_collected_whole():
     routine = """
         routine: greet

@@ -34,11 +34,13 @@ NOT_IN_A_NAME = frozenset(
 _WORD = r"\p{L}[\p{L}\p{M}]*(?:-\p{L}+)*"
 _CAPITAL = rf"(?=\p{{Lu}}){_WORD}"
 _SMALL = rf"(?=\p{{Ll}}){_WORD}"
+_EMAIL = r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
 _TODAY = r"(?i:today(?:'s date)?|(?:current|the) (?:date|day|time)(?: and time| today)?|^date|\ndate|now)"
 
 KINDS = {
-    "address": r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+",
+    "address": _EMAIL,
     "date": dates.DATE,
+    "email": _EMAIL,
     "number": dates.NUMBER,
     "period": dates.PERIOD,
     "phrase": rf"{_CAPITAL}(?: (?:(?:&|of) )?{_CAPITAL}){{1,5}}|{_SMALL}(?: (?:of )?{_SMALL}){{1,2}}",
