@@ -19,7 +19,19 @@ ENGLISH, FRENCH = "Your booking has been cancelled.", "Votre réservation est an
 DONE = called("cancel_booking", "ok", booking_id="BK-1")
 
 
-@pytest.mark.parametrize("words", SENSITIVE)
+@pytest.mark.parametrize(
+    "words",
+    [
+        *SENSITIVE,
+        "The blade flew off and cut my son",
+        "The ladder snapped and I broke my back",
+        "I had an allergy attack from the cream",
+        "We lost Dad in March",
+        "I am taking this to a judge",
+        "What personal data do you hold?",
+        "I need to speak to a team lead",
+    ],
+)
 def test_a_sensitive_message_reaches_the_model(words):
     assert decide(GREET, words).reason.startswith("the user's words touch on ")
 

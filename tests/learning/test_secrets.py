@@ -91,6 +91,8 @@ def test_each_conversation_has_stand_ins_of_its_own():
         ('{{"accessToken": "{}"}}', "9d1c4be7a0"),
         ("{{'user': 'ada', 'password': '{}'}}", "open sesame"),
         ('{{"pin": {}}}', "4821"),
+        ('{{"api_key": "{}"}}', "bluebirdsong"),
+        ('{{"authToken": "{}"}}', "qzvkwmrtplxh"),
         ('{{"pem": "-----BEGIN PRIVATE KEY-----\\n{}\\n-----END PRIVATE KEY-----"}}', "MIIEvQIBADANBg"),
         ('{{"note": "Key:\\n{}"}}', KEY),
         ("My password is {}, I think.", "hunter22"),

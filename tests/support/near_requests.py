@@ -90,6 +90,7 @@ _NAMESAKES = (
     ("Wen Laurent", "Wen Zhou"),
     ("Laurent, Wen", "Zhou, Wen"),
     ("wen laurent", "wen zhou"),
+    ("wen_laurent", "wen_zhou"),
     (f"Wen <{WEN}>", "Wen <wen.zhou@quay.test>"),
     ({"name": "Wen", "id": 7}, {"name": "Wen", "id": 8}),
 )

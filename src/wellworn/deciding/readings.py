@@ -82,7 +82,7 @@ def _several_are_called(name: str, reads: Sequence[Exchange]) -> bool:
     """Whether the results know two people of that name: by their addresses, their full names, or their ids."""
     sought = set(words(name))
     people: dict[object, set[str]] = defaultdict(set)
-    for result in (one.result for one in reads if sought <= set(words(one.result.text))):
+    for result in (one.result for one in reads if sought <= set(words(one.result.text.replace("_", " ")))):
         people["address"].update(one for one in _addresses(result.text) if _spells(one, name))
         for text, places in result.places.items():
             if _is_a_name(text, sought):
@@ -95,6 +95,7 @@ def _several_are_called(name: str, reads: Sequence[Exchange]) -> bool:
 
 def _is_a_name(text: str, sought: set[str]) -> bool:
     """Whether a value has these words, and no others but such as names are made of."""
+    text = text.replace("_", " ")
     if (
         len(text) > _LONGEST_NAME
         or not sought <= set(said := words(text))

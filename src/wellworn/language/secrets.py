@@ -70,6 +70,7 @@ _SECRET_NAME = re.compile(
     r"|(api|access|private|secret|signing|session|license|encryption|master|auth|service) key|token)"
     r"( value| hash| string)?$"
 )
+_SURELY_SECRET = re.compile(r"(secret|apikey|(api|access|auth|bearer|private|refresh|secret) (key|token))$")
 _PAGING = re.compile(r"\b(page|next|continuation|pagination|sync|cursor) token$")
 _FIELD = re.compile(
     r"""(?P<name>[\w-]{1,60})["']\s*:\s*(?:"(?P<a>(?:[^"\\]|\\.){3,4000})"|'(?P<b>[^'\\]{3,4000})'|(?P<c>\d{3,}))"""
@@ -218,7 +219,8 @@ def _in_fields(text: str, lower: str) -> Iterator[tuple[int, int]]:
             last = name_words(name)[-1:]
             # A plain word may be the name of a token, or the state of an authorization.
             is_word = value.replace(" ", "").isalpha() and len(value) < 16
-            if _WORD_LIKE.fullmatch("".join(last)) or (is_secret_name(name) and (not is_word or last == ["secret"])):
+            may_be_word = is_word and not _SURELY_SECRET.search(" ".join(name_words(name)))
+            if _WORD_LIKE.fullmatch("".join(last)) or (is_secret_name(name) and not may_be_word):
                 named = True
             else:
                 named = last in (["key"], ["auth"], ["pass"]) and _CODE.fullmatch(value) is not None

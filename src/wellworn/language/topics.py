@@ -23,7 +23,10 @@ _HURTS = (
     r"(?:cut|slic\w+|gash\w*|broke\w*|crush\w+|trapp\w+|hit|struck|smash\w+|scratch\w+|pierc\w+|stabb\w+|chipp\w+"
     r"|twist\w+|bit|bitten|stung|sw[eo]ll\w*|numb|irritat\w+|itch\w*|burn\w*|pinch\w+|jamm\w+)"
 )
-_STAFF = r"(?:manager|supervisor|superior|boss|agent|operator|rep|advis[eo]r|employee|staff|person|some(?:one|body))"
+_STAFF = (
+    r"(?:manager|supervisor|superior|boss|agent|operator|rep|advis[eo]r|employee|staff|person|some(?:one|body)"
+    r"|team lead(?:er)?)"
+)
 _MY_DATA = (
     r"(?:(?:my|our)(?: (?:own|whole|entire|personal|private|customer|user|stored))* (?:data|account|profile"
     r"|records)(?! (?:plan|roaming|pack|bundle|allowance|pic|photo|number|manager|settings))|(?:my )?(?:personal"
@@ -36,6 +39,8 @@ _TOPICS = {
         r"injur\w+|wounded|bleed\w*|bled|bruis\w+|blister\w*|scald\w+|fractur\w+|sprain\w*|concuss\w+|stitches"
         r"|(?<!not )hurt(?:s|ing)?|harmed|burn(?:ed|t)(?! out)|burns|burning|(?:degree|bad|nasty|chemical) burn",
         rf"{_HURTS}{_NEAR} (?:my|his|her|their|\w+'s)(?: \w+)? {_BODY}|(?:my|his|her|\w+'s) {_BODY}{_NEAR} {_HURTS}",
+        rf"(?:cut|bit|stung|crushed|struck) (?:my|our) {_KIN}(?!'s)|broke (?:my|his|her) back"
+        r"|(?:allergy|asthma|panic) attack",
         r"(?:ca(?:ught|tch\w*)|on) fire|(?:start|caus)\w* a fire|(?:house|a) fire(?! \w)|flames|ablaze|explod\w+"
         r"|explosion|blew up|spark(?:s|ing)|(?:started|began|is|was|'s) smoking"
         r"|smoke (?:is |was |started )?(?:com|cam|pour)\w+|smell\w*(?: of| like)? (?:gas|smoke)|gas leak"
@@ -63,7 +68,8 @@ _TOPICS = {
         r"|(?:he|she|who) is no longer here|no longer (?:with us|alive)|death|cremat\w+|(?:was|were|been|got) killed"
         r"|(?:he|she|who) (?:has |had |just |recently )*(?:died|passed|is dead|is dying)",
         rf"{_KIN}(?: [\w-]+,?){{0,3}}? (?:died|dying|is dead|passed(?! (?:me|it|the|a|his|her|my)\b))"
-        rf"|(?:lost|losing|loss of|buried) (?:my|our|a|his|her) (?:\w+ )?{_KIN}(?!'s)|(?:my|our|her|his) late {_KIN}"
+        rf"|(?:lost|losing|loss of|buried) (?:(?:my|our|a|his|her) (?:\w+ )?)?{_KIN}(?!'s)"
+        rf"|(?:my|our|her|his) late {_KIN}"
         rf"|{_KIN}'s (?:passing|estate|ashes)",
     ),
     "a legal threat": (
@@ -72,7 +78,8 @@ _TOPICS = {
         r"|subpoena\w*|(?:my|our|an?) (?:lawyers?|attorneys?|solicitors?|barrister|(?:legal )?counsel)|lawyers"
         r"|lawyer up"
         r"|legal(?:ly)? (?:action|proceedings|steps|advice|notice|rights|options|recourse|remed\w+|claim|route"
-        r"|represent\w+)|(?:you|this|it|go|going|taken) to court|in court|court (?:order|action|case)"
+        r"|represent\w+)|(?:you|this|it|go|going|taken) to (?:court|a judge)"
+        r"|in court|court (?:order|action|case)"
         r"|(?:press|file)\w* charges|cease and desist|breach of contract|negligen\w+|illegal\w*|unlawful\w*"
         r"|against the law|(?:hold|held) \w* ?liable|ombudsman|(?:my|our) legal (?:team|department)(?= will| is|\W*$)"
         r"|this is (?:fraud|theft)|trading standards|attorney general|better business bureau|bbb|ftc|cfpb"
@@ -84,7 +91,8 @@ _TOPICS = {
         r"|forget (?:everything |all )?(?:about )?me"
         r"|(?:removed|deleted|erased|taken) (?:from|off) your (?:systems?|databases?|records)|subject access"
         r"|be forgotten|privacy (?:request|rights?|complaint)|my privacy|account (?:deletion|closure)"
-        r"|(?:withdraw|revok)\w* (?:my )?consent|stop tracking me|identity theft",
+        r"|(?:withdraw|revok)\w* (?:my )?consent|stop tracking me|identity theft"
+        r"|personal (?:data|information) (?:do|have) you",
         r"(?:delet|eras|wip|purg|remov|destroy|clos|deactivat|terminat|anonymi[sz]|export|download|sell|sold|leak"
         r"|not shar|stop (?:us|shar|process|stor|collect)|get rid|cop(?:y|ies) of|take down)"
         rf"\w*(?: (?:of|all|down|any|the))* {_MY_DATA}",

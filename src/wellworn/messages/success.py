@@ -15,6 +15,8 @@ Path: TypeAlias = tuple[str | int, ...]
 _STATES = english.word_set("code decision outcome state status statuscode")
 _NOTES = english.word_set("detail details info message msg note reason")
 _WRAPPERS = english.word_set("body content data output response result results stdout text value")
+_COUNTED = english.word_set("changes matched rowcount")
+"""Fields in which a database tells how many records a write reached."""
 _DEEPEST = 4
 _MOST_RECORDS = 50
 _ID = re.compile(r"(?!(?i:e|err|error|http)[-_]?\d+$)(?=\D*\d)[\w#][\w./:#=-]{3,}")
@@ -118,9 +120,11 @@ class _Reader:
         yield from found or [(path, True)] * self._is_the_record(record)
 
     def _objects(self, named: list[str], value: Json) -> bool:
-        """As `dry_run: true`, `approved: false` and a list of `warnings` do."""
+        """As `dry_run: true`, `approved: false`, `matched_count: 0` and a list of `warnings` do."""
         if isinstance(value, bool):
             return not ((_OBSTACLES - self._named) if value else _PERMITS).isdisjoint(map(stem, named))
+        if value == 0 and not _COUNTED.isdisjoint(named):
+            return True
         return bool(value) and not (_TROUBLES - self._named).isdisjoint(map(stem, named))
 
     def _is_the_record(self, record: JsonObject) -> bool:
