@@ -69,6 +69,24 @@ def test_a_result_that_proves_wrong_further_on_can_be_given_again(runs, routine,
     assert [step.result for step in receipt.steps if step.name == "refund"] == [{"id": "R1"}]
 
 
+def test_a_result_of_the_wrong_type_for_the_next_write_can_be_given_again(runs, routine, tools, calls):
+    @wellworn.tool(effect="write")
+    def credit(amount: float):
+        calls.append(amount)
+        if amount < 0:
+            raise ValueError("below zero")
+
+    tools, file = [*tools, credit], routine(REFUND, "credit: {amount: '${paid.amount}'}")
+    for amount, status in ((12.5, "done"), (-1, "failed")):
+        calls.clear()
+        run = runs.start(file, tools=tools).id
+        for mistyped in ("12,50", None):
+            assert runs.settle(run, "done", result={"amount": mistyped}, tools=tools).status == "needs_attention"
+        receipt = runs.settle(run, "done", result={"amount": amount}, tools=tools)
+        assert (receipt.status, calls) == (status, ["refund", amount])
+        assert [step.attempts for step in receipt.steps] == [1, 0, 0, 1]
+
+
 def test_a_failure_that_has_nothing_to_do_with_the_result_ends_the_run(runs, routine, tools):
     run = runs.start(routine(REFUND, "verify: 1 > 2", "say: ${paid.id}"), tools=tools).id
     assert runs.settle(run, "done", result={"id": "R1"}, tools=tools).status == "failed"

@@ -42,13 +42,14 @@ def attempt(tool: Runnable, step: Step, terms: Terms) -> Step:
         except CallError as error:
             in_doubt = in_doubt or (step.effect == "write" and isinstance(error, UnknownOutcomeError))
             passing = isinstance(error, UnknownOutcomeError | UnreachedError)
-            asked_for = terms.retries is not None and not isinstance(error, NotCalledError)
+            refused = isinstance(error, NotCalledError)
+            asked_for = terms.retries is not None and not refused
             if made > retries or not (repeatable and (passing or asked_for)):
                 return replace(
                     step,
                     status="unknown" if in_doubt else "failed",
                     result=str(error)[:_LONGEST_FAILURE],
-                    attempts=step.attempts + made - 1,
+                    attempts=step.attempts + made - 1 - refused,
                     seconds=_since(began),
                 )
         time.sleep(min(_FIRST_PAUSE * 2 ** min(made - 1, 10), _LONGEST_PAUSE))

@@ -23,7 +23,7 @@ from wellworn.running import mending
 from wellworn.running.answers import Answers, has_slots, is_consent, step_place
 from wellworn.running.calling import Terms, attempt
 from wellworn.running.journal import Journal
-from wellworn.running.needs import builds_on_skipped, path_to, wanting
+from wellworn.running.needs import builds_on_skipped, is_tried_write, path_to, wanting
 from wellworn.running.receipts import CONFIRM, Status, Step, StepKind, Waiting
 from wellworn.running.records import REMAINING, Record, in_doubt, shallow
 from wellworn.running.tools import KEY, CallError, Runnable
@@ -142,9 +142,10 @@ class _Doing:
 
     def result(self, move: ToolMove) -> Outcome:
         # A write is never made again, whatever its arguments would be now.
-        step = self._found(move.place, lambda one: one.effect == "write" or one.arguments == move.arguments)
+        step = self._found(move.place, lambda one: is_tried_write(one) or one.arguments == move.arguments)
         step = step or self._add(self._call(replace(move, place=self._free(move.place))))
-        self._writes_ahead.pop(step.place, None)
+        for take in self._done[move.place]:
+            self._writes_ahead.pop(take.place, None)
         return Outcome(step.result, step.status == "failed")
 
     def said(self, move: Statement) -> bool:

@@ -25,12 +25,16 @@ def needs(order: Order, call: Step) -> list[str]:
 def wanting(record: Record, failure: Failed) -> Step | None:
     """The latest write whose result a person gave, and which the step that failed builds on."""
     order = record.order
-    if any(one.effect == "write" and step_place(one.place) == failure.place for one in record.finished()):
+    if any(is_tried_write(one) and step_place(one.place) == failure.place for one in record.finished()):
         return None  # That write was tried, and no other result could have it made again.
     sources = _sources(path_to(order, failure.place)[-1][1]) if failure.place else expressions(order.routine.outputs)
     read = {name for source in sources for name in names(source)}
     given = (one for one in reversed(record.steps) if one.kind == "call" and one.status == "done" and one.by)
     return next((one for one in given if read & _derived(order, one)), None)
+
+
+def is_tried_write(step: Step) -> bool:
+    return step.effect == "write" and step.attempts > 0
 
 
 def builds_on_skipped(record: Record, place: str) -> bool:

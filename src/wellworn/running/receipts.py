@@ -38,6 +38,7 @@ class Step:
     effect: Effect | None = None
     idempotency_key: str | None = None
     attempts: int = 1
+    """It is 0 for a call that was refused before it reached the tool, as for arguments that do not fit."""
     by: str | None = None
     """Who answered it, or settled its outcome."""
     started: datetime
