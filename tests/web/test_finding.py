@@ -52,6 +52,7 @@ def older(place, page):
     [
         *((typed, [1]) for typed in ("émilie", "ØRSTED  Émilie", "eo@EXAMPLE", "4719", "москва", "0150", "u-17")),
         *((typed, [2]) for typed in ("JOSÉ", "jose\u0301", '"broken"', "%", "kettle sorry")),
+        *((typed, [1]) for typed in ("Ørsted, Émilie", '"Émilie Ørsted"', "“Émilie”", "eo@example.org.", "#4471902")),
         ("KETTLE", [2, 1]),
         *((typed, []) for typed in ("teapots", "émilie josé", "k_ttle", "\0")),
     ],

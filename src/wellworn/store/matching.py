@@ -9,10 +9,12 @@ from wellworn.errors import WellwornError
 
 MOST_WORDS = 12
 _LONGEST = 300
+_AROUND_WORDS = ",.;:!?#()\"'“”„‘’«»"  # noqa: RUF001
 
 
 def words_of(typed: str) -> list[str]:
-    found = list(dict.fromkeys(typed.split()))
+    """Without the punctuation around them, which the text may not have."""
+    found = list(dict.fromkeys(word.strip(_AROUND_WORDS) or word for word in typed.split()))
     if len(found) > MOST_WORDS or len(typed) > _LONGEST:
         raise WellwornError(f"A search takes at most {MOST_WORDS} words and {_LONGEST} characters.")
     return found
