@@ -91,6 +91,7 @@ _NAMESAKES = (
     ("Laurent, Wen", "Zhou, Wen"),
     ("wen laurent", "wen zhou"),
     ("wen_laurent", "wen_zhou"),
+    ("Wen (sales)", "Wen (legal)"),
     (f"Wen <{WEN}>", "Wen <wen.zhou@quay.test>"),
     ({"name": "Wen", "id": 7}, {"name": "Wen", "id": 8}),
 )

@@ -19,6 +19,8 @@ from wellworn.routines.templates import condition_source, variables
 
 _ADDRESS = re.compile(rf"(?<![\w.+-]){KINDS['address']}")
 _NAME = re.compile(r"[^\W\d_]{2,}(?:[ '.-]{1,2}[^\W\d_]+){0,5}\.?")
+_QUALIFIER = re.compile(r" (?:[(\[][^()\[\]]{1,40}[)\]]|[-\u2013/|] [^-\u2013/|]{1,40})\Z")
+"""What sets namesakes apart, as in "Ann (sales)"."""
 _LONGEST_NAME = 60
 _OF_WORDS = ("", "word", "phrase")
 """The kinds of input that take a name. The first is a regular expression."""
@@ -85,7 +87,7 @@ def _several_are_called(name: str, reads: Sequence[Exchange]) -> bool:
     for result in (one.result for one in reads if sought <= set(words(one.result.text.replace("_", " ")))):
         people["address"].update(one for one in _addresses(result.text) if _spells(one, name))
         for text, places in result.places.items():
-            if _is_a_name(text, sought):
+            if _is_a_name(_QUALIFIER.sub("", text), sought):
                 for place in (one for one in places if _OF_A_THING.isdisjoint(name_words(_key(one)))):
                     people[place.path].add(" ".join(sorted(words(text))))
                     for key, mark in _marks_beside(place):
