@@ -19,6 +19,7 @@ from wellworn.learning.slots import (
     places_of,
     thing_of,
 )
+from wellworn.learning.spoken_arguments import allowed_values
 from wellworn.messages.model import Json, JsonObject
 from wellworn.messages.results import Place, spelled
 from wellworn.routines.model import ITEM, CallTool, Choose, ForEach, Input
@@ -56,6 +57,8 @@ def chosen_record(job: Arguments, name: str) -> bool:
             or any("." in key for key in path)
         ):
             continue
+        if "*" in path and sizes[tool, path] == homes[tool, path] and len(allowed_values(job, name)) > 1:
+            continue  # A list of one that only echoes a kind of thing offers no choice, and the kinds themselves do.
         key = "" if path[-1] == "*" else path[-1]
         if "*" not in path:
             if len(path) == 1 and not several and _among_results(job, name, tool, key):
