@@ -1,18 +1,14 @@
 """One report of several writes, put together from what is said of each when it is made alone."""
 
 import json
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from wellworn.deciding.agreement import point_of
-from wellworn.deciding.situation import Exchange
 from wellworn.language.words import Text, split_sentences
-from wellworn.learning.checks import brief_signs
 from wellworn.learning.drafts import Draft, identifier
 from wellworn.learning.episodes import FEWEST_GROUPS, Moment, count_groups
 from wellworn.learning.facts import RESULT, SENT
-from wellworn.learning.reports import own_ids, plain_report
 from wellworn.routines.guards import Guarded
 from wellworn.routines.model import Decision, ForEach, Input, Routine, Say, SetVar, Step, Verify, When, walk
 
@@ -26,16 +22,12 @@ def joint_report_drafts(
     joint = [one for one in moments if not one.turn.calls and sum(it.write for it in one.situation.fresh) > 1]
     if count_groups(joint) < FEWEST_GROUPS:
         return []
-    calls: dict[str, list[tuple[Moment, Exchange]]] = defaultdict(list)
-    for moment in moments:
-        for exchange in (one for one in moment.exchanges if one.write and not one.failed):
-            calls[exchange.call.name].append((moment, exchange))
-    tools = sorted({one.call.name for moment in joint for one in moment.situation.fresh} & calls.keys())
-    told = {tool: steps for tool in tools if (steps := _steps(tool, calls[tool], reports.get(tool, ())))}
+    tools = sorted({one.call.name for moment in joint for one in moment.situation.fresh if one.write} & reports.keys())
+    told = {tool: tuple(_without_closing(reports[tool])) for tool in tools if _can_stand_among_others(reports[tool])}
     if not told:
         return []
     each = tuple(Decision(f"${{write.tool == {json.dumps(tool)}}}", steps) for tool, steps in told.items())
-    closings = [one for tool in told for one in _sentences(reports.get(tool, ())) if _is_closing(one)]
+    closings = [one for tool in told for one in _sentences(reports[tool]) if _is_closing(one)]
     routine = Routine(
         identifier(["report", "several", "writes"], taken),
         (ForEach("write", "${inputs.writes}", each), *map(Say, closings[:1])),
@@ -46,18 +38,9 @@ def joint_report_drafts(
     return [Draft(Guarded(routine), "reply", "reply after several writes", joint)]
 
 
-def _steps(tool: str, calls: Sequence[tuple[Moment, Exchange]], report: Sequence[Step]) -> tuple[Step, ...]:
-    """Nothing where a success cannot be told from another result, or one call from the next."""
-    ids = own_ids(tool, calls[0][1].call.arguments)
-    if any(isinstance(one, Verify) for one in report) and "${" in "".join(list(_sentences(report))[:1]):
-        return tuple(_without_closing(report))
-    checks = brief_signs(RESULT, SENT, [exchange for _, exchange in calls])
-    if not checks or count_groups(moment for moment, _ in calls) < FEWEST_GROUPS:
-        return ()
-    plain = plain_report(tool, ids[0] if ids else "")
-    if "${" not in plain:
-        return ()
-    return tuple(_without_closing([Verify(f"${{{' && '.join(checks)}}}"), Say(plain)]))
+def _can_stand_among_others(report: Sequence[Step]) -> bool:
+    """Whether it checks its result, and opens with what it is about."""
+    return any(isinstance(one, Verify) for one in report) and "${" in next(_sentences(report), "")
 
 
 def _sentences(steps: Sequence[Step]) -> Iterator[str]:

@@ -151,29 +151,29 @@ def _tells_the_deed(line: _Line, tool: str) -> bool:
 
 
 def _plain(replies: Sequence[Reply]) -> _Line:
-    """For an agent that has no usual words. It names the record if the agent mostly did."""
+    """From the tool's name, for an agent that has no usual words. Many a write only asks for its deed."""
+    tool = replies[0].tool
+    ids = [
+        name
+        for name in replies[0].arguments
+        if name_words(name)[-1:] == ["id"] and name_words(name)[0] in name_words(tool)
+    ]
     told = [
         name
-        for name in own_ids(replies[0].tool, replies[0].arguments)
+        for name in ids
         if 2 * sum(one.facts.texts.get(access(SENT, [name]), "\0") in one.plain for one in replies) >= len(replies)
     ]
-    template = plain_report(replies[0].tool, told[0] if told else "")
+    deed, expressions = escape(deed_phrase(tool)), tuple(access(SENT, [name]) for name in told[:1])
+    if expressions:
+        noun = name_words(told[0])[0]
+        deed = re.sub(
+            rf"the {noun}\b( \w+)?",
+            lambda found: (f"the{found[1]} for " if found[1] else "") + f"{noun} ${{{expressions[0]}}}",
+            deed,
+            count=1,
+        )
+    template = f"Your request to {deed} has been successfully processed."
     return _Line(Sentence(template, (), ""), Claim(template, tuple(split(template)[1::2]), {}, 1), 0, opens=True)
-
-
-def own_ids(tool: str, arguments: JsonObject) -> list[str]:
-    """The arguments that are the id of what a tool is named for."""
-    return [name for name in arguments if name_words(name)[-1:] == ["id"] and name_words(name)[0] in name_words(tool)]
-
-
-def plain_report(tool: str, argument: str) -> str:
-    """From the tool's name, with the id in this argument if there is one. Many a write only asks for its deed."""
-    deed = escape(deed_phrase(tool))
-    if argument:
-        noun = name_words(argument)[0]
-        record = f"{noun} ${{{access(SENT, [argument])}}}"
-        deed = re.sub(rf"the {noun}\b( \w+)?", lambda it: (f"the{it[1]} for " if it[1] else "") + record, deed, count=1)
-    return f"Your request to {deed} has been successfully processed."
 
 
 def _repeats(line: _Line, other: _Line, allowed: dict[_Line, int]) -> bool:
