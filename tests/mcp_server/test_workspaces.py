@@ -65,6 +65,7 @@ CALLS = {
     ("plan_write", "new"): {"name": "other", "goal": "Get home", "steps": [{"text": "Drive"}]},
     ("plan_write", "add"): {"name": "other", "text": "Park"},
     ("memory_write", "remember"): {"text": "I prefer large maps", "key": "maps", **USER},
+    ("memory_write", "add"): {"messages": [{"role": "user", "content": "I live in Ghent."}], **USER},
     ("memory_write", "rollback"): {"write": 1, **USER},
     ("memory_write", "index"): {"turns": [{"text": "More sailing."}], **USER},
     ("thread_write", "append"): {"state": {"goal": "Rest"}, **THREAD},

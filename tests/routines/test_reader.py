@@ -141,7 +141,7 @@ def test_scalars_have_the_types_of_json(written, value):
         ("say: a\nwhen: {examples: [Note: this]}", '"examples" must be text'),
         ("say: a\ninput: {}", 'a routine has no key "input". Did you mean "inputs"?'),
         ("say: a\ninputs: {a: strng}", '"type" cannot be "strng". Did you mean "string"?'),
-        ("say: a\ninputs: {a: {from: air}}", '"from" cannot be "air". Use one of: user, request'),
+        ("say: a\ninputs: {a: {from: air}}", '"from" cannot be "air". Use one of: user, message, request'),
         ("say: a\ntools: {a: reads}", '"a" cannot be "reads". Did you mean "read"?'),
     ],
     ids=lambda value: ascii(value[:30]),

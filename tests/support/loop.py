@@ -141,4 +141,5 @@ def on_disk(home):
 
 def _result(call):
     city = CITIES[sum(call["function"]["arguments"].encode()) % len(CITIES)]
-    return {"role": "tool", "tool_call_id": call["id"], "content": json.dumps({"city": city})}
+    result = {"ok": True} if call["function"]["name"] == "hold_parcel" else {"city": city}
+    return {"role": "tool", "tool_call_id": call["id"], "content": json.dumps(result)}

@@ -34,13 +34,16 @@ _REFUSED = {
 _SURE = 0.55
 _GENERAL = re.compile(r"(?i)\b(?:always|never|usually|whenever|unless|means|takes)\b|, so (?!i\b)")
 """An error that is told as a rule, or with its remedy, is a lesson."""
-_STATIVE = re.compile(r"(?i)(?:the|our) [^.,;:]{2,60}? (?:is|are|holds|has(?! \w+ed\b)) ")
+_STATIVE = re.compile(
+    r"(?i)(?:the|our) (?:[^.,;:]{2,60}? (?:is|are|holds|has(?! \w+ed\b)) "
+    r"|(?:\w+ ){1,3}\w+s (?:(?!\w+ed\b)\w+ ){0,4}(?:after|every|if|when) )"
+)
 _OF_THE_MOMENT = re.compile(
     r"(?i)\b(?:now|current(?:ly)?|latest|today|moment|present(?:ly)?|so far|still"
     r"|down|offline|un\w+able|(?:is|are) (?:not )?"
     r"\w+ing|been|at \d+ ?%)(?!\w)"
 )
-"""What a thing is, told without one of these, is stored whatever the classifier finds."""
+"""What a thing is or regularly does, told without one of these, is stored whatever the classifier finds."""
 _RULE = re.compile(r"(?i)\b(?:always|never)\b")
 _MACHINE_OUTPUT = either(
     r"^traceback \(",
