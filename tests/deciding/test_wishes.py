@@ -141,15 +141,3 @@ steps:
     for loan in LOANS[:fetched]:
         chat.messages += called("get_loan", loan, loan_id=loan["loan_id"])
     assert chat.go_on() == reply
-
-
-@pytest.mark.parametrize(
-    ("answer", "served"), [("I have lost it. Is there another way?", False), ("Just a moment.", True)]
-)
-def test_a_stock_question_is_not_put_again_to_a_user_who_asks_back(answer, served):
-    ask = "routine: ask\nwhen: {follows: user}\nsteps:\n  - say: What is the email address on your membership?"
-    chat = Chat(ask)
-    chat.say("I need a repair.")
-    chat.messages[-1:] = []
-    chat.model("Could you give me the email address of your membership?")
-    assert bool(chat.say(answer)) == served

@@ -17,7 +17,7 @@ from wellworn.deciding.readings import doubt_about_who, takes_a_rider
 from wellworn.deciding.situation import Exchange, Situation
 from wellworn.deciding.successes import unproven_write
 from wellworn.deciding.suitability import sensitive_turn, unsuitable
-from wellworn.language.words import LONGEST_TEXT, text_of
+from wellworn.language.words import LONGEST_TEXT
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Conversation, JsonObject, Limits, Result, Tool, User
 from wellworn.messages.results import call_identity
@@ -183,8 +183,6 @@ class Decider:
             raise _RefusedError("its reply is empty")
         if situation.replies and situation.replies[-1].text.raw.strip() == proposal.text.strip():
             raise _RefusedError("it would repeat the last reply")
-        if not leading and not situation.fresh and _asks_it_again(proposal.text, situation):
-            raise _RefusedError("it would ask what has just been asked")
         # A job fetches again what a write may have changed, so only a write that nobody has told of stops it.
         read = () if leading else (situation.made[identity].at for identity in proposal.used)
         if self._overlooks_a_write(guarded, proposal, situation, min([situation.last_request_at, *read])):
@@ -254,15 +252,6 @@ class Decider:
             raise _RefusedError("something earlier in the conversation may change what the request means")
         if takes_a_rider(guarded.routine, proposal, situation, move.arguments):
             raise _RefusedError("it is not clear where a name or text in the request ends")
-
-
-def _asks_it_again(text: str, situation: Situation) -> bool:
-    """Whether the user has met a question with one of their own, and a stock reply would only put it once more."""
-    if len(situation.requests) < 2 or situation.read_back is None or "?" not in situation.requests[-1].text.raw:
-        return False
-    asked = situation.read_back.text.content
-    ours = [one.content for one in text_of(text).sentences if one.is_question]
-    return bool(ours) and all(2 * len(words & asked) > len(words) > 2 for words in ours)
 
 
 def _rank(offer: Served) -> tuple[bool, bool, float]:

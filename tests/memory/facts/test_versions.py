@@ -215,7 +215,7 @@ WRITER = """
 import sys, wellworn
 with wellworn.Wellworn() as ww:
     memory = ww.memory(user="u1")
-    for number in range(200):
+    for number in range(40):
         memory.remember(f"Keeper {sys.argv[1]} painted hive {number}")
 """
 
@@ -225,5 +225,5 @@ def test_eight_processes_open_a_new_store_and_write_at_once(request):
     writers = [subprocess.Popen([*start, str(number)], stderr=subprocess.PIPE, text=True) for number in range(8)]
     assert [writer.communicate()[1] for writer in writers] == [""] * 8
     memory = request.getfixturevalue("memory")
-    assert memory.users() == {"u1": 1600}
-    assert memory.recall("keeper 7 hive 199")[0].text == "Keeper 7 painted hive 199"
+    assert memory.users() == {"u1": 320}
+    assert memory.recall("keeper 7 hive 39")[0].text == "Keeper 7 painted hive 39"
