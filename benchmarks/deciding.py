@@ -23,11 +23,11 @@ from wellworn.deciding.decider import Decider
 from wellworn.deciding.decision import Served
 from wellworn.demo.dialogue import history
 from wellworn.library.snapshot import load_snapshot
+from wellworn.providers import strict_json
+from wellworn.providers.chat import ChatCompletions
+from wellworn.providers.chat_messages import write_message, write_tool
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
-from wellworn.wire import strict_json
-from wellworn.wire.chat import ChatCompletions
-from wellworn.wire.chat_messages import write_message, write_tool
 
 
 def made_up(folder: Path) -> Path:

@@ -24,10 +24,10 @@ from wellworn.demo.dialogue import converse, history
 from wellworn.history.history import History
 from wellworn.library.library import Library
 from wellworn.messages.model import Assistant, Message, System
+from wellworn.providers.chat_messages import read_messages, write_message, write_tool
 from wellworn.proving.pipeline import Course
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
-from wellworn.wire.chat_messages import read_messages, write_message, write_tool
 
 LEARNED_FROM = 150
 

@@ -33,11 +33,11 @@ from wellworn.deciding.decision import Served
 from wellworn.demo.dialogue import history
 from wellworn.history.records import record_of
 from wellworn.library.snapshot import load_snapshot
+from wellworn.providers import strict_json
+from wellworn.providers.chat import ChatCompletions
 from wellworn.proving.sampling import MOST_MESSAGES
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
-from wellworn.wire import strict_json
-from wellworn.wire.chat import ChatCompletions
 
 Json: TypeAlias = dict[str, Any]
 

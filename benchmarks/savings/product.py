@@ -9,9 +9,9 @@ from pathlib import Path
 
 from benchmarks.savings.scoring import Corpus, Json
 from wellworn import Wellworn
+from wellworn.serving.calls import Caller
 from wellworn.serving.gateway import Gateway, Head
 from wellworn.serving.loop import Loop
-from wellworn.serving.passage import Caller
 
 SIZES = (20, 40, 80, 160)
 _HEAD = Head("POST", "/v1/chat/completions", {})

@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from wellworn.api import Wellworn
     from wellworn.errors import WellwornError
     from wellworn.integrations.wrap import async_http_client, http_client, wrap
-    from wellworn.running.tools import tool
-    from wellworn.serving.context import conversation
+    from wellworn.runs.tools import tool
+    from wellworn.serving.conversation import conversation
 
 __all__ = ["Wellworn", "WellwornError", "async_http_client", "conversation", "http_client", "tool", "wrap"]
 
@@ -19,9 +19,9 @@ _MODULES = {
     "Wellworn": "api",
     "WellwornError": "errors",
     "async_http_client": "integrations.wrap",
-    "conversation": "serving.context",
+    "conversation": "serving.conversation",
     "http_client": "integrations.wrap",
-    "tool": "running.tools",
+    "tool": "runs.tools",
     "wrap": "integrations.wrap",
 }
 

@@ -11,22 +11,22 @@ from wellworn.history.history import History
 from wellworn.library.library import Library
 from wellworn.proving.lock import in_turn
 from wellworn.proving.report import Report
-from wellworn.serving.context import label
+from wellworn.serving.conversation import label
 from wellworn.serving.loop import store_waiting
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
 
 if TYPE_CHECKING:
     from wellworn.catalog.catalog import Catalog
-    from wellworn.memory.context import Context
+    from wellworn.context import Context
     from wellworn.memory.memory import Memory
-    from wellworn.memory.skills.skills import Skills
     from wellworn.memory.sources import Sources
     from wellworn.memory.threads.threads import Threads
     from wellworn.plans.plans import Plans
-    from wellworn.running.receipts import Receipt
-    from wellworn.running.runs import Runs
-    from wellworn.running.toolbox import Tools
+    from wellworn.runs.receipts import Receipt
+    from wellworn.runs.runs import Runs
+    from wellworn.runs.toolbox import Tools
+    from wellworn.skills.skills import Skills
 
 
 class Wellworn:
@@ -52,8 +52,8 @@ class Wellworn:
         Routines that write stay proposed unless `allow_writes` is set. Broken lines go to the `wellworn` logger;
         if `files` hold no conversation at all, a `HistoryError` is raised and no routine changes.
         """
-        from wellworn.memory.skills.learning import learn_skills
         from wellworn.proving.pipeline import Course
+        from wellworn.skills.learning import learn_skills
 
         store_waiting(self._store.settings)
         imported = History(self._store, self._agent).import_files(map(Path, files))
@@ -76,7 +76,7 @@ class Wellworn:
     def runs(self) -> "Runs":
         """Runs that have been started: list them, answer them and resume them."""
         from wellworn.catalog.builtin import catalog_tools
-        from wellworn.running.runs import Runs
+        from wellworn.runs.runs import Runs
 
         return Runs(self._store, self._agent, catalog_tools)
 
@@ -108,7 +108,7 @@ class Wellworn:
     @cached_property
     def skills(self) -> "Skills":
         """The skills, and the versions that this agent has enabled."""
-        from wellworn.memory.skills.skills import Skills
+        from wellworn.skills.skills import Skills
 
         return Skills(self._store, self._agent)
 
@@ -133,7 +133,7 @@ class Wellworn:
 
     def context(self, query: str = "", *, user: str | int | None = None, **options: Any) -> "Context":
         """What an agent should see for `query`, within a token `budget`. docs/context.md has the other options."""
-        from wellworn.memory.context import assemble
+        from wellworn.context import assemble
 
         return assemble(self._store, self._agent, query, user=_named(user), sources=self.sources, **options)
 

@@ -6,7 +6,7 @@ from wellworn.library import switch
 from wellworn.memory.forgetting import forget
 from wellworn.memory.memory import Memory
 from wellworn.memory.review import Facts
-from wellworn.running.runs import Runs
+from wellworn.runs.runs import Runs
 from wellworn.store.tables import audit_log
 
 

@@ -8,7 +8,7 @@ from tests.catalog.site import LOGO, PAGE, edit, ids, image
 from wellworn.catalog.builtin import catalog_tools
 from wellworn.history.history import History
 from wellworn.library.library import Library
-from wellworn.running.runs import Runs
+from wellworn.runs.runs import Runs
 
 
 def redecorate(catalog, old, new, colour):

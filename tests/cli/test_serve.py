@@ -15,7 +15,7 @@ import pytest
 from tests.support.provider import MODEL_TEXT, Provider, events
 from tests.support.serving import KNOWN, NOVEL, SERVED, eventually, make_live
 from wellworn.access.hosts import is_loopback
-from wellworn.web.server import listen, with_ipv6
+from wellworn.server.listening import listen, with_ipv6
 
 NOWHERE = "http://127.0.0.1:9/v1"  # For commands that end before they could call it.
 
@@ -146,5 +146,5 @@ def test_an_address_that_is_not_loopback_is_refused_until_a_token_exists(cli, mo
 
 def test_starting_imports_neither_mcp_nor_the_pages_nor_the_store():
     heavy = "{'mcp', 'jinja2', 'sqlalchemy', 'numpy'}"
-    script = f"import sys, wellworn.web.assembly; print({heavy} & set(sys.modules))"
+    script = f"import sys, wellworn.server.assembly; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

@@ -4,7 +4,7 @@ import sys
 
 import httpx2
 
-from tests.web.site import form_key
+from tests.server.site import form_key
 
 SHORT = "from wellworn.cli import demo, main; demo.CONVERSATIONS, demo.NEWCOMERS, demo.DAYS = 30, 4, 3; main()"
 SECTIONS = ("/", "/inbox", "/routines", "/conversations", "/runs", "/plans", "/facts", "/skills", "/audit")

@@ -11,8 +11,8 @@ from wellworn.history.history import History
 from wellworn.history.threads import Threads
 from wellworn.history.trimmed import made_whole
 from wellworn.messages.model import Assistant, Conversation, User
+from wellworn.providers.chat_messages import write_message
 from wellworn.store.columns import now
-from wellworn.wire.chat_messages import write_message
 
 
 def recorded(store, _, calls):

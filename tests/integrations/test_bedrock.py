@@ -12,7 +12,7 @@ from tests.support import provider_apis
 from tests.support.provider import MODEL_TEXT
 from tests.support.provider_sdks import CLAUDE_ON_BEDROCK, AnthropicTalk, BedrockTalk, ConverseTalk, boto_client
 from tests.support.serving import SCHEMA, SERVED
-from wellworn.wire.codec import Usage
+from wellworn.providers.codec import Usage
 
 ASK = "Where is parcel P17?"
 PROFILE = "arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/abc"

@@ -15,7 +15,7 @@ from tests.support.provider_sdks import PROMPT, TALKS, ChatTalk
 from tests.support.serving import eventually
 from wellworn.deciding.decision import Served
 from wellworn.messages.model import Assistant, Result, System, User
-from wellworn.serving.context import conversation
+from wellworn.serving.conversation import conversation
 
 # Google's SDK subclasses an aiohttp session for its async calls.
 pytestmark = pytest.mark.filterwarnings("ignore:Inheritance class AiohttpClientSession:DeprecationWarning")

@@ -12,8 +12,8 @@ from tests.integrations.test_matrix import LOOK_UP
 from tests.support.provider import MODEL_TEXT
 from tests.support.provider_sdks import ChatTalk, ResponsesTalk
 from tests.support.serving import make_live
+from wellworn.serving.calls import Caller
 from wellworn.serving.loop import shared_loop
-from wellworn.serving.passage import Caller
 
 ASK = "Where is parcel P17?"
 

@@ -8,7 +8,7 @@ from tests.integrations.test_matrix import calling
 from tests.support.provider import MODEL_TEXT
 from tests.support.provider_sdks import TALKS, AnthropicTalk, ResponsesTalk
 from tests.support.serving import make_live, proxy
-from wellworn.serving.context import conversation
+from wellworn.serving.conversation import conversation
 from wellworn.serving.loop import Loop, shared_loop
 
 CITIES = ("Oslo", "Bergen", "Lund", "Turku", "Aarhus", "Visby", "Tartu")

@@ -14,7 +14,7 @@ from google import genai
 from tests.support.provider import MODEL_TEXT, Handler, Provider
 from tests.support.serving import KNOWN, NOVEL, SERVED, make_live
 from wellworn.integrations.wrap import async_http_client, http_client, wrap
-from wellworn.serving.context import conversation
+from wellworn.serving.conversation import conversation
 from wellworn.serving.loop import shared_loop
 
 BOTH_LIBRARIES = pytest.mark.parametrize("library", [httpx2, httpx], ids=["httpx2", "httpx"])

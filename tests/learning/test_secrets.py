@@ -16,10 +16,10 @@ from wellworn.history.scrubbing import Scrubber
 from wellworn.learning.episodes import episodes_of
 from wellworn.learning.learner import Learner
 from wellworn.library.library import Library
-from wellworn.memory.skills.skills import Skills
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Conversation, System, User
 from wellworn.routines.model import CallTool, Confirm
+from wellworn.skills.skills import Skills
 from wellworn.store.database import Store
 
 # In parts, so that no scanner takes this file for a leak.

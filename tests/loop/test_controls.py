@@ -5,8 +5,8 @@ import pytest
 from tests.support.loop import Desk, refusing
 from tests.support.serving import ROUTINE, eventually
 from wellworn.deciding.decision import Forwarded
+from wellworn.serving.calls import Caller
 from wellworn.serving.loop import Loop
-from wellworn.serving.passage import Caller
 
 SERVED = ["served", "served"]
 

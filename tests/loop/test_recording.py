@@ -14,9 +14,9 @@ from tests.support.provider import completion
 from tests.support.serving import NOVEL, ROUTINE, eventually
 from wellworn.deciding.decision import Forwarded
 from wellworn.messages.model import Assistant
+from wellworn.providers.chat import ChatCompletions
+from wellworn.serving.calls import Caller, Passage
 from wellworn.serving.loop import Loop
-from wellworn.serving.passage import Caller, Passage
-from wellworn.wire.chat import ChatCompletions
 
 
 def passage(user=None, **changes):

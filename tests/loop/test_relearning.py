@@ -19,10 +19,10 @@ from wellworn.library.backlog import due_agents
 from wellworn.library.baseline import Change
 from wellworn.library.library import Library
 from wellworn.library.watch import Watch
+from wellworn.providers.chat_messages import read_messages, write_message, write_tool
 from wellworn.proving.background import relearn
 from wellworn.proving.pipeline import Course
 from wellworn.serving.loop import shared_loop
-from wellworn.wire.chat_messages import read_messages, write_message, write_tool
 
 
 def test_an_empty_home_ends_up_serving_from_live_traffic_alone(home, cli):

@@ -10,9 +10,9 @@ from tests.support.provider import Provider
 from tests.support.serving import ROUTINE, TOOLS, eventually
 from wellworn.library.library import Library
 from wellworn.messages.model import Assistant, Conversation, System, User
+from wellworn.providers.chat_messages import read_tools
+from wellworn.serving.calls import Caller
 from wellworn.serving.loop import Loop
-from wellworn.serving.passage import Caller
-from wellworn.wire.chat_messages import read_tools
 
 SERVED = ["served", "served"]
 CHECKED = "locate_parcel: spot check"

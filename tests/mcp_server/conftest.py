@@ -1,7 +1,7 @@
 import pytest
 
 from tests.mcp_server.clients import connected
-from wellworn.mcp.seat import Seat
+from wellworn.mcp.caller import Seat
 
 
 @pytest.fixture(autouse=True)

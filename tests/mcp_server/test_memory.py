@@ -10,10 +10,10 @@ from tests.mcp_server.clients import connected
 from wellworn.errors import FactError
 from wellworn.mcp.paging import BUDGET, dumps, shortened
 from wellworn.memory.review import Facts
-from wellworn.memory.skills.skills import Skills
 from wellworn.memory.sources import Sources
 from wellworn.plans.model import NewStep
 from wellworn.plans.plans import Plans
+from wellworn.skills.skills import Skills
 from wellworn.store.fact_tables import fact_writes, facts
 
 SKILL = "---\nname: fold-maps\ndescription: Fold a road map along its creases.\n---\nStart with the long crease.\n"

@@ -6,7 +6,7 @@ from mcp import types
 from tests.mcp_server.clients import connected, served
 from wellworn.catalog.catalog import Catalog
 from wellworn.library.library import Library
-from wellworn.running.runs import Runs
+from wellworn.runs.runs import Runs
 
 POST = """\
 routine: post_card

@@ -14,8 +14,8 @@ from wellworn.access.tokens import Tokens
 from wellworn.catalog.catalog import Catalog
 from wellworn.catalog.tree import version_of
 from wellworn.mcp.server import TOOLS
-from wellworn.memory.skills.skills import Skills
 from wellworn.memory.sources import Sources
+from wellworn.skills.skills import Skills
 from wellworn.store.schema import metadata
 
 SECRET = "quokka"

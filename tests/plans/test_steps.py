@@ -7,7 +7,7 @@ import pytest
 import wellworn
 from wellworn.errors import PlanError
 from wellworn.plans.plans import Plans
-from wellworn.running.runs import Runs
+from wellworn.runs.runs import Runs
 
 
 def states(plans):

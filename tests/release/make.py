@@ -34,7 +34,7 @@ import wellworn
 from tests.learning import test_recaps
 from tests.release import surface
 from tests.release.home import FIXTURE, ask, served, serving, unpack
-from tests.running import test_procedures
+from tests.runs import test_procedures
 from tests.support import histories, marina
 from tests.support.databases import Schemas
 from wellworn.cli import app, main
@@ -44,8 +44,8 @@ from wellworn.history.records import record_of
 from wellworn.integrations.langgraph import WellwornSaver, WellwornStore
 from wellworn.integrations.openai_agents import WellwornSession
 from wellworn.serving.loop import shared_loop
-from wellworn.web.app import create_app
-from wellworn.web.routing import Upstreams
+from wellworn.server.app import create_app
+from wellworn.server.routing import Upstreams
 
 SETTINGS = "spot_check_share = 0\nrelearn_seconds = 0\nupkeep_seconds = 0\n"
 

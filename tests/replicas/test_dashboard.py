@@ -3,10 +3,10 @@
 import httpx2
 import pytest
 
+from tests.server import visitor
+from tests.server.site import make_token, words
 from tests.support.serving import eventually
-from tests.web import visitor
-from tests.web.site import make_token, words
-from wellworn.running.runs import Runs
+from wellworn.runs.runs import Runs
 
 TOOLS = """
 import pathlib, wellworn

@@ -9,8 +9,8 @@ import zstandard
 
 from tests.support.serving import FakeLoop
 from wellworn.deciding.decision import Forwarded, Served
+from wellworn.serving.calls import Caller
 from wellworn.serving.gateway import MAX_BODY, Gateway, Head, Outcome
-from wellworn.serving.passage import Caller
 
 CALLER = Caller("default")
 CHAT = Head("POST", "/v1/chat/completions", {})

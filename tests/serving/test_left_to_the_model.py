@@ -8,9 +8,9 @@ import pytest
 
 from tests.support.serving import KNOWN, SCHEMA, make_live
 from wellworn.deciding.decision import Served
+from wellworn.serving.calls import Caller
 from wellworn.serving.gateway import Gateway, Head
 from wellworn.serving.loop import Loop
-from wellworn.serving.passage import Caller
 
 ASKED = KNOWN["messages"][0]
 NAMED = {"type": "tool_reference", "name": "get_parcel"}

@@ -9,9 +9,9 @@ import pytest
 from tests.support.serving import TOOLS, eventually, make_live, suspend
 from wellworn.deciding.decision import Forwarded
 from wellworn.messages.model import Conversation, User
-from wellworn.serving.passage import Caller
+from wellworn.providers.chat_messages import read_tools
+from wellworn.serving.calls import Caller
 from wellworn.serving.refresh import LiveRoutines
-from wellworn.wire.chat_messages import read_tools
 
 ASKED = Conversation((User("Where is parcel P17?"),), read_tools(TOOLS))
 

@@ -13,14 +13,14 @@ from genai_prices import Usage, calc_price
 from wellworn.deciding.decision import Forwarded, Served
 from wellworn.history.history import History
 from wellworn.messages.model import Assistant, Conversation, Limits, System, User
+from wellworn.providers.anthropic import AnthropicMessages
+from wellworn.providers.chat import ChatCompletions
+from wellworn.providers.chat_messages import write_message, write_tool
+from wellworn.providers.codec import ModelCall
+from wellworn.providers.gemini import GeminiContent
 from wellworn.recording import trail
+from wellworn.serving.calls import Caller, Passage
 from wellworn.serving.finished import read_passage
-from wellworn.serving.passage import Caller, Passage
-from wellworn.wire.anthropic import AnthropicMessages
-from wellworn.wire.chat import ChatCompletions
-from wellworn.wire.chat_messages import write_message, write_tool
-from wellworn.wire.codec import ModelCall
-from wellworn.wire.gemini import GeminiContent
 
 _PIECE = re.compile(r" ?[A-Za-z]{1,8}| ?\d{1,3}| ?[^\w\s]{1,2}|.", re.DOTALL)
 

@@ -5,7 +5,7 @@ import json
 from wellworn.errors import Problem
 from wellworn.history.formats import read_files
 from wellworn.messages.model import Assistant, Result, System, User
-from wellworn.wire.chat_messages import read_messages
+from wellworn.providers.chat_messages import read_messages
 
 PROMPT, ASK, FOUND, REPLY = "You lend books.", "Is Emma in?", "2 copies", "Two copies are in."
 ARGUMENTS = {"title": "Emma"}

@@ -23,7 +23,7 @@ from pydantic import BaseModel
 import wellworn
 from tests.support.provider_sdks import CLAUDE_ON_BEDROCK, OPTIONS, boto_client, converse
 from wellworn.demo.business import TOOLS
-from wellworn.wire.chat_messages import write_tool
+from wellworn.providers.chat_messages import write_tool
 
 GPT, CLAUDE = "gpt-4.1-mini", "claude-sonnet-4-6"
 

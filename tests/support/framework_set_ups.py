@@ -13,9 +13,9 @@ from wellworn.demo.agent import scripted_turn
 from wellworn.demo.business import INSTRUCTIONS, ToolLibrary
 from wellworn.messages.model import Assistant, Call, Result, User
 from wellworn.messages.results import returned
+from wellworn.providers.chat_messages import write_message
 from wellworn.serving.gateway import CODECS
 from wellworn.serving.loop import shared_loop
-from wellworn.wire.chat_messages import write_message
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from wellworn.deciding.decider import Decider
 from wellworn.history.records import record_of
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Call, Conversation, Result, System, Tool, User
+from wellworn.serving.calls import Caller
 from wellworn.serving.loading import load
-from wellworn.serving.passage import Caller
 from wellworn.settings import load_settings
 
 

@@ -14,11 +14,11 @@ from tests.support.serving import TOOLS
 from wellworn.history.history import History
 from wellworn.library.library import Library
 from wellworn.messages.model import Assistant, Call, Result, User
+from wellworn.providers.chat_messages import read_messages, write_message
 from wellworn.recording import trail
 from wellworn.serving.loop import shared_loop
 from wellworn.settings import SQLITE, load_settings
 from wellworn.store.database import Store
-from wellworn.wire.chat_messages import read_messages, write_message
 
 KEY = "sk-not-for-the-store"
 USAGE = {"prompt_tokens": 1000, "completion_tokens": 20, "total_tokens": 1020}

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from wellworn.library.library import Library
+from wellworn.server.app import create_app
+from wellworn.server.listening import create_server, listen
+from wellworn.server.routing import Upstreams
 from wellworn.settings import Settings, load_settings
 from wellworn.store.database import Store
-from wellworn.web.app import create_app
-from wellworn.web.routing import Upstreams
-from wellworn.web.server import create_server, listen
 
 ROUTINE = """\
 routine: locate_parcel

@@ -19,7 +19,7 @@ from wellworn.catalog.registry import Registry
 from wellworn.catalog.releases import Releaser
 from wellworn.errors import CatalogError, WellwornError
 from wellworn.library.library import Library
-from wellworn.running.toolbox import Tools
+from wellworn.runs.toolbox import Tools
 from wellworn.store import audit
 from wellworn.store.database import Store
 

@@ -15,9 +15,9 @@ from wellworn.catalog.registry import Registry
 from wellworn.errors import WellwornError
 from wellworn.library.entry import Entry
 from wellworn.library.library import Library
-from wellworn.running.orders import find_order
-from wellworn.running.runner import Runner
-from wellworn.running.toolbox import Tools
+from wellworn.runs.orders import find_order
+from wellworn.runs.runner import Runner
+from wellworn.runs.toolbox import Tools
 from wellworn.store.database import Store
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from wellworn.catalog.model import PATH
 from wellworn.catalog.soundness import program_of
-from wellworn.running.commands import from_command
-from wellworn.running.masking import Mask
-from wellworn.running.registrations import Command
+from wellworn.runs.commands import from_command
+from wellworn.runs.masking import Mask
+from wellworn.runs.registrations import Command
 
 
 def run(words: Sequence[str], folder: Path, timeout: float, env: Mapping[str, str], path: str | None = None) -> str:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from wellworn.catalog.changes import Change
+from wellworn.catalog.guided_work import Deed, Trail, conversation_of, historian, trail_of
 from wellworn.catalog.offers import BROWSE, EDIT, READ, RELEASE, WRITE
 from wellworn.catalog.receipts import Release
-from wellworn.catalog.trails import Deed, Trail, conversation_of, historian, trail_of
 from wellworn.history.history import History
 from wellworn.library.library import Library
 from wellworn.messages.model import JsonObject

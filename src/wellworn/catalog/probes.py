@@ -15,7 +15,7 @@ from wellworn.catalog import commands
 from wellworn.catalog.changes import GONE
 from wellworn.catalog.model import PATH, Target
 from wellworn.catalog.tree import LARGEST_FILE, version_of
-from wellworn.running.tools import CallError
+from wellworn.runs.tools import CallError
 
 _TIMEOUT = 20.0
 _REDIRECTS = 5

@@ -18,7 +18,7 @@ from wellworn.catalog.probes import Sighting
 from wellworn.catalog.receipts import Carried, Release, Status
 from wellworn.catalog.tree import Node, is_plain_name
 from wellworn.errors import CatalogError
-from wellworn.running.tools import CallError
+from wellworn.runs.tools import CallError
 from wellworn.store import audit, counters
 from wellworn.store.catalog_tables import catalog_releases
 from wellworn.store.columns import now

@@ -9,7 +9,7 @@ from wellworn.catalog.editing import Passage, Written
 from wellworn.catalog.menus import Menu
 from wellworn.catalog.receipts import Release
 from wellworn.errors import CatalogError
-from wellworn.running.tools import tool
+from wellworn.runs.tools import tool
 
 
 def content_of(base64: str | None, text: str | None) -> bytes | str | None:

@@ -13,7 +13,7 @@ from pathlib import Path
 from wellworn.catalog import constraints
 from wellworn.catalog.model import Project, Root, Rule, matches
 from wellworn.errors import CatalogError
-from wellworn.running.files import UNFINISHED, write_whole
+from wellworn.runs.files import UNFINISHED, write_whole
 
 LARGEST_FILE = 20 * 2**20
 

@@ -24,7 +24,7 @@ def context(
     as_json: AsJson = False,
 ) -> None:
     """Print what an agent should see for a task, from every kind of memory, within a token budget."""
-    from wellworn.memory.context import assemble
+    from wellworn.context import assemble
 
     with open_store(home) as store:  # a project may have plans and no store yet
         found = assemble(store, agent, query, user=user, budget=budget, view=view, thread=thread, plan=plan, by=by)

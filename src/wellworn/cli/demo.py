@@ -36,7 +36,7 @@ def demo(home: Keep = None, serve: Serve = False, port: Port = 8484, as_json: As
     """See Wellworn learn, prove and serve for a made-up business: offline, with no key."""
     from wellworn.cli import demo_views as views
     from wellworn.demo.home import demo_home
-    from wellworn.web.server import listen
+    from wellworn.server.listening import listen
 
     # The port is taken first, so that a busy one is found before the work is done.
     with listen("127.0.0.1", port) if serve else nullcontext() as listener, demo_home(home) as folder:
@@ -75,8 +75,8 @@ def _open_dashboard(folder: Path, listener: socket.socket) -> None:
     from wellworn.demo.month import pass_days
     from wellworn.demo.office import furnish
     from wellworn.demo.server import ScriptedServer
-    from wellworn.serving.passage import Caller
-    from wellworn.web.routing import Upstreams
+    from wellworn.server.routing import Upstreams
+    from wellworn.serving.calls import Caller
 
     sys.stdout.flush()
     err.print(f"\nFilling the dashboard with {DAYS} days at the desk. Ctrl-C ends the demo.")

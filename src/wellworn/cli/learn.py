@@ -60,8 +60,8 @@ def learn(
             skipped = f", and skipped {imported.skipped:,} that could not be read" if imported.skipped else ""
             err.print(f"Imported {counted(imported.conversations, 'new conversation')}{skipped}.")
         with in_turn(store, _say_waiting), showing_progress() as progress, _seldom_collecting():
-            from wellworn.memory.skills.learning import learn_skills
             from wellworn.proving.pipeline import Course
+            from wellworn.skills.learning import learn_skills
 
             report = Course(store, agent, allow_writes=allow_writes, max_error=max_error, progress=progress).learn()
             progress("Drafting skills", 0.99)

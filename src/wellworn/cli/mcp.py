@@ -13,7 +13,7 @@ from wellworn.cli.worker import ToolFiles
 from wellworn.errors import SettingsError
 
 if TYPE_CHECKING:
-    from wellworn.mcp.seat import Seat
+    from wellworn.mcp.caller import Seat
 
 _HOST, _PORT = "127.0.0.1", 8485
 _LAST_CALLS = 5.0
@@ -43,7 +43,7 @@ def mcp(
     """Offer routines, the catalog, plans and memory to an MCP client."""
     import anyio
 
-    from wellworn.mcp.seat import Seat
+    from wellworn.mcp.caller import Seat
     from wellworn.mcp.server import serve_stdio
 
     if not http and (host is not None or port is not None):
@@ -66,7 +66,7 @@ def mcp(
 def _serve_http(seat: "Seat", host: str, port: int) -> None:
     from wellworn.access.keyring import Keyring
     from wellworn.mcp.http import PATH, create_app
-    from wellworn.web.server import create_server, listen
+    from wellworn.server.listening import create_server, listen
 
     with listen(host, port) as listener:
         address, port = listener.getsockname()[:2]

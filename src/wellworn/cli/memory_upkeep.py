@@ -130,7 +130,7 @@ COMMANDS = (consolidate, policy, reindex, eval_)
 
 
 def function_named(target: str | None) -> Any:
-    from wellworn.memory.asking import functions
+    from wellworn.memory.source_kinds import functions
 
     return None if target is None else functions.load(functions.checked(target) or "")
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from wellworn.cli.common import out, printable
 from wellworn.routines.project_steps import CHECK, READ, SHELL, TOOLS, spelled
-from wellworn.running.receipts import Receipt, Step, Summary
+from wellworn.runs.receipts import Receipt, Step, Summary
 
 _WIDTH = 160
 _LAST_LINES = 3

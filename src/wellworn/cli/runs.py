@@ -18,8 +18,8 @@ from wellworn.cli.worker import ToolFiles, worker
 from wellworn.errors import RunError
 
 if TYPE_CHECKING:
-    from wellworn.running.receipts import Receipt
-    from wellworn.running.runs import Runs
+    from wellworn.runs.receipts import Receipt
+    from wellworn.runs.runs import Runs
 
 app = typer.Typer(no_args_is_help=True, help="See, answer and resume runs.")
 
@@ -70,7 +70,7 @@ def run(
 ) -> None:
     """Run a routine with real tools, and print its receipt."""
     from wellworn.library.library import Library
-    from wellworn.running.orders import find_order, from_text
+    from wellworn.runs.orders import find_order, from_text
 
     given, answered = _pairs("--input", inputs), _pairs("--answer", answers)
     if len(dict(given)) < len(given):
@@ -148,7 +148,7 @@ def resume(
     as_json: AsJson = False,
 ) -> None:
     """Go on with a run whose process stopped, or that needs attention."""
-    from wellworn.running.orders import from_text
+    from wellworn.runs.orders import from_text
 
     if result is not None and settle is not Verdict.done:
         raise typer.BadParameter("it goes with --settle done.", param_hint="--result")
@@ -175,7 +175,7 @@ def cancel(id: Id, by: By = None, home: Home = None, agent: Agent = "default", a
 @contextmanager
 def _runs(home: Path | None, agent: str, create: bool = False) -> Iterator["Runs"]:
     from wellworn.catalog.builtin import catalog_tools
-    from wellworn.running.runs import Runs
+    from wellworn.runs.runs import Runs
 
     with open_store(home, create=create) as store:
         yield Runs(store, agent, catalog_tools)

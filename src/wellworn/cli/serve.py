@@ -14,8 +14,8 @@ from wellworn.cli.common import Agent, Home, err, printable
 from wellworn.settings import Mode, load_settings
 
 if TYPE_CHECKING:
-    from wellworn.serving.passage import Caller
-    from wellworn.web.routing import Upstreams
+    from wellworn.server.routing import Upstreams
+    from wellworn.serving.calls import Caller
 
 Host = Annotated[
     str, typer.Option("--host", metavar="HOST", help="The address to listen on. Any but loopback needs a token.")
@@ -55,9 +55,9 @@ def serve(
     home: Home = None,
 ) -> None:
     """Run the proxy, which serves turns from the live routines and forwards the rest, with the dashboard and MCP."""
-    from wellworn.serving.passage import Caller
-    from wellworn.web.routing import Upstreams
-    from wellworn.web.server import listen
+    from wellworn.server.listening import listen
+    from wellworn.server.routing import Upstreams
+    from wellworn.serving.calls import Caller
 
     # Settings that cannot be read stop the start only if they might name the provider: keys must not go to another.
     if upstream is None:
@@ -79,9 +79,9 @@ def run(
     log_calls: bool = False,
 ) -> None:
     """Serve until a signal comes."""
+    from wellworn.server.assembly import assembled
+    from wellworn.server.listening import with_ipv6
     from wellworn.serving import logs
-    from wellworn.web.assembly import assembled
-    from wellworn.web.server import with_ipv6
 
     logs.configure(log_format)
     address, port = listener.getsockname()[:2]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from wellworn.cli.common import counted, out, printable
 
 if TYPE_CHECKING:
-    from wellworn.memory.skills.model import Learned, Skill, Verdict
+    from wellworn.skills.model import Learned, Skill, Verdict
 
 
 def print_list(skills: Sequence["Skill"]) -> None:

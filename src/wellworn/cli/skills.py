@@ -12,8 +12,8 @@ from wellworn.cli.common import Agent, AsJson, By, Home, counted, emit_json, err
 from wellworn.cli.skill_views import print_details, print_list, print_verdicts, standing
 
 if TYPE_CHECKING:
-    from wellworn.memory.skills.model import Skill
-    from wellworn.memory.skills.skills import Skills
+    from wellworn.skills.model import Skill
+    from wellworn.skills.skills import Skills
 
 app = typer.Typer(no_args_is_help=True)
 
@@ -71,7 +71,7 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Check a skill against the Agent Skills specification, and keep it as a new version."""
-    from wellworn.memory.skills.choosing import obstacle
+    from wellworn.skills.choosing import obstacle
 
     with _skills(home, agent, create=True) as skills:
         skill = skills.add(folder, enable=enable, by=by)
@@ -93,7 +93,7 @@ def run_tests(
     as_json: AsJson = False,
 ) -> None:
     """Run the tests in a version's tests.yaml. They are programs, and run as you."""
-    from wellworn.memory.skills.testing import asking
+    from wellworn.skills.testing import asking
 
     with _skills(home, agent) as skills:
         verdicts = skills.test(name, version, answer=None if answer is None else asking(answer), by=by)
@@ -218,7 +218,7 @@ def note(
 
 @contextmanager
 def _skills(home: Path | None, agent: str, *, create: bool = False) -> Iterator["Skills"]:
-    from wellworn.memory.skills.skills import Skills
+    from wellworn.skills.skills import Skills
 
     with open_store(home, create=create) as store:
         yield Skills(store, agent)

@@ -35,7 +35,7 @@ def worker(
     if find_spec("temporalio") is None:
         raise RunError("A worker needs Wellworn's `temporal` extra. Install it as `wellworn[temporal]`.")
     from wellworn.catalog.builtin import catalog_tools
-    from wellworn.running.temporal import RunWorker
+    from wellworn.runs.temporal import RunWorker
 
     with open_store(home) as store:
         working = RunWorker(store, queue, tools, catalog_tools, concurrency=concurrency)

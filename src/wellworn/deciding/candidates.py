@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 
-from wellworn.deciding.cast import Turn
+from wellworn.deciding.questions import Turn
 from wellworn.deciding.spans import matches
 from wellworn.language import dates, english
 from wellworn.language.consent import asks_consent

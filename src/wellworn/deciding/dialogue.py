@@ -29,7 +29,7 @@ from wellworn.deciding.candidates import (
     takes_several,
     values_in,
 )
-from wellworn.deciding.cast import Cast, Turn, kind_of, wording_of
+from wellworn.deciding.questions import Cast, Turn, kind_of, wording_of
 from wellworn.deciding.spans import setting
 from wellworn.deciding.wishes import Deeds
 from wellworn.language import english

@@ -9,8 +9,8 @@ from functools import cached_property
 from wellworn.deciding.agreement import figures, points_of
 from wellworn.deciding.mentions import Mentions
 from wellworn.deciding.proposals import Proposal
+from wellworn.deciding.recent_features import DEEDS, SAME_DEED, Talk, tool_stems, worded
 from wellworn.deciding.situation import Situation
-from wellworn.deciding.talk import DEEDS, SAME_DEED, Talk, tool_stems, worded
 from wellworn.language import english
 from wellworn.language.consent import asks_consent
 from wellworn.language.words import Text, name_words, text_of

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from wellworn.deciding.cast import Cast, Turn
+from wellworn.deciding.questions import Cast, Turn
+from wellworn.deciding.recent_features import deed_of
 from wellworn.deciding.situation import Exchange, Situation
-from wellworn.deciding.talk import deed_of
 from wellworn.deciding.wishes import Deeds
 from wellworn.routines.model import Routine, called_tools
 

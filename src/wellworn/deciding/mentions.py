@@ -1,6 +1,6 @@
 """How the user spoke of a value, of the record that holds it, and of the others in its list."""
 
-from wellworn.deciding.talk import SAME_DEED, Talk, worded
+from wellworn.deciding.recent_features import SAME_DEED, Talk, worded
 from wellworn.language.words import Text, text_of
 from wellworn.messages.model import Json
 from wellworn.messages.results import Place, spelled

@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
-from wellworn.deciding.cast import Turn
 from wellworn.deciding.dialogue import Dialogue
+from wellworn.deciding.questions import Turn
 from wellworn.deciding.wishes import puts_off, stipulates
 from wellworn.language import english
 from wellworn.language.answers import holds_only, is_empty

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from wellworn.deciding.recent_features import SAME_DEED, deed_of, tool_stems
 from wellworn.deciding.situation import Exchange, Situation, Utterance
-from wellworn.deciding.talk import SAME_DEED, deed_of, tool_stems
 from wellworn.language import english
 from wellworn.language.consent import leaves_open, read_answer
 from wellworn.language.options import is_id, tokens

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from types import MappingProxyType
 
-from wellworn.deciding.cast import Cast, cast_of
 from wellworn.deciding.dialogue import Dialogue
 from wellworn.deciding.inputs import Found, find_inputs
 from wellworn.deciding.matter import Matter, matter_of
 from wellworn.deciding.model_read_backs import is_read_back
 from wellworn.deciding.objections import objection_to_going_on, objection_to_starting
+from wellworn.deciding.questions import Cast, cast_of
+from wellworn.deciding.recent_features import deed_of
 from wellworn.deciding.requests import slots_of
 from wellworn.deciding.situation import Situation
-from wellworn.deciding.talk import deed_of
 from wellworn.deciding.transcript import Transcript
 from wellworn.deciding.wishes import asks_anew
 from wellworn.language import english

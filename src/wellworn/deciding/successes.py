@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from wellworn.deciding.proposals import Proposal, attempt
+from wellworn.deciding.recent_features import tool_stems
 from wellworn.deciding.situation import Exchange, Situation
-from wellworn.deciding.talk import tool_stems
 from wellworn.messages.model import Json, Result
 from wellworn.messages.results import index
 from wellworn.messages.success import Path, Reading, is_state_field, read_success

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from wellworn.deciding.talk import SAME_DEED
+from wellworn.deciding.recent_features import SAME_DEED
 from wellworn.language import english
 from wellworn.language.options import Token, tokens
 from wellworn.language.words import Text, text_of

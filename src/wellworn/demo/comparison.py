@@ -15,9 +15,9 @@ from wellworn.demo.customers import Customer, customers
 from wellworn.demo.dialogue import MODEL, converse
 from wellworn.demo.server import ScriptedServer
 from wellworn.messages.model import Assistant, Conversation, JsonObject, Message
+from wellworn.providers.chat_messages import read_messages, write_message, write_tool
 from wellworn.serving.gateway import HEADER
 from wellworn.serving.loop import shared_loop
-from wellworn.wire.chat_messages import read_messages, write_message, write_tool
 
 WHOLE_JOB = "Hello, could I book a pickup for one of my tools?"
 ODD_REQUEST = "Could our beekeeping club hold its honey tasting in your workshop?"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from wellworn.deciding.cast import cast_of
+from wellworn.deciding.questions import cast_of
 from wellworn.demo.dialogue import history
 from wellworn.errors import WellwornError
 from wellworn.history.history import History

@@ -16,11 +16,11 @@ from wellworn.demo.customers import customers
 from wellworn.demo.dialogue import MODEL, converse
 from wellworn.demo.server import completion
 from wellworn.messages.model import Assistant, Message
+from wellworn.providers.chat import ChatCompletions
+from wellworn.providers.chat_messages import write_message, write_tool
+from wellworn.serving.calls import Caller, Mode, Passage
 from wellworn.serving.gateway import Gateway, Head
 from wellworn.serving.loop import Loop
-from wellworn.serving.passage import Caller, Mode, Passage
-from wellworn.wire.chat import ChatCompletions
-from wellworn.wire.chat_messages import write_message, write_tool
 
 _HEAD = Head("POST", "/v1/chat/completions", {})
 _JSON = "application/json"

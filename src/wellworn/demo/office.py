@@ -6,11 +6,11 @@ from wellworn.catalog.gaps import Gaps
 from wellworn.demo.tools import MEMBERS
 from wellworn.library.library import Library
 from wellworn.memory.memory import Memory
-from wellworn.memory.skills.skills import Skills
 from wellworn.plans.model import NewStep
 from wellworn.plans.plans import Plans
-from wellworn.running.runs import Runs
+from wellworn.runs.runs import Runs
 from wellworn.settings import load_settings
+from wellworn.skills.skills import Skills
 from wellworn.store.database import Store
 
 _PERSON = "front desk"

@@ -10,8 +10,8 @@ from wellworn.demo.agent import scripted_turn
 from wellworn.demo.dialogue import MODEL
 from wellworn.errors import WellwornError
 from wellworn.messages.model import Assistant, JsonObject
-from wellworn.wire.chat_messages import read_messages, write_message
-from wellworn.wire.errors import WireError
+from wellworn.providers.chat_messages import read_messages, write_message
+from wellworn.providers.errors import WireError
 
 
 class ScriptedServer(TCPServer):

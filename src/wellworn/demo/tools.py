@@ -3,7 +3,7 @@
 from wellworn.demo.business import ToolLibrary
 from wellworn.demo.customers import customers
 from wellworn.messages.model import Call, JsonObject
-from wellworn.running.tools import tool
+from wellworn.runs.tools import tool
 
 MEMBERS = [customer.member for customer in customers(30)]
 

@@ -29,7 +29,7 @@ from wellworn.history.importers.spool import Spool
 from wellworn.history.importers.windows import Windows
 from wellworn.history.records import Record, read_record
 from wellworn.messages.model import JsonObject
-from wellworn.wire.errors import WireError
+from wellworn.providers.errors import WireError
 
 _PATIENCE = 1000
 """How many lines of no known format may start a file before it is given up."""

@@ -17,10 +17,10 @@ from wellworn.history.records import Record, record_of
 from wellworn.history.stand_ins import scrubber_of
 from wellworn.history.writing import CONVERSATION_COUNTER, Run, batches
 from wellworn.messages.model import Conversation, JsonObject, Tool
+from wellworn.providers.chat_messages import read_messages, read_tools
 from wellworn.store import counters
 from wellworn.store.database import Store
 from wellworn.store.tables import conversations, tool_lists
-from wellworn.wire.chat_messages import read_messages, read_tools
 
 _log = logging.getLogger(__name__)
 

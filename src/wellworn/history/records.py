@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from wellworn.errors import HistoryError
 from wellworn.messages.model import Assistant, Conversation, Json, JsonObject
-from wellworn.wire.chat_messages import read_messages, read_tools, write_message, write_tool
-from wellworn.wire.errors import WireError
+from wellworn.providers.chat_messages import read_messages, read_tools, write_message, write_tool
+from wellworn.providers.errors import WireError
 
 _FIELDS = ("id", "group", "success", "model", "tools", "messages")
 _LONGEST_LABEL = 1000

@@ -16,8 +16,8 @@ from string import digits
 from wellworn.history.disguises import ESCAPE, like, secret_values, secrets_of, split_at, stand_in
 from wellworn.history.records import Record
 from wellworn.messages.model import Json
-from wellworn.wire.chat_messages import read_messages
-from wellworn.wire.errors import WireError
+from wellworn.providers.chat_messages import read_messages
+from wellworn.providers.errors import WireError
 
 _NUMBER_SHAPES = (
     r"\d{4}(?P<gap>[ -])\d{4,6}(?P=gap)\d{4,5}(?:(?P=gap)\d{4}|(?P=gap)\d{1,3}(?![\d/]))?",  # a card

@@ -19,9 +19,9 @@ from wellworn.history.reading import stored_messages
 from wellworn.history.tree import Tree, compact, in_parts, prune
 from wellworn.history.writing import CONVERSATION_COUNTER, GROWING
 from wellworn.messages.model import Assistant, Conversation, JsonObject, Message, Result, User
+from wellworn.providers.chat_messages import read_messages, write_message, write_tool
 from wellworn.store import counters, planning
 from wellworn.store.tables import conversations, messages, served_replies
-from wellworn.wire.chat_messages import read_messages, write_message, write_tool
 
 STEP = 12
 """Characters for each step in the column `steps`."""

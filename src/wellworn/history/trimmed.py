@@ -14,8 +14,8 @@ from wellworn.history.overlaps import Overlap, Shared, overlap_of, turns_in
 from wellworn.history.reading import stored_messages
 from wellworn.history.threads import STEP, ending_of, steps_of, thread_of
 from wellworn.messages.model import Assistant, Conversation, Message, System, User
+from wellworn.providers.chat_messages import read_messages
 from wellworn.store.tables import conversations
-from wellworn.wire.chat_messages import read_messages
 
 LONGEST = 200
 """Steps. Joining reads the whole conversation at every turn, so one that never ends is stored in parts."""

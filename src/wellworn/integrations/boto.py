@@ -8,10 +8,10 @@ from inspect import iscoroutinefunction
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from wellworn.providers.aws_events import AWS_EVENT_STREAM
 from wellworn.serving.gateway import HEADER, Head, Outcome
 from wellworn.serving.tee import Tee
 from wellworn.serving.transport import Door
-from wellworn.wire.aws_events import AWS_EVENT_STREAM
 
 
 def is_wrappable(client: Any) -> bool:

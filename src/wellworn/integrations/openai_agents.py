@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, cast
 
 from wellworn.api import Wellworn
-from wellworn.integrations.keeping import Keeper, User, conversation_user
+from wellworn.integrations.storage import Keeper, User, conversation_user
 from wellworn.memory.threads.values import checked_lifetime, checked_name
 
 if TYPE_CHECKING:

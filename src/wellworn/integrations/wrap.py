@@ -12,9 +12,9 @@ from wellworn.deciding.decision import Forwarded
 from wellworn.errors import SettingsError
 from wellworn.integrations import boto, google
 from wellworn.messages.model import JsonObject
+from wellworn.serving.calls import MODES, Caller, Mode, Passage
 from wellworn.serving.gateway import Gateway, Steers
 from wellworn.serving.loop import shared_loop
-from wellworn.serving.passage import MODES, Caller, Mode, Passage
 from wellworn.serving.transport import LIBRARIES, Door, is_http_client, serving_client
 from wellworn.settings import find_home
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from wellworn.deciding.cast import Turn, cast_of
 from wellworn.deciding.dialogue import Dialogue
 from wellworn.deciding.inputs import find_inputs
 from wellworn.deciding.matter import matter_of
+from wellworn.deciding.questions import Turn, cast_of
 from wellworn.deciding.situation import Exchange
 from wellworn.language.kinds import kind_named
 from wellworn.language.values import mentions

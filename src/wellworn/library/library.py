@@ -17,7 +17,7 @@ from wellworn.library import exports, stored, verdicts
 from wellworn.library.baseline import SAMPLE, Baseline, Survey
 from wellworn.library.entry import Entry, Finding, Lapse, State
 from wellworn.library.proof import Proof
-from wellworn.library.shelf import Shelf, Version
+from wellworn.library.rows import Shelf, Version
 from wellworn.messages.model import Tool
 from wellworn.routines.model import Routine, called_tools
 from wellworn.routines.reader import read_routine

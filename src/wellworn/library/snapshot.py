@@ -9,7 +9,7 @@ from sqlalchemy import select
 from wellworn.errors import Problem, RoutineError
 from wellworn.library import stored, switch
 from wellworn.library.baseline import Baseline
-from wellworn.library.shelf import REVISION_COUNTER, Version
+from wellworn.library.rows import REVISION_COUNTER, Version
 from wellworn.routines.guards import Guarded
 from wellworn.store import counters
 from wellworn.store.database import Store

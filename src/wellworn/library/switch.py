@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from wellworn.library.shelf import REVISION_COUNTER
+from wellworn.library.rows import REVISION_COUNTER
 from wellworn.store import audit, counters, notes
 from wellworn.store.database import Store
 

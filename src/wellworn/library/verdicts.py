@@ -4,7 +4,7 @@ from collections.abc import Container
 
 from wellworn.library.entry import Finding, State
 from wellworn.library.proof import Proof
-from wellworn.library.shelf import Shelf, Version
+from wellworn.library.rows import Shelf, Version
 from wellworn.library.stored import dump_guards
 
 _ACTOR = "wellworn"

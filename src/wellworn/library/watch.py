@@ -11,7 +11,7 @@ from wellworn.history.writing import CONVERSATION_COUNTER
 from wellworn.library import drift, stored
 from wellworn.library.baseline import Change
 from wellworn.library.entry import Cause
-from wellworn.library.shelf import Shelf, Version
+from wellworn.library.rows import Shelf, Version
 from wellworn.messages.model import JsonObject
 from wellworn.routines.model import Confirm
 from wellworn.store import counters

@@ -5,9 +5,9 @@ from urllib.parse import quote, unquote
 from mcp import types
 
 from wellworn.errors import PlanError
+from wellworn.mcp.caller import Seat
 from wellworn.mcp.plan_tools import plans_of
-from wellworn.mcp.seat import Seat
-from wellworn.memory.skills.skills import Skills
+from wellworn.skills.skills import Skills
 
 _PLANS = "wellworn://plans/"
 _TEMPLATE = f"{_PLANS}{{name}}"

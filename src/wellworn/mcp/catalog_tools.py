@@ -9,8 +9,8 @@ from wellworn.catalog.guide import PAGE
 from wellworn.catalog.menus import Menu
 from wellworn.catalog.receipts import Release
 from wellworn.catalog.tools import content_of
+from wellworn.mcp.caller import Seat
 from wellworn.mcp.paging import Cursor
-from wellworn.mcp.seat import Seat
 from wellworn.mcp.toolset import MaybeBlank, single
 from wellworn.messages.model import JsonObject
 

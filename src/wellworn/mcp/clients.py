@@ -11,17 +11,17 @@ from pathlib import Path
 
 from wellworn.catalog.offers import offered
 from wellworn.errors import SettingsError
-from wellworn.memory.skills.folders import File, replace_folder
-from wellworn.memory.skills.specification import (
+from wellworn.routines.model import Routine
+from wellworn.routines.project_steps import outline
+from wellworn.runs.files import write_whole
+from wellworn.skills.folders import File, replace_folder
+from wellworn.skills.specification import (
     LONGEST_DESCRIPTION,
     LONGEST_NAME,
     SKILL_FILE,
     Manifest,
     write_manifest,
 )
-from wellworn.routines.model import Routine
-from wellworn.routines.project_steps import outline
-from wellworn.running.files import write_whole
 from wellworn.store.database import Store
 
 _SERVER = "wellworn"

@@ -19,8 +19,8 @@ from wellworn.access.guard import Guard
 from wellworn.access.identity import identity_of
 from wellworn.access.keyring import Keyring
 from wellworn.errors import AccessError, WellwornError
+from wellworn.mcp.caller import Seat
 from wellworn.mcp.questions import Context
-from wellworn.mcp.seat import Seat
 from wellworn.mcp.server import create_server
 
 PATH = "/mcp"

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from wellworn.context import assemble
+from wellworn.mcp.caller import Seat
 from wellworn.mcp.paging import BUDGET, ITEMS, Cursor, dumps, each, more, page, part, plain, shortened, whole
-from wellworn.mcp.seat import Seat
 from wellworn.mcp.toolset import MaybeBlank, grouped, single
-from wellworn.memory.context import assemble
 from wellworn.memory.facts import Fact, Page, Scope
 from wellworn.memory.memory import Memory
 from wellworn.memory.sources import Sources

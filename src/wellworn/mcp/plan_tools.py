@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict
 
+from wellworn.mcp.caller import Seat
 from wellworn.mcp.paging import Cursor, page, plain, shortened, whole
-from wellworn.mcp.seat import Seat
 from wellworn.mcp.toolset import grouped
 from wellworn.messages.model import JsonObject
 from wellworn.plans.model import NewStep

@@ -14,7 +14,7 @@ from mcp.server import ServerRequestContext
 from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
 from wellworn.mcp import routine_tools
-from wellworn.mcp.seat import Seat
+from wellworn.mcp.caller import Seat
 from wellworn.mcp.toolset import ArgumentError
 from wellworn.messages.model import JsonObject
 

@@ -11,16 +11,16 @@ from wellworn.catalog.offers import offered, signature
 from wellworn.errors import RunError
 from wellworn.language.words import Text
 from wellworn.library.library import Library
+from wellworn.mcp.caller import Seat
 from wellworn.mcp.catalog_tools import catalog_of
 from wellworn.mcp.paging import ITEMS, Cursor, each, more, page, plain, shortened, whole
-from wellworn.mcp.seat import Seat
 from wellworn.mcp.toolset import grouped
 from wellworn.messages.model import Json, JsonObject
 from wellworn.routines.project_steps import CHANGES_FILE, spelled
 from wellworn.routines.project_steps import TOOLS as PROJECT_TOOLS
-from wellworn.running.receipts import Receipt, Status
-from wellworn.running.records import ENDED
-from wellworn.running.runs import Runs
+from wellworn.runs.receipts import Receipt, Status
+from wellworn.runs.records import ENDED
+from wellworn.runs.runs import Runs
 
 _FAILURE = 4_500
 

@@ -26,9 +26,9 @@ from wellworn.mcp import (
     skill_tools,
     thread_tools,
 )
+from wellworn.mcp.caller import Seat
 from wellworn.mcp.paging import plain, shortened
 from wellworn.mcp.questions import Context
-from wellworn.mcp.seat import Seat
 from wellworn.mcp.toolset import result_of
 from wellworn.messages.model import JsonObject
 

@@ -2,11 +2,11 @@
 
 from wellworn.catalog.constraints import as_text
 from wellworn.errors import SkillError
+from wellworn.mcp.caller import Seat
 from wellworn.mcp.paging import Cursor, page, part, shortened
-from wellworn.mcp.seat import Seat
 from wellworn.mcp.toolset import grouped
-from wellworn.memory.skills.skills import Skills
 from wellworn.messages.model import JsonObject
+from wellworn.skills.skills import Skills
 
 
 def find(seat: Seat, query: str = "", cursor: Cursor = None) -> JsonObject:

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from wellworn.catalog.guide import offset
 from wellworn.errors import ThreadError
+from wellworn.mcp.caller import Seat
 from wellworn.mcp.paging import BUDGET, ITEMS, Cursor, each, more, page, plain, shortened, whole
-from wellworn.mcp.seat import Seat
 from wellworn.mcp.toolset import grouped
 from wellworn.memory.threads.records import Snapshot
 from wellworn.memory.threads.threads import Threads

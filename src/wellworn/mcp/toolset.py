@@ -13,10 +13,10 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, create
 from pydantic.json_schema import GenerateJsonSchema
 
 from wellworn.errors import WellwornError
+from wellworn.mcp.caller import Seat
 from wellworn.mcp.paging import dumps, plain
-from wellworn.mcp.seat import Seat
 from wellworn.messages.model import Json, JsonObject
-from wellworn.wire import strict_json
+from wellworn.providers import strict_json
 
 Effect: TypeAlias = Literal["reads", "adds", "changes", "reaches_out"]
 Function: TypeAlias = Callable[..., object]

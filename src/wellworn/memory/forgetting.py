@@ -14,7 +14,7 @@ from wellworn.memory.search import schema
 from wellworn.memory.search.index import Index
 from wellworn.memory.threads import erasing as threads
 from wellworn.recording import erasing as history
-from wellworn.running import erasing as runs
+from wellworn.runs import erasing as runs
 from wellworn.store import audit
 from wellworn.store.database import Store
 from wellworn.store.fact_tables import fact_changes, fact_queue, fact_writes, facts, indexed_turns

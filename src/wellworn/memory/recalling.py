@@ -9,7 +9,6 @@ from sqlalchemy import ColumnElement, Connection, Row, select, update
 
 from wellworn.errors import StoreError
 from wellworn.memory import topics
-from wellworn.memory.asking.ownership import Consultation
 from wellworn.memory.facts import SCOPES, Fact, Passage, Recalled
 from wellworn.memory.ledger import reading
 from wellworn.memory.ledger.ledger import Ledger
@@ -18,6 +17,7 @@ from wellworn.memory.search import indexing
 from wellworn.memory.search.finding import Candidate, finding
 from wellworn.memory.search.index import Rack, shelf_of
 from wellworn.memory.search.terms import terms
+from wellworn.memory.source_kinds.ownership import Consultation
 from wellworn.memory.sources import Sources
 from wellworn.store.columns import now
 from wellworn.store.database import Store

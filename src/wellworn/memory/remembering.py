@@ -11,16 +11,16 @@ from wellworn.language.embeddings import embedder
 from wellworn.language.secrets import secret_in
 from wellworn.memory import topics
 from wellworn.memory.admission.admission import Admission, admit, refuse_secret
-from wellworn.memory.asking.ownership import Consultation
 from wellworn.memory.checking import Statement
+from wellworn.memory.conflicts import Rivalry
 from wellworn.memory.facts import Remembered
 from wellworn.memory.ledger import reading
 from wellworn.memory.ledger.ledger import Ledger, Ruling
 from wellworn.memory.policy import policy_of
-from wellworn.memory.rivalry import Rivalry
 from wellworn.memory.scopes import View
 from wellworn.memory.search import indexing
 from wellworn.memory.search.index import shelf_of
+from wellworn.memory.source_kinds.ownership import Consultation
 from wellworn.memory.sources import Sources
 from wellworn.store import counters
 from wellworn.store.columns import now

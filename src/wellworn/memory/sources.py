@@ -11,9 +11,9 @@ from sqlalchemy import delete, insert, select
 
 from wellworn.errors import SourceError
 from wellworn.memory import checking
-from wellworn.memory.asking import folders, functions, queries
-from wellworn.memory.asking.source import Question, Source
 from wellworn.memory.facts import Passage
+from wellworn.memory.source_kinds import folders, functions, queries
+from wellworn.memory.source_kinds.source import Question, Source
 from wellworn.store import audit
 from wellworn.store.database import Store
 from wellworn.store.fact_tables import sources

@@ -10,11 +10,11 @@ from wellworn.errors import FactError
 from wellworn.history.reading import stored_messages
 from wellworn.history.stand_ins import spellings
 from wellworn.memory import transcripts
-from wellworn.memory.asking.folders import decoded
+from wellworn.memory.source_kinds.folders import decoded
 from wellworn.messages.model import Assistant, JsonObject, User
+from wellworn.providers.chat_messages import read_messages
 from wellworn.store.database import Store
 from wellworn.store.tables import conversations
-from wellworn.wire.chat_messages import read_messages
 
 LARGEST_FILE = 100_000_000
 

@@ -12,7 +12,7 @@ def citation(store: "Store | None", agent: str, run: str) -> str:
     """How the evidence names a run. Only one that is done can be cited."""
     if store is None:
         raise PlanError("A receipt can be cited only with the store that holds the run.")
-    from wellworn.running.runs import Runs
+    from wellworn.runs.runs import Runs
 
     try:
         receipt = Runs(store, agent).get(run)

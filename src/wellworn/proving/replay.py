@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from wellworn.deciding.agreement import difference
-from wellworn.deciding.cast import cast_of
 from wellworn.deciding.decider import Decider
 from wellworn.deciding.decision import Served
+from wellworn.deciding.questions import cast_of
 from wellworn.deciding.situation import Exchange, Situation
 from wellworn.language import english
 from wellworn.language.words import words

@@ -10,10 +10,10 @@ from sqlalchemy import Connection, select
 from wellworn.history.reading import stored_messages
 from wellworn.library.watch import Suspension, Watch
 from wellworn.messages.model import Message
+from wellworn.providers.chat_messages import read_messages
 from wellworn.recording.comparison import compare
 from wellworn.settings import Settings
 from wellworn.store.tables import checks, conversations
-from wellworn.wire.chat_messages import read_messages
 
 logger = logging.getLogger("wellworn")
 

@@ -14,8 +14,8 @@ from typing import Literal, TypeAlias
 from wellworn.history.scrubbing import Scrubber
 from wellworn.library.baseline import Change
 from wellworn.messages.model import Assistant, Conversation, JsonObject, Limits, Message, Tool
-from wellworn.wire.chat_messages import read_messages, read_tools, write_message, write_tool
-from wellworn.wire.codec import ModelCall
+from wellworn.providers.chat_messages import read_messages, read_tools, write_message, write_tool
+from wellworn.providers.codec import ModelCall
 
 Kind: TypeAlias = Literal["served", "forwarded", "spot check", "shadow"]
 """The last two are forwarded as well, although a routine had an answer."""

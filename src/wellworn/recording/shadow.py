@@ -7,9 +7,9 @@ from typing import Protocol
 from wellworn.deciding.decider import Decider
 from wellworn.deciding.decision import Served
 from wellworn.library.snapshot import Standing
+from wellworn.providers.codec import ModelCall
 from wellworn.recording.comparison import is_comparable, proposal_of
 from wellworn.recording.entries import FinishedCall
-from wellworn.wire.codec import ModelCall
 
 _BUDGET = 1.0
 

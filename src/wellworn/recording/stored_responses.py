@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection
 
-from wellworn.library.shelf import REVISION_COUNTER
+from wellworn.library.rows import REVISION_COUNTER
 from wellworn.recording.fixes import MAY_NAME_STORED, NAMES_STORED
 from wellworn.store import counters, notes
 

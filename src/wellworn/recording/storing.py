@@ -7,7 +7,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
-from wellworn.history import kept, outcomes
+from wellworn.history import outcomes, stored_turns
 from wellworn.history.threads import Threads, count_steps
 from wellworn.history.trimmed import made_whole
 from wellworn.library.watch import Suspension, Watch
@@ -43,7 +43,7 @@ def store_entries(connection: Connection, settings: Settings, entries: Sequence[
 def _take_in(connection: Connection, workspace: str, calls: Sequence[FinishedCall]) -> list[Suspension]:
     suspensions = []
     ready: Counter[tuple[str, str, int]] = Counter()
-    kept_ids = kept.kept_among(connection, workspace, [id for call in calls for id in call.served_ids])
+    kept_ids = stored_turns.kept_among(connection, workspace, [id for call in calls for id in call.served_ids])
     for call in calls:
         line, agent = call.line, call.line.agent
         if call.ready:
@@ -65,7 +65,7 @@ def _take_in(connection: Connection, workspace: str, calls: Sequence[FinishedCal
             whole = made_whole(connection, workspace, agent, replace(asked, messages=(*asked.messages, Assistant())))
             line.conversation = Threads(connection, workspace, agent).continued_by(whole, line.at)
         if kept_ids.intersection(call.served_ids):
-            kept.attribute(connection, workspace, call.served_ids, line.user_group, line.conversation)
+            stored_turns.attribute(connection, workspace, call.served_ids, line.user_group, line.conversation)
     for key, turns in ready.items():
         Watch(connection, workspace, *key).count_turns(turns)
     return [one for one in suspensions if one is not None]

@@ -14,14 +14,14 @@ from typing import Protocol
 
 from wellworn.errors import WellwornError
 from wellworn.messages.model import Json, JsonObject
-from wellworn.wire.codec import Body, Harmless, ModelCall
-from wellworn.wire.compression import decompressed
-from wellworn.wire.events import encode
-from wellworn.wire.fields import objects
-from wellworn.wire.ids import MARK, is_served_id
-from wellworn.wire.responses import read_response
-from wellworn.wire.responses_messages import input_items, kind_of
-from wellworn.wire.responses_request import read_request
+from wellworn.providers.codec import Body, Harmless, ModelCall
+from wellworn.providers.compression import decompressed
+from wellworn.providers.events import encode
+from wellworn.providers.fields import objects
+from wellworn.providers.ids import MARK, is_served_id
+from wellworn.providers.responses import read_response
+from wellworn.providers.responses_messages import input_items, kind_of
+from wellworn.providers.responses_request import read_request
 
 logger = logging.getLogger("wellworn")
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from wellworn.deciding.decision import Served
 from wellworn.messages.model import Assistant, Result, User
+from wellworn.providers.codec import NO_ANSWER, Answer, ModelCall
+from wellworn.providers.compression import decompressed
+from wellworn.providers.ids import is_served_id
 from wellworn.recording.entries import FinishedCall, Line, size_of
-from wellworn.serving.passage import Passage
-from wellworn.wire.codec import NO_ANSWER, Answer, ModelCall
-from wellworn.wire.compression import decompressed
-from wellworn.wire.ids import is_served_id
+from wellworn.serving.calls import Passage
 
 if TYPE_CHECKING:
     from wellworn.serving.loading import Loaded

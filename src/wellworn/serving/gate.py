@@ -19,7 +19,7 @@ from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Conversation, Limits, Result, Tool, User
 from wellworn.messages.results import call_identity
 from wellworn.recording.comparison import is_comparable
-from wellworn.serving.passage import Caller
+from wellworn.serving.calls import Caller
 from wellworn.settings import Settings
 
 _NO_LIMITS = Limits()

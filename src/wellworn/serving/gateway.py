@@ -11,23 +11,23 @@ from urllib.parse import quote
 
 from wellworn.deciding.decision import Forwarded, Served, Verdict
 from wellworn.messages.model import Conversation, Json, Limits
+from wellworn.providers import strict_json
+from wellworn.providers.anthropic import AnthropicMessages
+from wellworn.providers.bedrock import GUARDRAIL_HEADER, AnthropicOnBedrock
+from wellworn.providers.chat import ChatCompletions
+from wellworn.providers.codec import Body, Codec, ModelCall
+from wellworn.providers.compression import decompressed, is_compressed
+from wellworn.providers.converse import Converse
+from wellworn.providers.errors import WireError
+from wellworn.providers.gemini import GeminiContent
+from wellworn.providers.other_apis import OtherApis
+from wellworn.providers.responses import Responses
 from wellworn.recording import fixes
 from wellworn.serving.advice import Adviser
+from wellworn.serving.calls import Caller, Passage
 from wellworn.serving.chains import Chains, KeepsTurns, may_need_repair, takes_input
-from wellworn.serving.passage import Caller, Passage
 from wellworn.serving.stored import KnowsAgents, StoredResponses, fetches_stored
 from wellworn.serving.tee import Tee
-from wellworn.wire import strict_json
-from wellworn.wire.anthropic import AnthropicMessages
-from wellworn.wire.bedrock import GUARDRAIL_HEADER, AnthropicOnBedrock
-from wellworn.wire.chat import ChatCompletions
-from wellworn.wire.codec import Body, Codec, ModelCall
-from wellworn.wire.compression import decompressed, is_compressed
-from wellworn.wire.converse import Converse
-from wellworn.wire.errors import WireError
-from wellworn.wire.gemini import GeminiContent
-from wellworn.wire.other_apis import OtherApis
-from wellworn.wire.responses import Responses
 
 logger = logging.getLogger("wellworn")
 

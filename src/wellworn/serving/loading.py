@@ -14,8 +14,8 @@ from wellworn.messages.model import Conversation, Tool, User
 from wellworn.recording.stored_responses import who_names
 from wellworn.routines.guards import Guarded
 from wellworn.routines.model import called_tools
+from wellworn.serving.calls import Caller
 from wellworn.serving.gate import Gate, Sampler
-from wellworn.serving.passage import Caller
 from wellworn.settings import Settings
 from wellworn.store.database import Store
 

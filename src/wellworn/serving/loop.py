@@ -13,8 +13,8 @@ from wellworn.messages.model import JsonObject
 from wellworn.recording.entries import Ending
 from wellworn.recording.recorder import EXIT_WAIT, Recorder
 from wellworn.recording.spool import Spool
+from wellworn.serving.calls import ANY_AGENT, Caller, Passage
 from wellworn.serving.finished import read_passage
-from wellworn.serving.passage import ANY_AGENT, Caller, Passage
 from wellworn.serving.refresh import POLL_EVERY, LiveRoutines
 from wellworn.serving.relearning import Relearner
 from wellworn.settings import Settings, find_home, in_workspace
@@ -121,14 +121,14 @@ class Loop:
 
     def keep_turn(self, id: str, data: JsonObject) -> None:
         """Store a served turn that a later request may name by its id. Blocks, and may raise a `StoreError`."""
-        from wellworn.history.kept import keep_turn
+        from wellworn.history.stored_turns import keep_turn
 
         with self._open() as store:
             keep_turn(store, id, data)
 
     def kept_turn(self, id: str) -> JsonObject | None:
         """Blocks, and may raise a `StoreError`."""
-        from wellworn.history.kept import kept_turn
+        from wellworn.history.stored_turns import kept_turn
 
         with self._open() as store:
             return kept_turn(store, id)

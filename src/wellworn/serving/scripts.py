@@ -19,7 +19,7 @@ from wellworn.errors import HistoryError, Problem
 from wellworn.history.files import SUFFIXES, find_files, read_text
 from wellworn.history.formats import read_files
 from wellworn.messages.model import Assistant, Call, Conversation, Message, System
-from wellworn.wire.chat_messages import read_messages, read_tools
+from wellworn.providers.chat_messages import read_messages, read_tools
 
 _SPEAKER = re.compile(r"(?i)(customer|user|model|agent|assistant|system)\s*:\s*(.*)")
 _TOOL = re.compile(r"(?i)(call|result)\s+([\w.-]+)\s*:\s*(.*)")

@@ -3,9 +3,9 @@
 import re
 from typing import Protocol
 
+from wellworn.providers.codec import ModelCall
 from wellworn.recording.fixes import MAY_NAME_STORED, NAMES_STORED, NO_EVIDENCE
 from wellworn.settings import Settings
-from wellworn.wire.codec import ModelCall
 
 _ONE_STORED = re.compile(r"/(?:responses|chat/completions)/(?!(?:compact|input_tokens)$)[^/]+(?:/[a-z_]+)?$")
 _PREVIOUS = re.compile(rb'"previous_response_id"\s*:\s*"')

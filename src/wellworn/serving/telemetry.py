@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from wellworn.deciding.decision import Forwarded, Served, Verdict
+from wellworn.serving.calls import Passage
 from wellworn.serving.gateway import Outcome
 from wellworn.serving.metrics import Metrics
-from wellworn.serving.passage import Passage
 from wellworn.serving.tee import Tee
 
 logger = logging.getLogger("wellworn")

@@ -15,11 +15,11 @@ from functools import cache
 from types import ModuleType
 from typing import Any, Self
 
-from wellworn.serving.context import current_caller
+from wellworn.providers.codec import Body
+from wellworn.serving.calls import Caller, Mode
+from wellworn.serving.conversation import current_caller
 from wellworn.serving.gateway import HEADER, OF_THE_BODY, Gateway, Head, Outcome
-from wellworn.serving.passage import Caller, Mode
 from wellworn.serving.tee import Tee
-from wellworn.wire.codec import Body
 
 # `httpx2` and the older `httpx` have the same interface and no type in common, hence `Any` throughout.
 LIBRARIES = ("httpx2", "httpx")

@@ -6,7 +6,7 @@ import pytest
 from tests.support.export_formats import EXPORTS, claude_line, codex_line, invocation
 from tests.support.exports import ASK, BLOCKS, CHAT, ITEMS, LANGCHAIN, VISIT, calling, reply, result, story, user
 from wellworn.history.history import History
-from wellworn.wire.anthropic import events_of
+from wellworn.providers.anthropic import events_of
 
 
 def pair(name, sent, received, **request):

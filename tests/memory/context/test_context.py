@@ -1,8 +1,8 @@
 import pytest
 
 from wellworn import Wellworn
+from wellworn.context.views import LAYERS
 from wellworn.errors import PlanError, SettingsError
-from wellworn.memory.context.views import LAYERS
 from wellworn.memory.threads.tokens import estimate
 
 QUERY = "How do I deploy the invoice service?"

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from wellworn.context import assemble
 from wellworn.errors import FactError
 from wellworn.history.history import History
 from wellworn.memory.consolidation import consolidate
-from wellworn.memory.context import assemble
 from wellworn.memory.evaluation import cases
 from wellworn.memory.evaluation.scoring import evaluate
 from wellworn.memory.memory import Memory

@@ -11,7 +11,7 @@ from wellworn.memory.search import schema
 from wellworn.memory.search.index import shelf_of
 from wellworn.memory.threads.threads import Threads
 from wellworn.messages.model import Assistant, Conversation, User
-from wellworn.running.runs import Runs
+from wellworn.runs.runs import Runs
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
 

@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from wellworn.errors import SourceError
-from wellworn.memory.asking import functions, queries
 from wellworn.memory.memory import Memory
+from wellworn.memory.source_kinds import functions, queries
 from wellworn.memory.sources import Sources
 
 

@@ -50,11 +50,11 @@ def every_row(store):
 @pytest.fixture
 def wait(monkeypatch):
     """Moves the clock of threads on."""
-    from wellworn.memory.threads import items, pruning, shelf
+    from wellworn.memory.threads import items, pruning, rows
 
     def move(time):
-        later = shelf.now() + time
-        for module in (items, pruning, shelf):
+        later = rows.now() + time
+        for module in (items, pruning, rows):
             monkeypatch.setattr(module, "now", lambda: later)
 
     return move

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from wellworn.memory.context.views import LAYERS, VIEWS, all_views
+from wellworn.context.views import LAYERS, VIEWS, all_views
 
 DOCS = Path(__file__).parents[3] / "docs"
 

@@ -11,8 +11,8 @@ from wellworn.history.importers.loose import as_object, decoded, first, label, o
 from wellworn.history.importers.pieces import Found, Source
 from wellworn.history.json_values import read_values
 from wellworn.messages.model import Json, JsonObject
-from wellworn.wire import anthropic
-from wellworn.wire.errors import WireError
+from wellworn.providers import anthropic
+from wellworn.providers.errors import WireError
 
 _BODIES = "data"
 """The folder beside a log in which S3 has the bodies of more than 100 KB."""

@@ -9,7 +9,7 @@ from wellworn.history.importers.parts import calls_in, read_content, read_messag
 from wellworn.history.importers.pieces import Draft
 from wellworn.history.records import Record, read_record
 from wellworn.messages.model import Assistant, Conversation, Json, JsonObject, Message, System, Tool, User
-from wellworn.wire import anthropic_messages, chat_messages, converse_messages, gemini_messages, responses_messages
+from wellworn.providers import anthropic_messages, chat_messages, converse_messages, gemini_messages, responses_messages
 
 _ITEMS = ("function_call", "function_call_output", "custom_tool_call", "custom_tool_call_output", "reasoning")
 _SYSTEM = ("system", "instructions", "system_instruction", "systemInstruction")

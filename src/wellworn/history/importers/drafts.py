@@ -13,7 +13,7 @@ from wellworn.history.importers.spool import key
 from wellworn.history.importers.turns import tidy
 from wellworn.history.records import Record
 from wellworn.messages.model import Assistant, Conversation, Message, System
-from wellworn.wire.chat_messages import read_messages, read_tools
+from wellworn.providers.chat_messages import read_messages, read_tools
 
 _SCHEMA = """
 CREATE TABLE drafts (name BLOB, head BLOB, length INTEGER, common INTEGER, starts BLOB, UNIQUE (name, head));

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from wellworn.messages.model import Json, JsonObject
-from wellworn.wire import strict_json
+from wellworn.providers import strict_json
 
 _MAX_SECONDS = 1e11
 _MAX_DIGITS = 9

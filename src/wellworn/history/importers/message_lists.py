@@ -9,7 +9,7 @@ from wellworn.history.importers.loose import label
 from wellworn.history.importers.pieces import Found, Piece, Source
 from wellworn.history.importers.turns import tidy
 from wellworn.messages.model import Conversation, JsonObject
-from wellworn.wire.errors import WireError
+from wellworn.providers.errors import WireError
 
 
 def recognises(data: JsonObject) -> bool:

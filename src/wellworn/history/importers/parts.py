@@ -8,7 +8,7 @@ from wellworn.errors import HistoryError
 from wellworn.history.importers.loose import as_object, as_text, decoded, first, label, objects
 from wellworn.history.importers.turns import NamedResult
 from wellworn.messages.model import Assistant, Call, Json, JsonObject, Message, Result, System, User
-from wellworn.wire import chat_messages
+from wellworn.providers import chat_messages
 
 _ROLES = {
     **dict.fromkeys(("system", "developer"), "system"),

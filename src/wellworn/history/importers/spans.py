@@ -10,7 +10,7 @@ from wellworn.history.importers.pieces import Piece, Source
 from wellworn.history.importers.threads import Step, Threads
 from wellworn.history.importers.turns import join_turns
 from wellworn.messages.model import Assistant, Conversation, JsonObject, System, User
-from wellworn.wire.errors import WireError
+from wellworn.providers.errors import WireError
 
 
 @dataclass(slots=True)

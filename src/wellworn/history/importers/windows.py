@@ -10,7 +10,7 @@ from wellworn.history.overlaps import Overlap, Shared, gist_of, overlap_of, turn
 from wellworn.history.records import Record
 from wellworn.history.threads import steps_of
 from wellworn.messages.model import Assistant, Message
-from wellworn.wire.chat_messages import read_messages
+from wellworn.providers.chat_messages import read_messages
 
 _SCHEMA = """
 CREATE TABLE windows (number INTEGER PRIMARY KEY, ending BLOB, before BLOB, turns BLOB, body BLOB);

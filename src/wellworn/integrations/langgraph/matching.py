@@ -10,7 +10,7 @@ from langgraph.store.base import MatchCondition
 from wellworn.errors import ThreadError
 from wellworn.language import english
 from wellworn.language.words import stem, words
-from wellworn.memory.threads.shelf import AnyRow
+from wellworn.memory.threads.rows import AnyRow
 from wellworn.messages.model import Json
 
 _ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}

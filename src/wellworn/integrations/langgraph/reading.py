@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from wellworn.errors import ThreadError
 from wellworn.memory.threads.contents import CHANNEL
-from wellworn.memory.threads.shelf import AnyRow, Held, Part, parts_of
+from wellworn.memory.threads.rows import AnyRow, Held, Part, parts_of
 from wellworn.store.thread_tables import thread_checkpoints, thread_writes
 
 HEADER, METADATA = "checkpoint", "metadata"

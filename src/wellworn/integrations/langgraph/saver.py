@@ -20,10 +20,10 @@ from sqlalchemy import Connection, Select, select
 
 from wellworn.api import Wellworn
 from wellworn.errors import ThreadError
-from wellworn.integrations.keeping import Keeper, User, conversation_user
 from wellworn.integrations.langgraph import reading, writing
+from wellworn.integrations.storage import Keeper, User, conversation_user
 from wellworn.memory.threads import pruning
-from wellworn.memory.threads.shelf import LANGGRAPH, Held, Shelf, require_kind
+from wellworn.memory.threads.rows import LANGGRAPH, Held, Shelf, require_kind
 from wellworn.memory.threads.values import checked_lifetime
 from wellworn.store.thread_tables import thread_checkpoints, threads
 

@@ -25,13 +25,13 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from wellworn.api import Wellworn
 from wellworn.errors import ThreadError
-from wellworn.integrations.keeping import Keeper, User, conversation_user
 from wellworn.integrations.langgraph import matching
+from wellworn.integrations.storage import Keeper, User, conversation_user
 from wellworn.memory.threads.items import Items, labels_of
 from wellworn.memory.threads.pieces import LARGEST
-from wellworn.memory.threads.shelf import AnyRow
+from wellworn.memory.threads.rows import AnyRow
 from wellworn.memory.threads.values import checked_lifetime, checked_number
-from wellworn.serving.context import label
+from wellworn.serving.conversation import label
 
 
 def _named_user(namespace: tuple[str, ...]) -> str | None:

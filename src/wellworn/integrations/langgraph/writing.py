@@ -12,7 +12,7 @@ from wellworn.errors import ThreadError
 from wellworn.integrations.langgraph.reading import HEADER, METADATA, find, refuse_pickle, revived
 from wellworn.memory.threads.contents import CHANNEL, MESSAGES
 from wellworn.memory.threads.pieces import Tree, cut
-from wellworn.memory.threads.shelf import AnyRow, Held, Part, parts_of
+from wellworn.memory.threads.rows import AnyRow, Held, Part, parts_of
 from wellworn.store.thread_tables import thread_checkpoints, thread_writes
 
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from wellworn.language.secrets import secret_in
 from wellworn.memory import topics
 from wellworn.memory.admission.sensitive import either, sensitive_kind
-from wellworn.memory.asking.ownership import Consultation
 from wellworn.memory.checking import Statement
 from wellworn.memory.facts import Decision, Passage
 from wellworn.memory.search.terms import words
+from wellworn.memory.source_kinds.ownership import Consultation
 from wellworn.memory.understanding.claims import claim
 from wellworn.memory.understanding.classifier import LASTING, Shares, classify
 

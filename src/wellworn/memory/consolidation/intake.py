@@ -17,11 +17,11 @@ from wellworn.memory.remembering import Writer
 from wellworn.memory.search import indexing
 from wellworn.memory.sources import Sources
 from wellworn.messages.model import Message
+from wellworn.providers.chat_messages import read_messages
 from wellworn.store.columns import now
 from wellworn.store.database import Store
 from wellworn.store.fact_tables import consolidated, fact_queue
 from wellworn.store.tables import conversations
-from wellworn.wire.chat_messages import read_messages
 
 AUTHOR = "consolidation"
 _queue = fact_queue.c

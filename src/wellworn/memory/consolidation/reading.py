@@ -9,11 +9,11 @@ from sqlalchemy import Connection, delete, select
 from wellworn.language.secrets import secret_in
 from wellworn.memory.admission.admission import Admission
 from wellworn.memory.checking import Statement, queued_statement
+from wellworn.memory.conflicts import Rivalry
 from wellworn.memory.consolidation.by_model import Model, from_model
 from wellworn.memory.consolidation.extraction import Candidate, from_calls, from_words, repeats
 from wellworn.memory.facts import Remembered
 from wellworn.memory.remembering import WITHHELD, Writer, turned_away
-from wellworn.memory.rivalry import Rivalry
 from wellworn.memory.scopes import digest
 from wellworn.memory.sources import Sources
 from wellworn.memory.understanding.claims import claim

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from wellworn.errors import FactError
-from wellworn.memory.asking.folders import decoded
+from wellworn.memory.source_kinds.folders import decoded
 from wellworn.messages.model import Json, JsonObject
 
 BUNDLED = tuple(map(Path(__file__).with_name, ("cases.jsonl", "conversations.jsonl")))

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import TypeAlias
 
 from wellworn.errors import FactError
-from wellworn.memory.asking.ranking import ranked
-from wellworn.memory.asking.source import Question, Source
 from wellworn.memory.consolidation import Model
 from wellworn.memory.evaluation.cases import Case
 from wellworn.memory.facts import Passage, Value
 from wellworn.memory.memory import Memory
 from wellworn.memory.policy import policy_of, set_policy
 from wellworn.memory.search.terms import terms
+from wellworn.memory.source_kinds.ranking import ranked
+from wellworn.memory.source_kinds.source import Question, Source
 from wellworn.memory.sources import Sources
 from wellworn.settings import DATABASE_FILE, SQLITE, Settings
 from wellworn.store.database import Store

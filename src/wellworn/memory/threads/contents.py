@@ -6,7 +6,7 @@ from typing import Any
 from wellworn.errors import ThreadError
 from wellworn.memory.threads.pieces import Tree
 from wellworn.memory.threads.records import Checkpoint, Snapshot
-from wellworn.memory.threads.shelf import OWN, AnyRow, Held, Part, parts_of
+from wellworn.memory.threads.rows import OWN, AnyRow, Held, Part, parts_of
 from wellworn.memory.threads.values import JSON, checked_number, decode
 from wellworn.messages.model import JsonObject
 from wellworn.store.thread_tables import thread_checkpoints

@@ -4,7 +4,7 @@ from sqlalchemy import select
 
 from wellworn.errors import ThreadError
 from wellworn.memory.threads import contents, pruning
-from wellworn.memory.threads.shelf import AnyRow, Held, Shelf
+from wellworn.memory.threads.rows import AnyRow, Held, Shelf
 from wellworn.store.thread_tables import thread_writes
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, delete, insert, or_, select, update
 
 from wellworn.errors import ThreadError
-from wellworn.memory.threads.shelf import AnyRow, Shelf, expiry
+from wellworn.memory.threads.rows import AnyRow, Shelf, expiry
 from wellworn.store.columns import now
 from wellworn.store.thread_tables import graph_items
 

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, bindparam, delete, func, select
 
 from wellworn.errors import ThreadError
 from wellworn.memory.threads.records import Pruned
-from wellworn.memory.threads.shelf import AnyRow, Held, parts_of
+from wellworn.memory.threads.rows import AnyRow, Held, parts_of
 from wellworn.memory.threads.values import checked_number
 from wellworn.store.columns import now
 from wellworn.store.database import Store

@@ -13,7 +13,7 @@ from wellworn.memory.threads.compaction import Summarizer
 from wellworn.memory.threads.contents import MESSAGES, STATE
 from wellworn.memory.threads.pieces import cut
 from wellworn.memory.threads.records import Checkpoint, Compaction, Pruned, Snapshot, Thread
-from wellworn.memory.threads.shelf import OWN, Shelf, require_kind
+from wellworn.memory.threads.rows import OWN, Shelf, require_kind
 from wellworn.memory.threads.tokens import Counter, estimate
 from wellworn.memory.threads.values import (
     JSON,

@@ -1,0 +1,162 @@
+"""What every provider's API is reduced to."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol, TypeAlias
+
+from wellworn.messages.model import Assistant, Conversation, Json, JsonObject, Limits, Message, Result, System
+from wellworn.providers import strict_json
+
+Calls: TypeAlias = Sequence[tuple[str, JsonObject]]
+"""Tool names with their arguments. The codec gives them ids."""
+Harmless: TypeAlias = frozenset[str]
+"""The names of parameters and fields that, by the user's word, ask nothing of an answer."""
+
+PARTIAL = "the provider holds part of the transcript"
+
+# No tokenizer is at hand, and each model has its own. Prose takes about four bytes a token, ids and numbers two.
+_BYTES_PER_TOKEN = 2
+_TOKENS_PER_CALL = 10
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ModelCall:
+    """One request for a turn."""
+
+    conversation: Conversation
+    limits: Limits
+    obstacle: str | None = None
+    """Why no routine could answer it, whatever the answer. The conversation is read all the same."""
+    call_obstacle: str | None = None
+    """Why the provider would later refuse a served call, though not a served reply."""
+    partial: bool = False
+    """Whether the provider holds earlier messages, so that `conversation` is only the end of the transcript."""
+    stored: bool = False
+    """Whether the provider would keep its response, for the application to name or fetch."""
+    names_stored: bool = False
+    """Whether it names an earlier response, or an item of one, by its id."""
+    structured: bool = False
+    """Whether any text of the answer must be JSON."""
+    stream: bool = False
+    stream_usage: bool = False
+    """Whether a stream must report usage, in an API where that is optional."""
+    stops: tuple[str, ...] = ()
+    max_tokens: int | None = None
+    particulars: JsonObject = field(default_factory=dict)
+    """What else the codec that read the request needs, to write its answer."""
+
+    def objection(self, text: str, calls: Calls) -> str | None:
+        """Why the provider could not have given this answer in full, if there is a reason."""
+        if calls and self.call_obstacle:
+            return self.call_obstacle
+        if text and self.structured:
+            return "the request asks for structured output"
+        pieces = [text, *(name + strict_json.dumps(arguments) for name, arguments in calls)]
+        if any(stop in piece for stop in self.stops for piece in pieces):
+            return "the answer holds a stop sequence"
+        tokens = sum(len(piece.encode()) for piece in pieces) / _BYTES_PER_TOKEN + _TOKENS_PER_CALL * len(calls)
+        if self.max_tokens is not None and tokens > self.max_tokens:
+            return "the answer may pass the token limit"
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    """A whole response body. A served stream is one too, since nothing in it has to be waited for."""
+
+    content_type: str
+    content: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Tokens. `input` includes those read from and written to the cache, and `output` includes reasoning."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """What a response holds."""
+
+    turn: Assistant
+    model: str | None
+    usage: Usage | None
+    complete: bool
+    """Whether the model ended the turn itself: the body was not cut off, and no limit, filter or error stopped it."""
+
+
+NO_ANSWER = Answer(Assistant(), None, None, complete=False)
+
+
+class Codec(Protocol):
+    """One API of one provider."""
+
+    name: str
+
+    def matches(self, method: str, path: str) -> bool:
+        """Whether this is a request for a turn. The path has no query, and may have any prefix."""
+
+    def read(self, path: str, request: Json, query: str = "", harmless: Harmless = frozenset()) -> ModelCall:
+        """Read a parsed body. Raises WireError if it does not have the API's shape. Nothing of `query` is kept."""
+
+    def read_answer(self, content_type: str, content: bytes) -> Answer:
+        """Read a decompressed response body, streamed or not. One that cannot be read gives `NO_ANSWER`."""
+
+    def write(self, call: ModelCall, text: str, calls: Calls) -> Body:
+        """The answer as the provider would send it, streamed if `call` asks for that."""
+
+    def write_error(self, code: str, message: str) -> Body:
+        """An error in the shape that the provider's SDK reads."""
+
+
+def with_format(call: ModelCall, kind: Json) -> ModelCall:
+    """The call, given the type of its output format. JSON binds the reply alone, so calls can still be served."""
+    if kind in (None, "text"):
+        return call
+    if kind in ("json_object", "json_schema"):
+        return replace(call, limits=replace(call.limits, text=False), structured=True)
+    return replace(call, obstacle=call.obstacle or "the request asks for an unknown output format")
+
+
+def history_obstacle(messages: Sequence[Message]) -> str | None:
+    """Why these messages are for the provider to answer, or to refuse."""
+    awaited: list[str] = []
+    last: Message | None = None
+    for message in messages:
+        if isinstance(message, Result):
+            if message.call_id not in awaited:
+                return "a result answers no call"
+            awaited.remove(message.call_id)
+        elif awaited:
+            break
+        elif isinstance(message, Assistant):
+            if any(call.malformed is not None for call in message.calls):
+                return "a call has arguments that are not a JSON object"
+            awaited = [call.id for call in message.calls]
+        if not isinstance(message, System):
+            last = message
+    if awaited:
+        return "a call has no result"
+    return "the last message is the assistant's" if isinstance(last, Assistant) else None
+
+
+def direct_only(
+    limits: Limits, conversation: Conversation, tools: Sequence[JsonObject] | None, withdrawn: Collection[str] = ()
+) -> Limits:
+    """Without the tools that the model cannot simply call: those `withdrawn`, to be searched for, or run by code."""
+    barred = [
+        tool.get("name")
+        for tool in tools or ()
+        if tool.get("defer_loading")
+        or tool.get("async")
+        or "direct" not in str(tool.get("allowed_callers") or "direct")
+    ]
+    barred += withdrawn
+    if not barred:
+        return limits
+    allowed = (tool.name for tool in conversation.tools) if limits.tools is None else limits.tools
+    return replace(limits, tools=frozenset(name for name in allowed if name not in barred))

@@ -1,0 +1,101 @@
+"""A routine from a skill whose uses have become uniform."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+from wellworn.errors import RoutineError
+from wellworn.history.history import History
+from wellworn.learning.drafts import identifier
+from wellworn.learning.episodes import Episode, episodes_of
+from wellworn.library.library import Library
+from wellworn.library.proof import Proof
+from wellworn.messages.model import Assistant, Call, Conversation, Message, Result
+from wellworn.messages.results import index
+from wellworn.proving.chores import proved_chores
+from wellworn.proving.sampling import sample
+from wellworn.routines.model import Routine
+from wellworn.routines.writer import write_routine
+from wellworn.skills import uses
+from wellworn.skills.model import Proposal, Skill
+from wellworn.skills.rows import Shelf, subject
+from wellworn.skills.sequences import usual_sequence
+from wellworn.store import audit
+from wellworn.store.database import Store
+
+LATEST_USES = 30
+FEWEST_USES = 8
+ALIKE = 0.9
+
+_ACTOR = "wellworn"
+
+
+def propose(store: Store, agent: str, skill: Skill) -> Proposal | None:
+    """Once for each version. The routine has no `when`, so it is never served, and runs only when it is asked for."""
+    with store.read() as connection:
+        outcomes = uses.latest(Shelf(connection, store.workspace, agent), skill, LATEST_USES)
+        events = audit.events(connection, store.workspace, agent=agent, subject=subject(skill.name))
+    proposed = [event.detail["version"] for event in events if event.action == "skill.propose"]
+    if len(outcomes) < FEWEST_USES or skill.version in proposed:
+        return None
+    history = takewhile(
+        lambda one: one[0] <= max(outcomes), History(store, agent).conversations(after=min(outcomes) - 1)
+    )
+    good = ((number, _work(one, skill)) for number, one in history if outcomes.get(number, False) is not False)
+    episodes = episodes_of(sample(good)[0], store.settings.effects)
+    for routine, alike, proof in _candidates(episodes, store.settings.max_error):
+        if alike >= ALIKE * len(outcomes) and (name := _shelve(Library(store, agent), skill, routine, proof)):
+            with store.write() as connection:
+                shelf = Shelf(connection, store.workspace, agent)
+                shelf.log(_ACTOR, "propose", skill.name, version=skill.version, routine=name)
+            return Proposal(skill.name, skill.version, name, len(outcomes), alike)
+    return None
+
+
+def _candidates(episodes: Sequence[Episode], max_error: float) -> Iterator[tuple[Routine, int, Proof | None]]:
+    """Each with the number of conversations that it fits. The whole job comes first, but takes many users to prove."""
+    for whole in proved_chores(episodes, max_error):
+        yield whole.routine, whole.proof.served - whole.proof.disagreed, whole.proof
+    if calls := usual_sequence(episodes):
+        yield *calls, None
+
+
+def _shelve(library: Library, skill: Skill, routine: Routine, proof: Proof | None) -> str | None:
+    """The routine's name in the library, where learning may have put the same steps already."""
+    entries = library.list()
+    for entry in entries:
+        if (
+            entry.state != "retired"
+            and entry.routine
+            and not entry.routine.when
+            and entry.routine.steps == routine.steps
+        ):
+            return entry.name
+    name = identifier([skill.name], [entry.name for entry in entries])
+    named = replace(routine, name=name, description=f"What the skill {skill.name} does in version {skill.version}.")
+    try:
+        entry = library.add(write_routine(named), f"{name}.yaml", by=_ACTOR)
+    except RoutineError:  # a history may hold names that the routine language cannot spell
+        return None
+    if proof:
+        library.record_proof(name, entry.version, proof)
+    return name
+
+
+def _work(conversation: Conversation, skill: Skill) -> Conversation:
+    """The conversation without the calls that load the skill or report on it, which are no part of the job."""
+
+    def names_it(call: Call) -> bool:
+        values = index(call.arguments)
+        return any(value == skill.name or f"{skill.name}/SKILL.md" in value.replace("\\", "/") for value in values)
+
+    dropped: set[str] = set()
+    kept: list[Message] = []
+    for message in conversation.messages:
+        if isinstance(message, Assistant) and message.calls:
+            dropped = {call.id for call in message.calls if names_it(call)}
+            if calls := tuple(call for call in message.calls if call.id not in dropped):
+                kept.append(replace(message, calls=calls))
+        elif not (isinstance(message, Result) and message.call_id in dropped):
+            kept.append(message)
+    return replace(conversation, messages=tuple(kept))
