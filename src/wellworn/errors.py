@@ -4,6 +4,7 @@ WellwornError
 ├── AccessError      a token that is missing or unknown, or whose role falls short
 ├── CatalogError     an id, a file change or a release that is refused
 ├── FactError        a fact that is missing, or a change that is refused
+├── HelperError      a helper model that cannot be reached, or does not answer in time
 ├── HistoryError     a history that cannot be read
 ├── LibraryError     a routine or version that is missing, or a change that is refused
 ├── PlanError        a plan or step that is missing, or a change that is refused
@@ -34,6 +35,14 @@ class Problem:
 
 class WellwornError(Exception):
     """The base of all of Wellworn's errors. Its text is meant for a person."""
+
+
+class HelperError(WellwornError):
+    """The helper model gave no answer. `retry_after` is the seconds that its server asked for, if it did."""
+
+    def __init__(self, message: str, *, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
 
 
 class HistoryError(WellwornError):

@@ -37,14 +37,43 @@ _NUMBERS = {
 }
 _FLAGS = ("chained_responses", "serve_stored", "scrub")
 _LISTS = ("scrub_except", "sensitive_topics", "harmless_parameters", "allowed_hosts", "allowed_origins")
-_KEYS = ("upstream", "upstreams", "max_error", "mode", "webhook", "tools", *_LISTS, *_FLAGS, *_NUMBERS)
+_KEYS = ("upstream", "upstreams", "max_error", "mode", "webhook", "tools", "helper", *_LISTS, *_FLAGS, *_NUMBERS)
 _TOOL_KEYS = ("reads", "writes", "reads_when", "never_served")
+_HELPER_NUMBERS = {
+    "seconds": (0.01, 60, "be a number of seconds, up to 60"),
+    "in_flight": (1, 1000, "be a number of calls, from 1 to 1000"),
+    "daily_tokens": (0, math.inf, "be a number of tokens"),
+}
+_HELPER_KEYS = ("model", "base_url", "api_key_env", "api", "function", "parameters", *_HELPER_NUMBERS)
+_HELPER_APIS = {
+    "openai": None,
+    "anthropic": "https://api.anthropic.com",
+    "gemini": "https://generativelanguage.googleapis.com",
+}
+"""Each with its base URL by default. So many servers speak OpenAI's that a guess could send text to the wrong one."""
 _PROVIDERS = ("openai", "anthropic", "gemini", "azure")
 _WORKSPACE = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 _HOST = re.compile(r"(?:\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*")
 _ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://[a-z0-9_.:\[\]-]+")
 
 _workspace: ContextVar[str | None] = ContextVar("wellworn.workspace", default=None)
+
+
+@dataclass(frozen=True, slots=True)
+class HelperSettings:
+    """The section [helper]. It has a `base_url` or a `function`."""
+
+    model: str
+    base_url: str | None = None
+    api_key_env: str | None = None
+    api: str = "openai"
+    function: str | None = None
+    """FILE.py:NAME or module:NAME, of a function from a prompt to the answer's text."""
+    parameters: JsonObject = field(default_factory=dict)
+    """Merged into the body of every request."""
+    seconds: float = 2
+    in_flight: float = 8
+    daily_tokens: float = 5_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +110,7 @@ class Settings:
     shutdown_seconds: float = 300
     allowed_hosts: tuple[str, ...] = ()
     allowed_origins: tuple[str, ...] = ()
+    helper: HelperSettings | None = None
 
 
 class _BadKeyError(Exception):
@@ -113,6 +143,7 @@ def load_settings(home: str | Path | None = None) -> Settings:
             scrub_except=_patterns(table.get("scrub_except", []), "scrub_except"),
             allowed_hosts=_addresses(table, "allowed_hosts", _HOST, "wellworn.example.com"),
             allowed_origins=_addresses(table, "allowed_origins", _ORIGIN, "https://app.example.com"),
+            helper=_helper(table["helper"], base.home) if "helper" in table else None,
             **plain,
         )
     except _BadKeyError as error:
@@ -206,6 +237,48 @@ def _upstreams(value: Json) -> dict[str, str]:
     return {provider: _url(url, f"upstreams.{provider}") for provider, url in urls.items()}
 
 
+def helper_settings(table: JsonObject, folder: Path) -> HelperSettings:
+    """A model described as in [helper], but elsewhere. A function's file is looked for from `folder`."""
+    try:
+        return _helper(table, folder)
+    except _BadKeyError as error:
+        raise SettingsError(str(error)) from None
+
+
+def _helper(value: Json, folder: Path) -> HelperSettings:
+    table = _table(value, "helper", "a section: [helper]")
+    if "api_key" in table:
+        raise _BadKeyError('A key does not belong in this file. Name its environment variable in "helper.api_key_env".')
+    _refuse_unknown(table, _HELPER_KEYS, "helper.")
+    for key in ("model", "api_key_env", "api", "function"):
+        if key in table and not (isinstance(table[key], str) and table[key].strip()):
+            raise _BadKeyError(f'"helper.{key}" must be a name in quotes.')
+    limits: JsonObject = {key: _number(table[key], f"helper.{key}") for key in _HELPER_NUMBERS if key in table}
+    if "function" in table:
+        where, _, name = table["function"].rpartition(":")
+        if not where or not name.isidentifier():
+            raise _BadKeyError('"helper.function" must be FILE.py:NAME or module:NAME.')
+        if other := next((key for key in ("base_url", "api_key_env", "api", "parameters") if key in table), None):
+            raise _BadKeyError(f'"helper.{other}" has no meaning beside "helper.function". Remove one of them.')
+        where = folder / Path(where).expanduser() if where.endswith(".py") else where
+        return HelperSettings(table.get("model", table["function"]), function=f"{where}:{name}", **limits)
+    if "model" not in table:
+        raise _BadKeyError('[helper] needs a "model" and a "base_url", or a "function".')
+    if (api := table.get("api", "openai")) not in _HELPER_APIS:
+        raise _BadKeyError(f'"helper.api" is {api!r}, but must be "openai", "anthropic" or "gemini".')
+    if (given := table.get("base_url", _HELPER_APIS[api])) is None:
+        raise _BadKeyError('[helper] needs a "base_url", as in base_url = "http://localhost:11434/v1".')
+    url = urlsplit(_url(given, "helper.base_url"))
+    if "@" in url.netloc or url.query or url.fragment:
+        raise _BadKeyError('"helper.base_url" cannot hold a user, password, query or fragment.')
+    if "api" not in table and "/openai" not in url.path:
+        api = next((name for name, own in _HELPER_APIS.items() if own == f"https://{url.netloc}"), api)
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", table.get("api_key_env", "_")):
+        raise _BadKeyError('"helper.api_key_env" must be the name of an environment variable, and not the key itself.')
+    parameters = _table(table.get("parameters", {}), "helper.parameters", "a section: [helper.parameters]")
+    return HelperSettings(table["model"], given, table.get("api_key_env"), api, None, parameters, **limits)
+
+
 def _mode(value: Json) -> Mode:
     if value not in MODES:
         raise _BadKeyError(f'"mode" is {value!r}, but must be "live", "shadow" or "record".')
@@ -218,7 +291,7 @@ def _switched_off() -> bool:
 
 
 def _number(value: Json, key: str) -> float:
-    lowest, highest, rule = _NUMBERS[key]
+    lowest, highest, rule = _NUMBERS.get(key) or _HELPER_NUMBERS[key.removeprefix("helper.")]
     if isinstance(value, bool) or not isinstance(value, int | float) or not lowest <= value <= highest:
         raise _BadKeyError(f'"{key}" is {value!r}, but must {rule}.')
     return value

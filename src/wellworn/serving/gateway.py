@@ -10,6 +10,7 @@ from typing import Protocol
 from urllib.parse import quote
 
 from wellworn.deciding.decision import Forwarded, Served, Verdict
+from wellworn.helper import client
 from wellworn.messages.model import Conversation, Json, Limits
 from wellworn.providers import strict_json
 from wellworn.providers.anthropic import AnthropicMessages
@@ -142,6 +143,8 @@ class Gateway:
     def handle(self, head: Head, body: bytes | None, caller: Caller) -> Outcome:
         """Serve the request or say why not. `body` is None if the caller does not hold it."""
         started, codec, plain = time.time(), _codec_for(head), self._plain(head, body)
+        if client.HEADER in head.headers or client.calling.get():
+            return Outcome(Forwarded("a call to the helper"))
         if codec is None:
             outcome = Outcome(Forwarded("not a request for a turn"))
             if fetches_stored(head.method, head.path, plain):

@@ -2,18 +2,16 @@
 
 import asyncio
 import contextvars
-import importlib
 import inspect
 import json
-import runpy
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, wait
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
 from wellworn.errors import SourceError
+from wellworn.helper.functions import load_function
 from wellworn.memory.facts import Passage
 from wellworn.memory.source_kinds.source import LONGEST_PASSAGE, MOST_PASSAGES, SECONDS, Question, Source
 from wellworn.store.database import Store
@@ -39,22 +37,7 @@ def keep(store: Store, name: str, function: Callable[..., object]) -> None:
 
 
 def load(target: str) -> Callable[..., object]:
-    where, _, name = target.rpartition(":")
-    try:
-        if where.endswith(".py"):
-            function = _run(where, Path(where).stat().st_mtime_ns).get(name)
-        else:
-            function = getattr(importlib.import_module(where), name, None)
-    except (Exception, SystemExit) as error:
-        raise SourceError(f"{where or target} cannot be loaded: {type(error).__name__}: {error}") from error
-    if not callable(function):
-        raise SourceError(f'{where} has no function "{name}".')
-    return function
-
-
-@lru_cache(maxsize=64)
-def _run(file: str, version: int) -> dict[str, object]:
-    return runpy.run_path(file)
+    return load_function(target, SourceError)
 
 
 def ask(store: Store, source: Source, question: Question) -> list[Passage]:

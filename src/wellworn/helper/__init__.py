@@ -1,0 +1,1 @@
+"""The optional helper model: its client, and the limits within which it is asked."""
