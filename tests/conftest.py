@@ -14,14 +14,17 @@ On PostgreSQL the store is named by WELLWORN_DATABASE_URL, so all homes of one t
 The embedding model is off, so that no result depends on whether it is cached. A test that needs it turns it on.
 """
 
+import gc
 import json
 import logging
 import os
+import sys
 from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 import pytest
 
+from tests.support import shortcuts
 from tests.support.databases import Schemas, server_url
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
@@ -39,6 +42,9 @@ class Outcome(NamedTuple):
 
 
 def pytest_configure(config):
+    # Container images often turn bytecode off, and uv installs none. Every process would compile all that it imports.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
     os.environ["WELLWORN_EMBEDDINGS"] = "off"
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     config.addinivalue_line("markers", "sqlite: is about SQLite itself, and is left out on PostgreSQL")
@@ -50,6 +56,15 @@ def pytest_collection_modifyitems(config, items):
     if ON_POSTGRES:
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("sqlite")])
         items[:] = [item for item in items if not item.get_closest_marker("sqlite")]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _shortcuts():
+    gc.freeze()  # The collector need not walk all that was imported, again and again.
+    with pytest.MonkeyPatch.context() as patch:
+        shortcuts.reuse_the_parser(patch)
+        shortcuts.copy_migrated_stores(patch)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -1,20 +1,6 @@
-from functools import cache
-
 import pytest
-import typer.main
 
 from tests.release.home import serving, unpack
-
-
-@pytest.fixture(autouse=True)
-def _search_by_words(monkeypatch):
-    monkeypatch.setenv("WELLWORN_EMBEDDINGS", "off")
-
-
-@pytest.fixture(autouse=True)
-def _one_parser(monkeypatch):
-    """Typer builds every command anew for each call, which would take most of these tests' time."""
-    monkeypatch.setattr(typer.main, "get_command", cache(typer.main.get_command))
 
 
 @pytest.fixture
