@@ -16,7 +16,7 @@ from pathlib import Path
 
 import wellworn
 from tests.support.loop import Desk, calling
-from wellworn.demo import phrases
+from wellworn.demo import agent
 from wellworn.demo.agent import scripted_turn
 from wellworn.demo.business import INSTRUCTIONS, TOOLS, ToolLibrary
 from wellworn.demo.customers import MOST_CUSTOMERS, customers
@@ -47,7 +47,7 @@ def calls(tool: str) -> Callable[[Assistant], bool]:
 CHANGES = {
     "nothing": Change(lambda turn: False),
     "a reply": Change(
-        lambda turn: turn.text in phrases.ASK_EMAIL,
+        lambda turn: turn.text in agent.ASK_EMAIL,
         lambda turn: Assistant("Accounts are closed for stocktaking this week. Come back on Monday, goodbye."),
     ),
     "a read": Change(calls("list_loans"), lambda turn: Assistant("Loans are only discussed in person now.")),

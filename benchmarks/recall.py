@@ -26,7 +26,7 @@ from wellworn.settings import load_settings
 from wellworn.store import counters
 from wellworn.store.columns import now
 from wellworn.store.database import Store
-from wellworn.store.fact_tables import fact_writes, facts
+from wellworn.store.tables import fact_writes, facts
 
 USER = "reader"
 SYLLABLES = ["ka", "lo", "mi", "ren", "to", "sa", "vi", "dor", "el", "na", "bru", "shi", "an", "po", "ul", "tes"]

@@ -102,3 +102,15 @@ class SourceError(WellwornError):
 
 class ThreadError(WellwornError):
     """A thread or checkpoint is missing, or a change to it is refused."""
+
+
+class LockedStoreError(StoreError):
+    """Another process held the store's lock for longer than this one would wait."""
+
+
+class UnreachableStoreError(StoreError):
+    """The database's server is down, or does not answer."""
+
+
+class UnfitValueError(StoreError):
+    """The database is well, but cannot hold one of the values that it was given."""

@@ -5,8 +5,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.testclient import TestClient
 
-from wellworn.access import keys, last_known
-from wellworn.access.guard import Guard
+from wellworn.access import keys
+from wellworn.access.control import AccessControl
 from wellworn.access.identity import identity_of
 from wellworn.access.keyring import Keyring
 from wellworn.access.tokens import Tokens, clear
@@ -26,7 +26,7 @@ def guarded(home):
 
         def make(address="127.0.0.1", **options):
             keyring = stack.enter_context(Keyring(home, address, poll_every=3600))
-            client = TestClient(Guard(echo, keyring, **options), "http://127.0.0.1:8484")
+            client = TestClient(AccessControl(echo, keyring, **options), "http://127.0.0.1:8484")
             client.keyring = keyring
             return client
 
@@ -103,7 +103,7 @@ def test_with_the_store_down_tokens_are_checked_against_the_last_known_hashes(gu
 
 def test_with_nothing_known_nobody_is_let_in(guarded, store, outage):
     token = token_for(store)
-    last_known.save(store.settings, [])
+    keys.save(store.settings, [])
     outage()
     assert (status(client := guarded(), token), status(client)) == (503, 503)
     with pytest.raises(AccessError, match="The store is down"):
@@ -129,7 +129,7 @@ def test_a_store_that_vanishes_opens_nothing(guarded, store, home):
 
 def test_settings_that_cannot_be_read_open_nothing(guarded, store, home):
     token = token_for(store)
-    last_known.save(store.settings, [])
+    keys.save(store.settings, [])
     (home / "wellworn.toml").write_text("[")
     assert (status(client := guarded()), status(client, token)) == (401, 200)
 

@@ -2,7 +2,7 @@ import pytest
 
 from wellworn.access.tokens import Tokens
 from wellworn.errors import AccessError
-from wellworn.store.token_tables import tokens
+from wellworn.store.tables import tokens
 
 
 def test_a_token_is_printed_once_and_stored_nowhere(cli, store, home):

@@ -6,9 +6,9 @@ import pytest
 from sqlalchemy import delete
 
 from tests.catalog.site import LOGO, PAGE, edit, ids, image, refusal
-from wellworn.catalog import noticing
-from wellworn.catalog.tree import Node
-from wellworn.store.catalog_tables import catalog_files
+from wellworn.catalog import changes
+from wellworn.catalog.tree import TreeNode
+from wellworn.store.tables import catalog_files
 
 MAIN = "zoo/www/main"
 MIRROR = b'rm -r "live/$1"; mkdir "live/$1"; cp -R "www/$1/." www/shared "live/$1"'
@@ -120,9 +120,9 @@ def test_a_move_or_deletion_that_is_refused_changes_nothing(catalog, site, actio
 
 
 def test_a_file_whose_size_and_times_are_the_same_is_not_read_again(catalog, monkeypatch):
-    monkeypatch.setattr(noticing, "_SETTLED", -(10**9))
+    monkeypatch.setattr(changes, "_SETTLED", -(10**9))
     catalog.browse("zoo")
-    monkeypatch.setattr(Node, "version", lambda node: pytest.fail(f"{node.id} was read"))
+    monkeypatch.setattr(TreeNode, "version", lambda node: pytest.fail(f"{node.id} was read"))
     assert "zoo@main" not in ids(catalog.browse("zoo"))
 
 

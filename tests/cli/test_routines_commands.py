@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.library import damage, finding, history_file, proof, record, yaml
 from wellworn.history.history import History
+from wellworn.library.entry import Disagreement
 from wellworn.library.library import Library
-from wellworn.library.proof import Disagreement
 
 
 @pytest.fixture

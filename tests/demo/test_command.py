@@ -9,7 +9,7 @@ import pytest
 
 from wellworn.demo import comparison
 from wellworn.demo.business import ToolLibrary
-from wellworn.demo.server import ScriptedServer
+from wellworn.demo.model_server import ScriptedServer
 
 
 @pytest.fixture(scope="module")

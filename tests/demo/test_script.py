@@ -4,17 +4,17 @@ from itertools import product
 import openai
 import pytest
 
-from wellworn.demo import phrases
+from wellworn.demo import agent
 from wellworn.demo.agent import scripted_turn
 from wellworn.demo.business import Loan, Member, ToolLibrary
-from wellworn.demo.customers import MOST_CUSTOMERS, Customer, customers
+from wellworn.demo.customers import MOST_CUSTOMERS, SimulatedMember, customers
 from wellworn.demo.dialogue import converse, history
-from wellworn.demo.server import ScriptedServer
+from wellworn.demo.model_server import ScriptedServer
 from wellworn.errors import WellwornError
 from wellworn.messages.model import Assistant, Call, System, User
 
 LOANS = (Loan("L-1", "ladder", "2031-04-10", 1), Loan("L-2", "jigsaw", "2031-04-12", 2))
-ADA = Customer(Member("M-1", "Ada", "Voss", "ada@example.org", LOANS))
+ADA = SimulatedMember(Member("M-1", "Ada", "Voss", "ada@example.org", LOANS))
 
 
 def calls_of(conversation, tool):
@@ -40,8 +40,8 @@ def test_customers_are_different_people_up_to_the_limit():
 
 def test_every_customer_is_understood_and_bidden_goodbye():
     for conversation in history(400, seed=1):
-        assert not any(message.text in phrases.BEYOND + phrases.FAILED for message in conversation.messages)
-        assert conversation.messages[-1].text in phrases.GOODBYE
+        assert not any(message.text in agent.BEYOND + agent.FAILED for message in conversation.messages)
+        assert conversation.messages[-1].text in agent.GOODBYE
 
 
 @pytest.mark.parametrize(
@@ -67,11 +67,11 @@ def test_a_customer_answers_a_routines_questions_and_the_agent_takes_over_after_
     ]
     for number, count in product(range(8), (1, 2, 3)):
         member = replace(ADA.member, member_id=f"M-{number}", email=f"ada{number}@example.org")
-        customer, left = Customer(member, "pickup", opening="I need a pickup."), asked[:count]
+        customer, left = SimulatedMember(member, "pickup", opening="I need a pickup."), asked[:count]
 
         def model(messages, customer=customer, left=left):
             turn = scripted_turn(messages)
-            leads = left and not turn.calls and turn.text not in phrases.ASK_EMAIL
+            leads = left and not turn.calls and turn.text not in agent.ASK_EMAIL
             return Assistant(left.pop(0).format(item=customer.loan.item, day=customer.days[0])) if leads else turn
 
         conversation = converse(customer, ToolLibrary([member]), model)
@@ -121,7 +121,7 @@ def test_the_server_counts_the_calls_that_it_answers_and_refuses_the_rest():
     direct = openai.DefaultHttpxClient(trust_env=False)
     with ScriptedServer() as server, openai.OpenAI(base_url=server.url, api_key="x", http_client=direct) as client:
         request = {"model": "scripted", "messages": [{"role": "user", "content": "Hello"}]}
-        assert client.chat.completions.create(**request).choices[0].message.content in phrases.GREETING
+        assert client.chat.completions.create(**request).choices[0].message.content in agent.GREETING
         with pytest.raises(openai.BadRequestError, match="not as a stream"):
             client.chat.completions.create(**request, stream=True)
     assert server.calls == 1

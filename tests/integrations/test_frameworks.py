@@ -9,7 +9,7 @@ import pytest
 from tests.support.framework_agents import vercel_agent
 from tests.support.framework_set_ups import SET_UPS, SetUp, day_at_the_desk, in_the_demos_terms
 from wellworn.demo.business import ToolLibrary
-from wellworn.demo.customers import Customer, customers
+from wellworn.demo.customers import SimulatedMember, customers
 from wellworn.demo.dialogue import converse
 from wellworn.history.history import History
 from wellworn.library.library import Library
@@ -31,7 +31,7 @@ COVERED_ELSEWHERE = {"bedrock-anthropic", "bedrock-converse", "foundry", "own-pa
 """These need no framework, and quicker tests hold what is particular to each."""
 KNOWN = customers(3)
 MEMBER = next(one.member for one in customers(20) if len(one.member.loans) == 1)
-NEWCOMER = Customer(MEMBER, "list", opening=f"What is due for {MEMBER.email}?")
+NEWCOMER = SimulatedMember(MEMBER, "list", opening=f"What is due for {MEMBER.email}?")
 
 
 def scripted(people):

@@ -6,7 +6,7 @@ from sqlalchemy import delete
 from tests.support.library import finding, history_file, proof, record, yaml
 from wellworn.errors import LibraryError, RoutineError
 from wellworn.history.history import History
-from wellworn.library.proof import Disagreement
+from wellworn.library.entry import Disagreement
 from wellworn.routines.guards import Guard
 from wellworn.store.tables import conversations
 

@@ -4,8 +4,8 @@ import wellworn
 from tests.support.library import finding
 from tests.support.loop import on_disk
 from tests.support.serving import TOOLS
+from wellworn.library.entry import Disagreement
 from wellworn.library.library import Library
-from wellworn.library.proof import Disagreement
 from wellworn.messages.model import Assistant
 from wellworn.store.tables import metadata
 

@@ -13,10 +13,10 @@ from tests.support.loop import configure, locating, refusing
 from wellworn.demo.business import TOOLS, ToolLibrary
 from wellworn.demo.customers import customers
 from wellworn.demo.dialogue import MODEL, converse, history
-from wellworn.demo.server import ScriptedServer
+from wellworn.demo.model_server import ScriptedServer
 from wellworn.history.history import History
 from wellworn.library.backlog import due_agents
-from wellworn.library.baseline import Change
+from wellworn.library.baseline import BaselineChange
 from wellworn.library.library import Library
 from wellworn.library.watch import Watch
 from wellworn.providers.chat_messages import read_messages, write_message, write_tool
@@ -98,7 +98,9 @@ def test_a_suspension_that_comes_while_the_learner_is_at_work_stands(store):
     library.settle([finding()], learned_through=1)
     with store.write() as connection:
         for number in (2, 3, 4):
-            Watch(connection, "default", "default", "greet", 1).saw_change(Change("prompt", "it changed"), number)
+            Watch(connection, "default", "default", "greet", 1).saw_change(
+                BaselineChange("prompt", "it changed"), number
+            )
     for findings in ([finding()], [finding(says="Hi.")], []):
         library.settle(findings, learned_through=4)
         assert library.get("greet").state == "suspended"

@@ -13,7 +13,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from wellworn.access.keyring import Keyring
-from wellworn.mcp.caller import Seat
+from wellworn.mcp.caller import McpCaller
 from wellworn.mcp.http import create_app
 from wellworn.mcp.server import create_server as create_mcp
 from wellworn.server.listening import create_server, listen
@@ -51,12 +51,12 @@ class Agent:
 
 @contextmanager
 def connected(server, headers=None, **options):
-    """To a `Seat` in this process, a URL, or the parameters of a program."""
+    """To a `McpCaller` in this process, a URL, or the parameters of a program."""
 
     @asynccontextmanager
     async def client():
         async with AsyncExitStack() as stack:
-            way = create_mcp(lambda _: server) if isinstance(server, Seat) else server
+            way = create_mcp(lambda _: server) if isinstance(server, McpCaller) else server
             if isinstance(server, str):
                 http = await stack.enter_async_context(httpx2.AsyncClient(headers=headers, timeout=60, verify=False))
                 way = streamable_http_client(server, http_client=http)
@@ -72,10 +72,10 @@ def program(*arguments, cwd=None, **env):
 
 
 @contextmanager
-def served(seat):
+def served(caller):
     """The URL of a server in this process."""
-    with listen("127.0.0.1", 0) as listener, Keyring(seat.store.settings.home) as keyring:
-        url, server = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp", create_server(create_app(keyring, seat), 1)
+    with listen("127.0.0.1", 0) as listener, Keyring(caller.store.settings.home) as keyring:
+        url, server = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp", create_server(create_app(keyring, caller), 1)
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()
         try:

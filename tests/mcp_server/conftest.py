@@ -1,7 +1,7 @@
 import pytest
 
 from tests.mcp_server.clients import connected
-from wellworn.mcp.caller import Seat
+from wellworn.mcp.caller import McpCaller
 
 
 @pytest.fixture(autouse=True)
@@ -10,11 +10,11 @@ def _search_by_words(monkeypatch):
 
 
 @pytest.fixture
-def seat(store, tmp_path):
-    return Seat(store, project=tmp_path)
+def caller(store, tmp_path):
+    return McpCaller(store, project=tmp_path)
 
 
 @pytest.fixture
-def agent(seat):
-    with connected(seat) as opened:
+def agent(caller):
+    with connected(caller) as opened:
         yield opened

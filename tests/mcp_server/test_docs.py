@@ -4,7 +4,7 @@ from pathlib import Path
 
 from examples.website.host import hosted
 from tests.mcp_server.test_protocol import GENERAL
-from wellworn.catalog.reader import read_project
+from wellworn.catalog.registry import read_project
 from wellworn.mcp.server import TOOLS
 
 DOCS = Path(__file__).parents[2] / "docs"

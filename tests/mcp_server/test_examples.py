@@ -14,7 +14,7 @@ from tests.mcp_server.clients import connected, program
 from tests.mcp_server.test_routines import user
 from wellworn.catalog.catalog import Catalog
 from wellworn.library.library import Library
-from wellworn.mcp.caller import Seat
+from wellworn.mcp.caller import McpCaller
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PREVIEW, PAGE = "bakery/site/shop/img/social-preview.png", "bakery/site/shop/index.html"
@@ -101,7 +101,7 @@ def test_the_site_report_asks_for_a_cause_only_if_the_delay_exceeds_a_tenth(cli,
         Library(store).promote(whole.name)
     person = user("2031-03-10 to 2031-04-20", "2031-03-10 to 2031-04-20", "The river flooded.")
     tools = example / "tools.py"
-    server = program("--home", home, "--tools", tools) if origin == "written" else Seat(store, tools=(tools,))
+    server = program("--home", home, "--tools", tools) if origin == "written" else McpCaller(store, tools=(tools,))
     with connected(server, elicitation_callback=person) as agent:
         name = agent.routine_read("find", query="progress report")["routines"][0]["name"]
         prompt, late = (

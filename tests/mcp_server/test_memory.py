@@ -8,13 +8,13 @@ from sqlalchemy import insert, select
 
 from tests.mcp_server.clients import connected
 from wellworn.errors import FactError
-from wellworn.mcp.paging import BUDGET, dumps, shortened
+from wellworn.mcp.toolset import BUDGET, dumps, shortened
 from wellworn.memory.review import Facts
 from wellworn.memory.sources import Sources
 from wellworn.plans.model import NewStep
 from wellworn.plans.plans import Plans
 from wellworn.skills.skills import Skills
-from wellworn.store.fact_tables import fact_writes, facts
+from wellworn.store.tables import fact_writes, facts
 
 SKILL = "---\nname: fold-maps\ndescription: Fold a road map along its creases.\n---\nStart with the long crease.\n"
 EVIDENCE = {
@@ -89,8 +89,8 @@ def test_a_fact_is_remembered_superseded_and_rolled_back(agent):
     assert agent.memory_read("list", user="u2") == {"facts": []}
 
 
-def test_an_agent_cannot_approve_force_or_read_back_a_sensitive_fact(seat, store):
-    with connected(replace(seat, holder="ana")) as agent:
+def test_an_agent_cannot_approve_force_or_read_back_a_sensitive_fact(caller, store):
+    with connected(replace(caller, holder="ana")) as agent:
         text = "I was diagnosed with diabetes and take insulin"
         fact = agent.memory_write("remember", text=text, user="u1")["fact"]
         assert fact["status"] == "pending"
@@ -102,9 +102,9 @@ def test_an_agent_cannot_approve_force_or_read_back_a_sensitive_fact(seat, store
         Facts(store).approve(fact["id"], by="ana")
 
 
-def test_a_connection_for_one_user_can_name_no_other(agent, seat):
+def test_a_connection_for_one_user_can_name_no_other(agent, caller):
     agent.memory_write("remember", text="My name is Ana", user="u1")
-    with connected(replace(seat, user="u2")) as other:
+    with connected(replace(caller, user="u2")) as other:
         assert other.memory_write("remember", text="My name is Bea")["fact"]["user"] == "u2"
         assert "for one user" in other.refused("memory_read", "recall", query="name", user="u1")["error"]
 

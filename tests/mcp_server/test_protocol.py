@@ -108,9 +108,9 @@ def test_options_that_cannot_work_stop_the_start(cli, options):
     assert (bool(outcome.code), outcome.out) == (True, "")
 
 
-def test_over_http_a_token_is_needed_and_a_session_stays_with_it(store, seat):
+def test_over_http_a_token_is_needed_and_a_session_stays_with_it(store, caller):
     ours, theirs = (Tokens(one).create("bot", "agent")[1] for one in (store, store.of("other")))
-    with served(seat) as url:
+    with served(caller) as url:
         assert post(url, "initialize", HELLO).status_code == 401
         session = {
             "Mcp-Session-Id": post(url, "initialize", HELLO, Authorization=f"Bearer {ours}").headers["mcp-session-id"]

@@ -55,10 +55,10 @@ def user(*answers):
 
 
 @pytest.fixture
-def seat(seat, tmp_path):
+def caller(caller, tmp_path):
     (tmp_path / "tools.py").write_text(TOOLS)
-    live(seat.store, POST)
-    return replace(seat, tools=(tmp_path / "tools.py",))
+    live(caller.store, POST)
+    return replace(caller, tools=(tmp_path / "tools.py",))
 
 
 @pytest.fixture
@@ -113,27 +113,27 @@ def test_the_agent_passes_on_a_choice_a_correction_and_a_yes_with_a_question(age
 
 
 @pytest.mark.parametrize("mode", ["legacy", "2026-07-28"])
-def test_with_elicitation_the_user_is_asked_and_no_step_is_repeated(seat, done, mode):
+def test_with_elicitation_the_user_is_asked_and_no_step_is_repeated(caller, done, mode):
     person = user("Oslo", True)
-    with served(seat) as url, connected(url, mode=mode, elicitation_callback=person) as agent:
+    with served(caller) as url, connected(url, mode=mode, elicitation_callback=person) as agent:
         assert agent.routine_run("start", name="post_card")["status"] == "done"
     assert (person.asked, done()) == (["It has a stamp.\n\nWhere to?", "Send it to Oslo?"], ["stamped", "Oslo"])
 
 
 @pytest.mark.parametrize("mode", ["legacy", "2026-07-28"])
 @pytest.mark.parametrize("no", [False, "decline"])
-def test_the_agent_cannot_consent_for_a_user_who_can_be_asked(seat, done, mode, no):
-    with connected(seat, mode=mode, elicitation_callback=user("Oslo", "cancel", no)) as agent:
+def test_the_agent_cannot_consent_for_a_user_who_can_be_asked(caller, done, mode, no):
+    with connected(caller, mode=mode, elicitation_callback=user("Oslo", "cancel", no)) as agent:
         run = agent.routine_run("start", name="post_card")
         assert run["waiting"]["kind"] == "confirm"
         assert agent.refused("routine_run", "answer", run=run["run"], place="4", answer="yes")["status"] == "failed"
     assert done() == ["stamped"]
 
 
-def test_a_question_for_the_model_goes_to_the_agent(seat):
+def test_a_question_for_the_model_goes_to_the_agent(caller):
     step = "ask_model: {question: How good?, schema: {type: integer}, var: n}"
-    live(seat.store, f"routine: rate\nsteps:\n  - {step}\noutputs:\n  n: ${{n}}")
-    with connected(seat, elicitation_callback=user()) as agent:
+    live(caller.store, f"routine: rate\nsteps:\n  - {step}\noutputs:\n  n: ${{n}}")
+    with connected(caller, elicitation_callback=user()) as agent:
         run = agent.routine_run("start", name="rate")["run"]
         assert "does not fit" in agent.refused("routine_run", "answer", run=run, place="1", answer="very")["error"]
         assert agent.routine_run("answer", run=run, place="1", answer="4")["outputs"] == {"n": 4}
@@ -147,17 +147,17 @@ def test_a_run_with_an_id_is_started_once_and_can_be_cancelled(agent, done, stor
     assert (done(), Runs(store).get("card-1").reason) == (["stamped"], "Cancelled by mcp:default.")
 
 
-def test_a_connection_for_one_user_reaches_no_other_users_runs(agent, seat):
+def test_a_connection_for_one_user_reaches_no_other_users_runs(agent, caller):
     run = agent.routine_run("start", name="post_card", user="ana")["run"]
-    with connected(replace(seat, user="bea")) as other:
+    with connected(replace(caller, user="bea")) as other:
         assert other.routine_read("runs") == {"runs": []}
         assert "not this user's" in other.refused("routine_run", "answer", run=run, place="1", answer="Rome")["error"]
         assert "not this user's" in other.refused("routine_read", "receipt", run=run)["error"]
 
 
-def test_an_agent_goes_on_with_no_run_of_a_routine_that_is_not_live(agent, seat, store, tmp_path, done):
+def test_an_agent_goes_on_with_no_run_of_a_routine_that_is_not_live(agent, caller, store, tmp_path, done):
     (tmp_path / "own.yaml").write_text(POST)
-    Runs(store).start(tmp_path / "own.yaml", tools=seat.tools, id="file")
+    Runs(store).start(tmp_path / "own.yaml", tools=caller.tools, id="file")
     agent.routine_run("start", name="post_card", run="suspended")
     assert "not live" in agent.refused("routine_run", "resume", run="file")["error"]
     Library(store).suspend("post_card")

@@ -16,7 +16,7 @@ from wellworn.catalog.tree import version_of
 from wellworn.mcp.server import TOOLS
 from wellworn.memory.sources import Sources
 from wellworn.skills.skills import Skills
-from wellworn.store.schema import metadata
+from wellworn.store.tables import metadata
 
 SECRET = "quokka"
 CONTENT = f"<title>Otters</title> {SECRET}".encode()
@@ -120,12 +120,12 @@ def test_the_calls_cover_every_action_of_every_tool():
 
 
 @pytest.mark.parametrize(("owners", "seed"), [("default", 1), ("north", 2)])
-def test_one_workspace_never_sees_or_changes_anothers_data(store, seat, home, tmp_path, owners, seed):
+def test_one_workspace_never_sees_or_changes_anothers_data(store, caller, home, tmp_path, owners, seed):
     owned, chance = store.of(owners), random.Random(seed)
     ours, theirs = ({"X-Wellworn-Token": Tokens(one).create("bot", "admin")[1]} for one in (owned, store.of("south")))
     with (
         Site(tmp_path / "project") as site,
-        served(seat) as url,
+        served(caller) as url,
         connected(url, ours) as owner,
         connected(url, theirs) as other,
     ):

@@ -5,7 +5,7 @@ import pytest
 
 import wellworn
 from tests.support.histories import Learned, called, visit, visits, write_history
-from wellworn.cli.proofs import print_report
+from wellworn.cli.learn import print_report
 from wellworn.messages.model import Assistant, Conversation, User
 from wellworn.proving.report import BillShare
 

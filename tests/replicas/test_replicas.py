@@ -10,12 +10,11 @@ from tests.support.provider import MODEL_TEXT
 from tests.support.serving import SERVED, eventually
 from wellworn.access.tokens import Tokens
 from wellworn.demo.dialogue import history
-from wellworn.errors import StoreError
+from wellworn.errors import StoreError, UnreachableStoreError
 from wellworn.history.history import History
 from wellworn.library.backlog import due_agents
 from wellworn.messages.model import Assistant
 from wellworn.store import counters
-from wellworn.store.locked import UnreachableStoreError
 
 POEM = [{"role": "user", "content": "Write me a poem."}]
 LEARNER = """

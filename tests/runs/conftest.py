@@ -2,13 +2,13 @@ import textwrap
 
 import pytest
 
-from wellworn.runs import calling
+from wellworn.runs import driver
 from wellworn.runs.runs import Runs
 
 
 @pytest.fixture(autouse=True)
 def _no_pauses(monkeypatch):
-    monkeypatch.setattr(calling, "_FIRST_PAUSE", 0)
+    monkeypatch.setattr(driver, "_FIRST_PAUSE", 0)
 
 
 @pytest.fixture

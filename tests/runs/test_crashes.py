@@ -15,7 +15,7 @@ import wellworn
 from wellworn.errors import RunError
 from wellworn.runs import leases
 from wellworn.store.columns import now
-from wellworn.store.run_tables import runs as table
+from wellworn.store.tables import runs as table
 
 TOOLS = """
     import os, pathlib, time, wellworn

@@ -8,9 +8,9 @@ from jsonschema import Draft7Validator
 
 from wellworn.errors import RoutineError
 from wellworn.routines import reader
-from wellworn.routines.json_schema import routine_schema
+from wellworn.routines.file_schema import routine_schema
 from wellworn.routines.step_reader import KEYWORDS
-from wellworn.routines.yaml_nodes import Document
+from wellworn.routines.yaml_nodes import YamlDocument
 
 ROOT = Path(__file__).parents[2]
 VALIDATOR = Draft7Validator(routine_schema())
@@ -96,4 +96,4 @@ def texts():
 
 @pytest.mark.parametrize("text", list(texts()), ids=lambda text: text.split()[1])
 def test_the_routines_of_the_manual_fit(text):
-    assert list(VALIDATOR.iter_errors(Document("").parse(text).to_json())) == []
+    assert list(VALIDATOR.iter_errors(YamlDocument("").parse(text).to_json())) == []

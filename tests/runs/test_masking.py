@@ -5,7 +5,7 @@ import pytest
 from pydantic import SecretStr
 
 import wellworn
-from wellworn.runs.masking import MASK, Mask, is_secret_name
+from wellworn.runs.receipts import MASK, Mask, is_secret_name
 
 
 def stored(store):

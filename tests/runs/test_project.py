@@ -11,7 +11,7 @@ import pytest
 from tests.mcp_server.clients import connected
 from wellworn.errors import RunError
 from wellworn.library.library import Library
-from wellworn.mcp.caller import Seat
+from wellworn.mcp.caller import McpCaller
 from wellworn.skills.specification import read_manifest
 
 RELEASE = re.search(r"```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs/chores.md").read_text(), re.DOTALL)[1]
@@ -81,7 +81,7 @@ def test_nothing_runs_until_a_person_has_seen_the_commands_and_a_dry_run_shows_t
 def test_an_agent_mends_each_failure_and_resumes_without_repeating_a_write(store, repository):
     Library(store).promote("release")
     (repository.parent / "broken").touch()
-    with connected(Seat(store, project=repository)) as agent:
+    with connected(McpCaller(store, project=repository)) as agent:
         stopped = agent.refused("routine_run", "start", name="release", inputs={"version": "1.1"})
         assert stopped["reason"].endswith("exit status 1: 1 test ran")
         assert stopped["remaining"][:2] == ["$ sh test", "$ git commit -am 'Release 1.1'"]
@@ -121,7 +121,7 @@ def test_a_changed_text_a_file_and_a_routine_that_is_called_each_need_a_persons_
 
 def test_a_caller_with_a_token_has_no_project(store, live):
     name = live("routine: job\nsteps:\n  - project.shell: {run: ['true']}\n")
-    with connected(Seat(store, holder="ci")) as agent:
+    with connected(McpCaller(store, holder="ci")) as agent:
         assert "there is no folder" in agent.refused("routine_run", "start", name=name)["error"]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import wellworn
-from wellworn.runs.registrations import Command, Server, read_registrations
+from wellworn.runs.registrations import CommandRegistration, ServerRegistration, read_registrations
 
 ROOT = Path(__file__).parents[2]
 SITE = ROOT / "examples" / "site_report"
@@ -30,7 +30,9 @@ def test_the_toml_example_is_valid_and_every_key_is_listed(write):
         "count",
         "paths",
     ]
-    assert [key for key in (*Command.model_fields, *Server.model_fields) if f"`{key}`" not in PAGE] == []
+    assert [
+        key for key in (*CommandRegistration.model_fields, *ServerRegistration.model_fields) if f"`{key}`" not in PAGE
+    ] == []
 
 
 def test_the_site_report_is_the_same_written_and_learned(write):

@@ -7,11 +7,11 @@ from pydantic import SecretStr
 import wellworn
 from wellworn.errors import RunError
 from wellworn.library.library import Library
-from wellworn.runs.erasing import erase
+from wellworn.runs.records import erase
 from wellworn.runs.runs import Runs
 from wellworn.store import audit
 from wellworn.store.columns import now
-from wellworn.store.run_tables import runs as table
+from wellworn.store.tables import runs as table
 
 ASK = "ask_user: {question: Which?, var: which}"
 ASK_MODEL = "ask_model: {question: How many?, schema: {type: integer}, var: count}"

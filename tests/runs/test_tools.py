@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 
 import wellworn
 from wellworn.errors import RoutineError, RunError
-from wellworn.runs.functions import failure_of, from_function
+from wellworn.runs.function_tools import failure_of, from_function
 from wellworn.runs.toolbox import ToolBox
 from wellworn.runs.tools import CallError, NotCalledError, UnknownOutcomeError, UnreachedError
 

@@ -16,8 +16,8 @@ from tests.support.serving import ROUTINE, eventually
 from wellworn.access.tokens import Tokens
 from wellworn.catalog.gaps import Gaps
 from wellworn.history.history import History
+from wellworn.library.entry import Disagreement, Proof
 from wellworn.library.library import Library
-from wellworn.library.proof import Disagreement, Proof
 from wellworn.memory.memory import Memory
 from wellworn.messages.model import Assistant, Conversation, User
 from wellworn.plans.plans import Plans
@@ -27,7 +27,7 @@ from wellworn.runs.runs import Runs
 from wellworn.runs.tools import tool
 from wellworn.server.assembly import assembled
 from wellworn.server.listening import listen
-from wellworn.server.routing import Upstreams
+from wellworn.server.upstreams import Upstreams
 from wellworn.serving.calls import Caller
 from wellworn.skills.skills import Skills
 from wellworn.store import uncompiled

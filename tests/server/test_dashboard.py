@@ -19,8 +19,9 @@ from wellworn.recording.entries import Line
 from wellworn.routines.model import Routine, Step, When
 from wellworn.routines.reader import read_routine
 from wellworn.runs.runs import Runs
-from wellworn.server.dashboard import flow, transcript
+from wellworn.server.dashboard import routine_flow
 from wellworn.server.dashboard.filters import yaml_lines
+from wellworn.server.dashboard.pages import conversations
 from wellworn.server.dashboard.sitemap import PAGES
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
@@ -182,19 +183,21 @@ def test_a_turn_gets_no_reason_that_is_not_its_own():
     turns = [Assistant("earlier"), Assistant("yes", served=True), Assistant("later")]
     sent = [("served", 3), ("forwarded", 9), ("forwarded", 5)]  # The last request was sent twice.
     lines = [SimpleNamespace(kind=kind, answer_size=size) for kind, size in sent]
-    assert transcript.lines_for(turns, lines) == [None, lines[0], lines[2]]
+    assert conversations.lines_for(turns, lines) == [None, lines[0], lines[2]]
 
 
 def test_a_reply_that_was_marked_for_its_words_alone_is_shown_as_the_trail_has_it():
     line = SimpleNamespace(kind="forwarded", answer_size=3, status=200, at=0)
-    assert [one.served for one in transcript.shown([Assistant("Bye", served=True)], [line])] == [False]
+    assert [one.served for one in conversations.shown([Assistant("Bye", served=True)], [line])] == [False]
 
 
 def test_the_flow_has_a_box_for_every_kind_of_step_and_the_yaml_loses_nothing():
     def flattened(boxes):
         return [one for box in boxes for one in (box, *(x for _, inner in box.branches for x in flattened(inner)))]
 
-    boxes = flattened(flow.of(read_routine(EVERY_STEP, "x.yaml", tools=None, routines=None), load_settings().effects))
+    boxes = flattened(
+        routine_flow.of(read_routine(EVERY_STEP, "x.yaml", tools=None, routines=None), load_settings().effects)
+    )
     assert len({box.label for box in boxes} - {"Starts when run", "Inputs", "Ends", "Read"}) == len(Step.__args__)
     assert [(box.code, box.kind) for box in boxes if box.kind in ("read", "write")] == [
         ("get_box", "read"),
@@ -206,7 +209,7 @@ def test_the_flow_has_a_box_for_every_kind_of_step_and_the_yaml_loses_nothing():
 
 def test_the_flow_shows_every_condition_for_starting():
     conditions = {one.name: ("x",) for one in fields(When) if one.default == () and one.name != "examples"}
-    start = flow.of(Routine("r", (), when=When(**conditions)), load_settings().effects)[0]
+    start = routine_flow.of(Routine("r", (), when=When(**conditions)), load_settings().effects)[0]
     assert len(start.rows) == len(conditions)
 
 

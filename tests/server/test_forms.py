@@ -23,8 +23,7 @@ from wellworn.runs.runs import Runs
 from wellworn.settings import load_settings
 from wellworn.skills.skills import Skills
 from wellworn.store.database import Store
-from wellworn.store.fact_tables import facts
-from wellworn.store.tables import audit_log
+from wellworn.store.tables import audit_log, facts
 
 _NUMBERS = count()
 

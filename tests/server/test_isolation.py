@@ -20,7 +20,7 @@ from wellworn.access.tokens import every_key
 from wellworn.recording import trail
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
-from wellworn.store.schema import metadata
+from wellworn.store.tables import metadata
 
 SECRET = "zanzibar"
 NAME = "theirs"

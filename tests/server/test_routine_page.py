@@ -12,13 +12,13 @@ from tests.server import visitor
 from tests.server.site import patiently, site, words
 from wellworn.demo.dialogue import history
 from wellworn.history.history import History
+from wellworn.library.entry import Disagreement
 from wellworn.library.library import Library
-from wellworn.library.proof import Disagreement
 from wellworn.messages.effects import Effects
 from wellworn.routines.model import Input, Routine, Source, When
 from wellworn.routines.reader import read_routine
-from wellworn.server import uploaded
-from wellworn.server.dashboard import flow, outline, signs
+from wellworn.server import history_uploads
+from wellworn.server.dashboard import guard_features, routine_flow
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
 
@@ -51,10 +51,10 @@ def test_a_history_is_uploaded_and_learned_with_progress_and_no_write_goes_live(
 
 
 def test_an_upload_that_was_cut_short_says_so(store):
-    uploaded._keep(store, uploaded.Progress("default", "gone", ["talks.jsonl"]))
-    with store.alone(uploaded._job(store)):
-        assert uploaded.progress(store).state == "working"
-    assert "cut short" in uploaded.progress(store).doing
+    history_uploads._keep(store, history_uploads.Progress("default", "gone", ["talks.jsonl"]))
+    with store.alone(history_uploads._job(store)):
+        assert history_uploads.progress(store).state == "working"
+    assert "cut short" in history_uploads.progress(store).doing
 
 
 def test_each_learned_routine_opens_in_order_and_its_guards_speak_plainly(learned):
@@ -102,13 +102,13 @@ def test_a_sample_of_disagreements_says_so_and_a_waiting_versions_changes_run_fo
 
 @pytest.mark.parametrize("source", get_args(Source))
 def test_the_flow_has_words_for_every_source_of_an_input(source):
-    _, inputs, _ = flow.of(Routine("r", (), inputs={"it": Input(source=source, tools=("find",))}), Effects())
+    _, inputs, _ = routine_flow.of(Routine("r", (), inputs={"it": Input(source=source, tools=("find",))}), Effects())
     assert inputs.rows[0][1].endswith(" find")
 
 
 def test_the_first_sentence_has_every_condition_for_starting():
     given = {one.name: (f"<{one.name}>",) for one in fields(When) if one.default == ()}
-    said = outline.start(Routine("r", (), when=When(**given | {"after": (("<after>",),)}, condition="<if>")))
+    said = routine_flow.start(Routine("r", (), when=When(**given | {"after": (("<after>",),)}, condition="<if>")))
     assert set(re.findall(r"<(\w+)>", said)) == {*given, "if"} - {"read_back_only"}
 
 
@@ -123,7 +123,7 @@ def test_the_first_sentence_has_every_condition_for_starting():
 )
 def test_a_write_is_said_to_wait_for_a_yes_only_if_it_always_does(steps, asks):
     routine = read_routine(f"routine: r\ntools: {{pay: write}}\nsteps: {steps}", "r.yaml", tools=None, routines=None)
-    said = outline.deeds(routine, Effects())
+    said = routine_flow.deeds(routine, Effects())
     assert ("only after a yes" in said, "without asking first" in said) == (asks, not asks)
 
 
@@ -140,4 +140,4 @@ def test_a_write_is_said_to_wait_for_a_yes_only_if_it_always_does(steps, asks):
     ],
 )
 def test_a_guards_sign_in_words(feature, plain):
-    assert signs.in_words(feature, {"chang": "change"}) == plain
+    assert guard_features.in_words(feature, {"chang": "change"}) == plain

@@ -2,7 +2,7 @@
 
 import pytest
 
-from wellworn.server.routing import RoutingError, Upstreams
+from wellworn.server.upstreams import RoutingError, Upstreams
 
 GENERATE = "models/m:generateContent"
 ON_VERTEX = "/v1/projects/p/locations/l/publishers/google/models/m:generateContent"

@@ -10,7 +10,7 @@ import pytest
 from tests.server.site import CHAT, holding, make_token, patiently, site
 from tests.support.provider import MODEL_TEXT
 from tests.support.serving import KNOWN, NOVEL, ROUTINE, SERVED
-from wellworn.access import last_known
+from wellworn.access import keys
 from wellworn.demo.dialogue import history
 from wellworn.errors import StoreError
 from wellworn.history.history import History
@@ -19,7 +19,7 @@ from wellworn.memory.memory import Memory
 from wellworn.memory.threads.threads import Threads
 from wellworn.recording import trail
 from wellworn.store.database import Store
-from wellworn.store.thread_tables import threads
+from wellworn.store.tables import threads
 
 
 def go_live(store):
@@ -56,7 +56,7 @@ def test_the_sdk_gets_a_401_without_a_token_and_the_provider_gets_only_its_own_k
 def test_a_server_that_has_never_reached_its_store_only_forwards_and_lets_no_token_in(store, home, monkeypatch):
     go_live(store)
     token = make_token(store, "admin")
-    last_known.save(store.settings, [])
+    keys.save(store.settings, [])
 
     def down(*_, **__):
         raise StoreError("The store is down.")

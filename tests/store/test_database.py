@@ -6,11 +6,10 @@ from contextlib import closing
 import pytest
 
 from tests.support.serving import eventually
-from wellworn.errors import StoreError
+from wellworn.errors import LockedStoreError, StoreError
 from wellworn.settings import load_settings
 from wellworn.store import audit, counters
 from wellworn.store.database import MissingStoreError, Store
-from wellworn.store.locked import LockedStoreError
 
 WRITER = """
 import sys

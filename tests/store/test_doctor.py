@@ -94,7 +94,7 @@ def test_an_older_store_is_not_upgraded(doctor):
 
 
 def test_a_lock_that_is_held_is_a_warning(doctor, store, monkeypatch):
-    monkeypatch.setattr("wellworn.cli.checkup._WAIT", 0.05)
+    monkeypatch.setattr("wellworn.cli.doctor_checks._WAIT", 0.05)
     with store.write():
         code, told = doctor()
     assert (code, told.startswith("warning writing")) == (0, True)

@@ -13,15 +13,14 @@ from sqlalchemy import func, select
 from tests.loop.test_recording import passage
 from tests.support.cluster import free_port
 from tests.support.databases import Relay
-from wellworn.errors import StoreError
+from wellworn.errors import LockedStoreError, StoreError, UnreachableStoreError
 from wellworn.history.history import History
 from wellworn.messages.model import Conversation, User
 from wellworn.serving.loop import Loop
 from wellworn.settings import load_settings
 from wellworn.store import counters, notes, tables
 from wellworn.store.database import Store
-from wellworn.store.fact_tables import SEARCH_PREFIX
-from wellworn.store.locked import LockedStoreError, UnreachableStoreError
+from wellworn.store.tables import SEARCH_PREFIX
 
 SECRET = "hunter2"
 

@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 from sqlalchemy import inspect
 
 from wellworn.store.columns import AnyText
-from wellworn.store.schema import metadata
-from wellworn.store.tables import REVISION, VERSION_TABLE
+from wellworn.store.tables import REVISION, VERSION_TABLE, metadata
 
 
 def test_the_migrations_build_exactly_the_tables(store):

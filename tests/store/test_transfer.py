@@ -17,7 +17,7 @@ from wellworn.store import notes
 from wellworn.store.columns import AnyText, Moment
 from wellworn.store.database import Store, stored_revision
 from wellworn.store.migrate import migrate
-from wellworn.store.schema import metadata
+from wellworn.store.tables import metadata
 
 AWKWARD = "nul \x00, half \ud83d, \uffff0000, é 北京 %s :x \\ '"
 VALUES = {

@@ -18,7 +18,7 @@ def server_url():
 
 def every_row(store):
     """Of all workspaces, by table."""
-    from wellworn.store.schema import metadata
+    from wellworn.store.tables import metadata
 
     with store.read() as connection:
         return {

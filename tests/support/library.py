@@ -4,8 +4,7 @@ import json
 
 from sqlalchemy import update
 
-from wellworn.library.entry import Finding
-from wellworn.library.proof import Proof
+from wellworn.library.entry import Finding, Proof
 from wellworn.routines.guards import Guard, Guarded
 from wellworn.routines.reader import read_routine
 from wellworn.store.tables import routine_versions

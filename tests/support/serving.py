@@ -8,7 +8,7 @@ from pathlib import Path
 from wellworn.library.library import Library
 from wellworn.server.app import create_app
 from wellworn.server.listening import create_server, listen
-from wellworn.server.routing import Upstreams
+from wellworn.server.upstreams import Upstreams
 from wellworn.settings import Settings, load_settings
 from wellworn.store.database import Store
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 
 import anyio
 
-from wellworn.access import keys, last_known
+from wellworn.access import keys
 from wellworn.access.hosts import is_loopback
 from wellworn.access.identity import Identity
 from wellworn.errors import AccessError, SettingsError, WellwornError
@@ -53,7 +53,7 @@ class Keyring:
         self._begun = self._ended = 0
         self._closed = False
         self._polling, self._wake, self._tried = threading.Lock(), threading.Event(), threading.Event()
-        if (copy := last_known.load(self.settings)) is not None:
+        if (copy := keys.load(self.settings)) is not None:
             self._hold(copy, required=True)
         self._thread = threading.Thread(target=self._run, name="wellworn-tokens", daemon=True)
         self._thread.start()
@@ -162,7 +162,7 @@ class Keyring:
             found = []
         if found != self._keys:
             self._hold(found, required=bool(found))
-            last_known.save(self.settings, found)
+            keys.save(self.settings, found)
         return None
 
     def _hold(self, found: list[keys.Key], *, required: bool) -> None:

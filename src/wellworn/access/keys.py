@@ -1,23 +1,32 @@
-"""The secrets of a token, and what is kept of them. No I/O.
+"""The secrets of a token, and the hashes that are kept of them.
 
 A token has 192 random bits, so a fast hash is enough: there is nothing to guess from.
 """
 
 import hashlib
 import hmac
+import json
+import logging
+import os
 import re
 import secrets
+import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
 
 from wellworn.access.identity import Identity, Role
+from wellworn.settings import DATABASE_FILE, SQLITE, Settings
 
 PREFIX = "wwt_"
 TOKEN = re.compile(rf"{PREFIX}[0-9a-f]{{48}}")
 SESSION_SECONDS = 12 * 3600
 
 _SESSION = re.compile(r"([0-9a-f]{64})\.([0-9]{1,12})\.([0-9a-f]{16})?([0-9a-f]{64})")
+
+logger = logging.getLogger("wellworn")
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,3 +90,44 @@ def _salted(claim: str, salt: str | None) -> str:
 
 def _sign(key: str, text: str) -> str:
     return hmac.digest(key.encode(), text.encode(), "sha256").hex()
+
+
+def save(settings: Settings, keys: Sequence[Key]) -> None:
+    """Never raises: a home that cannot be written only goes without the copy."""
+    file = _file(settings)
+    try:
+        if not keys:
+            return file.unlink(missing_ok=True)
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        handle, draft = tempfile.mkstemp(dir=file.parent, prefix=file.name)
+        with os.fdopen(handle, "w") as stream:
+            json.dump({"format": 1, "keys": [asdict(key) for key in keys]}, stream)
+        Path(draft).replace(file)
+    except OSError as error:
+        logger.warning("Wellworn cannot keep a copy of the tokens' hashes in %s: %s.", file.parent, error.strerror)
+    return None
+
+
+def load(settings: Settings) -> list[Key] | None:
+    """None if there is no copy. One that cannot be read still shows that there are tokens, and gives none."""
+    try:
+        return [Key(**fields) for fields in json.loads(_file(settings).read_bytes())["keys"]]
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        logger.warning("Wellworn cannot read %s, and accepts no token until it has reached the store.", _file(settings))
+        return []
+
+
+def _file(settings: Settings) -> Path:
+    """Named for its database, but for the password, so that one store's tokens never open another."""
+    place = settings.database_url
+    if place == f"{SQLITE}{settings.home / DATABASE_FILE}":  # The home may be moved.
+        place = ""
+    elif not place.startswith(SQLITE):
+        try:
+            url = urlsplit(place)
+            place = f"{url.netloc.rpartition('@')[2]}{url.path}?{url.query}"
+        except ValueError:
+            pass
+    return settings.home / f"{DATABASE_FILE}.tokens-{digest(place)[:8]}"

@@ -9,14 +9,14 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
-from wellworn.access import keys, last_known
+from wellworn.access import keys
 from wellworn.access.identity import ROLES, Identity, Role
 from wellworn.errors import AccessError
 from wellworn.settings import workspace_name
-from wellworn.store import audit, expiring
+from wellworn.store import audit, notes
 from wellworn.store.columns import now
 from wellworn.store.database import Store
-from wellworn.store.token_tables import tokens
+from wellworn.store.tables import tokens
 
 _MAX_NAME = 64
 _MAX_DAYS = 36_500
@@ -109,7 +109,7 @@ class Tokens:
         """End one session on every replica."""
         name, until = f"{identity.token} {identity.session}", time.time() + keys.SESSION_SECONDS
         with self._store.write() as connection:
-            expiring.write(connection, self._store.workspace, _SIGNED_OUT, name, "", until)
+            notes.write_expiring(connection, self._store.workspace, _SIGNED_OUT, name, "", until)
 
 
 def every_token(store: Store) -> list[Token]:
@@ -123,7 +123,7 @@ def every_key(store: Store) -> list[keys.Key]:
     with store.read() as connection:
         rows = connection.execute(select(tokens).order_by(tokens.c.workspace, tokens.c.id)).all()
         ended = defaultdict[str, list[str]](list)
-        for token, session in map(str.split, expiring.names(connection, _SIGNED_OUT) if rows else ()):
+        for token, session in map(str.split, notes.expiring_names(connection, _SIGNED_OUT) if rows else ()):
             ended[token].append(session)
     return [
         keys.Key(row.workspace, row.id, row.name, row.role, row.digest, row.session_digest, _end(row), ended[row.id])
@@ -160,4 +160,4 @@ def _audit(connection: Connection, token: Token, action: str, by: str | None) ->
 
 
 def _copy_to_home(store: Store) -> None:
-    last_known.save(store.settings, every_key(store))
+    keys.save(store.settings, every_key(store))

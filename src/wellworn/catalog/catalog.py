@@ -5,18 +5,15 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from wellworn.catalog import checking, habits, noticing, receipts
-from wellworn.catalog.arranging import Arranged, Arranger
-from wellworn.catalog.checking import Verdict
-from wellworn.catalog.editing import Editor, Passage, Written
+from wellworn.catalog import changes, checking, habits, releases
+from wellworn.catalog.checking import CheckResult
+from wellworn.catalog.editing import Arranged, Arranger, Editor, EditResult, Excerpt
 from wellworn.catalog.gaps import Gap, Gaps
-from wellworn.catalog.guide import Guide
-from wellworn.catalog.menus import Menu
+from wellworn.catalog.menus import Menu, Menus
 from wellworn.catalog.model import Project
 from wellworn.catalog.offers import fault_key
-from wellworn.catalog.receipts import Release
 from wellworn.catalog.registry import Registry
-from wellworn.catalog.releases import Releaser
+from wellworn.catalog.releases import Release, Releaser
 from wellworn.errors import CatalogError, WellwornError
 from wellworn.library.library import Library
 from wellworn.runs.toolbox import Tools
@@ -41,7 +38,7 @@ class Catalog:
     def add(self, file: str | os.PathLike[str]) -> Project:
         """Register a YAML file's project, in place of any with its name. What it newly covers counts as live."""
         project = Registry(self._store).add(Path(file), self._by)
-        noticing.notice(self._store, project, added=True)
+        changes.notice(self._store, project, added=True)
         return project
 
     def remove(self, project: str) -> None:
@@ -55,7 +52,7 @@ class Catalog:
         """Why each root or target that has left the menus did so, by its id."""
         return self._guide().faults
 
-    def check(self, *, tools: Tools = None, offline: bool = False) -> list[Verdict]:
+    def check(self, *, tools: Tools = None, offline: bool = False) -> list[CheckResult]:
         """Examine every root, target and routine. What fails leaves the menus until it passes.
 
         `tools` are those that the routines call besides the catalog's. `offline` leaves the targets' checks untried.
@@ -73,11 +70,11 @@ class Catalog:
         guide = self._guide()
         return guide.menu(guide.find(id), find=find, cursor=cursor)
 
-    def read(self, id: str, *, after: str = "", before: str = "", cursor: str | None = None) -> Passage:
+    def read(self, id: str, *, after: str = "", before: str = "", cursor: str | None = None) -> Excerpt:
         """A page of a text file: of all of it, or of what lies between the one `after` and the next `before`."""
         return self._editor().read(id, cursor, after, before)
 
-    def edit(self, id: str, version: str, old: str, new: str) -> Written:
+    def edit(self, id: str, version: str, old: str, new: str) -> EditResult:
         """Replace the one place where `old` stands, if the file is still at the version that was read."""
         return self._editor().edit(id, version, old, new)
 
@@ -89,7 +86,7 @@ class Catalog:
         version: str | None = None,
         copy_of: str = "",
         name: str = "",
-    ) -> Written:
+    ) -> EditResult:
         """Replace the file `id` at its `version`, or add the file `name` to the folder `id`.
 
         It takes `content`, or the content of the file with the id `copy_of`.
@@ -121,11 +118,11 @@ class Catalog:
 
     def releases(self, limit: int = 20) -> list[Release]:
         """The latest receipts, newest first."""
-        return receipts.latest(self._store, limit)
+        return releases.latest(self._store, limit)
 
     def accept(self, release: int) -> Release:
         """Take a person's word that an unverified release is live, so that its changes wait no longer."""
-        return receipts.accept(self._store, release, self._by)
+        return releases.accept(self._store, release, self._by)
 
     def file_gap(self, need: str, place: str = "") -> Gap:
         """Note that nothing in the menus does what was needed. `place` is the id at which the search ended."""
@@ -140,8 +137,8 @@ class Catalog:
         """Take a gap off the list. It comes back if an agent files it again."""
         return Gaps(self._store).close(number, by or self._by, note)
 
-    def _guide(self) -> Guide:
-        return Guide(self._store, self._agent)
+    def _guide(self) -> Menus:
+        return Menus(self._store, self._agent)
 
     def _arranger(self) -> Arranger:
         return Arranger(self._store, self._agent, self._by)

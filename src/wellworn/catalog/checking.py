@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
-from wellworn.catalog import probes, soundness
+from wellworn.catalog import probes, tree
 from wellworn.catalog.builtin import catalog_tools
-from wellworn.catalog.guide import Guide
-from wellworn.catalog.menus import RefusedError
+from wellworn.catalog.menus import Menus, RefusedError
 from wellworn.catalog.model import Project, Target
 from wellworn.catalog.offers import fault_key, fixed_ids, projects_of
 from wellworn.catalog.registry import Registry
@@ -22,19 +21,19 @@ from wellworn.store.database import Store
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class CheckResult:
     id: str
     kind: Literal["root", "target", "routine"]
     fault: str | None
     """None if it is sound."""
 
 
-def check(store: Store, agent: str, tools: Tools, *, offline: bool) -> list[Verdict]:
+def check(store: Store, agent: str, tools: Tools, *, offline: bool) -> list[CheckResult]:
     registry, library = Registry(store), Library(store, agent)
     projects = list(registry.projects().values())
     verdicts = [verdict for project in projects for verdict in _parts(project, store, offline)]
     registry.set_faults({verdict.id: verdict.fault for verdict in verdicts})
-    guide = Guide(store, agent)
+    guide = Menus(store, agent)
     listed = {name: project.id for project in projects for name in project.routines}
     entries = [
         entry
@@ -45,15 +44,15 @@ def check(store: Store, agent: str, tools: Tools, *, offline: bool) -> list[Verd
     registry.set_faults({fault_key(agent, entry): found[entry.name] for entry in entries})
     for name in listed.keys() - found.keys():
         found[name] = f"{listed[name]} lists it, but it is not in the library. Add it with `wellworn routines add`."
-    return verdicts + [Verdict(name, "routine", fault) for name, fault in sorted(found.items())]
+    return verdicts + [CheckResult(name, "routine", fault) for name, fault in sorted(found.items())]
 
 
-def _parts(project: Project, store: Store, offline: bool) -> Iterator[Verdict]:
-    for id, fault in soundness.examine(project, store.settings.home).items():
+def _parts(project: Project, store: Store, offline: bool) -> Iterator[CheckResult]:
+    for id, fault in tree.examine(project, store.settings.home).items():
         if id in project.roots:
-            yield Verdict(id, "root", fault)
+            yield CheckResult(id, "root", fault)
         else:
-            yield Verdict(id, "target", fault or (None if offline else _silence(project.targets[id])))
+            yield CheckResult(id, "target", fault or (None if offline else _silence(project.targets[id])))
 
 
 def _silence(target: Target) -> str | None:
@@ -69,7 +68,7 @@ def _silence(target: Target) -> str | None:
     return None
 
 
-def _routine_fault(entry: Entry, library: Library, guide: Guide, tools: Tools) -> str | None:
+def _routine_fault(entry: Entry, library: Library, guide: Menus, tools: Tools) -> str | None:
     try:
         order = replace(find_order(library, entry.name), project=".")  # nothing is run in it
         with Runner(library.store, tools, builtin=partial(catalog_tools, library.store, library.agent)) as runner:

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from wellworn.catalog.model import PATH
-from wellworn.catalog.soundness import program_of
-from wellworn.runs.commands import from_command
-from wellworn.runs.masking import Mask
-from wellworn.runs.registrations import Command
+from wellworn.catalog.tree import program_of
+from wellworn.runs.command_tools import from_command
+from wellworn.runs.receipts import Mask
+from wellworn.runs.registrations import CommandRegistration
 
 
 def run(words: Sequence[str], folder: Path, timeout: float, env: Mapping[str, str], path: str | None = None) -> str:
@@ -16,7 +16,7 @@ def run(words: Sequence[str], folder: Path, timeout: float, env: Mapping[str, st
         word.replace("{", "{{").replace("}", "}}") for word in (program_of(words, folder) or words[0], *words[1:])
     ]
     template = doubled[:1] + [word if path is None else word.replace(f"{{{PATH}}}", PATH) for word in doubled[1:]]
-    command = Command(run=template, env=dict(env), parse=False)
+    command = CommandRegistration(run=template, env=dict(env), parse=False)
     return str(from_command("command", command, folder).call(dict.fromkeys(command.slots, path), timeout))
 
 

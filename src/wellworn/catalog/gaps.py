@@ -12,9 +12,9 @@ from wellworn.errors import CatalogError
 from wellworn.language import english
 from wellworn.language.words import stems, text_of
 from wellworn.store import audit, counters
-from wellworn.store.catalog_tables import catalog_gaps
 from wellworn.store.columns import now
 from wellworn.store.database import Store
+from wellworn.store.tables import catalog_gaps
 
 LONGEST_NEED = 500
 _WORDINGS = 5

@@ -8,9 +8,9 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from wellworn.catalog.changes import Change
+from wellworn.catalog.changes import FileChange
 from wellworn.catalog.offers import BROWSE, EDIT, READ, RELEASE
-from wellworn.catalog.receipts import Release
+from wellworn.catalog.releases import Release
 from wellworn.messages.model import Assistant, Call, Conversation, JsonObject, Message, Result, User
 
 
@@ -40,7 +40,7 @@ def historian(agent: str) -> str:
     return f"{agent}.catalog"
 
 
-def conversation_of(changes: Sequence[Change], release: Release) -> Conversation:
+def conversation_of(changes: Sequence[FileChange], release: Release) -> Conversation:
     messages: list[Message] = [User(f"Change {', '.join(one.id for one in release.files)} at {release.target}.")]
     for tool, arguments, result in (*_calls(changes), (RELEASE, {"id": release.target}, {"status": release.status})):
         call = Call(f"call_{len(messages)}", tool, arguments)
@@ -65,7 +65,7 @@ def trail_of(conversation: Conversation) -> Trail | None:
         return None
 
 
-def _calls(changes: Sequence[Change]) -> Iterator[tuple[str, JsonObject, JsonObject]]:
+def _calls(changes: Sequence[FileChange]) -> Iterator[tuple[str, JsonObject, JsonObject]]:
     for change in changes:
         assert change.call is not None
         place: JsonObject = {"id": change.file, "version": change.old_version}

@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from wellworn.catalog.changes import Change
+from wellworn.catalog.changes import FileChange
 from wellworn.catalog.guided_work import Deed, Trail, conversation_of, historian, trail_of
 from wellworn.catalog.offers import BROWSE, EDIT, READ, RELEASE, WRITE
-from wellworn.catalog.receipts import Release
+from wellworn.catalog.releases import Release
 from wellworn.history.history import History
 from wellworn.library.library import Library
 from wellworn.messages.model import JsonObject
@@ -26,7 +26,7 @@ _OPENING = re.compile(r"(?s).*(?:[\"'`>(\[]|[:=#] *)")
 _CLOSING = re.compile(r"[\"'`<)\],;\r\n]")
 
 
-def note(store: Store, agent: str, changes: Sequence[Change], release: Release) -> str | None:
+def note(store: Store, agent: str, changes: Sequence[FileChange], release: Release) -> str | None:
     """Record a release with its changes, and return the name of the routine that this proposes, if it does."""
     if any(change.call is None for change in changes):  # a routine or a person had a hand in it
         return None

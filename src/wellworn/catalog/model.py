@@ -13,7 +13,7 @@ PATH = "{path}"
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class FileRule:
     """What is known of the files that match a pattern, and what they must keep to."""
 
     pattern: str
@@ -31,9 +31,9 @@ class Root:
     description: str
     read_only: bool
     hidden: tuple[str, ...]
-    rules: tuple[Rule, ...]
+    rules: tuple[FileRule, ...]
 
-    def rules_for(self, parts: tuple[str, ...]) -> list[Rule]:
+    def rules_for(self, parts: tuple[str, ...]) -> list[FileRule]:
         return [rule for rule in self.rules if matches(parts, rule.pattern)]
 
 

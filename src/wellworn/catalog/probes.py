@@ -30,7 +30,7 @@ class ProbeError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class ProbeResponse:
     where: str
     status: int
     body: bytes
@@ -39,14 +39,14 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class ProbeResult:
     found: Literal["live", "other", "cached", "nothing"]
     """`cached` is the content that was looked for, in a copy from before the release. `nothing` is a failed check."""
     where: str
     remark: str = ""
 
 
-def look(target: Target, path: str, wanted: str, since: float) -> Sighting:
+def look(target: Target, path: str, wanted: str, since: float) -> ProbeResult:
     """Whether a file has the version `wanted` or, in a check with no path, whether the stamp `wanted` is shown.
 
     `since` is when the release began, by `time.monotonic`.
@@ -55,30 +55,30 @@ def look(target: Target, path: str, wanted: str, since: float) -> Sighting:
         answer = ask(target, path)
     except ProbeError as error:
         if wanted == GONE and target.check.command and _NO_SUCH_FILE.search(str(error)):
-            return Sighting("live", _place(target, path))
-        return Sighting("nothing", _place(target, path), f"it gave no answer ({error})")
+            return ProbeResult("live", _place(target, path))
+        return ProbeResult("nothing", _place(target, path), f"it gave no answer ({error})")
     gone = answer.status in (404, 410)
     if wanted == GONE and answer.status == 200:
-        return Sighting("other", answer.where, "it is still there")
+        return ProbeResult("other", answer.where, "it is still there")
     if answer.status != 200 and not (gone and wanted == GONE):
-        return Sighting("other" if gone else "nothing", answer.where, f"it answered with status {answer.status}")
+        return ProbeResult("other" if gone else "nothing", answer.where, f"it answered with status {answer.status}")
     if not gone and not _shows(target, answer.body, wanted):
         aged = ", from a cache" if answer.age else ""
         what = "other content" if target.check.by_file else "no stamp of this release"
-        return Sighting("other", answer.where, f"it shows {what}{aged}")
+        return ProbeResult("other", answer.where, f"it shows {what}{aged}")
     if answer.age and answer.age > time.monotonic() - since:
-        return Sighting("cached", answer.where, "a cache answered, with a copy that may be older than the release")
-    return Sighting("live", answer.where)
+        return ProbeResult("cached", answer.where, "a cache answered, with a copy that may be older than the release")
+    return ProbeResult("live", answer.where)
 
 
-def ask(target: Target, path: str) -> Answer:
+def ask(target: Target, path: str) -> ProbeResponse:
     try:
         if target.check.url:
             return _fetch(_place(target, path))
         printed = commands.run(target.check.command, target.folder, _TIMEOUT, {"WELLWORN_TARGET": target.id}, path)
     except (CallError, HTTPException, OSError, ValueError) as error:
         raise ProbeError(commands.masked(str(getattr(error, "reason", error)))) from error
-    return Answer(_place(target, path), 200, printed.encode())
+    return ProbeResponse(_place(target, path), 200, printed.encode())
 
 
 def _shows(target: Target, body: bytes, wanted: str) -> bool:
@@ -99,17 +99,17 @@ class _Unredirected(urllib.request.HTTPRedirectHandler):
         return None
 
 
-def _fetch(url: str) -> Answer:
+def _fetch(url: str) -> ProbeResponse:
     """Redirects are followed by hand, so that each has a query of its own and none leads to another site."""
     opener, deadline = urllib.request.build_opener(_Unredirected), time.monotonic() + _TIMEOUT
     for _ in range(_REDIRECTS + 1):
         try:
             with opener.open(urllib.request.Request(_unseen(url), headers=_HEADERS), timeout=_TIMEOUT) as response:
-                return Answer(url, response.status, _body(response, deadline), _age(response.headers))
+                return ProbeResponse(url, response.status, _body(response, deadline), _age(response.headers))
         except HTTPError as error:
             error.close()
             if not (300 <= error.code < 400 and "Location" in error.headers):
-                return Answer(url, error.code, b"", _age(error.headers))
+                return ProbeResponse(url, error.code, b"", _age(error.headers))
             moved = urljoin(url, error.headers["Location"])
         if not _same_site(url, moved):
             raise ProbeError(f"it leads to another site, {urlsplit(moved).netloc[:200]}")

@@ -1,4 +1,4 @@
-"""Releasing to one target, and finding out whether it worked."""
+"""Releasing to one target, finding out whether it worked, and keeping what became of it."""
 
 import hashlib
 import json
@@ -6,23 +6,27 @@ import secrets
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
+from typing import Literal
 
-from sqlalchemy import insert
+from sqlalchemy import Connection, insert, select, update
 
-from wellworn.catalog import commands, noticing, probes, receipts
-from wellworn.catalog.changes import GONE, Change, Pending
-from wellworn.catalog.guide import Guide
+from wellworn.catalog import changes, commands, probes
+from wellworn.catalog.changes import GONE, FileChange, Pending
+from wellworn.catalog.menus import Menus
 from wellworn.catalog.model import Target, project_of
-from wellworn.catalog.probes import Sighting
-from wellworn.catalog.receipts import Carried, Release, Status
-from wellworn.catalog.tree import Node, is_plain_name
+from wellworn.catalog.probes import ProbeResult
+from wellworn.catalog.tree import TreeNode, is_plain_name
 from wellworn.errors import CatalogError
 from wellworn.runs.tools import CallError
 from wellworn.store import audit, counters
-from wellworn.store.catalog_tables import catalog_releases
 from wellworn.store.columns import now
 from wellworn.store.database import Store
+from wellworn.store.tables import catalog_releases
+
+Status = Literal["verified", "unverified", "failed"]
+
+_column = catalog_releases.c
 
 _OUTPUT = 2_000
 _AT_ONCE = 8
@@ -37,12 +41,73 @@ _UNTELLING = (
 )
 
 
+@dataclass(frozen=True, slots=True)
+class Carried:
+    id: str
+    version: str
+    """It is "gone" for a file that was deleted."""
+    checked_at: str | None = None
+    """The URL or command by which it was looked for."""
+    live: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Release:
+    """A receipt. It is stored as JSON under these names, so add fields with defaults and rename none."""
+
+    number: int
+    target: str
+    status: Status
+    reason: str
+    files: tuple[Carried, ...]
+    stamp: str
+    output: str
+    """The end of what the command printed, with secrets masked."""
+    started: str
+    seconds: float
+    proposed: str | None = None
+    """A routine that does this whole sequence, and now waits for a person to promote it."""
+    accepted_by: str | None = None
+    """Who has said that it is live. It stays `unverified`, but its changes wait no longer."""
+
+
+def latest(store: Store, limit: int) -> list[Release]:
+    query = select(_column.receipt).where(_column.workspace == store.workspace)
+    with store.read() as connection:
+        return [_loaded(text) for text in connection.scalars(query.order_by(_column.number.desc()).limit(limit))]
+
+
+def keep_release(connection: Connection, workspace: str, release: Release) -> None:
+    this = update(catalog_releases).where(_column.workspace == workspace, _column.number == release.number)
+    live = release.status == "verified" or release.accepted_by is not None
+    connection.execute(this.values(verified=live, receipt=json.dumps(asdict(release))))
+
+
+def accept(store: Store, number: int, by: str) -> Release:
+    query = select(_column.receipt).where(_column.workspace == store.workspace, _column.number == number)
+    with store.write() as connection:
+        if not 0 < number < 2**63 or (text := connection.scalar(query)) is None:
+            raise CatalogError(f"No release {number} has a receipt. `wellworn catalog releases` shows them.")
+        release = replace(_loaded(text), accepted_by=by)
+        if release.status != "unverified":
+            raise CatalogError(f'Release {number} is "{release.status}". Only an unverified one can be accepted.')
+        keep_release(connection, store.workspace, release)
+        event = audit.Event(by, "catalog.accept", release.target, detail={"release": number})
+        audit.record(connection, store.workspace, event)
+    return release
+
+
+def _loaded(text: str) -> Release:
+    stored = json.loads(text)
+    return Release(**stored | {"files": tuple(Carried(**file) for file in stored["files"])})
+
+
 class Releaser:
     def __init__(self, store: Store, agent: str, actor: str) -> None:
         self._store = store
         self._agent = agent
         self._actor = actor
-        self._guide = Guide(store, agent)
+        self._guide = Menus(store, agent)
 
     def release(self, id: str) -> tuple[Release, Pending]:
         target = self._guide.target(id)
@@ -72,7 +137,7 @@ class Releaser:
             raise self._guide.refusal(" ".join([*faults[:5], "Nothing was released."]), "invalid", target)
         return pending
 
-    def _breach(self, change: Change, target: Target, *, unchecked: bool, new: bool) -> str | None:
+    def _breach(self, change: FileChange, target: Target, *, unchecked: bool, new: bool) -> str | None:
         """What the catalog would have refused, had the change been made through it."""
         if not unchecked:
             return None
@@ -85,10 +150,10 @@ class Releaser:
             return "has a name that is not passed to a check's command. Use only letters, digits and _ . + @ -"
         return node.breach_by(node)
 
-    def _node(self, file: str) -> Node:
+    def _node(self, file: str) -> TreeNode:
         project, root, *parts = file.split("/")
         roots = self._guide.projects[project].roots
-        return Node(roots[f"{project}/{root}"], self._store.settings.home, tuple(parts), is_folder=False)
+        return TreeNode(roots[f"{project}/{root}"], self._store.settings.home, tuple(parts), is_folder=False)
 
     def _version_now(self, file: str) -> str:
         try:
@@ -104,14 +169,14 @@ class Releaser:
         project = self._guide.projects[project_of(target.id)]
         last = pending.changes[-1].number
         began, output = time.monotonic(), ""
-        seen: dict[str, Sighting] = {}
+        seen: dict[str, ProbeResult] = {}
         status: Status
         try:
             env = {"WELLWORN_RELEASE": stamp, "WELLWORN_TARGET": target.id}
             try:
                 output = commands.run(target.command, target.folder, target.timeout, env)
             finally:
-                built = noticing.pass_over(self._store, project, target, last)
+                built = changes.pass_over(self._store, project, target, last)
         except CallError as error:
             status, reason = "failed", commands.masked(f"The command failed, perhaps half way: {error}")
         else:
@@ -130,10 +195,10 @@ class Releaser:
             begun, number=number, status=status, reason=reason, files=carried, output=output, seconds=seconds
         )
         with self._store.write() as connection:
-            receipts.keep(connection, self._store.workspace, release)
+            keep_release(connection, self._store.workspace, release)
         return release
 
-    def _doubt(self, files: list[Change], seen: dict[str, Sighting]) -> str | None:
+    def _doubt(self, files: list[FileChange], seen: dict[str, ProbeResult]) -> str | None:
         if missing := [one for one in files if seen[one.file].found != "live"]:
             first = seen[missing[0].file]
             return commands.masked(
@@ -161,13 +226,13 @@ class Releaser:
                     verified=False,
                 )
             )
-            receipts.keep(connection, workspace, replace(release, number=number))
+            keep_release(connection, workspace, replace(release, number=number))
             event = audit.Event(self._actor, "catalog.release", target, self._agent, {"release": number})
             audit.record(connection, workspace, event)
         return number
 
 
-def _look(target: Target, files: list[Change], stamp: str, since: float) -> dict[str, Sighting]:
+def _look(target: Target, files: list[FileChange], stamp: str, since: float) -> dict[str, ProbeResult]:
     if not target.check.by_file:
         return dict.fromkeys((one.file for one in files), probes.look(target, "", stamp, since))
     with ThreadPoolExecutor(_AT_ONCE) as pool:
@@ -183,11 +248,11 @@ def _lacking(target: Target, pending: Pending) -> list[int]:
         return [one.number for one in pending.latest]
     added = {one.file for one in pending.changes if one.old_version is None}
 
-    def lacks(change: Change, sight: Sighting) -> bool:
+    def lacks(change: FileChange, sight: ProbeResult) -> bool:
         """A check that fails says nothing, except of a new file: `cat` and some hosts fail for what they lack."""
         return sight.found == "other" or (sight.found == "nothing" and change.file in added and change.version != GONE)
 
-    def told(change: Change, sight: Sighting) -> bool:
+    def told(change: FileChange, sight: ProbeResult) -> bool:
         return sight.found != "nothing" or lacks(change, sight) or change.number in pending.absent
 
     seen = _awaited(target, pending.latest, "", time.monotonic(), min(target.check.wait, _PATIENCE), told)
@@ -196,12 +261,12 @@ def _lacking(target: Target, pending: Pending) -> list[int]:
 
 def _awaited(
     target: Target,
-    files: list[Change],
+    files: list[FileChange],
     stamp: str,
     since: float,
     wait: float,
-    enough: Callable[[Change, Sighting], bool],
-) -> dict[str, Sighting]:
+    enough: Callable[[FileChange, ProbeResult], bool],
+) -> dict[str, ProbeResult]:
     """Looks until enough has been seen of every file, or the wait is over."""
     deadline, pause = time.monotonic() + wait, 0.1
     seen = _look(target, files, stamp, since)
@@ -212,7 +277,7 @@ def _awaited(
     return seen
 
 
-def _carried(change: Change, seen: Sighting | None) -> Carried:
+def _carried(change: FileChange, seen: ProbeResult | None) -> Carried:
     where = commands.masked(seen.where) if seen else None
     return Carried(change.file, change.version or "", where, seen is not None and seen.found == "live")
 

@@ -3,11 +3,10 @@
 import binascii
 from base64 import b64decode
 
-from wellworn.catalog.arranging import Arranged
 from wellworn.catalog.catalog import Catalog
-from wellworn.catalog.editing import Passage, Written
+from wellworn.catalog.editing import Arranged, EditResult, Excerpt
 from wellworn.catalog.menus import Menu
-from wellworn.catalog.receipts import Release
+from wellworn.catalog.releases import Release
 from wellworn.errors import CatalogError
 from wellworn.runs.tools import tool
 
@@ -32,11 +31,11 @@ class CatalogTools:
         return self._catalog.browse(id, find=find, cursor=cursor)
 
     @tool(effect="read")
-    def catalog_read(self, id: str, after: str = "", before: str = "", cursor: str | None = None) -> Passage:
+    def catalog_read(self, id: str, after: str = "", before: str = "", cursor: str | None = None) -> Excerpt:
         return self._catalog.read(id, after=after, before=before, cursor=cursor)
 
     @tool(effect="write")
-    def catalog_edit(self, id: str, version: str, old: str, new: str) -> Written:
+    def catalog_edit(self, id: str, version: str, old: str, new: str) -> EditResult:
         return self._catalog.edit(id, version, old, new)
 
     @tool(effect="write")
@@ -48,7 +47,7 @@ class CatalogTools:
         text: str | None = None,
         copy_of: str = "",
         name: str = "",
-    ) -> Written:
+    ) -> EditResult:
         return self._catalog.write(id, content_of(base64, text), version=version, copy_of=copy_of, name=name)
 
     @tool(effect="write")

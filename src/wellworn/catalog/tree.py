@@ -5,13 +5,13 @@ import os
 import re
 import shutil
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from wellworn.catalog import constraints
-from wellworn.catalog.model import Project, Root, Rule, matches
+from wellworn.catalog import file_rules
+from wellworn.catalog.model import FileRule, Project, Root, Target, matches
 from wellworn.errors import CatalogError
 from wellworn.runs.files import UNFINISHED, write_whole
 
@@ -25,6 +25,9 @@ _NEW_NAME = re.compile(r"\w(?:[\w.+@-]{0,118}\w)?")
 _SAFELY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
+_SCRIPT = re.compile(r"[^\s:={}*-][^\s:={}*]*\.(?:py|sh|bash|js|mjs|cjs|ts|rb|pl|php|ps1)")
+
+
 def version_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:_VERSION]
 
@@ -34,7 +37,7 @@ def is_plain_name(name: str) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class TreeNode:
     """A file or folder that a menu may show."""
 
     root: Root
@@ -52,7 +55,7 @@ class Node:
         return self.root.folder.resolve().joinpath(*self.parts)
 
     @property
-    def rules(self) -> list[Rule]:
+    def rules(self) -> list[FileRule]:
         return self.root.rules_for(self.parts) if self.parts else []
 
     @property
@@ -64,7 +67,7 @@ class Node:
     def hidden(self) -> bool:
         return self._hides(self.parts)
 
-    def children(self) -> list["Node"]:
+    def children(self) -> list["TreeNode"]:
         """Folders first, and then by name."""
         if not self.is_folder:
             return []
@@ -72,13 +75,13 @@ class Node:
             found = [child for entry in entries if (child := self._shown(entry))]
         return sorted(found, key=lambda child: (not child.is_folder, child.parts[-1].casefold(), child.parts))
 
-    def child(self, name: str) -> "Node | None":
+    def child(self, name: str) -> "TreeNode | None":
         if not self.is_folder:
             return None
         with self._explained("listed"), os.scandir(self._unlinked()) as entries:
             return next((self._shown(entry) for entry in entries if entry.name == name), None)
 
-    def beneath(self) -> Iterator["Node"]:
+    def beneath(self) -> Iterator["TreeNode"]:
         """All that is under this folder, the nearest first. A folder that cannot be listed is passed over."""
         waiting = deque([self])
         while waiting:
@@ -87,9 +90,9 @@ class Node:
                 yield from children
                 waiting.extend(child for child in children if child.is_folder)
 
-    def newcomer(self, name: str, *, is_folder: bool = False) -> "Node":
+    def newcomer(self, name: str, *, is_folder: bool = False) -> "TreeNode":
         """What this folder would hold under a new name."""
-        node = Node(self.root, self.home, (*self.parts, name), is_folder)
+        node = TreeNode(self.root, self.home, (*self.parts, name), is_folder)
         if not is_plain_name(name) or node.hidden:
             raise CatalogError(
                 f"{name[:200]!r} cannot name anything new here. Use letters, digits and _ . + @ -, "
@@ -114,13 +117,13 @@ class Node:
         with self._explained("read"), os.fdopen(os.open(self._unlinked(), os.O_RDONLY | _SAFELY), "rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:_VERSION]
 
-    def breach_by(self, content: "Node") -> str | None:
+    def breach_by(self, content: "TreeNode") -> str | None:
         """How the content of a file would break the rules of this place, as the rest of a sentence."""
-        if self.is_folder or not constraints.demands(self.rules):
+        if self.is_folder or not file_rules.demands(self.rules):
             return None
         if content.size() > LARGEST_FILE:
             return f"has rules, which cannot be checked for more than {LARGEST_FILE:,} bytes"
-        return constraints.breach(content.read(), self.rules)
+        return file_rules.breach(content.read(), self.rules)
 
     def make(self) -> None:
         with self._explained("made"):
@@ -130,7 +133,7 @@ class Node:
         with self._explained("deleted"):
             (Path.rmdir if self.is_folder else Path.unlink)(self._unlinked())
 
-    def move(self, to: "Node") -> None:
+    def move(self, to: "TreeNode") -> None:
         with self._explained("moved"):
             if os.path.lexists(path := to._unlinked()):
                 raise CatalogError(f"The name of {to.id} is taken.")
@@ -142,13 +145,13 @@ class Node:
                 raise CatalogError(f"The name of {self.id} is taken.")
             write_whole(self._unlinked(), data)
 
-    def _shown(self, entry: os.DirEntry[str]) -> "Node | None":
+    def _shown(self, entry: os.DirEntry[str]) -> "TreeNode | None":
         parts, is_folder = (*self.parts, entry.name), entry.is_dir(follow_symlinks=False)
         if not (is_folder or entry.is_file(follow_symlinks=False)) or _UNSAYABLE.search(entry.name):
             return None
         if self._hides(parts) or (is_folder and Path(entry.path) == self.home):
             return None
-        return Node(self.root, self.home, parts, is_folder)
+        return TreeNode(self.root, self.home, parts, is_folder)
 
     def _hides(self, parts: tuple[str, ...]) -> bool:
         return any(matches(parts, pattern) for pattern in (*_ALWAYS_HIDDEN, *self.root.hidden))
@@ -168,13 +171,46 @@ class Node:
             raise CatalogError(f"{self.id} cannot be {done}: {error.strerror}.") from error
 
 
-def node_at(id: str, project: Project, home: Path) -> Node | None:
+def node_at(id: str, project: Project, home: Path) -> TreeNode | None:
     """None if it is missing, hidden or a link."""
     parts = id.split("/")
-    node: Node | None = Node(project.roots["/".join(parts[:2])], home)
+    node: TreeNode | None = TreeNode(project.roots["/".join(parts[:2])], home)
     try:
         for part in parts[2:]:
             node = node and node.child(part)
     except CatalogError:
         return None
     return node if node and os.path.exists(node.path) else None  # noqa: PTH110  (Path's raises where it may not look)
+
+
+def examine(project: Project, home: Path) -> dict[str, str | None]:
+    """For the id of each root and target, what is wrong with it or None."""
+    found = {id: _root_fault(root, home) for id, root in project.roots.items()}
+    return found | {id: _target_fault(target, project, home) for id, target in project.targets.items()}
+
+
+def program_of(command: Sequence[str], folder: Path) -> str | None:
+    return shutil.which(folder / command[0] if "/" in command[0] or os.sep in command[0] else command[0])
+
+
+def _root_fault(root: Root, home: Path) -> str | None:
+    if not os.path.isdir(root.folder):  # noqa: PTH112  (Path.is_dir raises where it may not look)
+        return f"there is no folder at {root.folder}."
+    if root.folder.resolve() == home:
+        return "it is Wellworn's own home."
+    if not os.access(root.folder, os.R_OK | os.X_OK | (0 if root.read_only else os.W_OK)):
+        return f"{root.folder} cannot be {'read' if root.read_only else 'written to'}."
+    return None
+
+
+def _target_fault(target: Target, project: Project, home: Path) -> str | None:
+    for cover in target.covers:
+        if _root_fault(project.roots["/".join(cover.split("/")[:2])], home) or not node_at(cover, project, home):
+            return f"it covers {cover}, which is missing, hidden or a link."
+    for what, command in (("command", target.command), ("check", target.check.command)):
+        if command and program_of(command, target.folder) is None:
+            return f'its {what} runs "{command[0]}", which is not installed or cannot be run.'
+        # Only the first argument, as in `python publish.py`: a later one may be what the command itself makes.
+        if len(command) > 1 and _SCRIPT.fullmatch(command[1]) and not (target.folder / command[1]).is_file():
+            return f"its {what} runs {target.folder / command[1]}, which is missing."
+    return None

@@ -11,7 +11,6 @@ from typer.core import TyperGroup
 
 from wellworn.cli import (
     catalog,
-    connect,
     demo,
     history,
     learn,
@@ -24,10 +23,8 @@ from wellworn.cli import (
     serve,
     skills,
     store,
-    switch,
     threads,
     tokens,
-    trail,
 )
 from wellworn.cli.common import Home, err, printable
 from wellworn.errors import WellwornError
@@ -87,11 +84,11 @@ app.command()(history.forget)
 app.command()(learn.learn)
 app.command()(learn.prove)
 app.command()(serve.serve)
-app.command()(trail.trail)
+app.command()(report.trail)
 app.command()(report.report)
-app.command()(switch.off)
-app.command()(switch.on)
-app.command()(connect.connect)
+app.command()(serve.off)
+app.command()(serve.on)
+app.command()(mcp.connect)
 app.add_typer(routines.app, name="routines")
 for _commands in (runs, catalog, mcp, plan, memory, threads, skills, tokens, store):
     _commands.register(app)

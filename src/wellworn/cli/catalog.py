@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wellworn.cli.common import Agent, AsJson, By, Home, counted, emit_json, err, open_store, out, printable
-from wellworn.cli.tool_output import diverted
+from wellworn.cli.common import Agent, AsJson, By, Home, counted, diverted, emit_json, err, open_store, out, printable
 from wellworn.cli.worker import ToolFiles
 from wellworn.errors import CatalogError
 

@@ -1,8 +1,11 @@
 """What every command shares: its options, its consoles and the way to the store."""
 
 import json
+import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -103,3 +106,16 @@ def report_problem(problem: Problem) -> None:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@contextmanager
+def diverted() -> Iterator[None]:
+    """Send standard output to standard error, also for the programs and C libraries that a tool uses."""
+    with ExitStack() as stack:
+        with suppress(OSError):  # one of the two is closed
+            kept = os.dup(1)
+            stack.callback(os.close, kept)
+            os.dup2(2, 1)
+            stack.callback(os.dup2, kept, 1)
+        stack.enter_context(redirect_stdout(sys.stderr))
+        yield

@@ -1,22 +1,25 @@
-"""`wellworn mcp`."""
+"""`wellworn mcp` and `wellworn connect`."""
 
 import logging
 import signal
 from contextlib import suppress
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wellworn.cli.common import Agent, Home, err, open_store, printable
+from wellworn.cli.common import Agent, Home, err, open_store, out, printable
 from wellworn.cli.worker import ToolFiles
 from wellworn.errors import SettingsError
 
 if TYPE_CHECKING:
-    from wellworn.mcp.caller import Seat
+    from wellworn.mcp.caller import McpCaller
 
 _HOST, _PORT = "127.0.0.1", 8485
 _LAST_CALLS = 5.0
+
+Project = Annotated[Path | None, typer.Option(metavar="FOLDER", help="The project's folder. By default, this one.")]
 
 
 def register(root: typer.Typer) -> None:
@@ -43,7 +46,7 @@ def mcp(
     """Offer routines, the catalog, plans and memory to an MCP client."""
     import anyio
 
-    from wellworn.mcp.caller import Seat
+    from wellworn.mcp.caller import McpCaller
     from wellworn.mcp.server import serve_stdio
 
     if not http and (host is not None or port is not None):
@@ -56,21 +59,41 @@ def mcp(
         raise SettingsError(f"{missing[0]} does not exist. A client may start this in any folder, so give full paths.")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     with open_store(home) as store, suppress(KeyboardInterrupt):
-        seat = Seat(store, agent, user=user, project=folder, tools=files)
+        caller = McpCaller(store, agent, user=user, project=folder, tools=files)
         if http:
-            _serve_http(seat, host or _HOST, _PORT if port is None else port)
+            _serve_http(caller, host or _HOST, _PORT if port is None else port)
         else:
-            anyio.run(serve_stdio, seat)
+            anyio.run(serve_stdio, caller)
 
 
-def _serve_http(seat: "Seat", host: str, port: int) -> None:
+def _serve_http(caller: "McpCaller", host: str, port: int) -> None:
     from wellworn.access.keyring import Keyring
     from wellworn.mcp.http import PATH, create_app
     from wellworn.server.listening import create_server, listen
 
     with listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
-        with Keyring(seat.store.settings.home, address) as keyring:
+        with Keyring(caller.store.settings.home, address) as keyring:
             signal.signal(signal.SIGTERM, signal.default_int_handler)  # the server raises it again once it has stopped
             err.print(printable(f"MCP: http://{f'[{address}]' if ':' in address else address}:{port}{PATH}"))
-            create_server(create_app(keyring, seat), _LAST_CALLS).run([listener])
+            create_server(create_app(keyring, caller), _LAST_CALLS).run([listener])
+
+
+class Client(StrEnum):
+    claude_code = "claude-code"
+    codex = "codex"
+
+
+def connect(
+    client: Annotated[Client, typer.Argument(help="The coding agent.")],
+    project: Project = None,
+    home: Home = None,
+    agent: Agent = "default",
+) -> None:
+    """Let a coding agent find the live routines in this project: over MCP, and as Agent Skills."""
+    from wellworn.mcp import clients
+
+    with open_store(home, create=True) as store:
+        told = clients.connect(store, agent, client.value, (project or Path()).expanduser().resolve())
+    for line in told:
+        out.print(printable(line))

@@ -184,7 +184,7 @@ def show(name: Name, home: Home = None, as_json: AsJson = False) -> None:
 @app.command("list")
 def list_(home: Home = None, as_json: AsJson = False) -> None:
     """List the plans in this folder."""
-    from wellworn.plans.pointer import progress
+    from wellworn.plans.folder import progress
 
     plans = _plans().list()
     lines = [

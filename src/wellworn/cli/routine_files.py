@@ -1,6 +1,7 @@
-"""`wellworn routines check` and `add`: the commands that read a person's YAML."""
+"""`wellworn routines check`, `add` and `schema`: the commands for a person's YAML."""
 
 import json
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
@@ -155,3 +156,10 @@ def _stop_at_problems(drafts: list[_Draft], as_json: bool) -> None:
 def _verdict(draft: _Draft) -> dict[str, object]:
     name, problems = draft.routine and draft.routine.name, [asdict(problem) for problem in draft.problems]
     return {"file": draft.file, "name": name, "ok": not problems, "problems": problems}
+
+
+def schema(as_json: AsJson = True) -> None:
+    """Print the JSON Schema of routine files, for editors."""
+    from wellworn.routines.file_schema import routine_schema
+
+    sys.stdout.write(json.dumps(routine_schema(), indent=2) + "\n")

@@ -8,11 +8,10 @@ from rich.table import Table
 from rich.text import Text
 
 from wellworn.cli.common import counted, out, printable
-from wellworn.library.entry import Entry
-from wellworn.library.proof import Disagreement, Proof
+from wellworn.library.entry import Disagreement, Entry, Proof
 from wellworn.messages.effects import Effects
-from wellworn.routines.effects import may_write
 from wellworn.routines.guards import Guard
+from wellworn.routines.model import may_write
 
 if TYPE_CHECKING:
     from wellworn.store.audit import Event

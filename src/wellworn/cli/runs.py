@@ -1,7 +1,8 @@
 """`wellworn run` and `wellworn runs`."""
 
+import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
@@ -10,23 +11,26 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from wellworn.cli import routines
-from wellworn.cli.common import Agent, AsJson, By, Home, emit_json, err, open_store, out, printable
-from wellworn.cli.connect import Project
-from wellworn.cli.routine_schema import schema
-from wellworn.cli.tool_output import diverted
+from wellworn.cli.common import Agent, AsJson, By, Home, diverted, emit_json, err, open_store, out, printable
+from wellworn.cli.mcp import Project
+from wellworn.cli.routine_files import schema
 from wellworn.cli.worker import ToolFiles, worker
 from wellworn.errors import RunError
+from wellworn.routines.project_steps import CHECK, READ, SHELL, TOOLS, spelled
+from wellworn.runs.receipts import Receipt, ReceiptStep, Summary
 
 if TYPE_CHECKING:
-    from wellworn.runs.receipts import Receipt
     from wellworn.runs.runs import Runs
 
 app = typer.Typer(no_args_is_help=True, help="See, answer and resume runs.")
 
 Id = Annotated[str, typer.Argument(metavar="RUN", help="The id of the run.")]
 
+_WIDTH = 160
+_LAST_LINES = 3
 
-class Status(StrEnum):
+
+class StatusChoice(StrEnum):
     done = "done"
     waiting = "waiting"
     failed = "failed"
@@ -34,7 +38,7 @@ class Status(StrEnum):
     running = "running"
 
 
-class Verdict(StrEnum):
+class WriteOutcome(StrEnum):
     done = "done"
     retry = "retry"
     failed = "failed"
@@ -85,7 +89,7 @@ def run(
 
 @app.command("list")
 def list_(
-    status: Annotated[Status | None, typer.Option(help="Only runs with this status.")] = None,
+    status: Annotated[StatusChoice | None, typer.Option(help="Only runs with this status.")] = None,
     routine: Annotated[str | None, typer.Option(metavar="NAME", help="Only runs of this routine.")] = None,
     user: Annotated[str | None, typer.Option(metavar="U", help="Only runs for this user.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=100_000, metavar="N", help="How many to show.")] = 50,
@@ -95,7 +99,6 @@ def list_(
     as_json: AsJson = False,
 ) -> None:
     """List the latest runs."""
-    from wellworn.cli.run_views import print_runs
 
     with _runs(home, agent) as runs:
         found = runs.list(status.value if status else None, routine=routine, user=user, limit=limit, before=before)
@@ -136,7 +139,7 @@ def answer(
 def resume(
     id: Id,
     settle: Annotated[
-        Verdict | None,
+        WriteOutcome | None,
         typer.Option(help="Of a write in doubt: it took effect (done), or did not and shall be made (retry) or fail."),
     ] = None,
     result: Annotated[str | None, typer.Option(metavar="JSON", help="With --settle done: what it returned.")] = None,
@@ -150,7 +153,7 @@ def resume(
     """Go on with a run whose process stopped, or that needs attention."""
     from wellworn.runs.orders import from_text
 
-    if result is not None and settle is not Verdict.done:
+    if result is not None and settle is not WriteOutcome.done:
         raise typer.BadParameter("it goes with --settle done.", param_hint="--result")
     if skip and settle:
         raise typer.BadParameter("it does not go with --settle.", param_hint="--skip")
@@ -219,9 +222,106 @@ def _prompt(text: str, yes_or_no: bool, variable: str) -> str | None:
 
 
 def _show(receipt: "Receipt", as_json: bool, whole: bool = False) -> None:
-    from wellworn.cli.run_views import print_receipt
 
     if as_json:
         emit_json(receipt.to_json())
     else:
         print_receipt(receipt, whole=whole)
+
+
+def print_runs(runs: Sequence[Summary]) -> None:
+    ids, names = (
+        max(len(one) for one in column) for column in zip(*((run.id, run.routine) for run in runs), strict=True)
+    )
+    ids, names = max(ids, len("Run")), max(names, len("Routine"))
+    out.print(f"{'Run':<{ids}}  {'Routine':<{names}}  {'Status':<15}  Started", style="bold")
+    for run in runs:
+        note = ("(dry run) " if run.dry_run else "") + (run.waiting.text if run.waiting else run.reason)
+        started = f"{run.started.astimezone():%Y-%m-%d %H:%M}"
+        line = f"{run.id:<{ids}}  {run.routine:<{names}}  {run.status:<15}  {started}  {printable(note, width=60)}"
+        out.print(line.rstrip())
+
+
+def print_receipt(receipt: Receipt, *, whole: bool = False) -> None:
+    """With `whole`, no value is cut short."""
+
+    def shown(value: object) -> str:
+        return printable(json.dumps(value, ensure_ascii=False), width=None if whole else _WIDTH)
+
+    version = f"version {receipt.version}" if receipt.version else f"from a file ({receipt.digest[:12]})"
+    kind, status = "Dry run" if receipt.dry_run else "Run", receipt.status.replace("_", " ")
+    out.print(f"{kind} {receipt.id} of {receipt.routine}, {version}: {status}", style="bold")
+    if whole:
+        user = f" for {printable(receipt.user)}" if receipt.user else ""
+        out.print(f"Started {receipt.started.astimezone():%Y-%m-%d %H:%M:%S}{user}")
+    for name, value in receipt.inputs.items():
+        out.print(f"Input {name}: {shown(value)}")
+    if receipt.project:
+        out.print(f"In {printable(receipt.project)}")
+    for step in receipt.steps:
+        if step.name in TOOLS:
+            _print_in_project(step, whole)
+            continue
+        what = f"{printable(step.name)} {shown(step.arguments)}" if step.kind == "call" else step.kind
+        out.print(f"  {step.place}  {what}{f' {shown(step.text)}' if step.text else ''}{_remarks(step)}")
+        if step.kind != "say" and step.status in ("done", "failed", "retried"):
+            out.print(f"  {'':<{len(step.place)}}  → {shown(step.result)}", style="dim")
+    for condition in receipt.verified:
+        out.print(f"Verified: {printable(condition)}")
+    for name, value in receipt.outputs.items():
+        out.print(f"Output {printable(name)}: {printable(json.dumps(value, ensure_ascii=False))}")
+    for line in filter(None, (receipt.reason, *_what_next(receipt))):
+        out.print(printable(line))
+
+
+def _print_in_project(step: ReceiptStep, whole: bool) -> None:
+    """Commands and diffs are shown in full, since a person goes by them. The output of a failure is in the reason."""
+    out.print(f"  {step.place}  {printable(spelled(step.name, step.arguments))}{_remarks(step)}")
+    is_diff = step.name not in (SHELL, CHECK, READ)
+    if step.status == "done" or (is_diff and step.status == "skipped") or (whole and step.status == "retried"):
+        lines = str(step.result).splitlines()
+        for line in lines if whole or is_diff else lines[-_LAST_LINES:]:
+            out.print(f"  {'':<{len(step.place)}}  {printable(line)}", style="dim")
+
+
+def _remarks(step: ReceiptStep) -> str:
+    retried = "did not take effect" if step.effect == "write" and step.name not in TOOLS else "made again"
+    remarks = [
+        "write" if step.effect == "write" else "",
+        {"done": "", "unknown": "outcome unknown", "retried": retried}.get(step.status, step.status),
+        f"{step.attempts} attempts" if step.attempts > 1 else "",
+        f"by {printable(step.by)}" if step.by else "",
+        f"{step.seconds:.3f} s" if step.kind == "call" and step.status != "skipped" else "",
+    ]
+    return f"  ({', '.join(filter(None, remarks))})" if any(remarks) else ""
+
+
+def _what_next(receipt: Receipt) -> list[str]:
+    resume, waiting = f"wellworn runs resume {receipt.id}", receipt.waiting
+    if receipt.remaining:
+        left = ["What remains:", *(f"  {line}" for line in receipt.remaining)]
+        if receipt.status != "needs_attention":
+            return left
+        skippable = receipt.steps and (receipt.steps[-1].status, receipt.steps[-1].effect) == ("failed", "write")
+        skip = f"If you have made the first of them yourself: {resume} --skip" if skippable else ""
+        return [*left, f"Mend the cause, and then: {resume}", skip]
+    if receipt.in_doubt and receipt.steps[-1].status != "unknown":
+        return [f"To give it again: {resume} --settle done --result JSON"]
+    if receipt.in_doubt and receipt.status == "failed":
+        return [f"Find out whether it took effect, and then: {resume} --settle done|failed"]
+    if receipt.in_doubt:
+        keyed = [f"  to try again with the same key: {resume}"] if receipt.steps[-1].idempotency_key else []
+        return [
+            "Find out what happened, and then:",
+            f"  if it took effect:              {resume} --settle done [--result JSON]",
+            f"  if not, to make the call:       {resume} --settle retry",
+            f"  if not, to count it as failed:  {resume} --settle failed",
+            *keyed,
+        ]
+    if waiting is None:
+        return []
+    if not waiting.is_question:
+        return [waiting.text, f"To go on: {resume}" if waiting.kind == "resume" else ""]
+    answer = {"confirm": "yes|no", "ask_model": "JSON"}.get(waiting.kind, "TEXT")
+    schema = f"The answer must fit {json.dumps(waiting.schema)}" if waiting.schema else ""
+    return [f"It asks: {waiting.text}", schema, f"To answer: wellworn runs answer {receipt.id} {answer}"]

@@ -1,4 +1,4 @@
-"""`wellworn serve`."""
+"""`wellworn serve`, `wellworn off` and `wellworn on`."""
 
 import logging
 import signal
@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from wellworn.cli.common import Agent, Home, err, printable
+from wellworn.cli.common import Agent, AsJson, By, Home, emit_json, err, open_store, out, printable
 from wellworn.settings import Mode, load_settings
 
 if TYPE_CHECKING:
-    from wellworn.server.routing import Upstreams
+    from wellworn.server.upstreams import Upstreams
     from wellworn.serving.calls import Caller
 
 Host = Annotated[
@@ -42,6 +42,8 @@ LogFormat = Annotated[
 ]
 LogCalls = Annotated[bool, typer.Option("--log-calls", help="Log a line for each call, without any message text.")]
 
+Reason = Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why, for the audit log.")]
+
 
 def serve(
     host: Host = "127.0.0.1",
@@ -56,7 +58,7 @@ def serve(
 ) -> None:
     """Run the proxy, which serves turns from the live routines and forwards the rest, with the dashboard and MCP."""
     from wellworn.server.listening import listen
-    from wellworn.server.routing import Upstreams
+    from wellworn.server.upstreams import Upstreams
     from wellworn.serving.calls import Caller
 
     # Settings that cannot be read stop the start only if they might name the provider: keys must not go to another.
@@ -103,3 +105,27 @@ def run(
                 err.print(printable(line))
         with suppress(KeyboardInterrupt):
             server.run(listeners)
+
+
+def off(reason: Reason = "", by: By = None, home: Home = None, as_json: AsJson = False) -> None:
+    """Stop all serving in this workspace, for every agent and client. Calls go to the model, and are still recorded."""
+    _turn(False, home, by, reason, as_json)
+
+
+def on(reason: Reason = "", by: By = None, home: Home = None, as_json: AsJson = False) -> None:
+    """Serve again after `wellworn off`."""
+    _turn(True, home, by, reason, as_json)
+
+
+def _turn(serving: bool, home: Path | None, by: str | None, reason: str, as_json: bool) -> None:
+    from wellworn.library import switch
+
+    # Switching off a store that was made just now, in the wrong folder, would look like success and stop nothing.
+    with open_store(home, create=False) as store:
+        switch.turn(store, serving, by=by, reason=reason)
+    if as_json:
+        emit_json({"serving": serving})
+    else:
+        out.print(f"Serving is {'on' if serving else 'off'}. Running clients follow within about a second.")
+    if serving and store.settings.switched_off:
+        err.print("WELLWORN_SERVING keeps it off in any process that has this shell's environment.")

@@ -1,13 +1,13 @@
-"""`wellworn store`."""
+"""`wellworn store` and `wellworn doctor`."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich.text import Text
 
 from wellworn.cli.common import AsJson, By, Home, counted, emit_json, out, printable
-from wellworn.cli.doctor import doctor
 from wellworn.errors import StoreError
 from wellworn.settings import DATABASE_FILE, SQLITE, base_settings
 
@@ -16,6 +16,8 @@ app = typer.Typer(no_args_is_help=True, help="Copy, back up and restore the stor
 Replace = Annotated[
     bool, typer.Option("--replace", help="Erase all that the target holds. By default it must be empty.")
 ]
+
+_STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
 
 
 def register(root: typer.Typer) -> None:
@@ -81,3 +83,29 @@ def _report(rows: dict[str, int], as_json: bool, sentence: str) -> None:
         emit_json({"rows": sum(rows.values()), "tables": rows})
     else:
         out.print(printable(sentence.format(counted(sum(rows.values()), "row"))))
+
+
+def doctor(
+    connect: Annotated[
+        bool, typer.Option("--connect", help="Also ask each upstream in wellworn.toml for an answer, without a key.")
+    ] = False,
+    home: Home = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check the installation, the settings, the store and the routines, and say what to put right. Changes nothing."""
+    from wellworn.cli.doctor_checks import check_up
+
+    checks = list(check_up(home, connect=connect))
+    failed, warned = (sum(check.status == status for check in checks) for status in ("failed", "warning"))
+    if as_json:
+        emit_json({"ok": not failed, "checks": [asdict(check) for check in checks]})
+    else:
+        width = max(len(check.name) for check in checks)
+        for check in checks:
+            status = (f"{check.status:<9}", _STYLES[check.status])
+            out.print(Text.assemble(status, f"{check.name:<{width}}  ", printable(check.detail)))
+        out.print(
+            f"\n{counted(failed, 'failure')}, {counted(warned, 'warning')}." if failed + warned else "\nAll is well."
+        )
+    if failed:
+        raise typer.Exit(1)

@@ -1,19 +1,22 @@
 """`wellworn threads` and `context`."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from rich.table import Table
+from rich.text import Text
 
-from wellworn.cli import thread_views as views
 from wellworn.cli.common import Agent, AsJson, By, Home, counted, emit_json, err, open_store, out, printable
 from wellworn.cli.context import context
 
 if TYPE_CHECKING:
+    from wellworn.memory.threads.records import Checkpoint, Compaction, Thread, ThreadSnapshot
     from wellworn.memory.threads.threads import Threads
 
 app = typer.Typer(no_args_is_help=True, help="The saved state of each piece of work: inspect, resume, fork, compact.")
@@ -26,6 +29,8 @@ At = Annotated[int | None, typer.Option("--checkpoint", min=1, metavar="N", help
 Limit = Annotated[int, typer.Option("--limit", min=1, metavar="N", help="At most this many.")]
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+_DROPPED_SHOWN = 20
 
 
 def register(root: typer.Typer) -> None:
@@ -64,7 +69,7 @@ def list_(
     if as_json:
         emit_json([thread.to_json() for thread in found])
     elif found:
-        views.threads(found)
+        print_threads(found)
     else:
         out.print("There are no threads." + ("" if user else " For a user's threads, add --user."))
 
@@ -85,7 +90,7 @@ def checkpoints(
     if as_json:
         emit_json([checkpoint.to_json() for checkpoint in found])
     else:
-        views.checkpoints(found)
+        print_checkpoints(found)
 
 
 @app.command()
@@ -94,7 +99,7 @@ def show(
 ) -> None:
     """Print the state and the messages of a checkpoint."""
     with _threads(home, agent, user) as threads:
-        views.snapshot(threads.get(thread, at), as_json)
+        print_snapshot(threads.get(thread, at), as_json)
 
 
 @app.command()
@@ -115,7 +120,7 @@ def save(
     as_json: AsJson = False,
 ) -> None:
     """Add a checkpoint, and start the thread if it is new."""
-    from wellworn.memory.threads.files import read_checkpoint
+    from wellworn.memory.threads.contents import read_checkpoint
 
     messages, state = read_checkpoint(file)
     with _threads(home, agent, user, create=True) as threads:
@@ -141,7 +146,7 @@ def resume(
 ) -> None:
     """Make a checkpoint the latest, and print it. Those that came after it stay readable."""
     with _threads(home, agent, user) as threads:
-        views.snapshot(threads.resume(thread, at, by=by), as_json)
+        print_snapshot(threads.resume(thread, at, by=by), as_json)
 
 
 @app.command()
@@ -180,7 +185,7 @@ def compact(
     if as_json:
         emit_json(done.to_json())
     else:
-        views.compaction(done)
+        print_compaction(done)
     if done.warning:
         err.print(printable(done.warning))
 
@@ -198,9 +203,7 @@ def expire(
     lifetime = _duration(after)
     with _threads(home, agent, user) as threads:
         threads.expire(thread, lifetime, by=by)
-    out.print(
-        f"It expires at {views.when(datetime.now() + lifetime)}, unless it is used." if lifetime else "It is kept."
-    )
+    out.print(f"It expires at {when(datetime.now() + lifetime)}, unless it is used." if lifetime else "It is kept.")
 
 
 @app.command()
@@ -235,3 +238,62 @@ def delete(thread: Id, by: By = None, user: User = None, home: Home = None, agen
             err.print(printable(f'There is no thread "{thread}".' + ("" if user else " For a user's, add --user.")))
             raise typer.Exit(1)
     out.print(printable(f'Deleted "{thread}".'))
+
+
+def when(moment: datetime | None) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S}" if moment else "never"
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable("" if cell is None else cell, width=300)) for cell in row))
+    out.print(table)
+
+
+def print_threads(found: Sequence["Thread"]) -> None:
+    rows = [(one.id, one.checkpoints, when(one.updated), when(one.expires), one.forked_from) for one in found]
+    _table(("Thread", "Checkpoints", "Saved", "Expires", "Forked from"), rows)
+
+
+def print_checkpoints(found: Sequence["Checkpoint"]) -> None:
+    rows = [(one.number, one.parent, when(one.at), one.message_count, one.label) for one in found]
+    _table(("Checkpoint", "Parent", "Saved", "Messages", "Label"), rows)
+
+
+def print_snapshot(found: "ThreadSnapshot", as_json: bool) -> None:
+    from wellworn.memory.threads.message_shapes import read
+
+    if as_json:
+        emit_json(found.to_json())
+        return
+    label = f" ({found.label})" if found.label else ""
+    out.print(printable(f'Checkpoint {found.number} of "{found.thread}"{label}, saved {when(found.at)}'))
+    if found.key:
+        out.print(printable(f"checkpoint_id: {found.key}"))
+    for key, value in found.state.items():
+        out.print(printable(f"{key}: {json.dumps(value, ensure_ascii=False)}"))
+    for position, message in enumerate(map(read, found.messages)):
+        out.print(printable(f"\n[{position}] {message.role}: {message}"))
+
+
+def print_compaction(done: "Compaction") -> None:
+    if not done.dropped:
+        out.print(f"The thread takes {done.tokens_before:,} of {done.budget:,} tokens, so nothing was dropped.")
+        return
+    out.print(f"From {done.tokens_before:,} to {done.tokens_after:,} tokens, of a budget of {done.budget:,}.")
+    out.print(f"Kept {counted(len(done.messages) - 1, 'message')}, and these notes:")
+    for key, value in done.notes.items():
+        for line in value if isinstance(value, list) else [value]:
+            out.print(printable(f"  {key}: {line}"))
+    out.print(f"Dropped {counted(len(done.dropped), 'message')}:")
+    for one in done.dropped[:_DROPPED_SHOWN]:
+        out.print(printable(f"  [{one.position}] {one.role}, {counted(one.tokens, 'token')}: {one.preview}"))
+    if len(done.dropped) > _DROPPED_SHOWN:
+        out.print(f"  and {len(done.dropped) - _DROPPED_SHOWN:,} more, which --json lists.")
+    if done.checkpoint is None:
+        out.print("Nothing was saved.")
+    else:
+        out.print(f"Saved as checkpoint {done.checkpoint}. Checkpoint {done.original} still holds every message.")

@@ -15,10 +15,10 @@ from wellworn.memory.checking import LONGEST_QUERY
 from wellworn.memory.facts import Recalled
 from wellworn.memory.memory import Memory
 from wellworn.memory.sources import Sources
-from wellworn.memory.threads.records import Snapshot
+from wellworn.memory.threads.records import ThreadSnapshot
 from wellworn.memory.threads.threads import Threads
 from wellworn.memory.threads.tokens import Counter, estimate
-from wellworn.plans import rules
+from wellworn.plans import writer
 from wellworn.plans.briefs import next_step
 from wellworn.plans.model import Plan
 from wellworn.plans.plans import Plans
@@ -111,13 +111,13 @@ class _Layers:
             if broken := self._plans.problems():  # the broken one may be the one that is meant
                 raise PlanError(" ".join(broken.values()))
             active = [plan for plan in self._plans.list() if not plan.finished]
-            return rules.own_plan(active, self._by) if active else None
+            return writer.own_plan(active, self._by) if active else None
         except PlanError as error:
             self.problems.append(f"plan: {error}")
             return None
 
     @cached_property
-    def _snapshot(self) -> Snapshot | None:
+    def _snapshot(self) -> ThreadSnapshot | None:
         try:
             return (
                 None if self._thread is None else Threads(self._store, self._agent, user=self._user).get(self._thread)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from wellworn.memory.threads.records import Record
+from wellworn.memory.threads.records import JsonRecord
 from wellworn.memory.threads.tokens import line
 
 _NO_BRACKETS = str.maketrans("[]", "()")
@@ -23,7 +23,7 @@ def labelled(layer: str, found: Found) -> str:
 
 
 @dataclass(frozen=True)
-class Item(Record):
+class Item(JsonRecord):
     layer: str
     origin: str
     """Where in its layer it comes from, such as a source's citation or a fact's id."""
@@ -33,7 +33,7 @@ class Item(Record):
 
 
 @dataclass(frozen=True)
-class Omitted(Record):
+class Omitted(JsonRecord):
     """An item that the budget had no room for."""
 
     layer: str
@@ -42,7 +42,7 @@ class Omitted(Record):
 
 
 @dataclass(frozen=True)
-class Context(Record):
+class Context(JsonRecord):
     text: str
     """The items with their labels, for a prompt. `str()` gives the same."""
     items: tuple[Item, ...]

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 
 from wellworn.context.model import Found
 from wellworn.memory.threads import notes as noting
-from wellworn.memory.threads.records import Snapshot
-from wellworn.memory.threads.shapes import read
+from wellworn.memory.threads.message_shapes import read
+from wellworn.memory.threads.records import ThreadSnapshot
 from wellworn.memory.threads.tokens import line
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Json
 from wellworn.plans.briefs import LATEST_NOTES, entry_line
-from wellworn.plans.evidence import ANSWERS
-from wellworn.plans.model import Plan, Step
+from wellworn.plans.model import ANSWERS, Plan, Step
 
 _MESSAGES = 20
 _HEADINGS = {
@@ -55,7 +54,7 @@ def evidence(found: Plan) -> Iterator[Found]:
         yield _of(found, step, _lines({"Step": step.text, "Done when": step.done_when, **answers}))
 
 
-def thread(found: Snapshot, effects: Effects) -> Iterator[Found]:
+def thread(found: ThreadSnapshot, effects: Effects) -> Iterator[Found]:
     """The notes that a compaction would keep, then the rest of the state."""
     origin = f"{found.thread}, checkpoint {found.number}"
     notes = noting.take([read(message) for message in found.messages], found.state, effects)
@@ -71,14 +70,14 @@ def thread(found: Snapshot, effects: Effects) -> Iterator[Found]:
             yield Found(origin, f"{key}: {_text(value)}")
 
 
-def messages(found: Snapshot) -> Iterator[Found]:
+def messages(found: ThreadSnapshot) -> Iterator[Found]:
     for position in reversed(range(len(found.messages))[-_MESSAGES:]):
         message = read(found.messages[position])
         if message.role != "system" and noting.carried(message) is None and str(message):
             yield Found(f"{found.thread}, message {position}", f"{message.role}: {line(str(message), 1000)}")
 
 
-def latest_request(found: Snapshot) -> str:
+def latest_request(found: ThreadSnapshot) -> str:
     said = (message for message in map(read, reversed(found.messages)) if message.role == "user")
     return next((one.text for one in said if noting.carried(one) is None), _text(found.state.get("goal", "")))
 

@@ -7,9 +7,77 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from itertools import pairwise
 
-from wellworn.demo import phrases
 from wellworn.demo.business import VAN_DAYS
 from wellworn.messages.model import Assistant, Call, JsonObject, Message, Result, User
+
+GREETING = ("Hello! What can I do for you today?", "Hi there! How can I help?")
+ASK_EMAIL = (
+    "Happy to help. What is the email address on your membership?",
+    "Sure. Could you give me the email address on your membership?",
+    "Of course! Please tell me your membership email address, and I'll look you up.",
+)
+UNKNOWN_EMAIL = (
+    "I couldn't find a member with that email address. Could you check the spelling?",
+    "Sorry, I couldn't find a member under that email address. Could you check it and send it again?",
+)
+LOANS = (
+    "Thanks, {first_name}. Here is what you have on loan:\n{loans}\nIs there anything else I can help with?",
+    "Here is what you have on loan, {first_name}:\n{loans}\nAnything else I can do for you?",
+)
+LOAN = "- {item} ({loan_id}), due {due}"
+WHICH = (
+    "Thanks, {first_name}. You have {items} on loan. Which one do you mean?",
+    "I see {items} on loan, {first_name}. Which one is it?",
+)
+CONFIRM_RENEWAL = (
+    "Shall I renew the {item} for two weeks?",
+    "I can renew the {item} for two weeks. Shall I go ahead?",
+    "Would you like me to renew the {item} for two weeks?",
+)
+RENEWED = (
+    "Done! Your {item} is renewed, and is now due on {due}. Anything else?",
+    "I've renewed your {item}. It is now due on {due}. Is there anything else I can help with?",
+    "All set: the {item} is renewed and now due on {due}. Anything else I can do for you?",
+)
+NO_RENEWALS = (
+    "I'm sorry, the {item} has no renewals left, so it is still due on {due}. Anything else?",
+    "Unfortunately the {item} has no renewals left. Please bring it back by {due}. Anything else?",
+)
+ASK_DAY = ("Which day should the van come?", "What day should the van come by?")
+CONFIRM_PICKUP = (
+    "Shall I book a pickup of the {item} on {day}?",
+    "I can book a pickup of the {item} on {day}. Shall I go ahead?",
+)
+BOOKED = (
+    "Your pickup is booked: the van will come for the {item} on {day}. Anything else?",
+    "I've booked the pickup. The van will come for the {item} on {day}. Anything else?",
+)
+CONFIRM_DAMAGE = (
+    "Sorry to hear that. Shall I report the damage to the {item} (loan {loan_id}) to our workshop?",
+    "Thanks for telling us. Would you like me to report the damage on loan {loan_id}, the {item}?",
+)
+REPORTED = (
+    "The workshop has ticket {ticket} for the {item}. Please stop using it. Anything else?",
+    "I've opened ticket {ticket} with the workshop. Please stop using the {item}. Anything else?",
+)
+LEFT_ALONE = (
+    "No problem, I've left the loan as it is. Anything else?",
+    "Understood, nothing has changed. Anything else?",
+)
+FAILED = ("I'm sorry, that did not go through. A volunteer at the desk can sort it out. Anything else?",)
+BEYOND = ("That's not something I can arrange, but the volunteers at the desk would love to hear about it.",)
+GOODBYE = (
+    "You're welcome! Good luck with the project.",
+    "You're welcome! Have a great day.",
+    "Glad I could help. Have a great day!",
+)
+
+FACTS = {
+    r"\b(open|hours|close)\b": "We are open Tuesday to Saturday, from 10 to 6.",
+    r"\b(fee|cost|charge)\b": "Loans, renewals and pickups are free for members.",
+    r"\bdonat": "We gladly take donated tools in working order, at the side door.",
+}
+"""A pattern in a question, and its answer."""
 
 _EMAIL = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 _JOBS = {
@@ -18,7 +86,7 @@ _JOBS = {
     "pickup": re.compile(r"\b(pickup|pick up|picked up|collect)\b"),
     "list": re.compile(r"\b(due|on loan|borrowed)\b"),
 }
-_REPORTS = {"renew_loan": phrases.RENEWED, "book_pickup": phrases.BOOKED, "report_damage": phrases.REPORTED}
+_REPORTS = {"renew_loan": RENEWED, "book_pickup": BOOKED, "report_damage": REPORTED}
 _ASKS_CONSENT = re.compile(r"\b(shall i|would you like me to)\b")
 _WAITS = re.compile(rf"{_ASKS_CONSENT.pattern}|\b(which|what day)\b")
 _YES = re.compile(r"(yes|yep|sure|ok|okay|please do|go ahead)\b(?!.*\bbut\b)")
@@ -26,6 +94,9 @@ _NO = re.compile(r"(actually, )?(no|never mind)\b")
 _PLACE = re.compile(r"(?:number )?(\d)\W*")
 _CLOSING = re.compile(r"\b(thanks|thank you|bye|cheers)\b")
 _GREETING = re.compile(r"(hi|hello|hey|good morning)( there)?\W*")
+
+
+# What the scripted agent can say. Like a model, it has several wordings of most replies.
 
 
 def scripted_turn(messages: Sequence[Message]) -> Assistant:
@@ -51,7 +122,7 @@ class _Desk:
                 day = {"day": _spoken(date.fromisoformat(value["day"]))} if "day" in value else {}
                 return self._say(_REPORTS[call.name], **value | day)
             if value is None and call.name != "find_member":
-                return self._say(phrases.FAILED)
+                return self._say(FAILED)
         return self._after_read_back() or self._aside() or self._work()
 
     def _after_read_back(self) -> Assistant | None:
@@ -68,7 +139,7 @@ class _Desk:
                 note = _EMAIL.sub("", self._said[self._job()[1]]).split(".")[0]
                 return self._call("report_damage", [sent | {"note": note}])
             return self._call("renew_loan", [sent])
-        return self._say(phrases.LEFT_ALONE) if _NO.match(answer) else None
+        return self._say(LEFT_ALONE) if _NO.match(answer) else None
 
     def _aside(self) -> Assistant | None:
         """The reply to a message that neither starts a job nor carries one on."""
@@ -80,8 +151,8 @@ class _Desk:
             waits = job and _WAITS.search(self._last_reply.lower())
             return Assistant(f"{fact} {self._work().text}") if waits else self._say([fact, f"{fact} Anything else?"])
         if _CLOSING.search(said):
-            return self._say(phrases.GOODBYE)
-        return self._say(phrases.GREETING if _GREETING.fullmatch(said) else phrases.BEYOND)
+            return self._say(GOODBYE)
+        return self._say(GREETING if _GREETING.fullmatch(said) else BEYOND)
 
     def _names_a_value(self) -> bool:
         """Whether the user's last message names a loan or a day."""
@@ -99,28 +170,26 @@ class _Desk:
 
         job, at = self._job()
         if job == "list":
-            lines = "\n".join(phrases.LOAN.format(**loan) for loan in self._loans.values())
-            return self._say(phrases.LOANS, loans=lines, **members[0])
+            lines = "\n".join(LOAN.format(**loan) for loan in self._loans.values())
+            return self._say(LOANS, loans=lines, **members[0])
         named = [loan for number in range(at, len(self._said)) if (loan := self._loan_named(number))]
         if not named and len(self._loans) > 1:
             items = " and ".join(f"the {loan['item']}" for loan in self._loans.values())
-            return self._say(phrases.WHICH, items=items, **members[0])
+            return self._say(WHICH, items=items, **members[0])
         loan = (named or list(self._loans.values()))[-1]
         if job == "damage":
-            return self._say(phrases.CONFIRM_DAMAGE, **loan)
+            return self._say(CONFIRM_DAMAGE, **loan)
         if job == "pickup":
             days = [day for said in self._said[at:] if (day := _day_in(said))]
-            return (
-                self._say(phrases.CONFIRM_PICKUP, day=_spoken(days[-1]), **loan) if days else self._say(phrases.ASK_DAY)
-            )
-        return self._say(phrases.CONFIRM_RENEWAL if loan["renewals_left"] else phrases.NO_RENEWALS, **loan)
+            return self._say(CONFIRM_PICKUP, day=_spoken(days[-1]), **loan) if days else self._say(ASK_DAY)
+        return self._say(CONFIRM_RENEWAL if loan["renewals_left"] else NO_RENEWALS, **loan)
 
     def _identify(self) -> Assistant:
         given = _EMAIL.findall(" ".join(self._said))
         if not given:
-            return self._say(phrases.ASK_EMAIL)
+            return self._say(ASK_EMAIL)
         if any(call.arguments.get("email") == given[-1] for call, _ in self._done):
-            return self._say(phrases.UNKNOWN_EMAIL)
+            return self._say(UNKNOWN_EMAIL)
         return self._call("find_member", [{"email": given[-1]}])
 
     def _job(self) -> tuple[str, int]:
@@ -171,4 +240,4 @@ def _spoken(day: date) -> str:
 
 
 def _fact(said: str) -> str | None:
-    return next((fact for pattern, fact in phrases.FACTS.items() if re.search(pattern, said)), None)
+    return next((fact for pattern, fact in FACTS.items() if re.search(pattern, said)), None)

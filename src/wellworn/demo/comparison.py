@@ -11,9 +11,9 @@ import openai
 
 import wellworn
 from wellworn.demo.business import TOOLS, ToolLibrary
-from wellworn.demo.customers import Customer, customers
+from wellworn.demo.customers import SimulatedMember, customers
 from wellworn.demo.dialogue import MODEL, converse
-from wellworn.demo.server import ScriptedServer
+from wellworn.demo.model_server import ScriptedServer
 from wellworn.messages.model import Assistant, Conversation, JsonObject, Message
 from wellworn.providers.chat_messages import read_messages, write_message, write_tool
 from wellworn.serving.gateway import HEADER
@@ -24,7 +24,7 @@ ODD_REQUEST = "Could our beekeeping club hold its honey tasting in your workshop
 
 
 @dataclass(frozen=True, slots=True)
-class Label:
+class TurnLabel:
     """What a response's header says of its turn."""
 
     served: bool
@@ -32,15 +32,15 @@ class Label:
     """The routine that served it, or the reason why it was forwarded."""
 
     @classmethod
-    def of(cls, header: str) -> "Label":
+    def of(cls, header: str) -> "TurnLabel":
         return cls(header.startswith("served"), unquote(header.partition("=")[2]))
 
 
 @dataclass(frozen=True, slots=True)
-class Visit:
-    customer: Customer
+class CustomerVisit:
+    customer: SimulatedMember
     conversation: Conversation
-    labels: tuple[Label, ...]
+    labels: tuple[TurnLabel, ...]
     """One for each of the agent's turns."""
 
 
@@ -48,7 +48,7 @@ class Visit:
 class Day:
     """All customers, one after the other, at a business of their own."""
 
-    visits: tuple[Visit, ...]
+    visits: tuple[CustomerVisit, ...]
     model_calls: int
     """As the server counted them."""
     writes: int
@@ -69,15 +69,15 @@ class Comparison:
         return self.plain.state == self.wrapped.state
 
     @property
-    def example(self) -> Visit:
+    def example(self) -> CustomerVisit:
         return self.wrapped.visits[0]
 
     @property
-    def odd(self) -> Visit:
+    def odd(self) -> CustomerVisit:
         return self.wrapped.visits[-1]
 
 
-def newcomers(count: int, known: int) -> list[Customer]:
+def newcomers(count: int, known: int) -> list[SimulatedMember]:
     """People who are not among the first `known`.
 
     The first needs every question of a job, interrupts it and corrects it. The last asks for something that nobody has
@@ -86,13 +86,13 @@ def newcomers(count: int, known: int) -> list[Customer]:
     *usual, last = customers(known + count)[known:]
     first = max(usual, key=lambda one: len(one.member.loans))
     return [
-        Customer(first.member, "pickup", "another day", interrupts=True, opening=WHOLE_JOB),
+        SimulatedMember(first.member, "pickup", "another day", interrupts=True, opening=WHOLE_JOB),
         *(one for one in usual if one is not first),
-        Customer(last.member, "question", opening=ODD_REQUEST),
+        SimulatedMember(last.member, "question", opening=ODD_REQUEST),
     ]
 
 
-def compare(home: Path, people: Sequence[Customer]) -> Comparison:
+def compare(home: Path, people: Sequence[SimulatedMember]) -> Comparison:
     """Run `people` against the scripted model twice, the second time with the routines of `home`."""
     direct = openai.DefaultHttpxClient(trust_env=False)  # no proxy has any business with loopback
     with (
@@ -105,22 +105,22 @@ def compare(home: Path, people: Sequence[Customer]) -> Comparison:
             return Comparison(plain, _day(wellworn.wrap(client, home=home), server, people))
 
 
-def _day(client: openai.OpenAI, server: ScriptedServer, people: Sequence[Customer]) -> Day:
+def _day(client: openai.OpenAI, server: ScriptedServer, people: Sequence[SimulatedMember]) -> Day:
     business, calls_before = ToolLibrary(customer.member for customer in people), server.calls
     visits = tuple(_visit(client, customer, business) for customer in people)
     return Day(visits, server.calls - calls_before, business.writes, business.state())
 
 
-def _visit(client: openai.OpenAI, customer: Customer, business: ToolLibrary) -> Visit:
-    labels: list[Label] = []
+def _visit(client: openai.OpenAI, customer: SimulatedMember, business: ToolLibrary) -> CustomerVisit:
+    labels: list[TurnLabel] = []
 
     def model(messages: Sequence[Message]) -> Assistant:
         sent: Any = [write_message(message) for message in messages]
         tools: Any = [write_tool(tool) for tool in TOOLS]
         response = client.chat.completions.with_raw_response.create(model=MODEL, messages=sent, tools=tools)
-        labels.append(Label.of(response.headers.get(HEADER, "")))
+        labels.append(TurnLabel.of(response.headers.get(HEADER, "")))
         (turn,) = read_messages([response.parse().choices[0].message.to_dict()])
         return cast(Assistant, turn)
 
     conversation = converse(customer, business, model)
-    return Visit(customer, conversation, tuple(labels))
+    return CustomerVisit(customer, conversation, tuple(labels))

@@ -84,7 +84,7 @@ _WORDINGS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Customer:
+class SimulatedMember:
     member: Member
     wish: Wish = "renew"
     """A renewal, a pickup or a report of damage is about their `loan`."""
@@ -151,7 +151,7 @@ class Customer:
         return wording.format(email=email, place=place, **values)
 
 
-def customers(count: int, seed: int = 0) -> list[Customer]:
+def customers(count: int, seed: int = 0) -> list[SimulatedMember]:
     """That many different people. A longer list starts with the shorter one of the same seed."""
     if not 0 <= count <= MOST_CUSTOMERS:
         raise ValueError(f"count must lie between 0 and {MOST_CUSTOMERS}, but is {count}.")
@@ -181,11 +181,11 @@ def _member(first: str, last: str, number: int, free_loan_numbers: list[int], ch
     return Member(f"M-{number}", first, last, email.lower(), loans)
 
 
-def _customer(member: Member, chance: Random) -> Customer:
+def _customer(member: Member, chance: Random) -> SimulatedMember:
     (wish,) = chance.choices(list(_WISHES), list(_WISHES.values()))
     (answer,) = chance.choices(list(_ANSWERS), list(_ANSWERS.values()))
     fits = {"yes, but another": len(member.loans) > 1, "another day": wish == "pickup"}.get(answer, True)
-    return Customer(
+    return SimulatedMember(
         member,
         wish,
         answer if fits else "yes",

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from wellworn.demo.agent import scripted_turn
 from wellworn.demo.business import INSTRUCTIONS, TOOLS, ToolLibrary
-from wellworn.demo.customers import Customer, customers
+from wellworn.demo.customers import SimulatedMember, customers
 from wellworn.errors import WellwornError
 from wellworn.messages.model import Assistant, Conversation, Message, System, User
 
@@ -15,7 +15,7 @@ MODEL = "scripted"
 _MOST_TURNS = 40
 
 
-def converse(customer: Customer, business: ToolLibrary, model: Model = scripted_turn) -> Conversation:
+def converse(customer: SimulatedMember, business: ToolLibrary, model: Model = scripted_turn) -> Conversation:
     """One whole conversation, which may change `business`."""
     messages: list[Message] = [System(INSTRUCTIONS)]
     turn = Assistant()

@@ -20,7 +20,7 @@ from wellworn.history.tree import Tree, compact, in_parts, prune
 from wellworn.history.writing import CONVERSATION_COUNTER, GROWING
 from wellworn.messages.model import Assistant, Conversation, JsonObject, Message, Result, User
 from wellworn.providers.chat_messages import read_messages, write_message, write_tool
-from wellworn.store import counters, planning
+from wellworn.store import counters, planner_statistics
 from wellworn.store.tables import conversations, messages, served_replies
 
 STEP = 12
@@ -120,7 +120,7 @@ class Threads:
             (number,) = numbers = counters.take(self._connection, self._workspace, CONVERSATION_COUNTER)
             key = {"workspace": self._workspace, "number": number, "agent": self._agent}
             self._connection.execute(_INSERT, values | key | {"identity": secrets.token_hex(16), "created": at})
-            planning.note_growth(self._connection, numbers, GROWING)
+            planner_statistics.note_growth(self._connection, numbers, GROWING)
         else:
             number = row.number
             if not given.tools and not values["called"]:  # A last call often offers none, to force a reply.

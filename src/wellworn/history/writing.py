@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, insert, select, update
 from wellworn.history.records import Record
 from wellworn.history.tree import Tree, compact, in_parts
 from wellworn.messages.model import JsonObject
-from wellworn.store import counters, planning
+from wellworn.store import counters, planner_statistics
 from wellworn.store.columns import now
 from wellworn.store.tables import checks, conversations, messages, outgrown, served_replies
 
@@ -110,7 +110,7 @@ class Batch:
                 for number, (record, row) in zip(numbers, new.values(), strict=True)
             ]
             connection.execute(insert(conversations), rows)
-            planning.note_growth(connection, numbers, GROWING)
+            planner_statistics.note_growth(connection, numbers, GROWING)
         return [record for record, _ in new.values()]
 
     def _ending_in(self, connection: Connection, digests: Collection[str]) -> _Endings:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 
 from wellworn.api import Wellworn
 from wellworn.integrations.storage import Keeper, User, conversation_user
-from wellworn.memory.threads.values import checked_lifetime, checked_name
+from wellworn.memory.threads.records import checked_lifetime, checked_name
 
 if TYPE_CHECKING:
     from agents import SessionSettings, TResponseInputItem

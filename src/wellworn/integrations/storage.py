@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from wellworn.api import Wellworn
-from wellworn.memory.threads.rows import Shelf
+from wellworn.memory.threads.rows import ThreadRows
 from wellworn.memory.threads.threads import Threads
 from wellworn.serving.conversation import current_scope, label
 
@@ -28,9 +28,9 @@ class Keeper:
         self._user = user
         self.store = self._ww._store
 
-    def shelf(self) -> Shelf:
+    def thread_rows(self) -> ThreadRows:
         user = label("user", self._user() if callable(self._user) else self._user)
-        return Shelf(self.store.workspace, self._ww._agent, user)
+        return ThreadRows(self.store.workspace, self._ww._agent, user)
 
     def threads(self) -> Threads:
-        return self._ww.threads(self.shelf().user)
+        return self._ww.threads(self.thread_rows().user)

@@ -3,11 +3,20 @@
 import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from hashlib import blake2b
 from typing import Literal, Self
 
-from wellworn.library.prompts import Form, Part, fits, later_instructions, learn_forms, prompt_of, usual_instructions
-from wellworn.library.tool_facets import ARGUMENTS, facets_of
-from wellworn.messages.model import Assistant, Conversation, Tool
+from wellworn.library.prompts import (
+    Form,
+    PromptPart,
+    fits,
+    later_instructions,
+    learn_forms,
+    prompt_of,
+    usual_instructions,
+    without_dates,
+)
+from wellworn.messages.model import Assistant, Conversation, Json, JsonObject, Tool
 
 SAMPLE = 300
 """How many of the latest conversations are searched for those that bear on a routine."""
@@ -18,9 +27,17 @@ _MOST_VARIANTS = 3
 _NEW_NORMAL = 20
 """With fewer conversations that show a change, learning again does not accept it as the way things are."""
 
+ARGUMENTS = "arguments"
+"""The facet for the names and types of the arguments, and which are required."""
+
+_DEEPEST = 8
+_MOST_NODES = 2000
+# Some APIs have no place for these, so they are compared only where both sides have them.
+_DETAILS = ("enum", "default", "pattern", "minimum", "maximum", "minItems", "maxItems", "minLength", "maxLength")
+
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class BaselineChange:
     cause: Literal["tool", "prompt"]
     reason: str
 
@@ -37,20 +54,24 @@ class Baseline:
         """Such an instruction holds for one conversation, so it is no change that could suspend the routine."""
         return not all(self.later and fits(self.later, one) for one in later_instructions(request.messages))
 
-    def change_in(self, request: Conversation) -> Change | None:
+    def change_in(self, request: Conversation) -> BaselineChange | None:
         return self.changed_tool(request.tools) or self.changed_prompt(request)
 
-    def changed_tool(self, offered: Sequence[Tool]) -> Change | None:
+    def changed_tool(self, offered: Sequence[Tool]) -> BaselineChange | None:
         """A tool that is not on offer has not changed: many agents offer each tool only at some steps."""
         for tool in offered:
             if known := self.tools.get(tool.name):
                 for facet, digest in facets_of(tool).items():
                     if digest not in known.get(facet, (digest,)):
-                        return Change("tool", f"the tool {tool.name} has changed ({facet})")
+                        return BaselineChange("tool", f"the tool {tool.name} has changed ({facet})")
         return None
 
-    def changed_prompt(self, request: Conversation) -> Change | None:
-        return None if fits(self.forms, prompt_of(request.messages)) else Change("prompt", "the prompt has changed")
+    def changed_prompt(self, request: Conversation) -> BaselineChange | None:
+        return (
+            None
+            if fits(self.forms, prompt_of(request.messages))
+            else BaselineChange("prompt", "the prompt has changed")
+        )
 
     def dump(self) -> str:
         return json.dumps(
@@ -63,7 +84,7 @@ class Baseline:
         try:
             data = json.loads(text or "")
             forms, later = (
-                tuple(tuple(Part(*part) for part in form) for form in some)
+                tuple(tuple(PromptPart(*part) for part in form) for form in some)
                 for some in (data["forms"], data.get("later", ()))
             )
             return cls(dict(data["tools"]), forms, later)
@@ -118,3 +139,82 @@ class Survey:
 def _names(conversation: Conversation) -> set[str]:
     turns = (one for one in conversation.messages if isinstance(one, Assistant))
     return {tool.name for tool in conversation.tools} or {call.name for turn in turns for call in turn.calls}
+
+
+def facets_of(tool: Tool) -> dict[str, str]:
+    """A hash for each thing that can change by itself."""
+    reader = _Reader(tool.parameters)
+    shape = reader.shape({"type": "object"} | tool.parameters, "", 0)[0]
+    found = {ARGUMENTS: shape, "description": _wording(tool.description)} | reader.details
+    return {name: _hash(value) for name, value in found.items() if value != ""}
+
+
+class _Reader:
+    def __init__(self, root: JsonObject) -> None:
+        self._root = root
+        self._nodes = 0
+        self.details: JsonObject = {}
+
+    def shape(self, schema: Json, path: str, depth: int) -> tuple[Json, bool]:
+        """The schema's structure, and whether it allows null."""
+        kinds = self._alternatives(schema, 0) if depth < _DEEPEST else []
+        shapes = []
+        for kind in kinds:
+            if kind["type"] == "null":
+                continue
+            self._note(kind, path)
+            fields, required = kind.get("properties"), kind.get("required")
+            inner = {}
+            for name in sorted(fields) if isinstance(fields, dict) else ():
+                shape, nullable = self.shape(kind["properties"][name], f"{path}.{name}", depth + 1)
+                # OpenAI's strict mode writes an optional argument as one that is required and may be null.
+                inner[name] = [shape, isinstance(required, list) and name in required and not nullable]
+            items = self.shape(kind["items"], f"{path}[]", depth + 1)[0] if kind.get("items") else None
+            shapes.append(json.dumps([kind["type"], inner, items and _hash(items)]))
+        return sorted(set(map(_hash, shapes))), any(kind["type"] == "null" or kind.get("nullable") for kind in kinds)
+
+    def _alternatives(self, schema: Json, hops: int) -> list[JsonObject]:
+        """Schemas of one type each, without references."""
+        self._nodes += 1
+        if not isinstance(schema, dict) or hops > _DEEPEST or self._nodes > _MOST_NODES:
+            return []
+        if isinstance(reference := schema.get("$ref"), str):
+            return self._alternatives(self._resolve(reference) | _without(schema, "$ref"), hops + 1)
+        for key in ("anyOf", "oneOf", "allOf", "any_of"):
+            if isinstance(options := schema.get(key), list):
+                whole = [_without(schema, key) | one for one in options if isinstance(one, dict)]
+                return [kind for one in whole for kind in self._alternatives(one, hops + 1)]
+        types = schema.get("type") or ("object" if "properties" in schema else "string" if "enum" in schema else "")
+        return [schema | {"type": str(one).lower()} for one in (types if isinstance(types, list) else [types])]
+
+    def _resolve(self, reference: str) -> JsonObject:
+        target: Json = self._root
+        for key in reference.split("/")[1:]:
+            target = target.get(key) if isinstance(target, dict) else None
+        return target if isinstance(target, dict) else {}
+
+    def _note(self, kind: JsonObject, path: str) -> None:
+        if path and isinstance(description := kind.get("description"), str):
+            self.details[f"description of {path[1:]}"] = _wording(description)
+        given = kind | ({"enum": [kind["const"]]} if "const" in kind else {})
+        for key in _DETAILS:
+            if (value := given.get(key)) is not None:
+                values = value if key == "enum" and isinstance(value, list) else [value]
+                self.details[f"{key} of {path[1:]}"] = sorted(_spelled(one) for one in values if one is not None)
+
+
+def _without(schema: JsonObject, key: str) -> JsonObject:
+    return {name: value for name, value in schema.items() if name != key}
+
+
+def _spelled(value: Json) -> str:
+    """Gemini writes numbers in a schema as text, or with a decimal point."""
+    return (value if isinstance(value, str) else json.dumps(value, sort_keys=True)).removesuffix(".0")
+
+
+def _wording(text: str) -> str:
+    return " ".join(without_dates(text).split()).rstrip(".")
+
+
+def _hash(value: Json) -> str:
+    return blake2b(json.dumps(value).encode(), digest_size=8).hexdigest()

@@ -1,4 +1,4 @@
-"""What the library holds: one version of one routine."""
+"""What the library holds: one version of one routine, and what replaying history showed about it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from datetime import datetime
 from typing import Literal, TypeAlias
 
 from wellworn.errors import Problem
-from wellworn.library.proof import Proof
 from wellworn.routines.guards import Guard, Guarded
 from wellworn.routines.model import Routine
 
@@ -14,6 +13,45 @@ State: TypeAlias = Literal["proposed", "shadow", "live", "suspended", "retired"]
 Origin: TypeAlias = Literal["learned", "written"]
 Decider: TypeAlias = Literal["person", "proof", "traffic"]
 Cause: TypeAlias = Literal["drift", "tool", "prompt"]
+
+
+@dataclass(frozen=True, slots=True)
+class Disagreement:
+    """A turn on which the routine and the agent differed. It quotes the conversation, and is erased with it."""
+
+    conversation: int
+    """The conversation's number in the store."""
+    kind: str
+    after: str
+    """The message before the turn."""
+    routine_did: str
+    agent_did: str
+    failed: bool = False
+    """Whether the conversation is known to have gone badly, so that the agent may be the one that erred."""
+
+
+@dataclass(frozen=True, slots=True)
+class Proof:
+    """The routine's record on conversations that it was not learned from."""
+
+    passed: bool
+    reason: str
+    """Why it passed or did not, in a sentence."""
+    served: int
+    """Turns that it would have served."""
+    disagreed: int
+    groups: int
+    """Users among those turns."""
+    bound: float
+    """The 95% upper bound of the share of its turns that disagree."""
+    saved: int
+    """Model calls that it would have saved."""
+    calls: int
+    """Model calls in the conversations that were replayed."""
+    disagreements: tuple[Disagreement, ...] = ()
+    """Some of them, as examples."""
+    max_error: float | None = None
+    """The cap that it was held to. None for a proof that an older release made."""
 
 
 @dataclass(frozen=True, slots=True)

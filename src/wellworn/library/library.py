@@ -5,7 +5,7 @@ import difflib
 import json
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
@@ -13,11 +13,16 @@ from typing import Literal
 from wellworn.errors import LibraryError, Problem, RoutineError
 from wellworn.history.history import History
 from wellworn.language.secrets import is_secret_name, key_in, secret_in
-from wellworn.library import exports, stored, verdicts
+from wellworn.library import exports
 from wellworn.library.baseline import SAMPLE, Baseline, Survey
-from wellworn.library.entry import Entry, Finding, Lapse, State
-from wellworn.library.proof import Proof
-from wellworn.library.rows import Shelf, Version
+from wellworn.library.entry import Entry, Finding, Lapse, Proof, State
+from wellworn.library.rows import (
+    LibraryRows,
+    Version,
+    dump_guards,
+    load_guards,
+    load_routine,
+)
 from wellworn.messages.model import Tool
 from wellworn.routines.model import Routine, called_tools
 from wellworn.routines.reader import read_routine
@@ -31,6 +36,9 @@ _LITERAL = re.compile(
 )
 
 _log = logging.getLogger(__name__)
+
+_ACTOR = "wellworn"
+_NOT_FOUND_AGAIN = "It was not found again when the history was last learned."
 
 
 class Library:
@@ -48,17 +56,17 @@ class Library:
 
     def list(self) -> builtins.list[Entry]:
         """The current version of each routine, by name."""
-        with self._reading() as shelf:
-            return [shelf.entry(row) for row in shelf.current_versions()]
+        with self._reading() as rows:
+            return [rows.entry(row) for row in rows.current_versions()]
 
     def get(self, name: str, version: int | None = None) -> Entry:
-        with self._reading() as shelf:
-            return shelf.entry(shelf.find(name, version))
+        with self._reading() as rows:
+            return rows.entry(rows.find(name, version))
 
     def versions(self, name: str) -> builtins.list[Entry]:
         """Oldest first."""
-        with self._reading() as shelf:
-            return [shelf.entry(row) for row in shelf.versions(shelf.find(name).name)]
+        with self._reading() as rows:
+            return [rows.entry(row) for row in rows.versions(rows.find(name).name)]
 
     def events(self, name: str) -> builtins.list[audit.Event]:
         """The routine's part of the audit log, oldest first."""
@@ -90,23 +98,23 @@ class Library:
         It keeps the guards of the version that it edits. Text that is unchanged adds nothing.
         """
         name, text = self.check(text, file, beside=beside).name, exports.normalise(text)
-        with self._changing() as shelf:
-            before = shelf.find(name) if shelf.versions(name) else None
+        with self._changing() as rows:
+            before = rows.find(name) if rows.versions(name) else None
             if before is None or before.text != text:
                 guards, learned_through = _inheritance(before)
-                version = shelf.append(name, text, guards, "written", learned_through, _why_proposed(before))
-                shelf.make_current(name, version, pinned=True)
-                shelf.log(by or audit.local_user(), "routine.add", name, version=version)
-            shelf.changed.add(name)  # even if nothing is added, an export that was deleted comes back
-            return shelf.entry(shelf.find(name))
+                version = rows.append(name, text, guards, "written", learned_through, _why_proposed(before))
+                rows.make_current(name, version, pinned=True)
+                rows.log(by or audit.local_user(), "routine.add", name, version=version)
+            rows.changed.add(name)  # even if nothing is added, an export that was deleted comes back
+            return rows.entry(rows.find(name))
 
     def diff(self, name: str, a: int | None = None, b: int | None = None) -> str:
         """A unified diff from version `a` to `b`: by default, to the current one from the one that it replaced."""
-        with self._reading() as shelf:
-            new = shelf.find(name, b)
-            old = shelf.find(name, _predecessor(new) if a is None else a)
+        with self._reading() as rows:
+            new = rows.find(name, b)
+            old = rows.find(name, _predecessor(new) if a is None else a)
             lines = difflib.unified_diff(
-                old.text.splitlines(), new.text.splitlines(), shelf.label(old), shelf.label(new), lineterm=""
+                old.text.splitlines(), new.text.splitlines(), rows.label(old), rows.label(new), lineterm=""
             )
             guards = ["The guards differ."] if old.guards != new.guards else []
         return "".join(f"{line}\n" for line in (*lines, *guards))
@@ -127,19 +135,19 @@ class Library:
         """
         if to not in ("live", "shadow"):
             raise LibraryError(f'A routine is promoted to "live" or "shadow", not to "{to}".')
-        with self._reading() as shelf:
-            row = _loadable(shelf, shelf.find(name), "promoted")
+        with self._reading() as rows:
+            row = _loadable(rows, rows.find(name), "promoted")
         baseline = self._baseline(row, after=row.lapsed_through if row.lapse in ("tool", "prompt") else 0)
-        with self._changing() as shelf:
-            _expect(shelf.find(name), seen)
-            shelf.start_afresh(name, row.version)
-            shelf.amend(name, row.version, baseline=baseline)
-            return _give_word(shelf, row, to, "promote", "Promoted" if to == "live" else "Put in shadow", by, reason)
+        with self._changing() as rows:
+            _expect(rows.find(name), seen)
+            rows.start_afresh(name, row.version)
+            rows.amend(name, row.version, baseline=baseline)
+            return _give_word(rows, row, to, "promote", "Promoted" if to == "live" else "Put in shadow", by, reason)
 
     def suspend(self, name: str, *, by: str | None = None, reason: str = "") -> Entry:
         """Stop serving a routine until a person says otherwise."""
-        with self._changing() as shelf:
-            return _give_word(shelf, shelf.find(name), "suspended", "suspend", "Suspended", by, reason)
+        with self._changing() as rows:
+            return _give_word(rows, rows.find(name), "suspended", "suspend", "Suspended", by, reason)
 
     def rollback(
         self,
@@ -151,19 +159,19 @@ class Library:
         seen: Entry | None = None,
     ) -> Entry:
         """Make a version current again, with its guards, proof and state: by default, the one last replaced."""
-        with self._changing() as shelf:
-            _expect(current := shelf.find(name), seen)
-            row = shelf.find(name, _predecessor(current) if version is None else version)
+        with self._changing() as rows:
+            _expect(current := rows.find(name), seen)
+            row = rows.find(name, _predecessor(current) if version is None else version)
             if row.version == current.version:
                 raise LibraryError(f"Version {row.version} of {name} is already the current one.")
-            row = _loadable(shelf, row, "restored")
-            return _give_word(shelf, row, _state_if_restored(row), "rollback", "Restored", by, reason)
+            row = _loadable(rows, row, "restored")
+            return _give_word(rows, row, _state_if_restored(row), "rollback", "Restored", by, reason)
 
     def state_if_restored(self, name: str, version: int | None = None) -> tuple[Entry, State]:
         """The version that `rollback` would make current, and the state that it would have."""
-        with self._reading() as shelf:
-            row = shelf.find(name, _predecessor(shelf.find(name)) if version is None else version)
-            return shelf.entry(row), _state_if_restored(row)
+        with self._reading() as rows:
+            row = rows.find(name, _predecessor(rows.find(name)) if version is None else version)
+            return rows.entry(row), _state_if_restored(row)
 
     def settle(
         self,
@@ -184,62 +192,62 @@ class Library:
             raise LibraryError(f"Two routines cannot share a name: {', '.join(twice)}.")
         texts = [write_routine(finding.guarded.routine) for finding in findings]
         for name, text, finding in zip(names, texts, findings, strict=True):  # store nothing that would not load
-            stored.load(text, stored.dump_guards(finding.guarded.guards), name)
-        with self._reading() as shelf:
-            serving = {row.name: Baseline.load(row.baseline) for row in shelf.current_versions() if row.state == "live"}
-            changed = max((row.lapsed_through for row in shelf.lapsed() if row.lapse != "drift"), default=0)
+            load_routine(text, dump_guards(finding.guarded.guards), name)
+        with self._reading() as rows:
+            serving = {row.name: Baseline.load(row.baseline) for row in rows.current_versions() if row.state == "live"}
+            changed = max((row.lapsed_through for row in rows.lapsed() if row.lapse != "drift"), default=0)
         survey = Survey(History(self.store, self.agent).latest(SAMPLE, after=changed, through=learned_through))
         baselines = [
             survey.baseline(called_tools(finding.guarded.routine), serving.get(name)).dump()
             for name, finding in zip(names, findings, strict=True)
         ]
         known = {(lapse.name, lapse.version) for lapse in heeded}
-        with self._changing() as shelf:
+        with self._changing() as rows:
             for finding, text, baseline in zip(findings, texts, baselines, strict=True):
-                verdicts.settle_finding(shelf, finding, text, baseline, learned_through, known)
-            verdicts.retire_others(shelf, {*names, *kept})
-        with self._reading() as shelf:
-            return [shelf.entry(shelf.find(name)) for name in names]
+                settle_finding(rows, finding, text, baseline, learned_through, known)
+            retire_others(rows, {*names, *kept})
+        with self._reading() as rows:
+            return [rows.entry(rows.find(name)) for name in names]
 
     def record_proof(self, name: str, version: int, proof: Proof, state: State | None = None) -> Entry:
         """Keep a version's proof. It takes on `state`, if one is given, unless a person decided its state."""
-        with self._reading() as shelf:
-            row = shelf.find(name, version)
+        with self._reading() as rows:
+            row = rows.find(name, version)
         baseline = self._baseline(row) if state == "live" and row.state == "proposed" else None
-        with self._changing() as shelf:
+        with self._changing() as rows:
             if baseline:
-                shelf.amend(name, version, baseline=baseline)
-            verdicts.judge(shelf, shelf.find(name, version), proof, state)
-            return shelf.entry(shelf.find(name, version))
+                rows.amend(name, version, baseline=baseline)
+            judge(rows, rows.find(name, version), proof, state)
+            return rows.entry(rows.find(name, version))
 
     def lapses(self) -> builtins.list[Lapse]:
         """Every version that traffic has suspended and no person has promoted since."""
-        with self._reading() as shelf:
-            rows = shelf.lapsed()
+        with self._reading() as rows:
+            lapsed = rows.lapsed()
             return [
-                Lapse(row.name, row.version, row.lapse, row.lapsed_through, shelf.entry(row).guarded) for row in rows
+                Lapse(row.name, row.version, row.lapse, row.lapsed_through, rows.entry(row).guarded) for row in lapsed
             ]
 
     def _baseline(self, row: Version, after: int = 0) -> str:
         survey = Survey(History(self.store, self.agent).latest(SAMPLE, after=after))
-        return survey.baseline(called_tools(stored.load(row.text, row.guards, row.name).routine)).dump()
+        return survey.baseline(called_tools(load_routine(row.text, row.guards, row.name).routine)).dump()
 
     @contextmanager
-    def _reading(self) -> Iterator[Shelf]:
+    def _reading(self) -> Iterator[LibraryRows]:
         with self.store.read() as connection:
-            yield Shelf(connection, self.store.workspace, self.agent)
+            yield LibraryRows(connection, self.store.workspace, self.agent)
 
     @contextmanager
-    def _changing(self) -> Iterator[Shelf]:
+    def _changing(self) -> Iterator[LibraryRows]:
         with self.store.write() as connection:
-            shelf = Shelf(connection, self.store.workspace, self.agent)
-            yield shelf
-        for name in sorted(shelf.changed):
+            rows = LibraryRows(connection, self.store.workspace, self.agent)
+            yield rows
+        for name in sorted(rows.changed):
             self._export(name)
 
     def _export(self, name: str) -> None:
-        with self._reading() as shelf:
-            current, texts = shelf.find(name), {row.text for row in shelf.versions(name)}
+        with self._reading() as rows:
+            current, texts = rows.find(name), {row.text for row in rows.versions(name)}
         text = None if current.state == "retired" else str(current.text)
         if problem := exports.export(self.export_path(name), text, texts):
             self._on_problem(problem)
@@ -256,14 +264,16 @@ def _secrets(text: str, file: str) -> Iterator[Problem]:
             yield Problem(file, number, f"holds {what}. Take it from an input, or let the tool read it by itself.")
 
 
-def _give_word(shelf: Shelf, row: Version, state: State, action: str, done: str, by: str | None, reason: str) -> Entry:
+def _give_word(
+    rows: LibraryRows, row: Version, state: State, action: str, done: str, by: str | None, reason: str
+) -> Entry:
     by = by or audit.local_user()
-    shelf.make_current(row.name, row.version, pinned=True)
+    rows.make_current(row.name, row.version, pinned=True)
     # Restoring a proposal is no verdict on it, so a proof may still make it live.
     decided_by: Literal["person"] | None = None if state == "proposed" else "person"
-    shelf.set_state(row.name, row.version, state, decided_by, f"{done} by {by}" + (f": {reason}" if reason else "."))
-    shelf.log(by, f"routine.{action}", row.name, version=row.version, state=state, reason=reason)
-    return shelf.entry(shelf.find(row.name))
+    rows.set_state(row.name, row.version, state, decided_by, f"{done} by {by}" + (f": {reason}" if reason else "."))
+    rows.log(by, f"routine.{action}", row.name, version=row.version, state=state, reason=reason)
+    return rows.entry(rows.find(row.name))
 
 
 def _expect(current: Version, seen: Entry | None) -> None:
@@ -276,11 +286,11 @@ def _state_if_restored(row: Version) -> State:
     return "proposed" if state == "retired" else state
 
 
-def _loadable(shelf: Shelf, row: Version, done: str) -> Version:
+def _loadable(rows: LibraryRows, row: Version, done: str) -> Version:
     try:
-        stored.load(row.text, row.guards, shelf.label(row))
+        load_routine(row.text, row.guards, rows.label(row))
     except RoutineError as error:
-        raise LibraryError(f"{shelf.label(row)} cannot be {done}, because it no longer loads:\n{error}") from error
+        raise LibraryError(f"{rows.label(row)} cannot be {done}, because it no longer loads:\n{error}") from error
     return row
 
 
@@ -294,11 +304,11 @@ def _predecessor(row: Version) -> int:
 def _inheritance(before: Version | None) -> tuple[str, int]:
     """The guards that an edit keeps, and how far into the history they and the text were learned."""
     if before is None:
-        return stored.dump_guards({}), 0
+        return dump_guards({}), 0
     try:
-        return stored.dump_guards(stored.load_guards(before.guards, before.name)), before.learned_through
+        return dump_guards(load_guards(before.guards, before.name)), before.learned_through
     except RoutineError:  # damaged guards would make every later edit unloadable too
-        return stored.dump_guards({}), before.learned_through
+        return dump_guards({}), before.learned_through
 
 
 def _why_proposed(before: Version | None) -> str:
@@ -306,3 +316,60 @@ def _why_proposed(before: Version | None) -> str:
         return "Written, and not yet proved or promoted."
     unserved = ", which was live and is no longer served," if before.state == "live" else ","
     return f"Edited from version {before.version}{unserved} and not yet proved or promoted."
+
+
+# What learning and proving may change: anything but a person's word.
+
+
+def settle_finding(
+    rows: LibraryRows,
+    finding: Finding,
+    text: str,
+    baseline: str,
+    learned_through: int,
+    heeded: Container[tuple[str, int]],
+) -> None:
+    """`heeded` holds the lapsed versions whose old evidence was left out of the learning."""
+    name, guards = finding.guarded.routine.name, dump_guards(finding.guarded.guards)
+    versions = rows.versions(name)
+    current = next((row for row in versions if row.version == row.current), None)
+    if current is not None and current.lapse:
+        fresh = (name, current.version) in heeded and learned_through > current.lapsed_through
+        if not (fresh and finding.proof.passed):
+            return
+    # A finding that passed and is only proposed lacks the leave to write, which the version in service has.
+    waits = finding.proof.passed and finding.state == "proposed"
+    pinned = current is not None and (current.pinned or (waits and current.state == "live"))
+    # Behind a pinned version, the same finding would otherwise be stored again by every run.
+    comparable = versions if pinned else [current] if current else []
+    same = [row for row in comparable if (row.text, row.guards) == (text, guards) and not row.lapse]
+    if same:
+        row = current if current is not None and current in same else same[-1]
+        rows.set_learned_through(name, row.version, max(row.learned_through, learned_through))
+    else:
+        version = rows.append(name, text, guards, "learned", learned_through, finding.proof.reason)
+        if not pinned:
+            rows.make_current(name, version, pinned=False)
+        rows.log(_ACTOR, "routine.learn", name, version=version, current=not pinned)
+        row = rows.find(name, version)
+    rows.amend(name, row.version, baseline=baseline)
+    judge(rows, row, finding.proof, None if waits and row.state == "live" else finding.state)
+
+
+def judge(rows: LibraryRows, row: Version, proof: Proof, state: State | None) -> None:
+    """Keep the proof, and take on the state that it earns unless a person or the traffic has decided that."""
+    rows.set_proof(row.name, row.version, proof)
+    if state is not None and row.decided_by not in ("person", "traffic"):
+        _decide(rows, row, state, proof.reason)
+
+
+def retire_others(rows: LibraryRows, found: Container[str]) -> None:
+    for row in rows.current_versions():
+        if row.name not in found and not row.pinned and row.state != "retired" and not row.lapse:
+            _decide(rows, row, "retired", _NOT_FOUND_AGAIN)
+
+
+def _decide(rows: LibraryRows, row: Version, state: State, reason: str) -> None:
+    rows.set_state(row.name, row.version, state, "proof", reason)
+    if state != row.state and row.version == row.current:
+        rows.log(_ACTOR, "routine.prove", row.name, version=row.version, state=state, reason=reason)

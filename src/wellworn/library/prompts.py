@@ -44,7 +44,7 @@ _WORD = re.compile(r"[^\W\u2e80-\u9fff]+|\S")
 Words: TypeAlias = tuple[str, ...]
 
 
-class Part(NamedTuple):
+class PromptPart(NamedTuple):
     """A gap, and the run of stable words after it."""
 
     gap: int
@@ -57,7 +57,7 @@ class Part(NamedTuple):
     digest: str
 
 
-Form: TypeAlias = tuple[Part, ...]
+Form: TypeAlias = tuple[PromptPart, ...]
 """One prompt with its variable places. An agent may have several."""
 
 
@@ -155,7 +155,7 @@ class _Draft:
     def form(self, slack: int = 0) -> Form:
         """With `slack`, each gap has room for a longer value than any that was seen."""
         return tuple(
-            Part(
+            PromptPart(
                 2 * gap.words + slack if slack and gap.words else gap.words,
                 gap.breaks,
                 len(run),

@@ -1,15 +1,20 @@
 """One agent's rows in the library's tables, within one transaction. The rules for changing them are elsewhere."""
 
+import json
+import math
+from collections.abc import Mapping
 from dataclasses import asdict, fields
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, and_, delete, func, insert, select, update
 
-from wellworn.errors import LibraryError, RoutineError
-from wellworn.library import stored
-from wellworn.library.entry import Decider, Entry, Origin, State
-from wellworn.library.proof import Disagreement, Proof
+from wellworn.errors import LibraryError, Problem, RoutineError
+from wellworn.library.entry import Decider, Disagreement, Entry, Origin, Proof, State
+from wellworn.routines.guards import Guard, Guarded
+from wellworn.routines.model import Routine
+from wellworn.routines.reader import read_routine
 from wellworn.store import audit, counters
 from wellworn.store.columns import now
 from wellworn.store.tables import checks, conversations, disagreements, routine_versions, routines
@@ -19,8 +24,10 @@ REVISION_COUNTER = counters.ROUTINES
 Version: TypeAlias = Row[Any]
 """A row of `routine_versions`, with its routine's `current` version and whether that is `pinned`."""
 
+_FIGURES = tuple(field.name for field in fields(Proof) if field.name != "disagreements")
 
-class Shelf:
+
+class LibraryRows:
     def __init__(self, connection: Connection, workspace: str, agent: str) -> None:
         self._connection = connection
         self._workspace = workspace
@@ -56,7 +63,7 @@ class Shelf:
 
     def entry(self, row: Version) -> Entry:
         try:
-            guarded, problems = stored.load(row.text, row.guards, self.label(row)), None
+            guarded, problems = load_routine(row.text, row.guards, self.label(row)), None
         except RoutineError as error:
             guarded, problems = None, error.problems
         current = row.version == row.current
@@ -68,7 +75,7 @@ class Shelf:
             text=row.text,
             routine=guarded.routine if guarded else None,
             guards=guarded.guards if guarded else {},
-            proof=stored.load_proof(row.proof, self._disagreements(row)),
+            proof=load_proof(row.proof, self._disagreements(row)),
             learned_through=row.learned_through,
             decided_by=row.decided_by,
             reason=row.reason,
@@ -80,7 +87,7 @@ class Shelf:
         )
 
     def label(self, row: Version) -> str:
-        return stored.label(self._agent, row.name, row.version)
+        return version_label(self._agent, row.name, row.version)
 
     def append(self, name: str, text: str, guards: str, origin: Origin, learned_through: int, reason: str) -> int:
         """Store a new version, which is proposed and not yet current, and return its number."""
@@ -117,7 +124,7 @@ class Shelf:
         self._update(name, version, learned_through=number)
 
     def set_proof(self, name: str, version: int, proof: Proof) -> None:
-        self._update(name, version, proof=stored.dump_proof(proof))
+        self._update(name, version, proof=dump_proof(proof))
         self._connection.execute(delete(disagreements).where(self._where(disagreements, name, version)))
         # A conversation that was erased while it was being replayed must not come back as a quotation.
         quoted = conversations.c.number.in_({example.conversation for example in proof.disagreements})
@@ -159,3 +166,52 @@ class Shelf:
 
     def _where(self, table: Table, name: str | None = None, version: int | None = None) -> ColumnElement[bool]:
         return and_(*(table.c[key] == value for key, value in self._key(name, version).items() if value is not None))
+
+
+def version_label(agent: str, name: str, version: int) -> str:
+    """What stands for the file in a stored routine's problems."""
+    return f"{name} (version {version}{'' if agent == 'default' else f' of agent {agent}'})"
+
+
+def load_routine(text: str, guards: str, file: str) -> Guarded:
+    """A stored routine with its guards. If either is broken, in whatever way, this raises a `RoutineError`."""
+    try:
+        return Guarded(_read(text, file), load_guards(guards, file))
+    except RoutineError:
+        raise
+    except Exception as error:  # one row must never take the others down with it
+        raise RoutineError([Problem(file, 0, f"cannot be loaded: {error!r}")]) from error
+
+
+@lru_cache(maxsize=1024)
+def _read(text: str, file: str) -> Routine:
+    return read_routine(text, file, tools=None, routines=None)
+
+
+def load_guards(text: str, file: str) -> dict[str, Guard]:
+    try:
+        guards = {key: Guard.from_json(data) for key, data in json.loads(text).items()}
+        if all(math.isfinite(n) for g in guards.values() for n in (g.bias, g.threshold, *g.weights.values())):
+            return guards
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+        pass
+    raise RoutineError([Problem(file, 0, "its guards are damaged. Learn again, or roll back to another version")])
+
+
+def dump_guards(guards: Mapping[str, Guard]) -> str:
+    """Equal guards give equal text."""
+    exact = {key: Guard.from_json(guard.to_json()).to_json() for key, guard in guards.items()}
+    return json.dumps(exact, sort_keys=True, separators=(",", ":"))
+
+
+def dump_proof(proof: Proof) -> str:
+    return json.dumps({name: getattr(proof, name) for name in _FIGURES})
+
+
+def load_proof(text: str | None, disagreements: tuple[Disagreement, ...]) -> Proof | None:
+    """A proof that cannot be read proves nothing, so it counts as none."""
+    try:
+        figures = json.loads(text or "")
+        return Proof(**{name: figures[name] for name in _FIGURES if name in figures}, disagreements=disagreements)
+    except (LookupError, TypeError, ValueError):
+        return None

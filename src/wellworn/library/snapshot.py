@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from sqlalchemy import select
 
 from wellworn.errors import Problem, RoutineError
-from wellworn.library import stored, switch
+from wellworn.library import switch
 from wellworn.library.baseline import Baseline
-from wellworn.library.rows import REVISION_COUNTER, Version
+from wellworn.library.rows import REVISION_COUNTER, Version, load_proof, load_routine, version_label
 from wellworn.routines.guards import Guarded
 from wellworn.store import counters
 from wellworn.store.database import Store
@@ -75,7 +75,7 @@ def load_snapshot(store: Store) -> Snapshot:
     problems: list[Problem] = []
     for row in sorted(rows, key=lambda row: (row.agent, row.name)):
         try:
-            guarded = stored.load(row.text, row.guards, stored.label(row.agent, row.name, row.version))
+            guarded = load_routine(row.text, row.guards, version_label(row.agent, row.name, row.version))
         except RoutineError as error:
             problems += error.problems
         else:
@@ -93,14 +93,14 @@ def _idle(rows: Sequence[Version], serving: Collection[str]) -> dict[str, tuple[
         wanted = row.state == "suspended" or row.origin == "written" or row.agent in serving
         if wanted and len(found.get(row.agent, ())) < MOST_IDLE:
             with suppress(RoutineError):
-                guarded = stored.load(row.text, row.guards, stored.label(row.agent, row.name, row.version))
+                guarded = load_routine(row.text, row.guards, version_label(row.agent, row.name, row.version))
                 if guarded.routine.when:
                     found[row.agent] = (*found.get(row.agent, ()), (guarded, row.state))
     return found
 
 
 def _standing(row: Version) -> Standing:
-    proof = stored.load_proof(row.proof, ())
+    proof = load_proof(row.proof, ())
     worth, error = (proof.saved / proof.served, proof.disagreed / proof.served) if proof and proof.served else (1, 0)
     return Standing(
         row.version, row.state == "live", Baseline.load(row.baseline), row.turns, row.suspected, worth, error

@@ -8,7 +8,7 @@ from wellworn.store.database import Store
 
 
 @dataclass(frozen=True, slots=True)
-class Seat:
+class McpCaller:
     store: Store
     """For the caller's workspace. No tool reaches data in any other way."""
     agent: str = "default"

@@ -15,26 +15,26 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from wellworn.access.guard import Guard
+from wellworn.access.control import AccessControl
 from wellworn.access.identity import identity_of
 from wellworn.access.keyring import Keyring
 from wellworn.errors import AccessError, WellwornError
-from wellworn.mcp.caller import Seat
-from wellworn.mcp.questions import Context
+from wellworn.mcp.caller import McpCaller
+from wellworn.mcp.routine_tools import Context
 from wellworn.mcp.server import create_server
 
 PATH = "/mcp"
 
-_SEAT = "wellworn.seat"
+_CALLER = "wellworn.caller"
 _LARGEST_REQUEST = 32 * 2**20  # the largest file that may be written, in base64
 
 
 class McpApp:
     """`admit` says whom a request is from, or raises `AccessError`. It runs in a thread, for every request."""
 
-    def __init__(self, admit: Callable[[Request], Seat]) -> None:
+    def __init__(self, admit: Callable[[Request], McpCaller]) -> None:
         self._admit = admit
-        self._sessions = StreamableHTTPSessionManager(create_server(_seat_of), max_request_body_size=_LARGEST_REQUEST)
+        self._sessions = StreamableHTTPSessionManager(create_server(_caller_of), max_request_body_size=_LARGEST_REQUEST)
 
     def running(self) -> AbstractAsyncContextManager[None]:
         """To be entered once, for the lifespan of the server that mounts this."""
@@ -42,22 +42,24 @@ class McpApp:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            seat = await to_thread.run_sync(self._admit, Request(scope))
+            caller = await to_thread.run_sync(self._admit, Request(scope))
         except AccessError as error:
             await _refusal(401, error)(scope, receive, send)
         except WellwornError as error:
             await _refusal(503, error)(scope, receive, send)
         else:
-            seat = replace(seat, user=seat.user or _header(scope, "x-wellworn-user") or None)
+            caller = replace(caller, user=caller.user or _header(scope, "x-wellworn-user") or None)
             # The SDK lets only the user who opened a session use it.
-            owner = AccessToken(token="", client_id=seat.holder, subject=seat.store.workspace, scopes=[])
-            await self._sessions.handle_request({**scope, _SEAT: seat, "user": AuthenticatedUser(owner)}, receive, send)
+            owner = AccessToken(token="", client_id=caller.holder, subject=caller.store.workspace, scopes=[])
+            await self._sessions.handle_request(
+                {**scope, _CALLER: caller, "user": AuthenticatedUser(owner)}, receive, send
+            )
 
 
-def create_app(keyring: Keyring, own: Seat) -> Starlette:
-    """MCP alone, behind the guard. `own` is the seat of the server's workspace, and the pattern for the others."""
+def create_app(keyring: Keyring, own: McpCaller) -> Starlette:
+    """MCP alone, behind the guard. `own` is the caller of the server's workspace, and the pattern for the others."""
 
-    def admit(request: Request) -> Seat:
+    def admit(request: Request) -> McpCaller:
         identity = identity_of(request.scope)
         return replace(
             own,
@@ -67,7 +69,7 @@ def create_app(keyring: Keyring, own: Seat) -> Starlette:
             project=own.project if identity.workspace == own.store.workspace else None,
         )
 
-    app, guard = McpApp(admit), Middleware(Guard, keyring=keyring, max_body=_LARGEST_REQUEST)
+    app, guard = McpApp(admit), Middleware(AccessControl, keyring=keyring, max_body=_LARGEST_REQUEST)
     whole = Starlette(routes=[Route(PATH, app, middleware=[guard])], lifespan=lambda _: app.running())
     whole.router.redirect_slashes = False  # such a redirect is made from the Host header
     return whole
@@ -77,10 +79,10 @@ def _header(scope: Scope, name: str) -> str:
     return Request(scope).headers.get(name, "").encode("latin-1").decode(errors="replace").strip()
 
 
-def _seat_of(context: Context) -> Seat:
+def _caller_of(context: Context) -> McpCaller:
     assert context.request is not None
-    seat: Seat = context.request.scope[_SEAT]
-    return seat
+    caller: McpCaller = context.request.scope[_CALLER]
+    return caller
 
 
 def _refusal(status: int, reason: object) -> JSONResponse:

@@ -5,9 +5,23 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from wellworn.context import assemble
-from wellworn.mcp.caller import Seat
-from wellworn.mcp.paging import BUDGET, ITEMS, Cursor, dumps, each, more, page, part, plain, shortened, whole
-from wellworn.mcp.toolset import MaybeBlank, grouped, single
+from wellworn.mcp.caller import McpCaller
+from wellworn.mcp.toolset import (
+    BUDGET,
+    ITEMS,
+    Cursor,
+    MaybeBlank,
+    dumps,
+    each,
+    grouped,
+    more,
+    page,
+    part,
+    plain,
+    shortened,
+    single,
+    whole,
+)
 from wellworn.memory.facts import Fact, Page, Scope
 from wellworn.memory.memory import Memory
 from wellworn.memory.sources import Sources
@@ -18,7 +32,7 @@ Limit = Annotated[int, Field(ge=1, le=100)]
 _DETAILS = ("writes", "sources", "evidence", "reason", "agent", "score")
 
 
-class Said(BaseModel):
+class SaidMessage(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     text: str
@@ -27,12 +41,12 @@ class Said(BaseModel):
     time: str | None = None
 
 
-def _memory(seat: Seat, user: str | None, thread: str | None = None) -> Memory:
-    return Memory(seat.store, seat.agent, user=seat.user_for(user), thread=thread)
+def _memory(caller: McpCaller, user: str | None, thread: str | None = None) -> Memory:
+    return Memory(caller.store, caller.agent, user=caller.user_for(user), thread=thread)
 
 
 def recall(
-    seat: Seat,
+    caller: McpCaller,
     query: str,
     user: str | None = None,
     thread: str | None = None,
@@ -41,45 +55,56 @@ def recall(
     cursor: Cursor = None,
 ) -> JsonObject:
     """The facts that bear on a query, or none. `as_of` is a date, for what was believed then."""
-    found = _memory(seat, user, thread).recall(query, limit, as_of=as_of)
+    found = _memory(caller, user, thread).recall(query, limit, as_of=as_of)
     return page("facts", [one.fact or one for one in found], cursor, without=_DETAILS)
 
 
 def list_(
-    seat: Seat, user: str | None = None, thread: str | None = None, as_of: str | None = None, cursor: Cursor = None
+    caller: McpCaller,
+    user: str | None = None,
+    thread: str | None = None,
+    as_of: str | None = None,
+    cursor: Cursor = None,
 ) -> JsonObject:
     """All facts, newest first."""
-    return _facts(_memory(seat, user, thread).list(as_of=as_of, limit=ITEMS, cursor=cursor))
+    return _facts(_memory(caller, user, thread).list(as_of=as_of, limit=ITEMS, cursor=cursor))
 
 
 def history(
-    seat: Seat, fact: int, user: str | None = None, thread: str | None = None, cursor: Cursor = None
+    caller: McpCaller, fact: int, user: str | None = None, thread: str | None = None, cursor: Cursor = None
 ) -> JsonObject:
     """Every version of a fact in full, with its evidence."""
-    return whole({"facts": plain(_approved(_memory(seat, user, thread).history(fact, limit=100)))}, cursor)
+    return whole({"facts": plain(_approved(_memory(caller, user, thread).history(fact, limit=100)))}, cursor)
 
 
 def look_up(
-    seat: Seat, query: str, source: str | None = None, user: str | None = None, limit: Limit = 10, cursor: Cursor = None
+    caller: McpCaller,
+    query: str,
+    source: str | None = None,
+    user: str | None = None,
+    limit: Limit = 10,
+    cursor: Cursor = None,
 ) -> JsonObject:
     """Ask the systems of record afresh. They outrank any fact; cite each passage's source."""
     failures: list[object] = []
-    found = Sources(seat.store).ask(query, limit, source=source, user=seat.user_for(user), on_error=failures.append)
+    found = Sources(caller.store).ask(query, limit, source=source, user=caller.user_for(user), on_error=failures.append)
     return page("passages", found, cursor) | ({"failed": shortened(plain(failures), 1_000)} if failures else {})
 
 
-def sources(seat: Seat, cursor: Cursor = None) -> JsonObject:
+def sources(caller: McpCaller, cursor: Cursor = None) -> JsonObject:
     """The systems of record, and what each owns."""
-    return page("sources", Sources(seat.store).list(), cursor, without=("target", "query"))
+    return page("sources", Sources(caller.store).list(), cursor, without=("target", "query"))
 
 
-def search(seat: Seat, query: str, user: str | None = None, limit: Limit = 10, cursor: Cursor = None) -> JsonObject:
+def search(
+    caller: McpCaller, query: str, user: str | None = None, limit: Limit = 10, cursor: Cursor = None
+) -> JsonObject:
     """Turns of past conversations. They tell what was said, not what is true."""
-    return page("turns", _memory(seat, user).search(query, limit), cursor, without=("score",))
+    return page("turns", _memory(caller, user).search(query, limit), cursor, without=("score",))
 
 
 def remember(
-    seat: Seat,
+    caller: McpCaller,
     text: str,
     user: MaybeBlank = None,
     thread: str | None = None,
@@ -96,12 +121,12 @@ def remember(
     """Offer one lasting fact. The status says whether it was stored, waits for a person, or was turned away, and why.
     It supersedes the fact with the same `key`. Quirks of the environment go in the workspace `scope`."""
     user = user or None if scope else user  # a name that was lost on the way must not make a fact everyone's
-    remembered = _memory(seat, user, thread).remember(
+    remembered = _memory(caller, user, thread).remember(
         text,
         key,
         source,
         scope=scope,
-        by=seat.holder or None,  # under the token's own name, so that its holder cannot approve the fact either
+        by=caller.holder or None,  # under the token's own name, so that its holder cannot approve the fact either
         conversation=conversation,
         evidence=evidence,
         confidence=confidence,
@@ -114,7 +139,7 @@ def remember(
 
 
 def add(
-    seat: Seat,
+    caller: McpCaller,
     messages: list[JsonObject],
     user: str | None = None,
     thread: str | None = None,
@@ -122,7 +147,7 @@ def add(
     at: str | None = None,
 ) -> JsonObject:
     """Take the facts from a conversation's {role, content} messages. `at` is its date, if not now."""
-    done = _memory(seat, user, thread).add(messages, conversation=conversation, at=at, by=seat.holder or None)
+    done = _memory(caller, user, thread).add(messages, conversation=conversation, at=at, by=caller.holder or None)
 
     def brief(fact: Fact) -> JsonObject:
         return {"id": fact.id, "text": fact.text, "source": fact.source}
@@ -134,24 +159,24 @@ def add(
 
 
 def rollback(
-    seat: Seat,
+    caller: McpCaller,
     write: int | None = None,
     conversation: str | None = None,
     user: str | None = None,
     thread: str | None = None,
 ) -> JsonObject:
     """Undo one `write`, or all from one `conversation`."""
-    changed = _memory(seat, user, thread).rollback(write=write, conversation=conversation, by=seat.actor)
+    changed = _memory(caller, user, thread).rollback(write=write, conversation=conversation, by=caller.actor)
     return {"changed": shortened([{"id": fact.id, "status": fact.status} for fact in changed])}
 
 
-def index(seat: Seat, turns: list[Said], user: str | None = None) -> JsonObject:
+def index(caller: McpCaller, turns: list[SaidMessage], user: str | None = None) -> JsonObject:
     """Make one conversation searchable. None of it becomes a fact."""
-    return {"new_turns": _memory(seat, user).index([turn.model_dump() for turn in turns])}
+    return {"new_turns": _memory(caller, user).index([turn.model_dump() for turn in turns])}
 
 
 def context(
-    seat: Seat,
+    caller: McpCaller,
     query: str = "",
     user: str | None = None,
     thread: str | None = None,
@@ -163,8 +188,14 @@ def context(
 ) -> JsonObject:
     """All that you should see for a task, within `budget` tokens: plan, thread, sources, facts and skills, each item
     labelled with its layer and origin. `view` is planner, worker or reviewer. `by` is your name in the plan."""
-    about: JsonObject = {"user": seat.user_for(user), "thread": thread, "plan": plan, "by": by, "folder": seat.folder}
-    found = assemble(seat.store, seat.agent, query, budget=budget, view=view, **about)
+    about: JsonObject = {
+        "user": caller.user_for(user),
+        "thread": thread,
+        "plan": plan,
+        "by": by,
+        "folder": caller.folder,
+    }
+    found = assemble(caller.store, caller.agent, query, budget=budget, view=view, **about)
     told = {
         "tokens": found.tokens,
         "items_left_out": len(found.omitted),

@@ -2,9 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict
 
-from wellworn.mcp.caller import Seat
-from wellworn.mcp.paging import Cursor, page, plain, shortened, whole
-from wellworn.mcp.toolset import grouped
+from wellworn.mcp.caller import McpCaller
+from wellworn.mcp.toolset import Cursor, grouped, page, plain, shortened, whole
 from wellworn.messages.model import JsonObject
 from wellworn.plans.model import NewStep
 from wellworn.plans.plans import LEASE_SECONDS, Plans
@@ -21,13 +20,13 @@ class Planned(BaseModel):
     recover: str = ""
 
 
-def plans_of(seat: Seat) -> Plans:
-    return Plans(seat.folder, seat.store, seat.agent, checks=seat.in_project)
+def plans_of(caller: McpCaller) -> Plans:
+    return Plans(caller.folder, caller.store, caller.agent, checks=caller.in_project)
 
 
-def list_(seat: Seat, cursor: Cursor = None) -> JsonObject:
+def list_(caller: McpCaller, cursor: Cursor = None) -> JsonObject:
     """Every plan."""
-    plans = plans_of(seat)
+    plans = plans_of(caller)
     found: list[JsonObject] = [
         {
             "name": one.name,
@@ -41,53 +40,55 @@ def list_(seat: Seat, cursor: Cursor = None) -> JsonObject:
     return page("plans", found + [{"name": name, "problem": why} for name, why in plans.problems().items()], cursor)
 
 
-def next_(seat: Seat, name: str | None = None, by: str | None = None) -> JsonObject:
+def next_(caller: McpCaller, name: str | None = None, by: str | None = None) -> JsonObject:
     """All that you need to go on: the goal, what is done, the next step and the latest notes."""
-    return _short(plans_of(seat).next(name, by=by))
+    return _short(plans_of(caller).next(name, by=by))
 
 
-def show(seat: Seat, name: str, cursor: Cursor = None) -> JsonObject:
+def show(caller: McpCaller, name: str, cursor: Cursor = None) -> JsonObject:
     """A whole plan, with its evidence and log."""
-    return whole(plain(plans_of(seat).get(name), without=_LEFT_OUT), cursor)
+    return whole(plain(plans_of(caller).get(name), without=_LEFT_OUT), cursor)
 
 
-def new(seat: Seat, name: str, goal: str, steps: list[Planned], done_when: str = "", by: str = "") -> JsonObject:
+def new(caller: McpCaller, name: str, goal: str, steps: list[Planned], done_when: str = "", by: str = "") -> JsonObject:
     """Start a plan. Steps count from 1; a step's `after` lists those that it depends on."""
-    plans = plans_of(seat)
-    if not seat.in_project:
-        seat.folder.mkdir(parents=True, exist_ok=True)
+    plans = plans_of(caller)
+    if not caller.in_project:
+        caller.folder.mkdir(parents=True, exist_ok=True)
     plans.new(
         name,
         goal,
         [NewStep(**dict(step)) for step in steps],
         done_when=done_when,
-        by=by or seat.actor,
+        by=by or caller.actor,
     )
     return _short(plans.next(name))
 
 
-def add(seat: Seat, name: str, text: str, after: tuple[int, ...] = (), done_when: str = "", by: str = "") -> JsonObject:
+def add(
+    caller: McpCaller, name: str, text: str, after: tuple[int, ...] = (), done_when: str = "", by: str = ""
+) -> JsonObject:
     """Add a step at the end."""
-    return _short(plans_of(seat).add(name, NewStep(text, after, done_when), by=by or seat.actor))
+    return _short(plans_of(caller).add(name, NewStep(text, after, done_when), by=by or caller.actor))
 
 
-def claim(seat: Seat, name: str, by: str, step: int | None = None, lease: float = LEASE_SECONDS) -> JsonObject:
+def claim(caller: McpCaller, name: str, by: str, step: int | None = None, lease: float = LEASE_SECONDS) -> JsonObject:
     """Take a step, by default the first that is free, for `lease` seconds, and get its brief."""
-    return _short(plans_of(seat).claim(name, step, by=by, lease=lease))
+    return _short(plans_of(caller).claim(name, step, by=by, lease=lease))
 
 
-def renew(seat: Seat, name: str, step: int, by: str, lease: float = LEASE_SECONDS) -> JsonObject:
+def renew(caller: McpCaller, name: str, step: int, by: str, lease: float = LEASE_SECONDS) -> JsonObject:
     """Extend your own claim."""
-    return _short(plans_of(seat).renew(name, step, by=by, lease=lease))
+    return _short(plans_of(caller).renew(name, step, by=by, lease=lease))
 
 
-def release(seat: Seat, name: str, step: int, by: str, text: str = "") -> JsonObject:
+def release(caller: McpCaller, name: str, step: int, by: str, text: str = "") -> JsonObject:
     """Give a claimed step back, with a note."""
-    return _short(plans_of(seat).release(name, step, by=by, note=text))
+    return _short(plans_of(caller).release(name, step, by=by, note=text))
 
 
 def done(
-    seat: Seat,
+    caller: McpCaller,
     name: str,
     step: int,
     what: str,
@@ -100,17 +101,17 @@ def done(
     """Tick a step, with evidence: what changed, where, how it was applied and how it was verified. Hollow answers are
     refused. `run` cites a routine's receipt."""
     evidence = {"what": what, "where": where, "how": how, "verified": verified}
-    return _short(plans_of(seat).done(name, step, **evidence, by=by or seat.actor, receipt=run))
+    return _short(plans_of(caller).done(name, step, **evidence, by=by or caller.actor, receipt=run))
 
 
-def log(seat: Seat, name: str, text: str, step: int | None = None, by: str = "") -> JsonObject:
+def log(caller: McpCaller, name: str, text: str, step: int | None = None, by: str = "") -> JsonObject:
     """Leave a note for whoever comes next."""
-    return _short(plans_of(seat).log(name, text, step=step, by=by or seat.actor))
+    return _short(plans_of(caller).log(name, text, step=step, by=by or caller.actor))
 
 
-def finish(seat: Seat, name: str, by: str = "") -> JsonObject:
+def finish(caller: McpCaller, name: str, by: str = "") -> JsonObject:
     """Close a plan whose every step is done with evidence."""
-    return {"name": name, "finished": plans_of(seat).finish(name, by=by or seat.actor).finished}
+    return {"name": name, "finished": plans_of(caller).finish(name, by=by or caller.actor).finished}
 
 
 def _short(value: object) -> JsonObject:

@@ -8,6 +8,7 @@ from functools import partial
 from importlib.metadata import version
 from itertools import count
 from typing import Any, TypeVar
+from urllib.parse import quote, unquote
 
 import anyio
 from mcp import MCPError, types
@@ -15,22 +16,14 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from wellworn.catalog.menus import RefusedError
-from wellworn.errors import WellwornError
-from wellworn.mcp import (
-    attachments,
-    catalog_tools,
-    memory_tools,
-    plan_tools,
-    questions,
-    routine_tools,
-    skill_tools,
-    thread_tools,
-)
-from wellworn.mcp.caller import Seat
-from wellworn.mcp.paging import plain, shortened
-from wellworn.mcp.questions import Context
-from wellworn.mcp.toolset import result_of
+from wellworn.errors import PlanError, WellwornError
+from wellworn.mcp import catalog_tools, memory_tools, plan_tools, routine_tools, skill_tools, thread_tools
+from wellworn.mcp.caller import McpCaller
+from wellworn.mcp.plan_tools import plans_of
+from wellworn.mcp.routine_tools import Context
+from wellworn.mcp.toolset import plain, result_of, shortened
 from wellworn.messages.model import JsonObject
+from wellworn.skills.skills import Skills
 
 TOOLS = {
     tool.listed.name: tool
@@ -52,10 +45,14 @@ _log = logging.getLogger(__name__)
 
 Answer = TypeVar("Answer")
 
+_PLANS = "wellworn://plans/"
+_TEMPLATE = f"{_PLANS}{{name}}"
+_MOST_COMPLETIONS = 100
+
 
 class _Handlers:
-    def __init__(self, seat_of: Callable[[Context], Seat]) -> None:
-        self._seat_of = seat_of
+    def __init__(self, caller_of: Callable[[Context], McpCaller]) -> None:
+        self._caller_of = caller_of
         # Threads of its own: releases that take minutes must not use up those of the server that mounts this.
         self._threads = anyio.CapacityLimiter(_AT_ONCE)
 
@@ -67,15 +64,15 @@ class _Handlers:
     ) -> types.CallToolResult | types.InputRequiredResult:
         if (tool := TOOLS.get(params.name)) is None:
             raise MCPError(types.INVALID_PARAMS, f"There is no such tool. The tools are: {', '.join(TOOLS)}.")
-        seat, in_thread = (
-            replace(self._seat_of(context), elicits=questions.can_ask(context)),
+        caller, in_thread = (
+            replace(self._caller_of(context), elicits=routine_tools.can_ask(context)),
             partial(self._work, context),
         )
         try:
             if tool is routine_tools.RUN:
-                data = await questions.run(context, seat, params, in_thread)
+                data = await routine_tools.run(context, caller, params, in_thread)
             else:
-                data = await in_thread(partial(tool.call, seat, params.arguments or {}))
+                data = await in_thread(partial(tool.call, caller, params.arguments or {}))
         except WellwornError as error:
             return result_of(_refusal(error), failed=True)
         except Exception:  # its text is for whoever runs the server, and may quote anything
@@ -88,10 +85,10 @@ class _Handlers:
         # A model takes any result that is not marked as an error for success.
         return result_of(data, failed=tool.effect == "reaches_out" and data.get("status") in _NOT_DONE)
 
-    def seated(self, function: Callable[[Seat, Any], Answer]) -> Callable[[Context, Any], Awaitable[Answer]]:
+    def with_caller(self, function: Callable[[McpCaller, Any], Answer]) -> Callable[[Context, Any], Awaitable[Answer]]:
         async def handler(context: Context, params: object) -> Answer:
             try:
-                return await self._work(context, partial(function, self._seat_of(context), params))
+                return await self._work(context, partial(function, self._caller_of(context), params))
             except WellwornError as error:
                 raise MCPError(types.INVALID_PARAMS, str(error)) from None
 
@@ -110,8 +107,8 @@ class _Handlers:
         raise failure
 
 
-def create_server(seat_of: Callable[[Context], Seat]) -> Server[Any]:
-    handlers = _Handlers(seat_of)
+def create_server(caller_of: Callable[[Context], McpCaller]) -> Server[Any]:
+    handlers = _Handlers(caller_of)
     server: Server[Any] = Server(
         "wellworn",
         title="Wellworn",
@@ -119,19 +116,19 @@ def create_server(seat_of: Callable[[Context], Seat]) -> Server[Any]:
         instructions=_INSTRUCTIONS,
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
-        on_list_prompts=handlers.seated(attachments.list_prompts),
-        on_get_prompt=handlers.seated(attachments.get_prompt),
-        on_list_resources=handlers.seated(attachments.list_resources),
-        on_list_resource_templates=handlers.seated(attachments.list_templates),
-        on_read_resource=handlers.seated(attachments.read_resource),
-        on_completion=handlers.seated(attachments.complete),
+        on_list_prompts=handlers.with_caller(list_prompts),
+        on_get_prompt=handlers.with_caller(get_prompt),
+        on_list_resources=handlers.with_caller(list_resources),
+        on_list_resource_templates=handlers.with_caller(list_templates),
+        on_read_resource=handlers.with_caller(read_resource),
+        on_completion=handlers.with_caller(complete),
     )
     server.add_request_handler("logging/setLevel", types.SetLevelRequestParams, _accept_level)
     return server
 
 
-async def serve_stdio(seat: Seat) -> None:
-    server = create_server(lambda _: seat)
+async def serve_stdio(caller: McpCaller) -> None:
+    server = create_server(lambda _: caller)
     async with stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
 
@@ -152,3 +149,50 @@ async def _beat(context: Context) -> None:
 async def _accept_level(context: Context, params: object) -> types.EmptyResult:
     """The log goes to standard error and never to a client, so every level is met. Some clients always set one."""
     return types.EmptyResult()
+
+
+# What a person can pick in the client: enabled skills as prompts, and plans as resources.
+
+
+def list_prompts(caller: McpCaller, params: object) -> types.ListPromptsResult:
+    skills = Skills(caller.store, caller.agent).enabled()
+    return types.ListPromptsResult(prompts=[types.Prompt(name=one.name, description=one.description) for one in skills])
+
+
+def get_prompt(caller: McpCaller, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+    skill = Skills(caller.store, caller.agent).load(params.name)
+    message = types.PromptMessage(role="user", content=types.TextContent(type="text", text=skill.instructions))
+    return types.GetPromptResult(description=skill.description, messages=[message])
+
+
+def list_resources(caller: McpCaller, params: object) -> types.ListResourcesResult:
+    return types.ListResourcesResult(
+        resources=[
+            types.Resource(uri=_PLANS + quote(plan.name), name=plan.name, description=plan.goal, mime_type="text/plain")
+            for plan in plans_of(caller).list()
+            if not plan.finished
+        ]
+    )
+
+
+def list_templates(caller: McpCaller, params: object) -> types.ListResourceTemplatesResult:
+    template = types.ResourceTemplate(uri_template=_TEMPLATE, name="plan", description="Where a plan stands.")
+    return types.ListResourceTemplatesResult(resource_templates=[template])
+
+
+def read_resource(caller: McpCaller, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
+    if not params.uri.startswith(_PLANS):
+        raise PlanError(f"There is no such resource. Each has the form {_TEMPLATE}.")
+    text = str(plans_of(caller).next(unquote(params.uri.removeprefix(_PLANS))))
+    return types.ReadResourceResult(
+        contents=[types.TextResourceContents(uri=params.uri, text=text, mime_type="text/plain")]
+    )
+
+
+def complete(caller: McpCaller, params: types.CompleteRequestParams) -> types.CompleteResult:
+    plans = plans_of(caller).list() if getattr(params.ref, "uri", None) == _TEMPLATE else []
+    names = [plan.name for plan in plans if plan.name.casefold().startswith(params.argument.value.casefold())]
+    completion = types.Completion(
+        values=names[:_MOST_COMPLETIONS], total=len(names), has_more=bool(names[_MOST_COMPLETIONS:])
+    )
+    return types.CompleteResult(completion=completion)

@@ -1,25 +1,24 @@
 """Skills over MCP. An agent sees those that are enabled for it, and can enable none."""
 
-from wellworn.catalog.constraints import as_text
+from wellworn.catalog.file_rules import as_text
 from wellworn.errors import SkillError
-from wellworn.mcp.caller import Seat
-from wellworn.mcp.paging import Cursor, page, part, shortened
-from wellworn.mcp.toolset import grouped
+from wellworn.mcp.caller import McpCaller
+from wellworn.mcp.toolset import Cursor, grouped, page, part, shortened
 from wellworn.messages.model import JsonObject
 from wellworn.skills.skills import Skills
 
 
-def find(seat: Seat, query: str = "", cursor: Cursor = None) -> JsonObject:
+def find(caller: McpCaller, query: str = "", cursor: Cursor = None) -> JsonObject:
     """The skills that fit a query, or all."""
-    skills = Skills(seat.store, seat.agent)
+    skills = Skills(caller.store, caller.agent)
     found = skills.relevant(query, 100) if query.strip() else skills.enabled()
     shown = ("name", "version", "description", "success_rate")
     return page("skills", [{key: getattr(skill, key) for key in shown} for skill in found], cursor)
 
 
-def load(seat: Seat, name: str, file: str = "", cursor: Cursor = None) -> JsonObject:
+def load(caller: McpCaller, name: str, file: str = "", cursor: Cursor = None) -> JsonObject:
     """A skill's instructions and the names of its files, or one of those files."""
-    skills = Skills(seat.store, seat.agent)
+    skills = Skills(caller.store, caller.agent)
     skill = skills.load(name)
     files = skills.files(name, skill.version)
     text = as_text(files.get(file, b"\0")) if file else skill.instructions
@@ -29,16 +28,16 @@ def load(seat: Seat, name: str, file: str = "", cursor: Cursor = None) -> JsonOb
 
 
 def report(
-    seat: Seat, name: str, success: bool, version: int | None = None, conversation: str | None = None
+    caller: McpCaller, name: str, success: bool, version: int | None = None, conversation: str | None = None
 ) -> JsonObject:
     """Say whether following a skill worked."""
-    skill = Skills(seat.store, seat.agent).record(name, success=success, version=version, conversation=conversation)
+    skill = Skills(caller.store, caller.agent).record(name, success=success, version=version, conversation=conversation)
     return {"name": name, "version": skill.version, "success_rate": skill.success_rate}
 
 
-def propose(seat: Seat, text: str) -> JsonObject:
+def propose(caller: McpCaller, text: str) -> JsonObject:
     """Offer a new skill or version, as the text of its SKILL.md. It is not used until a person enables it."""
-    skill = Skills(seat.store, seat.agent).add_text(text, enable=False, by=seat.actor)
+    skill = Skills(caller.store, caller.agent).add_text(text, enable=False, by=caller.actor)
     return {"name": skill.name, "version": skill.version, "state": skill.state}
 
 

@@ -5,45 +5,44 @@ from typing import Annotated
 
 from pydantic import Field
 
-from wellworn.catalog.guide import offset
+from wellworn.catalog.menus import offset
 from wellworn.errors import ThreadError
-from wellworn.mcp.caller import Seat
-from wellworn.mcp.paging import BUDGET, ITEMS, Cursor, each, more, page, plain, shortened, whole
-from wellworn.mcp.toolset import grouped
-from wellworn.memory.threads.records import Snapshot
+from wellworn.mcp.caller import McpCaller
+from wellworn.mcp.toolset import BUDGET, ITEMS, Cursor, each, grouped, more, page, plain, shortened, whole
+from wellworn.memory.threads.records import ThreadSnapshot
 from wellworn.memory.threads.threads import Threads
 from wellworn.messages.model import JsonObject
 
 Days = Annotated[float | None, Field(gt=0, le=36_500)]
 
 
-def _threads(seat: Seat, user: str | None) -> Threads:
-    return Threads(seat.store, seat.agent, user=seat.user_for(user))
+def _threads(caller: McpCaller, user: str | None) -> Threads:
+    return Threads(caller.store, caller.agent, user=caller.user_for(user))
 
 
-def list_(seat: Seat, user: str | None = None, cursor: Cursor = None) -> JsonObject:
+def list_(caller: McpCaller, user: str | None = None, cursor: Cursor = None) -> JsonObject:
     """The threads, the last saved first."""
-    found = _threads(seat, user).list(limit=ITEMS + 1, offset=offset(cursor))
+    found = _threads(caller, user).list(limit=ITEMS + 1, offset=offset(cursor))
     return {"threads": each(found[:ITEMS])} | more(offset(cursor) + ITEMS if found[ITEMS:] else None)
 
 
-def checkpoints(seat: Seat, thread: str, user: str | None = None, cursor: Cursor = None) -> JsonObject:
+def checkpoints(caller: McpCaller, thread: str, user: str | None = None, cursor: Cursor = None) -> JsonObject:
     """A thread's checkpoints, newest first."""
-    found = _threads(seat, user).checkpoints(thread, limit=ITEMS + 1, before=offset(cursor) or None)
+    found = _threads(caller, user).checkpoints(thread, limit=ITEMS + 1, before=offset(cursor) or None)
     return {"checkpoints": each(found[:ITEMS])} | more(found[ITEMS - 1].number if found[ITEMS:] else None)
 
 
 def get(
-    seat: Seat, thread: str, checkpoint: int | None = None, user: str | None = None, cursor: Cursor = None
+    caller: McpCaller, thread: str, checkpoint: int | None = None, user: str | None = None, cursor: Cursor = None
 ) -> JsonObject:
     """The state and the messages, at the latest checkpoint by default. What is long is cut short, with a cursor."""
-    snapshot = _threads(seat, user).get(thread, checkpoint)
+    snapshot = _threads(caller, user).get(thread, checkpoint)
     full = plain(snapshot)
     return whole(full, cursor) if cursor else _overview(snapshot, full)
 
 
 def append(
-    seat: Seat,
+    caller: McpCaller,
     thread: str,
     messages: list[JsonObject] | None = None,
     state: JsonObject | None = None,
@@ -55,36 +54,38 @@ def append(
     """Add a checkpoint with more messages, and these keys of state. It starts the thread if there is none. With
     `after`, it is refused unless that is still the latest checkpoint."""
     lifetime = None if expires_in_days is None else timedelta(days=expires_in_days)
-    threads = _threads(seat, user)
+    threads = _threads(caller, user)
     return {
         "checkpoint": threads.append(thread, messages or (), state=state, label=label, after=after, expires_in=lifetime)
     }
 
 
-def resume(seat: Seat, thread: str, checkpoint: int | None = None, user: str | None = None) -> JsonObject:
+def resume(caller: McpCaller, thread: str, checkpoint: int | None = None, user: str | None = None) -> JsonObject:
     """Take the work up again, from an earlier checkpoint if one is named."""
-    return _overview(snapshot := _threads(seat, user).resume(thread, checkpoint, by=seat.actor), plain(snapshot))
+    return _overview(snapshot := _threads(caller, user).resume(thread, checkpoint, by=caller.actor), plain(snapshot))
 
 
-def fork(seat: Seat, thread: str, new: str, checkpoint: int | None = None, user: str | None = None) -> JsonObject:
+def fork(
+    caller: McpCaller, thread: str, new: str, checkpoint: int | None = None, user: str | None = None
+) -> JsonObject:
     """Start the thread `new` as a copy."""
-    return _overview(snapshot := _threads(seat, user).fork(thread, new, checkpoint), plain(snapshot))
+    return _overview(snapshot := _threads(caller, user).fork(thread, new, checkpoint), plain(snapshot))
 
 
-def compact(seat: Seat, thread: str, budget: int, user: str | None = None) -> JsonObject:
+def compact(caller: McpCaller, thread: str, budget: int, user: str | None = None) -> JsonObject:
     """Fit the messages into `budget` tokens, and say what was dropped. The original stays readable."""
-    short: JsonObject = shortened(plain(_threads(seat, user).compact(thread, budget), without=("messages",)))
+    short: JsonObject = shortened(plain(_threads(caller, user).compact(thread, budget), without=("messages",)))
     return short
 
 
-def delete(seat: Seat, thread: str, user: str | None = None) -> JsonObject:
+def delete(caller: McpCaller, thread: str, user: str | None = None) -> JsonObject:
     """Delete a thread with all its checkpoints."""
-    if not _threads(seat, user).delete(thread, by=seat.actor):
+    if not _threads(caller, user).delete(thread, by=caller.actor):
         raise ThreadError(f'There is no thread "{thread}".')
     return {"deleted": thread}
 
 
-def _overview(snapshot: Snapshot, full: JsonObject) -> JsonObject:
+def _overview(snapshot: ThreadSnapshot, full: JsonObject) -> JsonObject:
     """A long thread shows its state and its last messages. The cursor leads through the whole of it."""
     if "next_cursor" not in whole(full, None):
         return full

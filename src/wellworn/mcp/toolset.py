@@ -1,20 +1,21 @@
-"""Typed functions as MCP tools. Each takes the `Seat` first, and its docstring is what the model reads."""
+"""Typed functions as MCP tools. Each takes the `McpCaller` first, and its docstring is what the model reads."""
 
 import inspect
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
+from datetime import date
 from typing import Annotated, Any, Literal, TypeAlias, get_type_hints
 
 from mcp import types
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
+from wellworn.catalog.menus import offset
 from wellworn.errors import WellwornError
-from wellworn.mcp.caller import Seat
-from wellworn.mcp.paging import dumps, plain
+from wellworn.mcp.caller import McpCaller
 from wellworn.messages.model import Json, JsonObject
 from wellworn.providers import strict_json
 
@@ -27,6 +28,15 @@ MaybeBlank = Annotated[str | None, _BLANK_COUNTS]
 
 _EMPTY: tuple[Json, ...] = ("", "[]", "{}", [], {}, False)
 _SURROGATE = re.compile("[\ud800-\udfff]")
+
+BUDGET = 12_000
+"""Characters of JSON in one result."""
+ITEMS = 20
+_ITEM_BUDGET = 2_500
+_CUTS = ((6_000, 200, 12), (2_000, 50, 8), (800, 30, 6), (250, 20, 5), (100, 20, 3), (60, 20, 2), (40, 12, 1))
+"""Ever harder limits: on the characters of a text, the items of a list or object, and their depth."""
+
+Cursor = Annotated[str | None, Field(description="The next_cursor of the page before.")]
 
 
 class ArgumentError(WellwornError):
@@ -47,13 +57,13 @@ class _Terse(GenerateJsonSchema):
 
 
 @dataclass(frozen=True, slots=True)
-class Action:
+class ToolAction:
     function: Function
     arguments: type[BaseModel]
     schema: JsonObject
 
     @classmethod
-    def of(cls, function: Function) -> "Action":
+    def of(cls, function: Function) -> "ToolAction":
         hints = get_type_hints(function, include_extras=True)
         fields: dict[str, Any] = {
             name: (hints[name], ... if parameter.default is parameter.empty else parameter.default)
@@ -70,7 +80,7 @@ class Action:
     def signature(self) -> str:
         return ", ".join(name + ("" if one.is_required() else "?") for name, one in self.arguments.model_fields.items())
 
-    def call(self, seat: Seat, arguments: JsonObject) -> JsonObject:
+    def call(self, caller: McpCaller, arguments: JsonObject) -> JsonObject:
         fields = self.arguments.model_fields
         blanks = {name: "" for name in fields if arguments.get(name) == "" and _BLANK_COUNTS in fields[name].metadata}
         try:
@@ -78,27 +88,27 @@ class Action:
         except ValidationError as error:
             faults = "; ".join(f"{'.'.join(map(str, one['loc']))[:100]}: {one['msg']}" for one in error.errors()[:10])
             raise ArgumentError(f"Nothing was done. {faults}. It takes: {self.signature}") from None
-        data: JsonObject = plain(self.function(seat, **dict(checked)))
+        data: JsonObject = plain(self.function(caller, **dict(checked)))
         return data
 
 
 @dataclass(frozen=True, slots=True)
-class Tool:
+class McpTool:
     listed: types.Tool
     effect: Effect
-    actions: Mapping[str | None, Action]
+    actions: Mapping[str | None, ToolAction]
     """By the value of the argument `action`, or under None if the tool has no such argument."""
 
-    def call(self, seat: Seat, arguments: JsonObject) -> JsonObject:
+    def call(self, caller: McpCaller, arguments: JsonObject) -> JsonObject:
         given = {name: value for name, value in arguments.items() if value is not None}  # strict clients send nulls
         if None in self.actions:
-            return self.actions[None].call(seat, given)
+            return self.actions[None].call(caller, given)
         if not isinstance(action := given.pop("action", None), str) or action not in self.actions:
             raise ArgumentError(f'"action" must be one of: {", ".join(map(str, self.actions))}.')
         # The tool lists the arguments of all its actions, and some clients fill in every one.
         others = self.listed.input_schema["properties"].keys() - self.actions[action].arguments.model_fields.keys()
         used = {name: value for name, value in given.items() if name not in others or value not in _EMPTY}
-        return self.actions[action].call(seat, used)
+        return self.actions[action].call(caller, used)
 
 
 def _as_meant(value: Json, schema: JsonObject) -> Json:
@@ -115,23 +125,23 @@ def _as_meant(value: Json, schema: JsonObject) -> Json:
     return {name: _as_meant(inner, listed.get(name, {})) for name, inner in given.items()}
 
 
-def single(title: str, effect: Effect, function: Function) -> Tool:
-    action, returned = Action.of(function), TypeAdapter(get_type_hints(function)["return"])
+def single(title: str, effect: Effect, function: Function) -> McpTool:
+    action, returned = ToolAction.of(function), TypeAdapter(get_type_hints(function)["return"])
     output = returned.json_schema(schema_generator=_Terse)
-    return Tool(
+    return McpTool(
         _listed(function.__name__, title, effect, _told(function), action.schema, output), effect, {None: action}
     )
 
 
-def grouped(name: str, title: str, effect: Effect, about: str, **functions: Function) -> Tool:
+def grouped(name: str, title: str, effect: Effect, about: str, **functions: Function) -> McpTool:
     """One tool for several actions on a noun. Each action takes its own arguments, and no others."""
-    actions: dict[str | None, Action] = {key: Action.of(function) for key, function in functions.items()}
+    actions: dict[str | None, ToolAction] = {key: ToolAction.of(function) for key, function in functions.items()}
     properties: JsonObject = {"action": {"type": "string", "enum": list(actions)}}
     for action in actions.values():
         properties = action.schema["properties"] | properties
     schema = {"type": "object", "properties": properties, "required": ["action"], "additionalProperties": False}
     lines = [about, *(f"- {key}({action.signature}): {_told(action.function)}" for key, action in actions.items())]
-    return Tool(_listed(name, title, effect, "\n".join(lines), schema, {"type": "object"}), effect, actions)
+    return McpTool(_listed(name, title, effect, "\n".join(lines), schema, {"type": "object"}), effect, actions)
 
 
 def result_of(data: JsonObject, *, failed: bool = False) -> types.CallToolResult:
@@ -173,3 +183,81 @@ def _inlined(schema: Json, definitions: JsonObject, dropping: tuple[str, ...] = 
 
 def _told(function: Function) -> str:
     return " ".join((function.__doc__ or "").split())
+
+
+# Keeping results short. A model pays for each character, and some clients drop a result that is too long.
+
+
+def plain(value: object, *, without: Sequence[str] = ()) -> Json:
+    """JSON. Of a dataclass, the fields that are None or empty text are left out; users' own data stays whole."""
+    if is_dataclass(value):
+        named = ((field.name, getattr(value, field.name)) for field in fields(value) if field.name not in without)
+        return {name: plain(inner, without=without) for name, inner in named if inner is not None and inner != ""}
+    if isinstance(value, dict):
+        return {str(key): plain(inner, without=without) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(inner, without=without) for inner in value]
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def dumps(value: Json) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def page(name: str, items: Sequence[object], cursor: str | None, *, without: Sequence[str] = ()) -> JsonObject:
+    """As many items as fit, each cut short if it is long."""
+    start, size = offset(cursor), 0
+    shown: list[Json] = []
+    for item in items[start : start + ITEMS]:
+        short = shortened(plain(item, without=without), _ITEM_BUDGET)
+        if (size := size + len(dumps(short))) > BUDGET:
+            break
+        shown.append(short)
+    return {name: shown} | more(start + len(shown) if start + len(shown) < len(items) else None)
+
+
+def whole(value: Json, cursor: str | None) -> JsonObject:
+    """An object as it is or, if it is long, a part of its JSON text."""
+    text = dumps(value)
+    return value if len(text) <= BUDGET and not cursor else part("json_part", text, cursor)
+
+
+def part(name: str, text: str, cursor: str | None) -> JsonObject:
+    start = offset(cursor)
+    end = start + BUDGET // 2  # quotes and line ends take two characters in JSON
+    return {name: text[start:end]} | more(end if end < len(text) else None)
+
+
+def more(cursor: object) -> JsonObject:
+    return {} if cursor is None else {"next_cursor": str(cursor)}
+
+
+def each(items: Sequence[object], *, without: Sequence[str] = ()) -> list[Json]:
+    """All the items of a page whose end is already settled. They share its budget."""
+    return [shortened(plain(item, without=without), BUDGET // len(items)) for item in items]
+
+
+def shortened(value: Json, budget: int = BUDGET) -> Json:
+    """The value with its longest texts and lists cut until it fits. Each cut says how much is missing."""
+    short = value
+    for cut in _CUTS:
+        if len(dumps(short)) <= budget:
+            break
+        short = _cut(value, *cut)
+    return short
+
+
+def _cut(value: Json, characters: int, items: int, depth: int) -> Json:
+    if isinstance(value, str) and len(value) > characters:
+        return f"{value[:characters]}… ({len(value) - characters:,} more characters)"
+    if not isinstance(value, list | dict) or not value:
+        return value
+    if not depth:
+        return "…"
+    rest = f"… ({len(value) - items:,} more)" if len(value) > items else None
+    if isinstance(value, list):
+        return [_cut(inner, characters, items, depth - 1) for inner in value[:items]] + ([rest] if rest else [])
+    kept = {_cut(key, characters, 0, 0): _cut(value[key], characters, items, depth - 1) for key in list(value)[:items]}
+    return kept | ({"…": rest} if rest else {})

@@ -20,11 +20,11 @@ from wellworn.memory.policy import policy_of
 from wellworn.memory.remembering import Writer
 from wellworn.memory.scopes import View, digest
 from wellworn.memory.search import indexing
-from wellworn.memory.threads import notes, shapes, values
+from wellworn.memory.threads import message_shapes, notes, records
 from wellworn.messages.model import Assistant, JsonObject, Message, System, User
 from wellworn.store.columns import now
 from wellworn.store.database import Store
-from wellworn.store.fact_tables import fact_writes, facts
+from wellworn.store.tables import fact_writes, facts
 
 MOST_MESSAGES = 2000
 _SHAPE = '{"role": "user", "content": "I live in Porto."}'
@@ -62,7 +62,7 @@ def _checked(messages: object) -> list[JsonObject]:
     if len(listed) > MOST_MESSAGES:
         raise FactError(f"Up to {MOST_MESSAGES:,} messages are added at a time, but these are {len(listed):,}.")
     try:
-        encoded = values.encode_messages(
+        encoded = records.encode_messages(
             [{"role": "user", "content": one} if isinstance(one, str) else one for one in listed]
         )
     except ThreadError as error:
@@ -75,7 +75,7 @@ def _said(
     messages: list[JsonObject], user: str | None, conversation: str | None, at: datetime | None
 ) -> Iterator[Said]:
     """Without an id, a turn is cited by all that led to it, which stays the same as its conversation grows."""
-    reads, chain = [shapes.read(message) for message in messages], ""
+    reads, chain = [message_shapes.read(message) for message in messages], ""
     names = {
         str(one["name"]) for one, read in zip(messages, reads, strict=True) if read.role == "user" and one.get("name")
     }

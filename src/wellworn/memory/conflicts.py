@@ -16,7 +16,7 @@ from wellworn.memory.understanding.changes import ended_by
 from wellworn.memory.understanding.claims import claim
 from wellworn.store.columns import now
 from wellworn.store.database import Store
-from wellworn.store.fact_tables import facts
+from wellworn.store.tables import facts
 
 _NEAREST, _MAYBE = 12, 0.3
 _READ_WHOLE = 200

@@ -12,16 +12,14 @@ from wellworn.memory.ledger import undoing
 from wellworn.memory.ledger.ledger import REVIEWS, THE_USER, Ledger
 from wellworn.memory.search import schema
 from wellworn.memory.search.index import Index
-from wellworn.memory.threads import erasing as threads
+from wellworn.memory.threads import rows
 from wellworn.recording import erasing as history
-from wellworn.runs import erasing as runs
+from wellworn.runs import records
 from wellworn.store import audit
 from wellworn.store.database import Store
-from wellworn.store.fact_tables import fact_changes, fact_queue, fact_writes, facts, indexed_turns
-from wellworn.store.run_tables import runs as run_rows
-from wellworn.store.tables import audit_log
-from wellworn.store.thread_tables import threads as thread_rows
-from wellworn.store.token_tables import tokens
+from wellworn.store.tables import audit_log, fact_changes, fact_queue, fact_writes, facts, indexed_turns, tokens
+from wellworn.store.tables import runs as run_rows
+from wellworn.store.tables import threads as thread_rows
 
 _AT_A_TIME = 1000  # Other writers get their turn in between.
 
@@ -32,8 +30,8 @@ class Forgotten(Value):
     """Every version counts."""
     turns: int
     conversations: int
-    threads: int
-    runs: int
+    rows: int
+    records: int
     wiped: bool
     """False if a reader kept the write-ahead log from being emptied, so that the rows may linger in it for now."""
 
@@ -58,8 +56,8 @@ def forget(store: Store, user: str, *, by: str | None = None) -> Forgotten:
     with store.write() as connection:
         counts["facts"] += _withdraw(Ledger(connection, workspace, actor), names)
         _strike_out(connection, workspace, names)
-        counts["threads"] = sum(threads.erase(connection, workspace, name) for name in names)
-        counts["runs"] = sum(runs.erase(connection, workspace, name) for name in names)
+        counts["threads"] = sum(rows.erase(connection, workspace, name) for name in names)
+        counts["runs"] = sum(records.erase(connection, workspace, name) for name in names)
         if schema.vector_table(connection) is not None:
             index = Index(connection, workspace)
             index.catch_up()

@@ -21,7 +21,7 @@ from wellworn.memory.source_kinds.ownership import Consultation
 from wellworn.memory.sources import Sources
 from wellworn.store.columns import now
 from wellworn.store.database import Store
-from wellworn.store.fact_tables import facts
+from wellworn.store.tables import facts
 
 _ALIKE = 0.3
 """The similarity from which a fact is recalled without sharing a word with the query."""

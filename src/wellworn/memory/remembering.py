@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, insert
 
-from wellworn.errors import FactError
+from wellworn.errors import FactError, LockedStoreError
 from wellworn.language.embeddings import embedder
 from wellworn.language.secrets import secret_in
 from wellworn.memory import topics
@@ -25,8 +25,7 @@ from wellworn.memory.sources import Sources
 from wellworn.store import counters
 from wellworn.store.columns import now
 from wellworn.store.database import Store
-from wellworn.store.fact_tables import fact_queue
-from wellworn.store.locked import LockedStoreError
+from wellworn.store.tables import fact_queue
 
 WITHHELD = "(withheld, since it holds a secret)"
 

@@ -16,7 +16,7 @@ from wellworn.memory.scopes import View
 from wellworn.memory.search import indexing
 from wellworn.store import audit, matching
 from wellworn.store.database import Store
-from wellworn.store.fact_tables import facts
+from wellworn.store.tables import facts
 
 
 class Facts:

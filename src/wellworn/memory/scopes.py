@@ -11,7 +11,7 @@ from wellworn.errors import FactError
 from wellworn.history.stand_ins import spellings
 from wellworn.memory.facts import SCOPES, Scope
 from wellworn.store.database import Store
-from wellworn.store.fact_tables import facts
+from wellworn.store.tables import facts
 
 
 def digest(*parts: str | None) -> str:

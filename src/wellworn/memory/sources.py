@@ -16,7 +16,7 @@ from wellworn.memory.source_kinds import folders, functions, queries
 from wellworn.memory.source_kinds.source import Question, Source
 from wellworn.store import audit
 from wellworn.store.database import Store
-from wellworn.store.fact_tables import sources
+from wellworn.store.tables import sources
 
 _log = logging.getLogger(__name__)
 _NAME = re.compile(r"\w[\w.-]{0,63}")

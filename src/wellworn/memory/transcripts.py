@@ -18,7 +18,7 @@ from wellworn.memory.search.turn_ranking import rank
 from wellworn.store import counters
 from wellworn.store.columns import now
 from wellworn.store.database import Store
-from wellworn.store.fact_tables import indexed_turns
+from wellworn.store.tables import indexed_turns
 
 MOST_TURNS = 50_000
 LONGEST_TURN = 100_000

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wellworn.plans.evidence import ANSWERS
-from wellworn.plans.model import Entry, Evidence, Plan, Step, listed, stamp
+from wellworn.plans.model import ANSWERS, Evidence, LogEntry, Plan, Step, listed, stamp
 
 LATEST_NOTES = 5
 _DONE_IN_FULL = 20
@@ -30,7 +29,7 @@ class Position:
     ready: tuple[int, ...]
     """The steps that could be claimed now."""
     remaining: int
-    notes: tuple[Entry, ...]
+    notes: tuple[LogEntry, ...]
     open_boxes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
@@ -72,7 +71,7 @@ class Brief:
     done: tuple[Step, ...]
     others: tuple[Step, ...]
     """The steps that others hold."""
-    notes: tuple[Entry, ...]
+    notes: tuple[LogEntry, ...]
     attempts: int
     """How often it was claimed before, so that part of it may have been done."""
     recovery: tuple[str, ...]
@@ -190,7 +189,7 @@ def _particulars(step: Step) -> Iterator[str]:
         yield f"The lease of {step.expired.by} ran out at {stamp(step.expired.until)}, so part of it may be done."
 
 
-def entry_line(entry: Entry) -> str:
+def entry_line(entry: LogEntry) -> str:
     kind = "" if entry.kind == "note" else entry.kind
     parts = (entry.at and stamp(entry.at), kind, entry.step and f"step {entry.step}", entry.by and f"({entry.by})")
     return ": ".join(filter(None, (" ".join(str(part) for part in parts if part), entry.text)))

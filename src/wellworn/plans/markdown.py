@@ -24,7 +24,7 @@ _SECTIONS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class PlanLine:
     at: int
     """Its place in the file, from 0."""
     text: str
@@ -43,14 +43,14 @@ class Line:
 
 
 @dataclass(slots=True)
-class Box:
+class Checkbox:
     """A checkbox, with the lines that are indented under it."""
 
-    line: Line
+    line: PlanLine
     lead: str
     mark: str
     text: str
-    body: list[Line] = field(default_factory=list)
+    body: list[PlanLine] = field(default_factory=list)
 
     @property
     def ticked(self) -> bool:
@@ -75,10 +75,10 @@ class Document:
     def __bytes__(self) -> bytes:
         return "".join(self._lines).encode("utf-8", "surrogateescape")
 
-    def fault(self, line: Line, message: str) -> PlanError:
+    def fault(self, line: PlanLine, message: str) -> PlanError:
         return PlanError(f"{self.label}:{line.at + 1}: {message}")
 
-    def open_boxes(self) -> list[Line]:
+    def open_boxes(self) -> list[PlanLine]:
         """The checkboxes that are no steps and have no tick: under a step, in the goal, or anywhere else."""
         steps = {box.line.at for box in self.boxes}
         found = ((line, _BOX.match(line.text.lstrip("> \t"))) for line in self._scan() if not line.quoted)
@@ -88,16 +88,16 @@ class Document:
         lines = self.sections.get(section, [])
         return "\n".join(one.text if one.quoted else re.sub(r"^(\s*)\\", r"\1", one.text) for one in lines).strip()
 
-    def tick(self, box: Box) -> None:
+    def tick(self, box: Checkbox) -> None:
         if not box.ticked:
             self._lines[box.line.at] = self._lines[box.line.at].replace(f"[{box.mark}]", "[x]", 1)
             self._outline()
 
-    def remove(self, line: Line) -> None:
+    def remove(self, line: PlanLine) -> None:
         del self._lines[line.at]
         self._outline()
 
-    def add_under(self, box: Box, lines: Sequence[str]) -> None:
+    def add_under(self, box: Checkbox, lines: Sequence[str]) -> None:
         margin = re.sub(r"[^\t]", " ", box.lead if box.lead[-1].isspace() else f"{box.lead} ")
         self._insert(box.end, [margin + line for line in lines])
 
@@ -122,11 +122,11 @@ class Document:
         self._outline()
 
     def _outline(self) -> None:
-        self.boxes: list[Box] = []
-        self.sections: dict[str, list[Line]] = {}
+        self.boxes: list[Checkbox] = []
+        self.sections: dict[str, list[PlanLine]] = {}
         self._ends: dict[str, int] = {}
         section, level = "", 0
-        box: Box | None = None
+        box: Checkbox | None = None
         for line in self._scan():
             blank = not line.text.strip()
             if box and (blank or line.indent >= box.line.indent + 2):
@@ -139,15 +139,15 @@ class Document:
                 if named or len(heading[1]) <= level:
                     section, level = named or "", len(heading[1])
             elif not line.quoted and section not in ("goal", "done_when") and (found := _BOX.match(line.text)):
-                self.boxes.append(box := Box(line, found[1], found[2], found[3].strip()))
+                self.boxes.append(box := Checkbox(line, found[1], found[2], found[3].strip()))
             else:
                 box = None
                 self.sections.setdefault(section, []).append(line)
             if not blank:
                 self._ends[section] = line.at + 1
 
-    def _scan(self) -> Iterator[Line]:
-        opened: Line | None = None
+    def _scan(self) -> Iterator[PlanLine]:
+        opened: PlanLine | None = None
         closing = ""
         for at, raw in enumerate(self._lines):
             text = _legible(raw.rstrip("\r\n").removeprefix("\ufeff"))
@@ -155,16 +155,16 @@ class Document:
                 bare = text.strip()
                 if "-->" in text if closing == "-->" else bare.startswith(closing) and not bare.strip(closing[0]):
                     opened = None
-                yield Line(at, text, quoted=True)
+                yield PlanLine(at, text, quoted=True)
             elif fence := _FENCE.match(text):
                 closing = fence[1]
-                yield (opened := Line(at, text, quoted=True))
+                yield (opened := PlanLine(at, text, quoted=True))
             elif text.lstrip().startswith("<!--"):
-                closing, comment = "-->", Line(at, text, quoted=True)
+                closing, comment = "-->", PlanLine(at, text, quoted=True)
                 opened = None if closing in text else comment
                 yield comment
             else:
-                yield Line(at, text)
+                yield PlanLine(at, text)
         if opened:  # to read on would hide every later step, and the plan could be finished without them
             raise self.fault(opened, f"this block is never closed. Add a line with {closing} where it ends.")
 

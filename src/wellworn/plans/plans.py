@@ -8,17 +8,14 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wellworn.errors import PlanError
-from wellworn.plans import rules, writer
+from wellworn.errors import PlanError, RunError
+from wellworn.plans import writer
 from wellworn.plans.briefs import Brief, Position, brief_of, position_of
 from wellworn.plans.commands import run_command
-from wellworn.plans.evidence import ANSWERS, refuse_hollow
-from wellworn.plans.folder import Folder
+from wellworn.plans.folder import Folder, with_summary
 from wellworn.plans.markdown import Document
-from wellworn.plans.model import Claim, Entry, Evidence, GivenStep, Plan, Step
-from wellworn.plans.pointer import with_summary
+from wellworn.plans.model import ANSWERS, Evidence, GivenStep, LogEntry, Plan, Step, StepClaim, refuse_hollow
 from wellworn.plans.reader import read_plan
-from wellworn.plans.receipts import citation
 
 if TYPE_CHECKING:
     from wellworn.store.database import Store
@@ -71,7 +68,7 @@ class Plans:
         plans, problems = self._survey()
         if problems:  # the broken one may be the one that is meant
             raise PlanError("\n".join(problems.values()))
-        return position_of(rules.own_plan([plan for plan in plans if not plan.finished], by), by)
+        return position_of(writer.own_plan([plan for plan in plans if not plan.finished], by), by)
 
     def new(
         self, name: str, goal: str, steps: Sequence[GivenStep], *, done_when: str = "", by: str | None = None
@@ -106,7 +103,7 @@ class Plans:
 
         def change(document: Document, plan: Plan) -> None:
             nonlocal taken
-            step = rules.workable(plan, rules.first_free(plan, by) if number is None else number, by)
+            step = writer.workable(plan, writer.first_free(plan, by) if number is None else number, by)
             writer.set_claim(document, taken := step.number, self._lease(by, lease))
             lapsed = f"the lease of {step.expired.by} had run out" if step.expired else ""
             writer.log(document, self._entry("claimed", by, taken, lapsed))
@@ -118,7 +115,7 @@ class Plans:
         by = writer.who(by)
 
         def change(document: Document, plan: Plan) -> None:
-            if _holder(step := rules.workable(plan, number, by)) != by:
+            if _holder(step := writer.workable(plan, number, by)) != by:
                 raise PlanError(f'{by} does not hold step {number} of "{name}". Claim it.')
             writer.set_claim(document, step.number, self._lease(by, lease))
 
@@ -132,7 +129,7 @@ class Plans:
             step = plan.step(number)
             if not step.claim and not step.expired:
                 raise PlanError(f'Step {number} of "{name}" is not claimed.')
-            rules.refuse_stranger(plan, step, by)
+            writer.refuse_stranger(plan, step, by)
             writer.set_claim(document, step.number, None)
             writer.log(document, self._entry("released", by, step.number, note))
 
@@ -155,7 +152,7 @@ class Plans:
         With `by`, it is refused while another holds the step. Without, it is put down to the holder.
         """
         by = None if by is None else writer.who(by)
-        step = rules.workable(self.get(name), number, by)
+        step = writer.workable(self.get(name), number, by)
         given = zip(ANSWERS, (what, where, how, verified), strict=True)
         answers = {key: writer.clean(text, f'"{key}"', required=False) for key, text in given}
         refuse_hollow(answers)
@@ -163,7 +160,7 @@ class Plans:
         checked = self._run_check(name, step, by)  # before the lock, since it may take minutes
 
         def change(document: Document, plan: Plan) -> None:
-            current = rules.workable(plan, number, by)
+            current = writer.workable(plan, number, by)
             if (current.text, current.check) != (step.text, step.check):
                 raise PlanError(f'Step {number} of "{name}" was edited meanwhile. Read it again.')
             entry = self._entry("done", by or _holder(current), current.number, answers["what"])
@@ -175,7 +172,7 @@ class Plans:
 
         return self._change(name, change).step(number)
 
-    def log(self, name: str, text: str, *, step: int | None = None, by: str | None = None) -> Entry:
+    def log(self, name: str, text: str, *, step: int | None = None, by: str | None = None) -> LogEntry:
         """Leave a note for whoever comes next."""
         text = writer.clean(text, "The note")
 
@@ -188,7 +185,7 @@ class Plans:
         """Close a plan whose every step is done with evidence. Its file stays, and it leaves the pointer file."""
 
         def change(document: Document, plan: Plan) -> None:
-            rules.refuse_unfinished(plan)
+            writer.refuse_unfinished(plan)
             if not plan.finished:
                 writer.log(document, self._entry("finished", by))
 
@@ -209,14 +206,14 @@ class Plans:
             f"Step {step.number} is not done: its check `{step.check}` {ran.failure}.\n{ran.tail()}".strip()
         )
 
-    def _lease(self, by: str, lease: float) -> Claim:
+    def _lease(self, by: str, lease: float) -> StepClaim:
         if isinstance(lease, bool) or not isinstance(lease, int | float) or not 0 < lease <= _LONGEST_LEASE:
             raise PlanError(f"A lease is a number of seconds, above 0 and up to a week, but is {lease!r}.")
         until = self._clock() + timedelta(seconds=lease)
-        return Claim(by, until.replace(microsecond=0) if lease >= 60 else until)
+        return StepClaim(by, until.replace(microsecond=0) if lease >= 60 else until)
 
-    def _entry(self, kind: str, by: str | None, step: int | None = None, text: str = "") -> Entry:
-        return Entry(kind, text, self._clock().replace(microsecond=0), writer.who(by), step)
+    def _entry(self, kind: str, by: str | None, step: int | None = None, text: str = "") -> LogEntry:
+        return LogEntry(kind, text, self._clock().replace(microsecond=0), writer.who(by), step)
 
     def _open(self, name: str) -> Document:
         return Document(self._files.read(name), self._files.label(name))
@@ -261,3 +258,20 @@ class Plans:
 def _holder(step: Step) -> str | None:
     claim = step.claim or step.expired
     return claim.by if claim else None
+
+
+def citation(store: "Store | None", agent: str, run: str) -> str:
+    """How the evidence names a run. Only one that is done can be cited."""
+    if store is None:
+        raise PlanError("A receipt can be cited only with the store that holds the run.")
+    from wellworn.runs.runs import Runs
+
+    try:
+        receipt = Runs(store, agent).get(run)
+    except RunError as error:
+        raise PlanError(f"The receipt cannot be cited. {error}") from error
+    if receipt.status != "done":
+        raise PlanError(f'The run {receipt.id} has the status "{receipt.status}". Only one that is done is evidence.')
+    if receipt.dry_run:
+        raise PlanError(f"The run {receipt.id} was a dry run, which changes nothing and so is no evidence.")
+    return f"run {receipt.id} of {receipt.routine}"

@@ -8,9 +8,19 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import count
 from pathlib import Path
 
-from wellworn.plans.evidence import ANSWERS, seal, seal_fits
-from wellworn.plans.markdown import Box, Document, Line
-from wellworn.plans.model import CHECK_SECONDS, Claim, Entry, Evidence, Plan, Step, StepState
+from wellworn.plans.markdown import Checkbox, Document, PlanLine
+from wellworn.plans.model import (
+    ANSWERS,
+    CHECK_SECONDS,
+    Evidence,
+    LogEntry,
+    Plan,
+    Step,
+    StepClaim,
+    StepState,
+    seal,
+    seal_fits,
+)
 
 _NUMBERED = re.compile(r"([1-9][0-9]{0,3})\\?[.)]\s+(.*)")
 _FIELD = re.compile(r"\**([A-Za-z]+(?: [A-Za-z]+)?)\**:\**\s*(.*)")
@@ -21,16 +31,16 @@ _KINDS = ("created", "added", "claimed", "released", "failed", "done", "finished
 
 
 @dataclass(slots=True)
-class Written:
+class WrittenStep:
     """What stands under one checkbox."""
 
-    box: Box
+    box: Checkbox
     text: str
     number: int = 0
     numbered: bool = False
     """False if its number comes from its place, and would change if a step were put before it."""
     values: dict[str, str] = field(default_factory=dict)
-    lines: dict[str, Line] = field(default_factory=dict)
+    lines: dict[str, PlanLine] = field(default_factory=dict)
     evidence: dict[str, str] = field(default_factory=dict)
     """The last that was recorded."""
     details: list[str] = field(default_factory=list)
@@ -53,10 +63,10 @@ def read_plan(document: Document, name: str, path: Path, now: datetime) -> Plan:
     )
 
 
-def written_steps(document: Document) -> dict[int, Written]:
+def written_steps(document: Document) -> dict[int, WrittenStep]:
     """By number, in the file's order. Steps without a number take the lowest that are free."""
     steps = [_written(document, box) for box in document.boxes]
-    taken: dict[int, Written] = {}
+    taken: dict[int, WrittenStep] = {}
     for step in (step for step in steps if step.numbered):
         if (first := taken.setdefault(step.number, step)) is not step:
             message = f"step {step.number} is also on line {first.box.line.at + 1}. Give one another number, or none."
@@ -67,9 +77,9 @@ def written_steps(document: Document) -> dict[int, Written]:
     return {step.number: step for step in steps}
 
 
-def _written(document: Document, box: Box) -> Written:
-    step = Written(box, box.text)
-    evidence: Line | None = None
+def _written(document: Document, box: Checkbox) -> WrittenStep:
+    step = WrittenStep(box, box.text)
+    evidence: PlanLine | None = None
     for line in box.body:
         found = _FIELD.fullmatch((line.item or "").replace("\xa0", " "))
         key, value = (found[1].lower(), found[2]) if found else ("", "")
@@ -92,7 +102,7 @@ def _written(document: Document, box: Box) -> Written:
     return step
 
 
-def _step(document: Document, written: Written, now: datetime) -> Step:
+def _step(document: Document, written: WrittenStep, now: datetime) -> Step:
     values = written.values
     check = values.get("check", "")
     if span := re.fullmatch(r"(`+)(?!`)(.*)\1", check):
@@ -118,14 +128,14 @@ def _step(document: Document, written: Written, now: datetime) -> Step:
     )
 
 
-def _after(document: Document, written: Written) -> tuple[int, ...]:
+def _after(document: Document, written: WrittenStep) -> tuple[int, ...]:
     numbers = re.sub(r"(?i)\b(?:steps?|and)\b|[,;#]", " ", written.values.get("after", "")).split()
     if not all(re.fullmatch(r"[0-9]{1,4}", number) for number in numbers):
         raise document.fault(written.lines["after"], '"after" takes the numbers of steps, as in "after: 1, 2".')
     return tuple(dict.fromkeys(map(int, numbers)))
 
 
-def _timeout(document: Document, written: Written) -> float:
+def _timeout(document: Document, written: WrittenStep) -> float:
     try:
         seconds = float(written.values.get("timeout", CHECK_SECONDS))
     except ValueError:
@@ -135,17 +145,17 @@ def _timeout(document: Document, written: Written) -> float:
     return seconds
 
 
-def _claim(document: Document, written: Written) -> Claim | None:
+def _claim(document: Document, written: WrittenStep) -> StepClaim | None:
     if "claimed" not in written.values:
         return None
     by, _, until = written.values["claimed"].rpartition(" until ")
     if not by or (moment := _moment(until)) is None:
         shape = '"claimed: WHO until 2030-01-31T12:00:00Z"'
         raise document.fault(written.lines["claimed"], f"a claim reads {shape}. Delete the line to free the step.")
-    return Claim(by, moment)
+    return StepClaim(by, moment)
 
 
-def _evidence(written: Written, check: str) -> Evidence | None:
+def _evidence(written: WrittenStep, check: str) -> Evidence | None:
     given = written.evidence
     recorded = _RECORDED.fullmatch(given.get("evidence", ""))
     if not recorded or (at := _moment(recorded[1])) is None:
@@ -163,18 +173,18 @@ def _moment(text: str) -> datetime | None:
         return None
 
 
-def _entries(lines: list[Line]) -> list[Entry]:
+def _entries(lines: list[PlanLine]) -> list[LogEntry]:
     entries = []
     for line in lines:
         found = _ENTRY.fullmatch((line.item or "").replace("\xa0", " "))
         if found and found[2] in _KINDS and (at := _moment(found[1])):
-            entries.append(Entry(found[2], found[5] or "", at, found[4] or "", int(found[3]) if found[3] else None))
+            entries.append(LogEntry(found[2], found[5] or "", at, found[4] or "", int(found[3]) if found[3] else None))
         elif line.text.strip() and not line.quoted:
-            entries.append(Entry("note", line.item or line.text.strip()))
+            entries.append(LogEntry("note", line.item or line.text.strip()))
     return entries
 
 
-def _check_order(document: Document, written: dict[int, Written], steps: list[Step]) -> None:
+def _check_order(document: Document, written: dict[int, WrittenStep], steps: list[Step]) -> None:
     for step in steps:
         if missing := [number for number in step.after if number not in written]:
             message = f"step {step.number} comes after step {missing[0]}, but there is no such step."

@@ -18,7 +18,7 @@ from wellworn.learning.scopes import UnsettledError, calls_in
 from wellworn.learning.segments import Segment, Speech, kind_of, whole_conversation
 from wellworn.learning.vocabulary import Vocabulary, usage_of
 from wellworn.learning.wording import asks_the_same, says_no_more
-from wellworn.library.proof import Proof
+from wellworn.library.entry import Proof
 from wellworn.messages.results import call_identity
 from wellworn.proving.bounds import exact_bound
 from wellworn.proving.folds import split

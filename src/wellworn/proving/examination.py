@@ -11,7 +11,7 @@ from wellworn.learning.episodes import Episode
 from wellworn.learning.guarding import LOWEST_THRESHOLD
 from wellworn.learning.learner import Learner
 from wellworn.learning.replies import Occasion
-from wellworn.library.proof import Proof
+from wellworn.library.entry import Proof
 from wellworn.messages.effects import Effects
 from wellworn.proving.bounds import upper_bound
 from wellworn.proving.folds import Fold, fold_of, split

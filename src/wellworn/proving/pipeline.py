@@ -11,9 +11,8 @@ from wellworn.language.embeddings import embedder
 from wellworn.learning.drafts import Draft, listed
 from wellworn.learning.episodes import FEWEST_GROUPS, Episode, episodes_of
 from wellworn.learning.groups import is_a_person, people
-from wellworn.library.entry import Entry, Finding, State
+from wellworn.library.entry import Entry, Finding, Proof, State
 from wellworn.library.library import Library
-from wellworn.library.proof import Proof
 from wellworn.proving.bill import bill_share
 from wellworn.proving.bounds import upper_bound
 from wellworn.proving.chores import proved_chores
@@ -22,9 +21,8 @@ from wellworn.proving.examination import Examination, Fixed, Progress, Results
 from wellworn.proving.reasons import uncompiled
 from wellworn.proving.report import Judged, Report
 from wellworn.proving.sampling import sample
-from wellworn.routines.effects import may_write
 from wellworn.routines.guards import Guarded
-from wellworn.routines.model import Routine, called_tools
+from wellworn.routines.model import Routine, called_tools, may_write
 from wellworn.store.database import Store
 from wellworn.store.uncompiled import keep
 

@@ -16,7 +16,7 @@ from wellworn.learning.drafts import Kind
 from wellworn.learning.episodes import Episode, Moment
 from wellworn.learning.order import always_after
 from wellworn.learning.wishes import Wish, next_writes, same_call, same_record
-from wellworn.library.proof import Disagreement
+from wellworn.library.entry import Disagreement
 from wellworn.messages.model import Assistant, Call, JsonObject, Result, User
 from wellworn.messages.results import call_identity
 from wellworn.proving.customer import Customer

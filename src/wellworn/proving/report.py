@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from wellworn.library.entry import State
-from wellworn.library.proof import Proof
+from wellworn.library.entry import Proof, State
 
 Cause: TypeAlias = Literal["too rare", "unstable", "argument of unknown origin", "unconfirmed write"]
 

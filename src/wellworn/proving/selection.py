@@ -10,9 +10,8 @@ from wellworn.learning.guarding import LOWEST_THRESHOLD
 from wellworn.messages.effects import Effects
 from wellworn.proving.bounds import error, upper_bound
 from wellworn.proving.replay import UNWARRANTED, Trial
-from wellworn.routines.effects import may_write
 from wellworn.routines.guards import REPLY, START, Guarded, call_key
-from wellworn.routines.model import CallTool, called_tools
+from wellworn.routines.model import CallTool, called_tools, may_write
 
 FEWEST_TURNS = 5
 FEWEST_WRITES = 12

@@ -15,7 +15,7 @@ from itertools import repeat
 
 from sqlalchemy import Connection
 
-from wellworn.errors import StoreError
+from wellworn.errors import StoreError, UnfitValueError
 from wellworn.history.stand_ins import scrubber_of
 from wellworn.recording import erasing, trail
 from wellworn.recording.alerts import announce
@@ -27,7 +27,6 @@ from wellworn.settings import Settings
 from wellworn.store import counters, notes
 from wellworn.store.columns import now
 from wellworn.store.database import MissingStoreError, Store
-from wellworn.store.locked import UnfitValueError
 
 logger = logging.getLogger("wellworn")
 

@@ -12,7 +12,7 @@ from string import ascii_letters
 from typing import Literal, TypeAlias
 
 from wellworn.history.scrubbing import Scrubber
-from wellworn.library.baseline import Change
+from wellworn.library.baseline import BaselineChange
 from wellworn.messages.model import Assistant, Conversation, JsonObject, Limits, Message, Tool
 from wellworn.providers.chat_messages import read_messages, read_tools, write_message, write_tool
 from wellworn.providers.codec import ModelCall
@@ -68,7 +68,7 @@ class FinishedCall:
     served_ids: list[str] = field(default_factory=list)
     ready: tuple[str, int] | None = None
     """The routine and version that was ready to serve this turn."""
-    changes: list[tuple[str, int, Change]] = field(default_factory=list)
+    changes: list[tuple[str, int, BaselineChange]] = field(default_factory=list)
     checks: list[tuple[str, int, JsonObject, bool]] = field(default_factory=list)
     """Each with whether it counts towards a suspension."""
     shadowed: ModelCall | None = None
@@ -202,7 +202,7 @@ def _to_call(data: JsonObject) -> FinishedCall:
     if data.get("unanswered"):
         return replace(call, unanswered=whole)
     call.conversation = whole
-    call.changes = [(name, version, Change(cause, reason)) for name, version, cause, reason in data["changes"]]
+    call.changes = [(name, version, BaselineChange(cause, reason)) for name, version, cause, reason in data["changes"]]
     call.checks, call.success = data["checks"], data["success"]
     if "limits" in data:
         text, allowed, parallel = data["limits"]

@@ -12,11 +12,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Protocol
 from weakref import WeakSet
 
-from wellworn.errors import SettingsError, WellwornError
+from wellworn.errors import LockedStoreError, SettingsError, WellwornError
 from wellworn.recording.entries import Ending, Entry, Scrubbing, encode
 from wellworn.recording.spool import MOST_BYTES, Spool
 from wellworn.settings import Settings
-from wellworn.store.locked import LockedStoreError
 
 if TYPE_CHECKING:
     from wellworn.recording.draining import Drain

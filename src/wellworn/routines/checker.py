@@ -1,18 +1,32 @@
 """All that can be known to be wrong with a routine before it runs."""
 
+import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from types import MappingProxyType
+from typing import assert_never
 
 from wellworn.errors import Problem
-from wellworn.messages.model import Tool
-from wellworn.routines.findings import Findings, Spot
-from wellworn.routines.model import Routine
-from wellworn.routines.situation_checks import check_inputs, check_when
-from wellworn.routines.step_checks import check_steps
+from wellworn.language.kinds import kind_named
+from wellworn.language.values import KINDS
+from wellworn.messages.model import Json, JsonObject, Tool
+from wellworn.routines import model
+from wellworn.routines.expressions import is_identifier, is_variable_name
+from wellworn.routines.findings import Findings, Spot, Variables
+from wellworn.routines.input_checks import check_inputs, check_pattern, check_when
+from wellworn.routines.interpreter import MAX_CALL_DEPTH
+from wellworn.routines.model import CallRoutine, CallTool, Routine, Step, called_tools, walk
+from wellworn.routines.schemas import schema_fault, violations
+from wellworn.routines.step_reader import KEYWORDS
+from wellworn.routines.suggestions import did_you_mean
+from wellworn.routines.templates import sole_expression, strings
+from wellworn.routines.values import type_of, with_article
 
 ROUTINE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,99}")
 """To be matched in full. A name must be safe as a file's name and as a header's value."""
+
+MAX_STEP_DEPTH = 12
 
 
 def check_routine(
@@ -48,3 +62,273 @@ def check_routine(
 
 def _section(findings: Findings, key: str) -> Spot:
     return Spot(f'"{key}"', next(iter(findings.lines_of.get(key, ())), findings.routine.line))
+
+
+def check_steps(findings: Findings) -> Variables:
+    """Check the routine's steps, and return the variables that its outputs can read."""
+    variables: Variables = {}
+    _block(findings, findings.routine.steps, "", variables)
+    return variables
+
+
+def _block(findings: Findings, steps: Sequence[Step], prefix: str, variables: Variables) -> bool:
+    """Update `variables` to what they are after the steps, and say whether a run can get that far."""
+    goes_on = True
+    for number, step in enumerate(steps, 1):
+        place = f"{prefix}{number}"
+        spot = Spot(f"step {place}", step.line)
+        if place.count(".") > 2 * MAX_STEP_DEPTH:
+            findings.report(spot, f"is nested more than {MAX_STEP_DEPTH} deep.")
+            break
+        goes_on &= _step(findings, step, spot, place, variables)
+    return goes_on
+
+
+def _step(findings: Findings, step: Step, spot: Spot, place: str, variables: Variables) -> bool:
+    match step:
+        case model.CallTool():
+            _call_tool(findings, step, spot, place, variables)
+        case model.CallRoutine():
+            findings.check_template(spot, step.inputs, variables)
+            check_routine_call(findings, spot, step)
+            _set(findings, spot, step.output, variables)
+        case model.Decision():
+            findings.check_condition(spot, step.condition, variables)
+            branches = {"if_true": dict(variables), "if_false": dict(variables)}
+            open_branches = {
+                f'on the "{key}" branch of step {place}': after
+                for key, after in branches.items()
+                if _block(findings, getattr(step, key), f"{place}.{key}.", after)
+            }
+            _merge(variables, open_branches)
+            return bool(open_branches)
+        case model.ForEach():
+            _for_each(findings, step, spot, place, variables)
+        case model.SetVar():
+            if not step.values:
+                findings.lack(spot, "sets nothing.")
+            for name, template in step.values.items():
+                findings.check_template(spot, template, variables)
+                _set(findings, spot, name, variables)
+        case model.Say() | model.Confirm():
+            _text(findings, spot, step.text, variables)
+        case model.Choose() | model.Collect():
+            _slot(findings, step, spot, variables)
+        case model.AskUser() | model.AskModel():
+            _text(findings, spot, step.question, variables)
+            _set(findings, spot, step.var, variables)
+            if (
+                isinstance(step, model.AskModel)
+                and findings.check_json(spot, step.schema)
+                and (fault := schema_fault(step.schema))
+            ):
+                findings.report(spot, f"has a schema that is no JSON Schema: {fault}.", "schema")
+        case model.Verify():
+            findings.check_condition(spot, step.condition, variables)
+            findings.check_template(spot, step.message, variables)
+        case model.HandOver():
+            findings.check_template(spot, step.reason, variables)
+            return False
+        case _:
+            assert_never(step)
+    return True
+
+
+def _call_tool(findings: Findings, step: model.CallTool, spot: Spot, place: str, variables: Variables) -> None:
+    findings.check_template(spot, step.arguments, variables)
+    check_tool_call(findings, spot, step)
+    if step.timeout is not None and not 0 < step.timeout < math.inf:
+        findings.report(spot, "needs a timeout of more than 0 seconds.", "timeout")
+    if step.retries is not None and step.retries < 0:
+        findings.report(spot, "cannot have fewer than 0 retries.", "retries")
+    before = dict(variables)
+    _set(findings, spot, step.output, variables)
+    if step.on_error is not None:
+        handled = before | {"error": ""}
+        if _block(findings, step.on_error, f"{place}.on_error.", handled):
+            handled["error"] = before.get("error", f'is set only inside "on_error" of step {place}')
+            succeeded = {"error": handled["error"]} | variables
+            _merge(variables, {f"when step {place} succeeds": succeeded, f"when step {place} fails": handled})
+
+
+def _for_each(findings: Findings, step: model.ForEach, spot: Spot, place: str, variables: Variables) -> None:
+    findings.check_template(spot, step.items, variables)
+    if not isinstance(step.items, list) and sole_expression(step.items) is None:
+        findings.lack(spot, 'needs a list after "in", or one ${…} that gives a list.', "in")
+    if (step.collect is None) != (step.output is None):
+        findings.lack(spot, 'needs "collect" and "output" together.')
+    if not step.steps and step.output is None:
+        findings.lack(spot, "has no steps.")
+    inside = dict(variables)
+    _set(findings, spot, step.var, inside)
+    _block(findings, step.steps, f"{place}.steps.", inside)
+    findings.check_template(spot, step.collect, inside)
+    for name in inside:
+        variables.setdefault(name, f"is set only inside the loop of step {place}")
+    _set(findings, spot, step.output, variables)
+
+
+def _slot(findings: Findings, step: model.Choose | model.Collect, spot: Spot, variables: Variables) -> None:
+    _text(findings, spot, step.question, variables)
+    findings.check_template(spot, step.default, variables)
+    findings.check_json(spot, list(step.after))
+    if isinstance(step, model.Choose):
+        findings.check_template(spot, step.among, variables)
+        findings.check_template(spot, step.label, variables | {model.ITEM: ""})
+        if not isinstance(step.among, list) and sole_expression(step.among) is None:
+            findings.lack(spot, 'needs a list after "among", or one ${…} that gives a list.', "among")
+    elif not findings.check_json(spot, step.means):
+        pass
+    elif kind := kind_named(step.pattern):
+        if kind not in KINDS:
+            known = ", ".join(f"<{one}>" for one in KINDS)
+            findings.report(spot, f"cannot collect {step.pattern}. The kinds are {known}.", step.pattern)
+    elif not step.pattern:
+        findings.lack(spot, "has no pattern.")
+    elif findings.check_json(spot, step.pattern):
+        check_pattern(findings, spot, step.pattern)
+    _set(findings, spot, step.var, variables)
+
+
+def _merge(variables: Variables, ways: dict[str, Variables]) -> None:
+    """The variables where several ways through a routine meet."""
+    for name in {name for after in ways.values() for name in after}:
+        having = [way for way, after in ways.items() if name in after]
+        doubts = [doubt for way in having if (doubt := ways[way][name])]
+        if doubts:
+            variables[name] = doubts[0]
+        else:
+            variables[name] = "" if len(having) == len(ways) else f"is set only {having[0]}"
+
+
+def _text(findings: Findings, spot: Spot, text: str, variables: Variables) -> None:
+    if not text.strip():
+        findings.lack(spot, "has no text.")
+    findings.check_template(spot, text, variables)
+
+
+def _set(findings: Findings, spot: Spot, name: str | None, variables: Variables) -> None:
+    if name is None:
+        return
+    if not is_variable_name(name) and (name or findings.whole):
+        rule = "that word is reserved" if is_identifier(name) else 'a name is ASCII letters, digits and "_"'
+        findings.report(spot, f'cannot set "{name}": {rule}.', name)
+    variables[name] = ""
+
+
+def check_tool_call(findings: Findings, spot: Spot, step: CallTool) -> None:
+    allowed = findings.routine.tools
+    if allowed is not None and step.tool not in allowed:
+        hint = did_you_mean(step.tool, [*allowed, *KEYWORDS])
+        findings.lack(spot, f'calls "{step.tool}", which "tools" does not list.{hint}')
+        return
+    findings.check_tool(spot, "calls", step.tool, also=KEYWORDS)
+    if findings.tools is not None and step.tool in findings.tools:
+        # A schema is someone else's and may be broken in any way. That is no fault of the routine.
+        with suppress(Exception):
+            _check_arguments(findings, spot, step, findings.tools[step.tool].parameters)
+
+
+def check_routine_call(findings: Findings, spot: Spot, step: CallRoutine) -> None:
+    caller = findings.routine
+    routines = {**(findings.routines or {}), caller.name: caller}
+    if not step.routine or (findings.routines is not None and step.routine not in routines):
+        hint = did_you_mean(step.routine, findings.routines or ())
+        findings.report(spot, f'calls "{step.routine}", but there is no such routine.{hint}', step.routine)
+    if not findings.check_json(spot, step.routine) or step.routine not in routines:
+        return
+    reached: dict[str, int] = {}
+    if chain := _endless_chain((caller.name, step.routine), routines, reached):
+        fault = "a routine cannot call itself" if chain[-1] in chain[:-1] else f"the limit is {MAX_CALL_DEPTH} deep"
+        findings.report(spot, f"calls {' → '.join(chain)}, but {fault}.")
+        return
+    called = routines[step.routine]
+    required = [name for name, wanted in called.inputs.items() if wanted.required]
+    _check_names(findings, spot, f'"{called.name}"', "input", step.inputs, called.inputs, required)
+    for name, wanted in called.inputs.items():
+        if name in step.inputs and (step.inputs[name] is not None or wanted.required):
+            kind = "array" if wanted.type == "list" else wanted.type
+            _check_type(findings, spot, name, step.inputs[name], [kind])
+    for name in reached:
+        for tool in called_tools(routines[name]):
+            if caller.tools is not None and tool not in caller.tools:
+                findings.lack(spot, f'calls "{tool}" through "{name}", but "tools" does not list it.')
+
+
+def _endless_chain(chain: tuple[str, ...], routines: Mapping[str, Routine], reached: dict[str, int]) -> tuple[str, ...]:
+    """A chain of calls from this one on that is a circle or too long. `reached` gets each routine's greatest depth."""
+    name = chain[-1]
+    if name in chain[:-1] or len(chain) > MAX_CALL_DEPTH + 1:
+        return chain
+    if name in routines and reached.get(name, 0) < len(chain):
+        reached[name] = len(chain)
+        for step in walk(routines[name].steps):
+            if isinstance(step, CallRoutine) and (found := _endless_chain((*chain, step.routine), routines, reached)):
+                return found
+    return ()
+
+
+def _check_arguments(findings: Findings, spot: Spot, step: CallTool, schema: JsonObject) -> None:
+    properties = schema.get("properties", {})
+    is_open = "properties" not in schema or any(
+        schema.get(key) not in (None, False)
+        for key in ("additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "$ref")
+    )
+    known = [*properties, *(step.arguments if is_open else ())]
+    _check_names(findings, spot, f'"{step.tool}"', "argument", step.arguments, known, schema.get("required", ()))
+    for name, template in step.arguments.items():
+        if isinstance(template, str) and "${" in template:
+            _check_type(findings, spot, name, template, list(_types(properties.get(name))))
+    for error in violations(step.arguments, schema):
+        literal = not any("${" in text for text in strings(error.instance))
+        structural = error.validator in ("type", "required", "additionalProperties")
+        if error.path and (literal or (structural and not isinstance(error.instance, str))):
+            where = ".".join(map(str, error.path))
+            findings.lack(spot, f'gives "{where}" a wrong value: {error.message[:200]}.', str(error.path[0]))
+
+
+def _types(schema: Json) -> Iterator[str]:
+    """The types that a schema allows, in JSON Schema's words, or "any"."""
+    if isinstance(schema, dict) and "type" in schema:
+        yield from [schema["type"]] if isinstance(schema["type"], str) else schema["type"]
+    elif isinstance(schema, dict) and (options := schema.get("anyOf") or schema.get("oneOf")):
+        for option in options:
+            yield from _types(option)
+    else:
+        yield "any"
+
+
+def _check_names(
+    findings: Findings,
+    spot: Spot,
+    callee: str,
+    noun: str,
+    given: Collection[str],
+    known: Collection[str],
+    required: Iterable[str],
+) -> None:
+    hints = ""
+    for name in given:
+        if name not in known:
+            hint = did_you_mean(name, [other for other in (*known, "output") if other not in given])
+            findings.report(spot, f'gives "{name}", but {callee} has no such {noun}.{hint}', name)
+            hints += hint
+    for name in required:
+        if name not in given and f'"{name}"' not in hints:
+            findings.lack(spot, f'does not give the {noun} "{name}", which {callee} needs.')
+
+
+def _check_type(findings: Findings, spot: Spot, name: str, template: Json, allowed: list[str]) -> None:
+    """Compare what is known of a template's type, before it has a value, with the types allowed."""
+    source = sole_expression(template)
+    if source is None:
+        found = type_of(template)
+    elif source.startswith("inputs.") and (wanted := findings.routine.inputs.get(source.removeprefix("inputs."))):
+        found = wanted.type
+    else:
+        return
+    kinds = ["list" if kind == "array" else kind for kind in allowed]
+    may_be_whole = found == "integer" or (found == "number" and source is not None)
+    if found != "any" and {found, "any"}.isdisjoint(kinds) and not (may_be_whole and {"integer", "number"} & {*kinds}):
+        needed = " or ".join(map(with_article, kinds))
+        findings.lack(spot, f'gives "{name}" {with_article(found)}, but it must be {needed}.', name)

@@ -7,11 +7,10 @@ from functools import cache, lru_cache
 from typing import Any
 
 from wellworn.messages.model import Json, JsonObject
-from wellworn.routines.arithmetic import INT64
 from wellworn.routines.functions import FUNCTIONS
 from wellworn.routines.overrides import MACRO_PARTS, METHODS, OPERATORS
 from wellworn.routines.syntax_tree import DISPATCH, NUL_STAND_IN, Rewriter, Use
-from wellworn.routines.values import as_text, check_size, describe
+from wellworn.routines.values import INT64, as_text, check_size, describe
 
 # The library does not say that it is safe across threads, and it calls back into Python.
 _LOCK = threading.RLock()

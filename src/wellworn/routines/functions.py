@@ -16,8 +16,7 @@ from wellworn.language.values import region_code
 from wellworn.language.words import words
 from wellworn.messages.model import Json
 from wellworn.messages.results import follow
-from wellworn.routines.arithmetic import DECIMALS, to_decimal, to_number
-from wellworn.routines.values import as_text, check_size, describe
+from wellworn.routines.values import DECIMALS, as_text, check_size, describe, to_decimal, to_number
 
 Function: TypeAlias = Callable[..., Json]
 _F = TypeVar("_F", bound=Function)

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, TypeAlias
 
-from wellworn.messages.effects import Effect
-from wellworn.messages.model import Json, JsonObject
+from wellworn.messages.effects import Effect, Effects
+from wellworn.messages.model import Json, JsonObject, Tool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -280,3 +280,15 @@ def walk(steps: Sequence[Step]) -> Iterator[Step]:
 def called_tools(routine: Routine) -> list[str]:
     """The tools that the routine's own steps name, each once."""
     return list(dict.fromkeys(step.tool for step in routine.every_step if isinstance(step, CallTool)))
+
+
+def may_write(routine: Routine, effects: Effects) -> bool:
+    """A tool that only sometimes reads counts as a read where the routine says so, and is held to that."""
+    declared = routine.tools or {}
+    calls_another = any(isinstance(step, CallRoutine) for step in walk(routine.steps)) and routine.tools is None
+    return calls_another or any(
+        declared.get(name) != "read"
+        if name in effects.reads_when
+        else effects.of(Tool(name), None, declared.get(name)) == "write"
+        for name in {*called_tools(routine), *declared}
+    )

@@ -1,7 +1,7 @@
 """The parts of CEL that are replaced: where it keeps whole and decimal numbers apart, has no bound, or no order."""
 
 from wellworn.messages.model import Json
-from wellworn.routines import arithmetic
+from wellworn.routines import values
 from wellworn.routines.functions import Function, comparable, expect, keys
 from wellworn.routines.values import MAX_SIZE, TOO_LARGE, as_text, check_size
 
@@ -54,11 +54,11 @@ def _rounds(collection: Json) -> Json:
 
 
 OPERATORS: dict[str, Function] = {
-    "_+_": arithmetic.add,
-    "_-_": arithmetic.subtract,
-    "_*_": arithmetic.multiply,
-    "_/_": arithmetic.divide,
-    "_%_": arithmetic.remainder,
+    "_+_": values.add,
+    "_-_": values.subtract,
+    "_*_": values.multiply,
+    "_/_": values.divide,
+    "_%_": values.remainder,
     "lists.range": _range,
     "string": as_text,
 }

@@ -9,8 +9,7 @@ from wellworn.messages.model import Json, Tool
 from wellworn.routines.checker import check_routine
 from wellworn.routines.model import Input, InputType, Routine, Source, When
 from wellworn.routines.step_reader import read_steps
-from wellworn.routines.yaml_nodes import Document, Node
-from wellworn.routines.yaml_shapes import Fields, items_of, record_of, text_of
+from wellworn.routines.yaml_nodes import Fields, Node, YamlDocument, items_of, record_of, text_of
 
 _WHEN_KEYS = "examples requests mentions follows read_back not_read_back read_back_only after before condition guarded"
 _INPUT_KEYS = "type description default from tool path pattern choices among by"
@@ -27,7 +26,7 @@ def read_routine(
 
     Calls are checked against `tools` and `routines` where those are given.
     """
-    document = Document(file)
+    document = YamlDocument(file)
     routine = _routine(document, document.parse(text))
     misread = {problem.line for problem in document.problems}
     found = check_routine(routine, file, tools=tools, routines=routines, lines_of=document.lines_of, whole=not misread)
@@ -37,7 +36,7 @@ def read_routine(
     return routine
 
 
-def _routine(document: Document, root: Node) -> Routine:
+def _routine(document: YamlDocument, root: Node) -> Routine:
     if not isinstance(root.value, dict):
         document.report(root.line, 'a routine is a map with the keys "routine" (its name) and "steps".')
         raise RoutineError(document.problems)
@@ -54,7 +53,7 @@ def _routine(document: Document, root: Node) -> Routine:
     )
 
 
-def _when(document: Document, node: Node) -> When:
+def _when(document: YamlDocument, node: Node) -> When:
     if node.value is None:
         document.report(node.line, '"when" is empty. Leave it out, or write "when: {}" for any situation.')
     fields = record_of(document, node, '"when"', optional=_WHEN_KEYS)
@@ -85,7 +84,7 @@ def _tools(fields: Fields) -> dict[str, Effect | None]:
     }
 
 
-def _input(document: Document, name: str, node: Node) -> Input:
+def _input(document: YamlDocument, name: str, node: Node) -> Input:
     long = Node(node.line, {"type": node}) if isinstance(node.value, str) else node
     fields = record_of(document, long, f'the input "{name}"', optional=_INPUT_KEYS)
     return Input(

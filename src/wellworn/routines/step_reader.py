@@ -5,8 +5,7 @@ from collections.abc import Callable, Collection
 from wellworn.routines import model
 from wellworn.routines.model import Step
 from wellworn.routines.suggestions import did_you_mean
-from wellworn.routines.yaml_nodes import Document, Node
-from wellworn.routines.yaml_shapes import Fields, record_of
+from wellworn.routines.yaml_nodes import Fields, Node, YamlDocument, record_of
 
 STEP_KEYS = frozenset({"if_true", "if_false", "on_error", "var"})
 """Among a tool's arguments, these show a mistyped keyword or a misplaced option. So they need the `call` form."""
@@ -16,7 +15,7 @@ def read_steps(fields: Fields, key: str) -> tuple[Step, ...]:
     return tuple(_step(fields.document, node) for node in fields.items(key))
 
 
-def _step(document: Document, node: Node) -> Step:
+def _step(document: YamlDocument, node: Node) -> Step:
     if isinstance(node.value, str):
         name, body = node.value, Node(node.line, None)
     elif isinstance(node.value, dict) and node.value:
@@ -35,7 +34,7 @@ def _step(document: Document, node: Node) -> Step:
     return _tool(document, name, body, node.line)
 
 
-def _tool(document: Document, name: str, body: Node, line: int) -> Step:
+def _tool(document: YamlDocument, name: str, body: Node, line: int) -> Step:
     if body.value is not None and not isinstance(body.value, dict):
         hint = did_you_mean(name, KEYWORDS)
         document.report(line, f'"{name}" is no keyword, and the arguments of a tool must be a map.{hint}')
@@ -52,7 +51,7 @@ def _tool(document: Document, name: str, body: Node, line: int) -> Step:
     return model.CallTool(name, arguments, fields.name("output"), line=line)
 
 
-def _call(document: Document, body: Node, line: int) -> Step:
+def _call(document: YamlDocument, body: Node, line: int) -> Step:
     if isinstance(body.value, dict) and "routine" in body.value:
         fields = record_of(document, body, "a call to a routine", "routine", "inputs output")
         inputs = fields.map("inputs").to_json()
@@ -75,37 +74,37 @@ def _call(document: Document, body: Node, line: int) -> Step:
     )
 
 
-def _decision(document: Document, body: Node, line: int) -> Step:
+def _decision(document: YamlDocument, body: Node, line: int) -> Step:
     fields = record_of(document, body, "decision", "condition", "if_true if_false")
     branches = read_steps(fields, "if_true"), read_steps(fields, "if_false")
     return model.Decision(fields.text("condition"), *branches, line=line)
 
 
-def _for_each(document: Document, body: Node, line: int) -> Step:
+def _for_each(document: YamlDocument, body: Node, line: int) -> Step:
     fields = record_of(document, body, "for_each", "var in", "steps collect output")
     items, collect = (fields.nodes[key].to_json() if key in fields else None for key in ("in", "collect"))
     steps = read_steps(fields, "steps")
     return model.ForEach(fields.text("var"), items, steps, collect, fields.name("output"), line=line)
 
 
-def _set_var(document: Document, body: Node, line: int) -> Step:
+def _set_var(document: YamlDocument, body: Node, line: int) -> Step:
     return model.SetVar(Fields(document, {"set_var": body}).map("set_var").to_json(), line=line)
 
 
-def _say(document: Document, body: Node, line: int) -> Step:
+def _say(document: YamlDocument, body: Node, line: int) -> Step:
     return model.Say(record_of(document, _long(body, "text"), "say", "text").prose("text"), line=line)
 
 
-def _confirm(document: Document, body: Node, line: int) -> Step:
+def _confirm(document: YamlDocument, body: Node, line: int) -> Step:
     return model.Confirm(record_of(document, _long(body, "text"), "confirm", "text").prose("text"), line=line)
 
 
-def _ask_user(document: Document, body: Node, line: int) -> Step:
+def _ask_user(document: YamlDocument, body: Node, line: int) -> Step:
     fields = record_of(document, _long(body, "question"), "ask_user", "question var")
     return model.AskUser(fields.prose("question"), fields.text("var"), line=line)
 
 
-def _choose(document: Document, body: Node, line: int) -> Step:
+def _choose(document: YamlDocument, body: Node, line: int) -> Step:
     fields = record_of(document, body, "choose", "var among question", "label several default after")
     among, default = (fields.nodes[key].to_json() if key in fields else None for key in ("among", "default"))
     several = fields.scalar("several", (bool,), "true or false")
@@ -121,7 +120,7 @@ def _choose(document: Document, body: Node, line: int) -> Step:
     )
 
 
-def _collect(document: Document, body: Node, line: int) -> Step:
+def _collect(document: YamlDocument, body: Node, line: int) -> Step:
     fields = record_of(document, body, "collect", "var pattern question", "default after means")
     default = fields.nodes["default"].to_json() if "default" in fields else None
     pattern, question = fields.text("pattern"), fields.prose("question")
@@ -129,17 +128,17 @@ def _collect(document: Document, body: Node, line: int) -> Step:
     return model.Collect(fields.text("var"), pattern, question, default, fields.texts("after"), means, line=line)
 
 
-def _ask_model(document: Document, body: Node, line: int) -> Step:
+def _ask_model(document: YamlDocument, body: Node, line: int) -> Step:
     fields = record_of(document, _long(body, "question"), "ask_model", "question schema var")
     return model.AskModel(fields.prose("question"), fields.map("schema").to_json(), fields.text("var"), line=line)
 
 
-def _verify(document: Document, body: Node, line: int) -> Step:
+def _verify(document: YamlDocument, body: Node, line: int) -> Step:
     fields = record_of(document, _long(body, "condition"), "verify", "condition", "message")
     return model.Verify(fields.text("condition"), fields.prose("message"), line=line)
 
 
-def _hand_over(document: Document, body: Node, line: int) -> Step:
+def _hand_over(document: YamlDocument, body: Node, line: int) -> Step:
     fields = record_of(document, _long(body, "reason"), "hand_over", optional="reason")
     return model.HandOver(fields.prose("reason"), line=line)
 
@@ -149,7 +148,7 @@ def _long(body: Node, key: str) -> Node:
     return body if body.value is None or isinstance(body.value, dict) else Node(body.line, {key: body})
 
 
-_READERS: dict[str, Callable[[Document, Node, int], Step]] = {
+_READERS: dict[str, Callable[[YamlDocument, Node, int], Step]] = {
     "ask_model": _ask_model,
     "ask_user": _ask_user,
     "call": _call,

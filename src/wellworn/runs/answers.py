@@ -8,16 +8,19 @@ from datetime import date
 from wellworn.deciding.dialogue import Dialogue
 from wellworn.deciding.objections import MOST_UNREAD
 from wellworn.deciding.questions import Asking, Cast, Turn, cast_of
+from wellworn.errors import RunError
 from wellworn.language.consent import Answer, read_answer
 from wellworn.language.words import LONGEST_TEXT, text_of
-from wellworn.messages.model import Json
+from wellworn.messages.model import Json, JsonObject
 from wellworn.routines.guards import Guarded
 from wellworn.routines.model import Choose, Collect, Confirm
 from wellworn.routines.moves import Outcome, ReadBack, Slot
-from wellworn.runs.masking import Mask
-from wellworn.runs.orders import Order
-from wellworn.runs.receipts import CONFIRM, Step
-from wellworn.runs.records import Record
+from wellworn.routines.schemas import mismatch
+from wellworn.runs.journal import Journal
+from wellworn.runs.orders import Order, checked_json, from_text
+from wellworn.runs.receipts import CONFIRM, Mask, ReceiptStep
+from wellworn.runs.records import ENDED, RunRecord, standing, summary_of
+from wellworn.store.columns import now
 
 RELAYED = "relayed"
 """Among the `arguments` of an answer: an agent passed the user's words on, and so has seen all of them."""
@@ -34,7 +37,7 @@ def has_slots(order: Order) -> bool:
     return any(isinstance(step, Choose | Collect) for one in order.routines.values() for step in one.every_step)
 
 
-def is_consent(entry: Step, answer: Answer | None = None) -> bool:
+def is_consent(entry: ReceiptStep, answer: Answer | None = None) -> bool:
     """A yes with a question or a further request counts only if someone will see to the rest."""
     answer = answer or read_answer(_words(entry), entry.text)
     return answer == "yes" or (answer == "yes and more" and entry.arguments.get(RELAYED) is True)
@@ -51,7 +54,7 @@ class Answers:
     A question is stored as it was shown, with its secrets masked, so the texts of moves must be given that way too.
     """
 
-    def __init__(self, record: Record, mask: Mask) -> None:
+    def __init__(self, record: RunRecord, mask: Mask) -> None:
         steps = tuple(step for one in record.order.routines.values() for step in one.steps)
         whole = replace(record.order.routine, steps=steps)
         cast = cast_of(whole)
@@ -105,14 +108,52 @@ class Answers:
         ]
 
 
-def _asked_by(cast: Cast, entry: Step) -> Asking | None:
+def _asked_by(cast: Cast, entry: ReceiptStep) -> Asking | None:
     own = tuple(step for step in cast.steps if (CONFIRM if isinstance(step, Confirm) else step.var) == entry.name)
     return replace(cast, steps=own).step_of(text_of(entry.text)) or next(iter(own), None)
 
 
-def _words(entry: Step) -> str:
+def _words(entry: ReceiptStep) -> str:
     """An answer as a customer would have typed it."""
     given: Json = entry.result
     if entry.kind == "confirm" and (not isinstance(given, str) or given.strip().lower() in ("y", "n", "")):
         return "yes" if given is True or (isinstance(given, str) and given.strip().lower() == "y") else "no"
     return " and ".join(map(str, given)) if isinstance(given, list) else str(given)
+
+
+# What a person can say of a run: the answer to its question, or that it shall stop.
+
+
+def answer(journal: Journal, value: object, place: str | None, by: str, *, relayed: bool = False) -> None:
+    row = journal.record.row
+    question = summary_of(row).waiting
+    if question is None or question.kind == "resume" or question.kind == "worker":
+        raise RunError(f'The run "{row.id}" asks no question: {standing(row)}.')
+    if place is not None and place != question.place:
+        raise RunError(f'The run "{row.id}" has moved on from step {place}. It now asks: {question.text}')
+    given = checked_json(value, "The answer")
+    if given is None and question.schema is None:
+        raise RunError(f'The run "{row.id}" needs an answer. It asks: {question.text}')
+    if question.schema is not None and (fault := mismatch(given := fitted(given, question.schema), question.schema)):
+        raise RunError(f"The answer does not fit the question's schema: {fault}.")
+    step = ReceiptStep(
+        place=question.place, kind=question.kind, name=question.var, text=question.text, started=row.updated
+    )
+    if relayed and question.kind == "confirm":
+        step = replace(step, arguments={RELAYED: True})
+    journal.add(replace(step, result=given, by=by, seconds=max(0.0, (now() - row.updated).total_seconds())))
+    journal.note(by, "run.answer", place=question.place, kind=question.kind)
+    journal.commit()
+
+
+def fitted(value: Json, schema: JsonObject) -> Json:
+    """Text that does not fit a schema as it is may be JSON that does."""
+    return from_text(value, not mismatch(value, schema)) if isinstance(value, str) else value
+
+
+def cancel(journal: Journal, by: str) -> None:
+    row = journal.record.row
+    if row.status in ENDED:
+        raise RunError(f'The run "{row.id}" cannot be cancelled: {standing(row)}.')
+    journal.note(by, "run.cancel")
+    journal.halt("failed", {"reason": f"Cancelled by {by}."}, journal.record.mask())

@@ -5,6 +5,7 @@ lacks there and then, so one pass serves a whole run. Only an answer that may ch
 """
 
 import json
+import time
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
@@ -19,19 +20,69 @@ from wellworn.routines.interpreter import advance
 from wellworn.routines.model import CallTool
 from wellworn.routines.moves import ModelQuestion, Outcome, Question, ReadBack, Slot, Statement, ToolMove
 from wellworn.routines.project_steps import CHECK, SHELL, command_fault
+from wellworn.routines.values import check_size
 from wellworn.runs import mending
-from wellworn.runs.answers import Answers, has_slots, is_consent, step_place
-from wellworn.runs.calling import Terms, attempt
+from wellworn.runs.answers import Answers, fitted, has_slots, is_consent, step_place
 from wellworn.runs.journal import Journal
 from wellworn.runs.needs import builds_on_skipped, is_tried_write, path_to, wanting
-from wellworn.runs.receipts import CONFIRM, Status, Step, StepKind, Waiting
-from wellworn.runs.records import REMAINING, Record, in_doubt, shallow
-from wellworn.runs.tools import KEY, CallError, Runnable
-from wellworn.runs.words import fitted
+from wellworn.runs.receipts import CONFIRM, ReceiptStep, Status, StepKind, Waiting
+from wellworn.runs.records import REMAINING, RunRecord, in_doubt, shallow
+from wellworn.runs.tools import KEY, CallError, NotCalledError, Runnable, UnknownOutcomeError, UnreachedError
 from wellworn.store.columns import now
+
+DEFAULT_RETRIES = 2
+"""After a timeout or a broken connection, where neither the step nor the tool gives a number."""
+
+_FIRST_PAUSE = 0.1
+_LONGEST_PAUSE = 10.0
+_LONGEST_FAILURE = 10_000
 
 RESULT_OF = "result_of"
 """In the halt of a run that needs attention: the place of the write whose result has to be given again."""
+
+
+@dataclass(frozen=True, slots=True)
+class CallLimits:
+    timeout: float | None
+    retries: int | None
+    in_doubt: bool = False
+    """Whether an earlier attempt may have taken effect. Only a success can then say what happened."""
+
+
+def attempt(tool: Runnable, step: ReceiptStep, terms: CallLimits) -> ReceiptStep:
+    """The step with its outcome: `done`, `failed` or, for a write, `unknown`."""
+    arguments = step.arguments | {KEY: step.idempotency_key} if tool.keyed else step.arguments
+    arguments |= {KEY: step.arguments[KEY]} if KEY in step.arguments else {}
+    repeatable = step.effect == "read" or step.idempotency_key is not None
+    retries = DEFAULT_RETRIES if terms.retries is None else terms.retries
+    in_doubt, began, made = terms.in_doubt, time.perf_counter(), 0
+    while True:
+        made += 1
+        try:
+            result = tool.call(arguments, terms.timeout)
+            try:
+                check_size(result)
+            except ValueError as error:
+                raise UnknownOutcomeError(f"it came back, but {error}") from None
+            return replace(step, status="done", result=result, attempts=step.attempts + made - 1, seconds=_since(began))
+        except CallError as error:
+            in_doubt = in_doubt or (step.effect == "write" and isinstance(error, UnknownOutcomeError))
+            passing = isinstance(error, UnknownOutcomeError | UnreachedError)
+            refused = isinstance(error, NotCalledError)
+            asked_for = terms.retries is not None and not refused
+            if made > retries or not (repeatable and (passing or asked_for)):
+                return replace(
+                    step,
+                    status="unknown" if in_doubt else "failed",
+                    result=str(error)[:_LONGEST_FAILURE],
+                    attempts=step.attempts + made - 1 - refused,
+                    seconds=_since(began),
+                )
+        time.sleep(min(_FIRST_PAUSE * 2 ** min(made - 1, 10), _LONGEST_PAUSE))
+
+
+def _since(began: float) -> float:
+    return round(time.perf_counter() - began, 6)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +120,7 @@ def drive(journal: Journal, means: Means) -> None:
     journal.halt(status, halt, mask)
 
 
-def rehearse(record: Record) -> moves.Move | None:
+def rehearse(record: RunRecord) -> moves.Move | None:
     """How the run would end, if it does so before its next call or question. Nothing is called or stored."""
     with suppress(_HaltError):
         return _last_move(_Draft(replace(record, steps=list(record.steps))), Means({}, Effects()))
@@ -80,9 +131,9 @@ def rehearse(record: Record) -> moves.Move | None:
 class _Draft:
     """A journal that is thrown away."""
 
-    record: Record
+    record: RunRecord
 
-    def add(self, step: Step) -> None:
+    def add(self, step: ReceiptStep) -> None:
         self.record.steps.append(step)
 
     def commit(self) -> None:
@@ -102,7 +153,7 @@ def _last_move(journal: Journal | _Draft, means: Means) -> moves.Move:
             waived.add(move.place)
 
 
-def _ending(move: moves.Move, record: Record) -> tuple[Status, JsonObject]:
+def _ending(move: moves.Move, record: RunRecord) -> tuple[Status, JsonObject]:
     assert isinstance(move, moves.Done | moves.Failed | moves.HandedOver)
     halt: JsonObject = {"verified": list(move.verified)}
     if isinstance(move, moves.Done):
@@ -128,7 +179,7 @@ class _Doing:
     def __init__(self, journal: Journal | _Draft, means: Means) -> None:
         self._journal, self._record, self._means = journal, journal.record, means
         steps, slots = self._record.steps, has_slots(self._record.order)
-        self._done = defaultdict[str, list[Step]](list)
+        self._done = defaultdict[str, list[ReceiptStep]](list)
         for step in self._record.finished():
             self._done[step_place(step.place)].append(step)
         self._asked = Counter(step.name for step in steps if step.kind not in ("call", "say"))
@@ -150,7 +201,7 @@ class _Doing:
 
     def said(self, move: Statement) -> bool:
         if not self._found(move.place, lambda one: one.text == move.text):
-            self._add(Step(place=self._free(move.place), kind="say", text=move.text, started=now()))
+            self._add(ReceiptStep(place=self._free(move.place), kind="say", text=move.text, started=now()))
             if self._means.on_say and self._mask:
                 self._journal.commit()
                 self._means.on_say(self._mask.text(move.text))
@@ -184,7 +235,7 @@ class _Doing:
         # An answer that the run has acted on stays a yes, however it would be read today.
         return step is not self._record.all_steps()[-1] or is_consent(replace(step, text=move.text))
 
-    def _found(self, place: str, is_current: Callable[[Step], bool]) -> Step | None:
+    def _found(self, place: str, is_current: Callable[[ReceiptStep], bool]) -> ReceiptStep | None:
         """What the journal has for a step. Only a corrected slot or result can put that out of date."""
         return next((one for one in reversed(self._done[place]) if not self._revisable or is_current(one)), None)
 
@@ -197,10 +248,10 @@ class _Doing:
     def _given(self, var: str) -> list[Json]:
         return [value for name, value in self._record.order.answers if name == var]
 
-    def _ask(self, question: Waiting, kind: StepKind) -> Step:
+    def _ask(self, question: Waiting, kind: StepKind) -> ReceiptStep:
         question = replace(question, place=self._free(question.place))
         given, earlier = self._given(question.var), self._asked[question.var]
-        step = Step(place=question.place, kind=kind, name=question.var, text=question.text, started=now())
+        step = ReceiptStep(place=question.place, kind=kind, name=question.var, text=question.text, started=now())
         if earlier < len(given):
             value = given[earlier]
             return self._add(replace(step, result=value if question.schema is None else fitted(value, question.schema)))
@@ -209,17 +260,17 @@ class _Doing:
         if kind == "ask_model" and (model := self._means.model):
             self._before_call()
             asking = replace(step, arguments={"question": question.text, "schema": question.schema}, effect="read")
-            answered = attempt(model, asking, Terms(model.timeout, model.retries))
+            answered = attempt(model, asking, CallLimits(model.timeout, model.retries))
             return self._add(replace(answered, arguments={}, effect=None))
         raise _HaltError("waiting", waiting=question)
 
-    def _call(self, move: ToolMove) -> Step:
+    def _call(self, move: ToolMove) -> ReceiptStep:
         if isinstance(self._journal, _Draft):
             raise _HaltError("running")
         tool, earlier = self._means.tools[move.tool], self._record.pending
         declared = self._declared.get(move.tool)
         effect = self._means.effects.of(tool.spec, move.arguments, declared)
-        step = Step(
+        step = ReceiptStep(
             place=move.place, kind="call", name=move.tool, arguments=move.arguments, effect=effect, started=now()
         )
         if earlier:
@@ -236,7 +287,7 @@ class _Doing:
             step = replace(step, idempotency_key=self._key_for(move))
         self._before_call(replace(step, status="unknown") if step.effect == "write" else None)
         retries = tool.retries if move.retries is None else move.retries
-        step = attempt(tool, step, Terms(move.timeout or tool.timeout, retries, in_doubt=earlier is not None))
+        step = attempt(tool, step, CallLimits(move.timeout or tool.timeout, retries, in_doubt=earlier is not None))
         if step.status == "unknown":
             self._record.pending = step
             raise _HaltError("needs_attention", reason=in_doubt(step, step.result))
@@ -253,7 +304,7 @@ class _Doing:
         row = self._record.row
         return str(uuid.uuid5(uuid.NAMESPACE_OID, json.dumps([row.workspace, row.id, str(row.started), move.place])))
 
-    def _before_call(self, write: Step | None = None) -> None:
+    def _before_call(self, write: ReceiptStep | None = None) -> None:
         if self._means.stopping and self._means.stopping():
             raise _HaltError("running")
         before, self._record.pending = self._record.pending, write
@@ -263,7 +314,7 @@ class _Doing:
             self._record.pending = before  # the tool was not called
             raise
 
-    def _add(self, step: Step) -> Step:
+    def _add(self, step: ReceiptStep) -> ReceiptStep:
         self._journal.add(step)
         if step.kind not in ("call", "say"):
             self._asked[step.name] += 1
@@ -274,7 +325,7 @@ class _Doing:
         return step
 
 
-def _left_out(tool: Runnable, step: Step) -> Step | None:
+def _left_out(tool: Runnable, step: ReceiptStep) -> ReceiptStep | None:
     """The step as a dry run shows it, or None if it makes the call."""
     try:
         shown = (
@@ -289,7 +340,7 @@ def _left_out(tool: Runnable, step: Step) -> Step | None:
     return None if shown is None else replace(step, status="skipped", result=shown)
 
 
-def _as_served(step: Step) -> Step:
+def _as_served(step: ReceiptStep) -> ReceiptStep:
     """Tools that were written for a model often return their failures, and a proof has read them as such."""
     text = step.result if isinstance(step.result, str) else json.dumps(step.result)
     return replace(step, status="failed", result=text) if step.status == "done" and Returned(text).failed else step

@@ -15,13 +15,12 @@ from sqlalchemy import Connection, bindparam, insert, update
 from wellworn.errors import RunError, StoreError
 from wellworn.messages.model import JsonObject
 from wellworn.runs import leases
-from wellworn.runs.masking import Mask
-from wellworn.runs.receipts import Status, Step
-from wellworn.runs.records import ENDED, Record, RunRow, dump, read_record
+from wellworn.runs.receipts import Mask, ReceiptStep, Status
+from wellworn.runs.records import ENDED, RunRecord, RunRow, dump, read_record
 from wellworn.store import audit
 from wellworn.store.columns import now
 from wellworn.store.database import Store
-from wellworn.store.run_tables import run_journal, runs
+from wellworn.store.tables import run_journal, runs
 
 _CHANGE = update(runs).where(runs.c.workspace == bindparam("in_workspace"), runs.c.id == bindparam("of_run"))
 _CHANGE_IF_HELD = _CHANGE.where(runs.c.holder == bindparam("held_by"))
@@ -40,7 +39,7 @@ class BusyError(RunError):
 class Journal:
     """A run whose lease is held. What is added is stored by the next `commit` or `halt`."""
 
-    def __init__(self, store: Store, record: Record, holder: str) -> None:
+    def __init__(self, store: Store, record: RunRecord, holder: str) -> None:
         self.record = record
         self._store = store
         self._stored = len(record.steps)
@@ -50,11 +49,11 @@ class Journal:
         self._corrected: dict[int, str] = {}
         self._released = False
 
-    def add(self, step: Step) -> None:
+    def add(self, step: ReceiptStep) -> None:
         self.record.steps.append(step)
         self.record.pending = None
 
-    def correct(self, stored: Step, step: Step) -> None:
+    def correct(self, stored: ReceiptStep, step: ReceiptStep) -> None:
         at = self.record.steps.index(stored)
         self.record.steps[at], self._corrected[at + 1] = step, dump(step)
 

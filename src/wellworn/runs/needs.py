@@ -9,11 +9,11 @@ from wellworn.routines.moves import Failed
 from wellworn.routines.templates import condition_source, expressions
 from wellworn.runs.answers import step_place
 from wellworn.runs.orders import Order
-from wellworn.runs.receipts import Step
-from wellworn.runs.records import Record
+from wellworn.runs.receipts import ReceiptStep
+from wellworn.runs.records import RunRecord
 
 
-def needs(order: Order, call: Step) -> list[str]:
+def needs(order: Order, call: ReceiptStep) -> list[str]:
     """The expressions by which later steps of the call's own routine read its result."""
     routine, step = path_to(order, call.place)[-1]
     output = step.output if isinstance(step, model.CallTool) else None
@@ -22,7 +22,7 @@ def needs(order: Order, call: Step) -> list[str]:
     return list(dict.fromkeys(f"${{{source}}}" for source in later if output in names(source)))
 
 
-def wanting(record: Record, failure: Failed) -> Step | None:
+def wanting(record: RunRecord, failure: Failed) -> ReceiptStep | None:
     """The latest write whose result a person gave, and which the step that failed builds on."""
     order = record.order
     if any(is_tried_write(one) and step_place(one.place) == failure.place for one in record.finished()):
@@ -33,11 +33,11 @@ def wanting(record: Record, failure: Failed) -> Step | None:
     return next((one for one in given if read & _derived(order, one)), None)
 
 
-def is_tried_write(step: Step) -> bool:
+def is_tried_write(step: ReceiptStep) -> bool:
     return step.effect == "write" and step.attempts > 0
 
 
-def builds_on_skipped(record: Record, place: str) -> bool:
+def builds_on_skipped(record: RunRecord, place: str) -> bool:
     """Whether the step at a place is a `verify` of something that a dry run has left out."""
     step = path_to(record.order, place)[-1][1] if place else None
     if not isinstance(step, model.Verify):
@@ -46,7 +46,7 @@ def builds_on_skipped(record: Record, place: str) -> bool:
     return any(one.status == "skipped" and read & _derived(record.order, one) for one in calls)
 
 
-def _derived(order: Order, call: Step) -> set[str]:
+def _derived(order: Order, call: ReceiptStep) -> set[str]:
     """The variables that may hold something of a call's result. Routines that share a name for one count together."""
     found = {output for _, step in path_to(order, call.place) if (output := getattr(step, "output", None))}
     steps = [step for routine in order.routines.values() for step in routine.every_step]

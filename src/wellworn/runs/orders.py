@@ -32,7 +32,7 @@ from wellworn.routines.reader import read_routine
 from wellworn.routines.suggestions import did_you_mean
 from wellworn.routines.templates import sole_expression
 from wellworn.routines.values import check_size
-from wellworn.runs.functions import as_json
+from wellworn.runs.function_tools import as_json
 from wellworn.runs.receipts import CONFIRM
 from wellworn.runs.registrations import read_text
 from wellworn.runs.toolbox import ToolBox

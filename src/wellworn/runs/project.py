@@ -12,14 +12,14 @@ from wellworn.routines import edits
 from wellworn.routines.project_steps import CHECK, INSERT, READ, SET_VALUE, SHELL, TOOLS, WRITE
 from wellworn.routines.schemas import mismatch
 from wellworn.routines.values import MAX_SIZE
-from wellworn.runs.commands import execute, spelled
+from wellworn.runs.command_tools import execute, spelled
 from wellworn.runs.files import write_whole
 from wellworn.runs.tools import NotCalledError, Runnable
 
 _COMMAND_SECONDS = 1800.0
 
 
-class Project:
+class ProjectFolder:
     """For one run. A dry run's changes are kept in memory, so that each step sees those before it."""
 
     def __init__(self, folder: Path, home: Path, *, approved: bool) -> None:

@@ -1,20 +1,23 @@
-"""A run as the store holds it, and as it is shown."""
+"""Runs as the store holds them: reading one, listing them and erasing them."""
 
 import hashlib
 import json
+import logging
 from dataclasses import dataclass, fields, replace
-from datetime import datetime
-from typing import Any, TypeAlias
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import Any, TypeAlias, get_args
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, Select, delete, select, tuple_
 
-from wellworn.errors import RunError
+from wellworn.errors import RunError, StoreError
 from wellworn.messages.model import JsonObject
 from wellworn.runs import leases
-from wellworn.runs.masking import Mask
 from wellworn.runs.orders import Order
-from wellworn.runs.receipts import Receipt, Status, Step, Summary, Waiting, plain
-from wellworn.store.run_tables import run_journal, runs
+from wellworn.runs.receipts import Mask, Receipt, ReceiptStep, Status, Summary, Waiting, plain
+from wellworn.store.columns import now
+from wellworn.store.database import Store
+from wellworn.store.tables import run_journal, runs
 
 RunRow: TypeAlias = Row[Any]
 
@@ -22,15 +25,21 @@ ENDED = ("done", "failed")
 REMAINING = "remaining"
 """In the halt of a run in a project that has stopped short: the steps that are left."""
 
+CANCELLED_IN_DOUBT = (runs.c.status == "failed") & runs.c.pending.is_not(None)
+
+_AT_A_TIME = 100  # Other writers get their turn in between.
+
+_log = logging.getLogger(__name__)
+
 
 @dataclass(slots=True)
-class Record:
+class RunRecord:
     """A run with its true values, secrets included."""
 
     row: RunRow
     order: Order
-    steps: list[Step]
-    pending: Step | None
+    steps: list[ReceiptStep]
+    pending: ReceiptStep | None
 
     def mask(self) -> Mask:
         mask = Mask(self.order.secret_names, self.order.secrets)
@@ -39,11 +48,11 @@ class Record:
             mask.study_step(step)
         return mask
 
-    def finished(self) -> list[Step]:
+    def finished(self) -> list[ReceiptStep]:
         """The steps that the routine goes by, which are all but those that were to be made again."""
         return [step for step in self.steps if step.status != "retried"]
 
-    def all_steps(self) -> list[Step]:
+    def all_steps(self) -> list[ReceiptStep]:
         return [*self.steps, self.pending] if self.pending else self.steps
 
     def receipt(self) -> Receipt:
@@ -69,25 +78,25 @@ def find_row(connection: Connection, workspace: str, agent: str | None, run: str
     return row
 
 
-def read_record(connection: Connection, row: RunRow) -> Record:
+def read_record(connection: Connection, row: RunRow) -> RunRecord:
     journal = run_journal.c
     query = select(journal.entry).where(journal.workspace == row.workspace, journal.run == row.id)
     order, *steps = connection.scalars(query.order_by(journal.number))
     pending = load_step(row.pending) if row.pending else None
-    return Record(row, Order(**json.loads(order)), [load_step(step) for step in steps], pending)
+    return RunRecord(row, Order(**json.loads(order)), [load_step(step) for step in steps], pending)
 
 
-def dump(entry: Step | Order | Waiting) -> str:
+def dump(entry: ReceiptStep | Order | Waiting) -> str:
     return json.dumps(shallow(entry), separators=(",", ":"))
 
 
-def shallow(entry: Step | Order | Waiting) -> JsonObject:
+def shallow(entry: ReceiptStep | Order | Waiting) -> JsonObject:
     return plain([(one.name, getattr(entry, one.name)) for one in fields(entry)])
 
 
-def load_step(text: str) -> Step:
+def load_step(text: str) -> ReceiptStep:
     stored = json.loads(text)
-    return Step(**stored | {"started": datetime.fromisoformat(stored["started"])})
+    return ReceiptStep(**stored | {"started": datetime.fromisoformat(stored["started"])})
 
 
 def summary_of(row: RunRow) -> Summary:
@@ -122,7 +131,7 @@ def summary_of(row: RunRow) -> Summary:
     return replace(summary, status=status, waiting=Waiting("resume", "No process is running it."))
 
 
-def in_doubt(step: Step, cause: str) -> str:
+def in_doubt(step: ReceiptStep, cause: str) -> str:
     return f"Step {step.place} called {step.name}, and it is not known whether that took effect: {cause}."
 
 
@@ -133,3 +142,52 @@ def standing(row: RunRow) -> str:
     if summary.waiting and not summary.waiting.is_question:
         return "it waits to be resumed"
     return said.get(summary.status, f"it is {summary.status}")
+
+
+# Lists of runs by their true status: what is stored as running may have lost its process.
+
+
+def latest(store: Store, query: Select[Any], status: str | None, limit: int, before: str | None) -> list[Summary]:
+    """Of the workspace's runs that `query` selects, newest first. A cancelled one may still need attention."""
+    if status is not None and status not in get_args(Status):
+        raise RunError(f'No run is "{status}". The statuses are: {", ".join(get_args(Status))}.')
+    query = query.where(runs.c.workspace == store.workspace).order_by(runs.c.started.desc(), runs.c.id.desc())
+    doubts = status == "needs_attention"
+    if status is not None:
+        stored = runs.c.status.in_([status] if status in ENDED else [status, "running"])
+        query = query.where(stored | CANCELLED_IN_DOUBT if doubts else stored)
+    with store.read() as connection:
+        if before is not None:
+            last = find_row(connection, store.workspace, None, before)
+            query = query.where(tuple_(runs.c.started, runs.c.id) < (last.started, last.id))
+        with connection.execute(query if status not in (None, *ENDED) else query.limit(max(limit, 0))) as rows:
+            found = (one for one in map(summary_of, rows) if status in (None, one.status) or (doubts and one.in_doubt))
+            return [*islice(found, max(limit, 0))]
+
+
+# Taking runs out of the store. Their journals follow by their foreign key.
+
+
+def erase(connection: Connection, workspace: str, user: str) -> int:
+    """Erase a user's runs with every agent, and return how many. One that is running stops before its next call."""
+    return connection.execute(delete(runs).where(runs.c.workspace == workspace, runs.c.user_group == user)).rowcount
+
+
+def expire(store: Store) -> None:
+    """Erase the runs that ended more than `retention_days` ago. If the store fails, that is left to the next call."""
+    if (days := store.settings.retention_days) is None:
+        return
+    mine, oldest = runs.c.workspace == store.workspace, now() - timedelta(days=days)
+    old = select(runs.c.id).where(mine, runs.c.status.in_(("done", "failed")), runs.c.updated < oldest)
+    old = old.where(runs.c.pending.is_(None))  # A write in doubt stays until it is settled.
+    try:
+        with store.read() as connection:
+            found = connection.scalars(old).all()
+        for start in range(0, len(found), _AT_A_TIME):
+            some = old.where(runs.c.id.in_(found[start : start + _AT_A_TIME]))
+            with store.write() as connection:
+                connection.execute(delete(runs).where(mine, runs.c.id.in_(some)))
+        if found:
+            store.wipe_deleted()
+    except StoreError as error:
+        _log.warning("Old runs could not be erased: %s", error)

@@ -29,7 +29,7 @@ class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
 
-class Command(_Section):
+class CommandRegistration(_Section):
     run: Annotated[list[str], Field(min_length=1)]
     description: str = ""
     effect: Effect = "write"
@@ -58,7 +58,7 @@ class Command(_Section):
         return self
 
 
-class Server(_Section):
+class ServerRegistration(_Section):
     run: list[str] = []
     url: str = ""
     prefix: str | None = None
@@ -79,8 +79,8 @@ class Server(_Section):
 
 class Registrations(_Section):
     python: list[str] = []
-    commands: dict[str, Command] = {}
-    servers: dict[str, Server] = {}
+    commands: dict[str, CommandRegistration] = {}
+    servers: dict[str, ServerRegistration] = {}
 
 
 def read_registrations(file: Path) -> Registrations:
@@ -96,7 +96,13 @@ def read_registrations(file: Path) -> Registrations:
 def _fault(location: tuple[int | str, ...], kind: str, message: str) -> str:
     key = ".".join(map(str, location))
     if kind == "extra_forbidden":
-        section = Registrations if len(location) == 1 else Command if location[0] == "commands" else Server
+        section = (
+            Registrations
+            if len(location) == 1
+            else CommandRegistration
+            if location[0] == "commands"
+            else ServerRegistration
+        )
         return f'"{key}" is not a key.{did_you_mean(str(location[-1]), section.model_fields)}'
     if kind == "list_type" and location[-1] == "run":
         return f'"{key}" must be a list of the program and its arguments, as in ["ls", "-l"]. No shell is used.'

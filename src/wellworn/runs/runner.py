@@ -8,10 +8,10 @@ from typing import Any, Self
 
 from wellworn.errors import RoutineError, RunError
 from wellworn.runs.driver import Means, drive
-from wellworn.runs.functions import from_function
+from wellworn.runs.function_tools import from_function
 from wellworn.runs.journal import Journal, holding
 from wellworn.runs.orders import Order
-from wellworn.runs.project import Project
+from wellworn.runs.project import ProjectFolder
 from wellworn.runs.receipts import Waiting
 from wellworn.runs.records import find_row, shallow, summary_of
 from wellworn.runs.toolbox import HOME_FILE, ToolBox, Tools
@@ -97,7 +97,7 @@ class Runner:
             raise RunError(
                 f"{order.routine.name} works in a project, but there is no folder {order.project or 'for it'}."
             )
-        return Project(Path(order.project), self._store.settings.home, approved=not order.unapproved).tools()
+        return ProjectFolder(Path(order.project), self._store.settings.home, approved=not order.unapproved).tools()
 
     def __enter__(self) -> Self:
         return self

@@ -14,19 +14,18 @@ from sqlalchemy import Connection, insert, select
 
 from wellworn.errors import RunError
 from wellworn.library.library import Library
-from wellworn.runs import erasing, mending, settling, words
+from wellworn.runs import answers, mending, records, unknown_writes
 from wellworn.runs.journal import Journal, holding
-from wellworn.runs.listing import latest
 from wellworn.runs.orders import Order, find_order
 from wellworn.runs.receipts import Receipt, Status, Summary
-from wellworn.runs.records import ENDED, RunRow, dump, find_row, read_record
+from wellworn.runs.records import ENDED, RunRow, dump, find_row, latest, read_record
 from wellworn.runs.runner import Builtin, Model, Runner, hold, working_folder
 from wellworn.runs.toolbox import Tools
 from wellworn.serving.conversation import label
 from wellworn.store import audit
 from wellworn.store.columns import now
 from wellworn.store.database import Store
-from wellworn.store.run_tables import run_journal, runs
+from wellworn.store.tables import run_journal, runs
 
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,99}")
 
@@ -112,7 +111,7 @@ class Runs:
             return self._go_on(
                 id,
                 runner if proceed else None,
-                first=lambda held: words.answer(held, value, place, who, relayed=relayed),
+                first=lambda held: answers.answer(held, value, place, who, relayed=relayed),
             )
 
     def resume(
@@ -136,7 +135,7 @@ class Runs:
     def settle(
         self,
         id: str,
-        verdict: settling.Verdict,
+        verdict: unknown_writes.Verdict,
         *,
         result: object = None,
         by: str | None = None,
@@ -153,13 +152,13 @@ class Runs:
         who = by or audit.local_user()
         with Runner(self.store, tools, model, on_say, builtin=self._builtin) as runner:
             return self._go_on(
-                id, runner if proceed else None, first=lambda held: settling.settle(held, verdict, result, who)
+                id, runner if proceed else None, first=lambda held: unknown_writes.settle(held, verdict, result, who)
             )
 
     def cancel(self, id: str, *, by: str | None = None) -> Receipt:
         """End a run as failed. A process that is at it stops before its next call. Nothing is undone."""
         with hold(self.store, self.agent, id, by_force=True) as journal:
-            words.cancel(journal, by or audit.local_user())
+            answers.cancel(journal, by or audit.local_user())
         return self.get(id)
 
     def get(self, id: str) -> Receipt:
@@ -202,7 +201,7 @@ class Runs:
         if row.status not in ENDED and row.queue:
             _wake(row)
         receipt = self.get(run)
-        erasing.expire(self.store)
+        records.expire(self.store)
         return receipt
 
     def _create(self, connection: Connection, run: str, order: Order, columns: Mapping[str, object]) -> RunRow:

@@ -21,13 +21,13 @@ from temporalio.exceptions import ApplicationError, TemporalError
 from temporalio.worker import Worker
 
 from wellworn.errors import RunError, StoreError
-from wellworn.runs import background, leases
+from wellworn.runs import leases, tools
 from wellworn.runs.journal import BusyError
 from wellworn.runs.runner import Builtin, Runner, hold
 from wellworn.runs.toolbox import HOME_FILE, ToolBox, Tools
 from wellworn.runs.workflow import ACTIVITY, HEARTBEAT_SECONDS, NAME, WAKE, RunWorkflow
 from wellworn.store.database import Store
-from wellworn.store.run_tables import runs
+from wellworn.store.tables import runs
 
 _DEFAULT_ADDRESS = "localhost:7233"
 _WAKING_SECONDS = 10
@@ -47,7 +47,7 @@ def wake(workspace: str, run: str, queue: str) -> None:
 
     try:
         if (options := dict(ClientConfig.load_client_connect_config())).get("target_host"):
-            background.result_within(background.submit(waking(options)), _WAKING_SECONDS)
+            tools.result_within(tools.submit(waking(options)), _WAKING_SECONDS)
     except Exception as error:
         _log.warning("Temporal was not told of the run %s, so it waits until a worker finds it: %s", run, error)
 

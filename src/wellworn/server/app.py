@@ -1,34 +1,44 @@
 """The server's routes, each behind a guard."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
-from typing import TYPE_CHECKING
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
+from typing import TYPE_CHECKING, TypeAlias
 
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
-from starlette.requests import Request
-from starlette.responses import Response
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from wellworn.access.guard import Guard, Refusal
+from wellworn.access.control import AccessControl, Refusal
 from wellworn.access.identity import Role, identity_of
 from wellworn.access.keyring import Keyring
-from wellworn.server import outcomes
+from wellworn.messages.model import Json
+from wellworn.providers import strict_json
 from wellworn.server.dashboard.routes import Dashboard
-from wellworn.server.lazy import Built, LazyApp
-from wellworn.server.routing import Upstreams, is_proxied
 from wellworn.server.status import Status
 from wellworn.server.stores import SharedStore
+from wellworn.server.upstreams import Upstreams, is_proxied
 from wellworn.server.workspaces import Workspaces
 from wellworn.serving.calls import Caller, Mode
+from wellworn.serving.conversation import label
 from wellworn.serving.gateway import Head, Steers, error_body
 from wellworn.serving.telemetry import Reporter
 
 if TYPE_CHECKING:
-    from wellworn.mcp.caller import Seat
+    from wellworn.mcp.caller import McpCaller
 
 MAX_MCP_BODY = 32 * 2**20
+
+Built: TypeAlias = tuple[ASGIApp, AbstractAsyncContextManager[object] | None]
+"""An application, and what must stay entered while it is in use."""
+
+OUTCOME_PATH = "/wellworn/outcome"
+
+_MAX_BODY = 2**14
+_KEYS = ("success", "user", "conversation", "agent")
 
 
 class App:
@@ -47,12 +57,14 @@ class App:
         self._store = SharedStore(keyring)
         self._status = status = Status(workspaces, keyring)
         self._mcp = LazyApp(self._build_mcp)
-        self._proxy = Guard(self._call, keyring, max_body=None, refuse=self._refuse, unchecked=workspaces.unknown.proxy)
+        self._proxy = AccessControl(
+            self._call, keyring, max_body=None, refuse=self._refuse, unchecked=workspaces.unknown.proxy
+        )
         routes = [
             Route("/healthz", status.health, middleware=self._guard(None)),
             Route("/metrics", status.metrics, middleware=self._guard(sessions=True)),
             Route("/wellworn/status", status.status, middleware=self._guard(sessions=True)),
-            Route(outcomes.PATH, self._outcome, methods=["POST"], middleware=self._guard()),
+            Route(OUTCOME_PATH, self._outcome, methods=["POST"], middleware=self._guard()),
             Route("/mcp", self._mcp, middleware=self._guard(max_body=MAX_MCP_BODY)),
             *Dashboard(keyring, self._store, status.refusals, frozen, run_chore).routes(),
         ]
@@ -79,28 +91,28 @@ class App:
 
     async def _outcome(self, request: Request) -> Response:
         workspace = await self._workspaces.get(identity_of(request.scope).workspace)
-        return await outcomes.take_outcome(request, workspace.loop, self._workspaces.default)
+        return await take_outcome(request, workspace.loop, self._workspaces.default)
 
     def _build_mcp(self) -> Built:
         from wellworn.mcp.http import McpApp
 
-        app = McpApp(self._seat)
+        app = McpApp(self._caller)
         return app, app.running()
 
-    def _seat(self, request: Request) -> "Seat":
-        from wellworn.mcp.caller import Seat
+    def _caller(self, request: Request) -> "McpCaller":
+        from wellworn.mcp.caller import McpCaller
 
         identity = identity_of(request.scope)
         agent = request.headers.get("x-wellworn-agent", "").encode("latin-1").decode(errors="replace").strip()
         store = self._store.of(identity.workspace, create=True)
         holder, project = identity.name if identity.token else "", self._store.project(identity.workspace)
-        return Seat(store, agent or self._workspaces.default.agent, holder, project=project)
+        return McpCaller(store, agent or self._workspaces.default.agent, holder, project=project)
 
     def _guard(
         self, role: Role | None = "agent", *, max_body: int | None = None, sessions: bool = False
     ) -> list[Middleware]:
         """Without `max_body`, the route reads no body, or has a limit of its own."""
-        return [Middleware(Guard, self._keyring, role, max_body, sessions, self._refuse)]
+        return [Middleware(AccessControl, self._keyring, role, max_body, sessions, self._refuse)]
 
     def _refuse(self, scope: Scope, refusal: Refusal) -> Response:
         self._status.refusals[refusal.code] += 1
@@ -130,3 +142,80 @@ async def _not_found(request: Request, error: Exception) -> Response:
 def _error(scope: Scope, refusal: Refusal) -> Response:
     body = error_body(Head(scope["method"], scope["path"], {}), refusal.code, refusal.message)
     return Response(body.content, refusal.status, media_type=body.content_type)
+
+
+class LazyApp:
+    """Use it inside `async with lazy.running()`. `build` runs in a thread, so calls go on meanwhile."""
+
+    def __init__(self, build: Callable[[], Built]) -> None:
+        self._build = build
+        self._task: asyncio.Task[None] | None = None
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        self._ready: asyncio.Future[ASGIApp] = asyncio.get_running_loop().create_future()
+        self._stop = asyncio.Event()
+        try:
+            yield
+        finally:
+            self._stop.set()
+            if self._task is not None:
+                await self._task
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._task = self._task or asyncio.create_task(self._hold())
+        app = await asyncio.shield(self._ready)
+        await app(scope, receive, send)
+
+    async def _hold(self) -> None:
+        """In a task of its own, since a task group must be left by the task that entered it."""
+        try:
+            app, lifespan = await asyncio.to_thread(self._build)
+            async with lifespan or nullcontext():
+                self._ready.set_result(app)
+                await self._stop.wait()
+        except Exception as error:
+            if self._ready.done():
+                raise
+            self._ready.set_exception(error)
+
+
+# `POST /wellworn/outcome`: how a conversation ended.
+
+
+async def take_outcome(request: Request, loop: Steers, default: Caller) -> Response:
+    # A web page can post text to a local port unasked, but not JSON.
+    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+        return _refusal(415, "Send the outcome as JSON, with Content-Type: application/json.")
+    body = b""
+    try:
+        async for piece in request.stream():
+            if len(body := body + piece) > _MAX_BODY:
+                return _refusal(413, f"An outcome may have at most {_MAX_BODY} bytes.")
+        given = strict_json.loads(body)
+    except (ValueError, ClientDisconnect):
+        return _refusal(400, "The body is not JSON.")
+    try:
+        caller = _caller(given, default)
+    except TypeError as error:
+        return _refusal(400, str(error))
+    if not loop.recording(caller):
+        return _refusal(409, "This server records nothing, so it takes no outcomes.")
+    loop.outcome(caller, given["success"])
+    return JSONResponse({"status": "accepted"}, 202)
+
+
+def _caller(given: Json, default: Caller) -> Caller:
+    if not isinstance(given, dict) or not isinstance(given.get("success"), bool):
+        raise TypeError('The body must be an object whose "success" is true or false.')
+    if given.keys() - set(_KEYS):
+        raise TypeError(f"An outcome has no other keys than {', '.join(_KEYS)}.")
+    user, conversation, agent = (label(name, given.get(name)) for name in _KEYS[1:])
+    if user is None and conversation is None:
+        raise TypeError('Name the "conversation", the "user" or both, as in the X-Wellworn headers of the calls.')
+    return Caller(agent or default.agent, user, conversation, default.mode)
+
+
+def _refusal(status: int, message: str) -> Response:
+    body = error_body(Head("POST", OUTCOME_PATH, {}), "invalid_outcome", message)
+    return Response(body.content, status, media_type=body.content_type)

@@ -9,8 +9,8 @@ import uvicorn
 from wellworn.access.keyring import Keyring
 from wellworn.server.app import App
 from wellworn.server.listening import create_server
-from wellworn.server.routing import Upstreams
 from wellworn.server.upkeep import Upkeep
+from wellworn.server.upstreams import Upstreams
 from wellworn.server.workspaces import Workspaces
 from wellworn.serving.calls import Caller
 from wellworn.serving.logs import LogFormat, log_call

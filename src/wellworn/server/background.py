@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable
 
 from wellworn.errors import WellwornError
-from wellworn.server import uploaded
+from wellworn.server import history_uploads
 from wellworn.serving import logs
 from wellworn.settings import load_settings
 from wellworn.store.database import MissingStoreError, Store
@@ -29,7 +29,7 @@ def tidy_memory(store: Store) -> None:
     """Consolidate facts, and delete the threads and runs that have expired. Replicas may do so at the same time."""
     from wellworn.memory.consolidation import consolidate
     from wellworn.memory.threads.pruning import delete_expired
-    from wellworn.runs.erasing import expire
+    from wellworn.runs.records import expire
 
     if delete_expired(store).threads:
         store.wipe_deleted()
@@ -37,7 +37,7 @@ def tidy_memory(store: Store) -> None:
     consolidate(store)
 
 
-CHORES: dict[str, Callable[[Store], None]] = {"learning": learn, "memory": tidy_memory, "upload": uploaded.learn}
+CHORES: dict[str, Callable[[Store], None]] = {"learning": learn, "memory": tidy_memory, "upload": history_uploads.learn}
 
 
 def _end_with_input() -> None:

@@ -9,7 +9,7 @@ from wellworn.deciding.decision import Forwarded
 from wellworn.errors import StoreError
 from wellworn.messages.model import JsonObject
 from wellworn.server.proxy import Proxy
-from wellworn.server.routing import Upstreams
+from wellworn.server.upstreams import Upstreams
 from wellworn.serving.calls import Caller, Passage
 from wellworn.serving.gateway import Gateway, Steers
 from wellworn.serving.telemetry import Reporter, Telemetry

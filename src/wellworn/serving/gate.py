@@ -13,7 +13,7 @@ from typing import Literal
 from wellworn.deciding.decider import Decider
 from wellworn.deciding.decision import Forwarded, Served, Verdict
 from wellworn.history.scrubbing import essence, personal_values
-from wellworn.library.baseline import Baseline, Change
+from wellworn.library.baseline import Baseline, BaselineChange
 from wellworn.library.snapshot import Standing
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Conversation, Limits, Result, Tool, User
@@ -33,7 +33,7 @@ class Withheld(Forwarded):
     answer: Served = field(repr=False)
     version: int
     purpose: Literal["spot check", "awaited", "change"]
-    change: Change | None = None
+    change: BaselineChange | None = None
 
 
 class Sampler:

@@ -8,8 +8,8 @@ from wellworn.errors import RoutineError
 from wellworn.history.history import History
 from wellworn.learning.drafts import identifier
 from wellworn.learning.episodes import Episode, episodes_of
+from wellworn.library.entry import Proof
 from wellworn.library.library import Library
-from wellworn.library.proof import Proof
 from wellworn.messages.model import Assistant, Call, Conversation, Message, Result
 from wellworn.messages.results import index
 from wellworn.proving.chores import proved_chores

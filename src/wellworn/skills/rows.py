@@ -15,7 +15,7 @@ from wellworn.skills.model import Origin, Skill, State
 from wellworn.skills.specification import Manifest
 from wellworn.store import audit
 from wellworn.store.columns import now
-from wellworn.store.skill_tables import skill_choices, skill_files, skill_uses, skill_versions
+from wellworn.store.tables import skill_choices, skill_files, skill_uses, skill_versions
 
 
 @dataclass(frozen=True, slots=True)

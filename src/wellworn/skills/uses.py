@@ -14,8 +14,7 @@ from wellworn.skills.model import Skill
 from wellworn.skills.rows import Shelf
 from wellworn.store import counters
 from wellworn.store.columns import now
-from wellworn.store.skill_tables import skill_uses
-from wellworn.store.tables import conversations
+from wellworn.store.tables import conversations, skill_uses
 
 _FEWEST_LETTERS = 40
 """Shorter instructions could stand in a conversation by chance."""

@@ -14,11 +14,9 @@ from psycopg.pq import TransactionStatus
 from sqlalchemy import Connection, inspect
 from sqlalchemy.exc import DBAPIError
 
-from wellworn.errors import StoreError
-from wellworn.store.fact_tables import is_search_index
-from wellworn.store.locked import LockedStoreError, UnfitValueError, UnreachableStoreError
-from wellworn.store.postgres_driver import Link, SilenceError, server_at
-from wellworn.store.tables import VERSION_TABLE
+from wellworn.errors import LockedStoreError, StoreError, UnfitValueError, UnreachableStoreError
+from wellworn.store.postgres_driver import ServerConnection, SilenceError, server_at
+from wellworn.store.tables import VERSION_TABLE, is_search_index, metadata
 
 _ANSWER_WAIT = 2.0
 """Seconds in which a server that is well begins a transaction, apart from any wait for the lock."""
@@ -86,8 +84,6 @@ class Postgres:
 
     def wipe_deleted(self) -> bool:
         """Free the space of deleted rows now. PostgreSQL has no way to overwrite it, or its write-ahead log."""
-        from wellworn.store.schema import metadata
-
         with self._explained(), self._connection("SELECT") as connection:
             _link(connection).patience = math.inf
             derived = filter(is_search_index, inspect(connection).get_table_names())
@@ -188,8 +184,8 @@ def _key(job: str) -> int:
     return zlib.crc32(f"wellworn {job}".encode(errors="surrogatepass")) >> 1
 
 
-def _link(connection: Connection) -> Link:
-    return cast(Link, connection.connection.driver_connection)
+def _link(connection: Connection) -> ServerConnection:
+    return cast(ServerConnection, connection.connection.driver_connection)
 
 
 def _drop(connection: Connection, owner: int) -> None:

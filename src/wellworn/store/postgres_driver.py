@@ -38,7 +38,7 @@ class SilenceError(psycopg.OperationalError):
     """The server took a statement and did not answer."""
 
 
-class Link(psycopg.Connection[Any]):
+class ServerConnection(psycopg.Connection[Any]):
     """No timeout of libpq's or the server's ends a wait for a server that hangs while its machine is well."""
 
     patience: float = _CONNECT_WAIT
@@ -84,7 +84,7 @@ class _ByteOrder(PGDDLCompiler):
         return f'{written} COLLATE "C"' if isinstance(kind, String) and "COLLATE" not in written else written
 
 
-class Server:
+class PostgresServer:
     """One URL's connections. They outlive each `Store`, since serving opens one every second."""
 
     def __init__(self, url: str) -> None:
@@ -108,8 +108,8 @@ class Server:
         """What the latest attempt to reach it ended in, unless that went well."""
         self.trying = threading.Lock()
 
-    def _connect(self) -> Link:
-        link = Link.connect(autocommit=True, **self._parameters)  # BEGIN is left to the caller.
+    def _connect(self) -> ServerConnection:
+        link = ServerConnection.connect(autocommit=True, **self._parameters)  # BEGIN is left to the caller.
         link.adapters.register_loader("numeric", _PlainNumbers)
         return link
 
@@ -127,13 +127,13 @@ def _parsed(url: str) -> dict[str, str]:
     return given
 
 
-_servers: dict[tuple[int, str], Server] = {}
+_servers: dict[tuple[int, str], PostgresServer] = {}
 """By process as well. A forked child must neither use its parent's connections nor close them."""
 
 
-def server_at(url: str) -> Server:
+def server_at(url: str) -> PostgresServer:
     key = (os.getpid(), url)
-    return _servers.get(key) or _servers.setdefault(key, Server(url))
+    return _servers.get(key) or _servers.setdefault(key, PostgresServer(url))
 
 
 @atexit.register

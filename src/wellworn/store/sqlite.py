@@ -12,10 +12,9 @@ from sqlalchemy import Connection, Engine, QueuePool, create_engine
 from sqlalchemy.engine.interfaces import DBAPICursor
 from sqlalchemy.exc import DBAPIError
 
-from wellworn.errors import StoreError
+from wellworn.errors import LockedStoreError, StoreError, UnfitValueError
 from wellworn.settings import DATABASE_FILE
 from wellworn.store.backend import MissingStoreError
-from wellworn.store.locked import LockedStoreError, UnfitValueError
 
 _CREATING = threading.Lock()  # closing the new file would drop any lock that another thread had taken on it
 _IGNORE = f"/{DATABASE_FILE}*"

@@ -17,13 +17,11 @@ from sqlalchemy import Connection, MetaData, Table, delete, insert, inspect, sel
 
 from wellworn.errors import StoreError
 from wellworn.settings import SQLITE, Settings
-from wellworn.store import audit, counters, planning
+from wellworn.store import audit, counters, planner_statistics
 from wellworn.store.database import MissingStoreError, Store, stored_revision
-from wellworn.store.fact_tables import is_search_index
 from wellworn.store.migrate import migrate
-from wellworn.store.schema import metadata
 from wellworn.store.sqlite import Sqlite
-from wellworn.store.tables import REVISION, VERSION_TABLE
+from wellworn.store.tables import REVISION, VERSION_TABLE, is_search_index, metadata
 from wellworn.store.tables import counters as counter_rows
 
 Rows: TypeAlias = dict[str, int]
@@ -112,7 +110,7 @@ def _fill(settings: Settings, source: Store, replacing: bool, event: audit.Event
             for workspace, name, value in before:  # Running servers load routines when they see a new number here.
                 counters.take(writer, workspace, name, value + 1)
             audit.record(writer, target.workspace, event)
-            planning.analyse(writer, metadata.sorted_tables)
+            planner_statistics.analyse(writer, metadata.sorted_tables)
         if occupied:
             target.wipe_deleted()
     return rows

@@ -14,7 +14,7 @@ _NOTE = "uncompiled "
 _MOST = 100
 
 
-class Uncompiled(Protocol):
+class UncompiledJobs(Protocol):
     @property
     def job(self) -> str: ...
     @property
@@ -26,7 +26,7 @@ class Uncompiled(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class UncompiledJob:
     agent: str
     job: str
     calls: int
@@ -34,21 +34,21 @@ class Job:
     detail: str
 
 
-def keep(store: Store, agent: str, jobs: Iterable[Uncompiled]) -> None:
+def keep(store: Store, agent: str, jobs: Iterable[UncompiledJobs]) -> None:
     """In place of the agent's earlier ones. They come with the costliest first."""
     kept = [{"job": one.job, "calls": one.calls, "cause": one.cause, "detail": one.detail} for one in jobs][:_MOST]
     with store.write() as connection:
         notes.write(connection, store.workspace, _NOTE + agent, json.dumps(kept))
 
 
-def read(store: Store) -> list[Job] | None:
+def read(store: Store) -> list[UncompiledJob] | None:
     """Of all agents, the costliest first. None if nothing has been learned."""
     note = tables.notes.c
     query = select(note.name, note.value).where(note.workspace == store.workspace, note.name.startswith(_NOTE))
     with store.read() as connection:
         rows = connection.execute(query).all()
     jobs = [
-        Job(name.removeprefix(_NOTE), one["job"], one["calls"], one["cause"], one["detail"])
+        UncompiledJob(name.removeprefix(_NOTE), one["job"], one["calls"], one["cause"], one["detail"])
         for name, value in rows
         for one in json.loads(value)
     ]

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import func, select
 
 from wellworn import Wellworn
-from wellworn.store import thread_tables
+from wellworn.store import tables
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def prose():
 def stored_bytes(store):
     def measure():
         with store.read() as connection:
-            return connection.scalar(select(func.sum(func.length(thread_tables.thread_pieces.c.body)))) or 0
+            return connection.scalar(select(func.sum(func.length(tables.thread_pieces.c.body)))) or 0
 
     return measure
 
@@ -42,7 +42,7 @@ def every_row(store):
 
     def dump():
         with store.read() as connection:
-            return repr([connection.execute(select(getattr(thread_tables, name))).all() for name in names])
+            return repr([connection.execute(select(getattr(tables, name))).all() for name in names])
 
     return dump
 

@@ -10,7 +10,7 @@ from langgraph.store.memory import InMemoryStore
 import wellworn
 from wellworn.errors import ThreadError
 from wellworn.integrations.langgraph import WellwornSaver, WellwornStore
-from wellworn.memory.threads.erasing import erase
+from wellworn.memory.threads.rows import erase
 
 ITEMS = [
     (("users", "u1", "notes"), "a", {"text": "likes green tea", "n": 1, "tags": ["x"], "at": {"city": "Oslo", "n": 2}}),

@@ -6,7 +6,7 @@ from openai.types.chat import ChatCompletionMessage
 
 from wellworn import Wellworn
 from wellworn.errors import ThreadError
-from wellworn.memory.threads.erasing import erase
+from wellworn.memory.threads.rows import erase
 from wellworn.store import audit
 
 DAY = timedelta(days=1)

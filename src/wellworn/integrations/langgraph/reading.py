@@ -10,8 +10,8 @@ from sqlalchemy import select
 
 from wellworn.errors import ThreadError
 from wellworn.memory.threads.contents import CHANNEL
-from wellworn.memory.threads.rows import AnyRow, Held, Part, parts_of
-from wellworn.store.thread_tables import thread_checkpoints, thread_writes
+from wellworn.memory.threads.rows import AnyRow, CheckpointPart, Held, parts_of
+from wellworn.store.tables import thread_checkpoints, thread_writes
 
 HEADER, METADATA = "checkpoint", "metadata"
 
@@ -36,7 +36,7 @@ def find(held: Held, namespace: str, key: str | None) -> AnyRow | None:
     return held.connection.execute(query.limit(1)).first()
 
 
-def revived(serde: SerializerProtocol, held: Held, parts: Mapping[str, Part]) -> dict[str, Any]:
+def revived(serde: SerializerProtocol, held: Held, parts: Mapping[str, CheckpointPart]) -> dict[str, Any]:
     for part in parts.values():
         refuse_pickle(part.encoding)
     return {name: serde.loads_typed((parts[name].encoding, data)) for name, data in held.load(parts).items()}
@@ -68,7 +68,9 @@ def _writes(
     found = held.connection.execute(select(thread_writes).where(its))
     writes = [write for write in found if channels is None or write.channel in channels]
     writes.sort(key=lambda write: (write.path, write.task, write.position))
-    values = revived(serde, held, {str(at): Part(write.encoding, write.digest) for at, write in enumerate(writes)})
+    values = revived(
+        serde, held, {str(at): CheckpointPart(write.encoding, write.digest) for at, write in enumerate(writes)}
+    )
     return [(write.task, write.channel, values[str(at)]) for at, write in enumerate(writes)]
 
 

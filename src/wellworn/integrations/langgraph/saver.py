@@ -23,9 +23,9 @@ from wellworn.errors import ThreadError
 from wellworn.integrations.langgraph import reading, writing
 from wellworn.integrations.storage import Keeper, User, conversation_user
 from wellworn.memory.threads import pruning
-from wellworn.memory.threads.rows import LANGGRAPH, Held, Shelf, require_kind
-from wellworn.memory.threads.values import checked_lifetime
-from wellworn.store.thread_tables import thread_checkpoints, threads
+from wellworn.memory.threads.records import checked_lifetime
+from wellworn.memory.threads.rows import LANGGRAPH, Held, ThreadRows, require_kind
+from wellworn.store.tables import thread_checkpoints, threads
 
 _log = logging.getLogger(__name__)
 
@@ -66,8 +66,8 @@ class WellwornSaver(BaseCheckpointSaver[int]):
         before: RunnableConfig | None = None,
         limit: int | None = None,
     ) -> Iterator[CheckpointTuple]:
-        column, shelf = thread_checkpoints.c, self._keeper.shelf()
-        query = _checkpoints(shelf).order_by(column.key.desc())
+        column, thread_rows = thread_checkpoints.c, self._keeper.thread_rows()
+        query = _checkpoints(thread_rows).order_by(column.key.desc())
         wanted = (config or {}).get("configurable", {})
         for name, field in (("thread_id", threads.c.name), ("checkpoint_ns", column.namespace)):
             if wanted.get(name) is not None:
@@ -78,17 +78,17 @@ class WellwornSaver(BaseCheckpointSaver[int]):
             query = query.where(column.key < key)
         with self._keeper.store.read() as connection:
             places = connection.execute(query if filter or limit is None else query.limit(max(limit, 0))).all()
-        return self._each(shelf, places, filter, len(places) if limit is None else limit)
+        return self._each(thread_rows, places, filter, len(places) if limit is None else limit)
 
     def _each(
-        self, shelf: Shelf, places: Sequence[Any], filter: dict[str, Any] | None, limit: int
+        self, thread_rows: ThreadRows, places: Sequence[Any], filter: dict[str, Any] | None, limit: int
     ) -> Iterator[CheckpointTuple]:
         """One at a time, with no transaction open while the caller has it."""
         for thread, namespace, key in places:
             if limit <= 0:
                 return
             with self._keeper.store.read() as connection:
-                held = shelf.find(connection, thread)
+                held = thread_rows.find(connection, thread)
                 row = reading.find(held, namespace, key) if held else None
                 if not held or not row or (filter and not reading.matches(self.serde, held, row, filter)):
                     continue
@@ -105,9 +105,11 @@ class WellwornSaver(BaseCheckpointSaver[int]):
     ) -> RunnableConfig:
         thread, namespace, parent = _place(config)
         draft = writing.Draft(self.serde, checkpoint, get_checkpoint_metadata(config, metadata), new_versions)
-        shelf = self._keeper.shelf()
+        thread_rows = self._keeper.thread_rows()
         with self._keeper.store.write() as connection:
-            draft.save(shelf.open(connection, thread, LANGGRAPH, self._lifetime), namespace, parent, self._lifetime)
+            draft.save(
+                thread_rows.open(connection, thread, LANGGRAPH, self._lifetime), namespace, parent, self._lifetime
+            )
         return reading.config_of(config["configurable"]["thread_id"], namespace, checkpoint["id"])
 
     def put_writes(
@@ -115,9 +117,9 @@ class WellwornSaver(BaseCheckpointSaver[int]):
     ) -> None:
         thread, namespace, _ = _place(config)
         encoded = [(channel, writing.encoded(self.serde, value)) for channel, value in writes]
-        shelf = self._keeper.shelf()
+        thread_rows = self._keeper.thread_rows()
         with self._keeper.store.write() as connection:
-            held = shelf.open(connection, thread, LANGGRAPH, self._lifetime)
+            held = thread_rows.open(connection, thread, LANGGRAPH, self._lifetime)
             writing.save_writes(held, namespace, config["configurable"]["checkpoint_id"], task_id, task_path, encoded)
 
     def get_delta_channel_history(self, *, config: RunnableConfig, channels: Sequence[str]) -> Mapping[str, Any]:
@@ -132,16 +134,16 @@ class WellwornSaver(BaseCheckpointSaver[int]):
 
     def delete_for_runs(self, run_ids: Sequence[str]) -> None:
         """Refused if a later checkpoint rebuilds a `DeltaChannel` from what these runs wrote."""
-        shelf, runs = self._keeper.shelf(), set(map(str, run_ids))
+        thread_rows, runs = self._keeper.thread_rows(), set(map(str, run_ids))
         with self._keeper.store.write() as connection:
-            places = connection.execute(_checkpoints(shelf).where(thread_checkpoints.c.run.in_(runs))).all()
+            places = connection.execute(_checkpoints(thread_rows).where(thread_checkpoints.c.run.in_(runs))).all()
             for thread in {place.name for place in places}:
-                pruning.remove_runs(shelf.require(connection, thread), runs)
+                pruning.remove_runs(thread_rows.require(connection, thread), runs)
 
     def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
         with self._keeper.store.write() as connection:
             if held := self._find(connection, str(source_thread_id)):
-                self._keeper.shelf().copy(held, str(target_thread_id), held.row.latest)
+                self._keeper.thread_rows().copy(held, str(target_thread_id), held.row.latest)
 
     def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
         """`keep_latest` also keeps the ancestors that a `DeltaChannel` is rebuilt from."""
@@ -160,7 +162,7 @@ class WellwornSaver(BaseCheckpointSaver[int]):
 
     def _warn_of_unheeded_user(self, config: RunnableConfig) -> None:
         """The config cannot name the user, since LangGraph drops it on the way to a subgraph's state and to deletes."""
-        if not self._warned and config["configurable"].get("user_id") and self._keeper.shelf().user is None:
+        if not self._warned and config["configurable"].get("user_id") and self._keeper.thread_rows().user is None:
             self._warned = True
             _log.warning(
                 "The config has a user_id, but this thread belongs to no user: anyone with its thread_id shares it, "
@@ -168,7 +170,7 @@ class WellwornSaver(BaseCheckpointSaver[int]):
             )
 
     def _find(self, connection: Connection, thread: str) -> Held | None:
-        if held := self._keeper.shelf().find(connection, thread):
+        if held := self._keeper.thread_rows().find(connection, thread):
             require_kind(held, LANGGRAPH)
         return held
 
@@ -225,7 +227,7 @@ def _place(config: RunnableConfig) -> tuple[str, str, str | None]:
     return str(given["thread_id"]), given.get("checkpoint_ns") or "", given.get("checkpoint_id")
 
 
-def _checkpoints(shelf: Shelf) -> Select[Any]:
+def _checkpoints(thread_rows: ThreadRows) -> Select[Any]:
     column = thread_checkpoints.c
     query = select(threads.c.name, column.namespace, column.key).join_from(threads, thread_checkpoints)
-    return query.where(shelf.visible(), threads.c.kind == LANGGRAPH)
+    return query.where(thread_rows.visible(), threads.c.kind == LANGGRAPH)

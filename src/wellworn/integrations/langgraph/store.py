@@ -29,8 +29,8 @@ from wellworn.integrations.langgraph import matching
 from wellworn.integrations.storage import Keeper, User, conversation_user
 from wellworn.memory.threads.items import Items, labels_of
 from wellworn.memory.threads.pieces import LARGEST
+from wellworn.memory.threads.records import checked_lifetime, checked_number
 from wellworn.memory.threads.rows import AnyRow
-from wellworn.memory.threads.values import checked_lifetime, checked_number
 from wellworn.serving.conversation import label
 
 
@@ -66,16 +66,16 @@ class WellwornStore(BaseStore):
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """Reads see the store as it was before the batch. Its puts take effect together, or not at all."""
-        ops, shelf = list(ops), self._keeper.shelf()
-        puts = [(op, self._columns(op, shelf.user)) for op in ops if isinstance(op, PutOp)]
+        ops, thread_rows = list(ops), self._keeper.thread_rows()
+        puts = [(op, self._columns(op, thread_rows.user)) for op in ops if isinstance(op, PutOp)]
         queries = {op.query for op in ops if isinstance(op, SearchOp) and op.query}
         vectors = {query: self._embeddings.embed_query(query) for query in queries} if self._embeddings else {}
         used: list[AnyRow] = []
         with self._keeper.store.read() as connection:
-            results = [_answer(Items(connection, shelf), op, vectors, used) for op in ops]
+            results = [_answer(Items(connection, thread_rows), op, vectors, used) for op in ops]
         if puts or any(row.lifetime for row in used):
             with self._keeper.store.write() as connection:
-                items = Items(connection, shelf)
+                items = Items(connection, thread_rows)
                 items.renew(used)
                 for op, columns in puts:
                     items.put(op.namespace, op.key, columns)

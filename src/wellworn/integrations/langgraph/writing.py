@@ -11,17 +11,17 @@ from sqlalchemy import delete, insert, select, update
 from wellworn.errors import ThreadError
 from wellworn.integrations.langgraph.reading import HEADER, METADATA, find, refuse_pickle, revived
 from wellworn.memory.threads.contents import CHANNEL, MESSAGES
-from wellworn.memory.threads.pieces import Tree, cut
-from wellworn.memory.threads.rows import AnyRow, Held, Part, parts_of
-from wellworn.store.thread_tables import thread_checkpoints, thread_writes
+from wellworn.memory.threads.pieces import PieceTree, cut
+from wellworn.memory.threads.rows import AnyRow, CheckpointPart, Held, parts_of
+from wellworn.store.tables import thread_checkpoints, thread_writes
 
 
 class Encoded(NamedTuple):
     encoding: str
-    tree: Tree
+    tree: PieceTree
 
-    def part(self, version: str | int | float | None = None) -> Part:
-        return Part(self.encoding, self.tree.root.hex(), version)
+    def part(self, version: str | int | float | None = None) -> CheckpointPart:
+        return CheckpointPart(self.encoding, self.tree.root.hex(), version)
 
 
 def encoded(serde: SerializerProtocol, value: object) -> Encoded:
@@ -66,7 +66,7 @@ class Draft:
         else:
             held.add(parts, lifetime, namespace=namespace, key=self._checkpoint["id"], **columns)
 
-    def _parts(self, held: Held, parent: AnyRow | None) -> dict[str, Part]:
+    def _parts(self, held: Held, parent: AnyRow | None) -> dict[str, CheckpointPart]:
         before, versions = parts_of(parent) if parent else {}, self._checkpoint["channel_versions"]
         deltas = self._metadata.get("counters_since_delta_snapshot") or {}
         parts = {name: self._encoded[name].part() for name in (HEADER, METADATA)}
@@ -80,10 +80,10 @@ class Draft:
                     self._encoded[name] = encoded(self._serde, self._whole(held, self._values[channel], old))
                 parts[name] = self._encoded[name].part(version)
             elif channel in deltas or (old and not old.digest):
-                parts[name] = Part("delta", None, version)
+                parts[name] = CheckpointPart("delta", None, version)
         return parts
 
-    def _whole(self, held: Held, value: Any, old: Part | None) -> object:
+    def _whole(self, held: Held, value: Any, old: CheckpointPart | None) -> object:
         """A `TranscriptChannel` hands over only its new messages. It takes a plain list back, which pieces share."""
         if not _is_transcript(value):
             return value

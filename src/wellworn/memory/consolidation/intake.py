@@ -20,8 +20,7 @@ from wellworn.messages.model import Message
 from wellworn.providers.chat_messages import read_messages
 from wellworn.store.columns import now
 from wellworn.store.database import Store
-from wellworn.store.fact_tables import consolidated, fact_queue
-from wellworn.store.tables import conversations
+from wellworn.store.tables import consolidated, conversations, fact_queue
 
 AUTHOR = "consolidation"
 _queue = fact_queue.c

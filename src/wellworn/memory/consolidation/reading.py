@@ -20,7 +20,7 @@ from wellworn.memory.understanding.claims import claim
 from wellworn.memory.understanding.voice import own_sentences
 from wellworn.messages.model import Message
 from wellworn.store.database import Store
-from wellworn.store.fact_tables import fact_queue
+from wellworn.store.tables import fact_queue
 
 _CONFIDENCE = 0.7
 _MOST_FROM_ONE = 500

@@ -16,7 +16,7 @@ from wellworn.memory.policy import Policy
 from wellworn.memory.search import indexing, schema
 from wellworn.store.columns import now
 from wellworn.store.database import Store
-from wellworn.store.fact_tables import fact_queue, fact_writes, facts
+from wellworn.store.tables import fact_queue, fact_writes, facts
 
 _AT_A_TIME = 200
 _EMBEDDED = 5000

@@ -16,7 +16,7 @@ from wellworn.memory.scopes import Place, digest
 from wellworn.memory.search.index import Index
 from wellworn.store import audit, counters
 from wellworn.store.columns import now
-from wellworn.store.fact_tables import fact_changes, fact_writes, facts
+from wellworn.store.tables import fact_changes, fact_writes, facts
 
 REVIEWS = ("approve", "decline")
 """The actions that no user can take, so that whoever signs for them is a reviewer, whatever their name."""

@@ -12,7 +12,7 @@ from wellworn.memory import topics
 from wellworn.memory.facts import Change, Fact, Status, Write
 from wellworn.memory.scopes import View
 from wellworn.store.columns import now
-from wellworn.store.fact_tables import fact_changes, fact_writes, facts
+from wellworn.store.tables import fact_changes, fact_writes, facts
 
 LAPSED = "Its validity has ended."
 _LONGEST_CHAIN = 200

@@ -11,7 +11,7 @@ from wellworn.memory.ledger import reading
 from wellworn.memory.ledger.ledger import Ledger
 from wellworn.memory.scopes import View
 from wellworn.memory.search.index import Index
-from wellworn.store.fact_tables import fact_queue, fact_writes, facts, indexed_turns
+from wellworn.store.tables import fact_queue, fact_writes, facts, indexed_turns
 
 
 def writes_of(

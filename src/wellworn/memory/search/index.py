@@ -14,7 +14,7 @@ from wellworn.memory.search.schema import entries, progress, shelves
 from wellworn.memory.search.terms import terms
 from wellworn.memory.search.vectors import vectors_of
 from wellworn.store.columns import AnyText
-from wellworn.store.fact_tables import facts, indexed_turns
+from wellworn.store.tables import facts, indexed_turns
 
 Rack: TypeAlias = Literal["live", "past", "turns"]
 """Each place has a shelf for its live facts, one for all other versions, and one for its turns."""

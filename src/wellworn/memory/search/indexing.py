@@ -9,7 +9,7 @@ from wellworn.language.embeddings import Embedder
 from wellworn.memory.search.index import SERIALS, Index, is_current
 from wellworn.memory.search.schema import WAITING, entries, progress, shelves
 from wellworn.store.database import Store
-from wellworn.store.fact_tables import facts, indexed_turns
+from wellworn.store.tables import facts, indexed_turns
 
 _AT_A_TIME = 500
 

@@ -27,7 +27,7 @@ from sqlalchemy.exc import DBAPIError
 
 from wellworn.language.embeddings import DIMENSIONS
 from wellworn.store.columns import AnyText
-from wellworn.store.fact_tables import SEARCH_PREFIX
+from wellworn.store.tables import SEARCH_PREFIX
 
 ENTRIES, WORDS, SHELVES, PROGRESS, BLOBS, PGVECTORS = (
     SEARCH_PREFIX + name for name in ("entries", "words", "shelves", "progress", "blobs", "pgvectors")

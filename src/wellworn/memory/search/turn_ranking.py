@@ -20,7 +20,7 @@ from wellworn.memory.search.finding import Candidate, Finder, finding
 from wellworn.memory.search.index import shelf_of
 from wellworn.memory.search.terms import terms
 from wellworn.store.database import Store
-from wellworn.store.fact_tables import indexed_turns
+from wellworn.store.tables import indexed_turns
 
 _LENT = {offset: 1 - abs(offset) / 4 for offset in (0, -1, 1, -2, 2)}
 """How much a word counts for a turn, by where it stands from that turn."""

@@ -5,11 +5,10 @@ from typing import TypeAlias
 
 from wellworn.errors import ThreadError
 from wellworn.memory.threads import notes as noting
+from wellworn.memory.threads.message_shapes import Read, billed, read, stretches, without_thinking
 from wellworn.memory.threads.notes import ACTIONS, SUMMARY
-from wellworn.memory.threads.records import Compaction, Dropped
-from wellworn.memory.threads.shapes import Read, billed, read, stretches, without_thinking
+from wellworn.memory.threads.records import Compaction, Dropped, checked_number
 from wellworn.memory.threads.tokens import Counter, clipped, line
-from wellworn.memory.threads.values import checked_number
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import JsonObject
 

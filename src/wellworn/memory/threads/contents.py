@@ -1,15 +1,15 @@
 """The messages and the state of a checkpoint, in and out."""
 
+import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, BinaryIO
 
 from wellworn.errors import ThreadError
-from wellworn.memory.threads.pieces import Tree
-from wellworn.memory.threads.records import Checkpoint, Snapshot
-from wellworn.memory.threads.rows import OWN, AnyRow, Held, Part, parts_of
-from wellworn.memory.threads.values import JSON, checked_number, decode
-from wellworn.messages.model import JsonObject
-from wellworn.store.thread_tables import thread_checkpoints
+from wellworn.memory.threads.pieces import LARGEST, PieceTree
+from wellworn.memory.threads.records import JSON, Checkpoint, ThreadSnapshot, checked_number, decode
+from wellworn.memory.threads.rows import OWN, AnyRow, CheckpointPart, Held, parts_of
+from wellworn.messages.model import Json, JsonObject
+from wellworn.store.tables import thread_checkpoints
 
 MESSAGES, STATE = "messages", "state"
 CHANNEL = "."
@@ -38,7 +38,7 @@ def described(thread: str, row: Mapping[Any, Any]) -> Checkpoint:
     return Checkpoint(thread, *(row[name] for name in ("number", "parent", "at", "label", "message_count", "key")))
 
 
-def snapshot(held: Held, row: AnyRow) -> Snapshot:
+def snapshot(held: Held, row: AnyRow) -> ThreadSnapshot:
     parts = parts_of(row)
     if held.row.kind != OWN:
         channels = {name[1:]: part for name, part in parts.items() if name.startswith(CHANNEL)}
@@ -51,7 +51,7 @@ def snapshot(held: Held, row: AnyRow) -> Snapshot:
     state = values.get(STATE, {})
     if held.row.kind != OWN:
         messages, state = [_without_unset(message) for message in messages], values
-    return Snapshot(**vars(described(held.row.name, row._mapping)), messages=messages, state=state)
+    return ThreadSnapshot(**vars(described(held.row.name, row._mapping)), messages=messages, state=state)
 
 
 def _without_unset(message: JsonObject) -> JsonObject:
@@ -72,7 +72,7 @@ def require_latest(held: Held, parent: AnyRow | None, after: int | None) -> None
 def add(
     held: Held,
     parent: AnyRow | None,
-    changed: Mapping[str, Tree],
+    changed: Mapping[str, PieceTree],
     count: int | None,
     label: str | None,
     lifetime: float | None = None,
@@ -80,7 +80,7 @@ def add(
     """Add a checkpoint that is `parent` but for the changed parts. `count` is its number of messages, if new."""
     held.pieces.put(changed.values())
     parts = parts_of(parent) if parent else {}
-    parts |= {name: Part(JSON, tree.root.hex()) for name, tree in changed.items()}
+    parts |= {name: CheckpointPart(JSON, tree.root.hex()) for name, tree in changed.items()}
     if count is None:
         count = parent.message_count if parent else 0
     row = held.add(parts, lifetime, parent=parent.number if parent else None, label=label, message_count=count)
@@ -91,3 +91,25 @@ def stored(held: Held, row: AnyRow | None, name: str, default: bytes) -> bytes:
     """One part of a checkpoint, as it is encoded."""
     part = parts_of(row).get(name) if row else None
     return held.load({name: part})[name] if part else default
+
+
+def read_checkpoint(file: BinaryIO) -> tuple[list[Json] | None, JsonObject | None]:
+    """A list of messages, or an object with `messages`, `state` or both, such as `threads show --json` prints."""
+    name = getattr(file, "name", "The input")
+    data = file.read(LARGEST + 1)
+    if len(data) > LARGEST:
+        raise ThreadError(f"{name}: is larger than the limit of {LARGEST:,} bytes.")
+    try:
+        found = json.loads(data)
+    except UnicodeDecodeError:
+        raise ThreadError(f"{name}: is not UTF-8. Save it as UTF-8.") from None
+    except ValueError as error:
+        raise ThreadError(f"{name}: is not valid JSON: {error}.") from None
+    except RecursionError:
+        raise ThreadError(f"{name}: is nested too deeply.") from None
+    if isinstance(found, list):
+        return found, None
+    messages, state = (found.get("messages"), found.get("state")) if isinstance(found, dict) else (None, None)
+    if (messages, state) == (None, None) or not isinstance(messages, list | None) or not isinstance(state, dict | None):
+        raise ThreadError(f'{name}: must hold a list of messages, or an object like {{"messages": [], "state": {{}}}}.')
+    return messages, state

@@ -6,9 +6,9 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, delete, insert, or_, select, update
 
 from wellworn.errors import ThreadError
-from wellworn.memory.threads.rows import AnyRow, Shelf, expiry
+from wellworn.memory.threads.rows import AnyRow, ThreadRows, expiry
 from wellworn.store.columns import now
-from wellworn.store.thread_tables import graph_items
+from wellworn.store.tables import graph_items
 
 _LONGEST_PLACE = 1500  # bytes of a namespace and a key, which must fit in an entry of PostgreSQL's index
 _column = graph_items.c
@@ -25,10 +25,10 @@ def _joined(namespace: Sequence[str]) -> str:
 
 
 class Items:
-    def __init__(self, connection: Connection, shelf: Shelf) -> None:
+    def __init__(self, connection: Connection, thread_rows: ThreadRows) -> None:
         self._connection = connection
-        self._key = {"workspace": shelf.workspace, "user_id": shelf.user or "", "agent": shelf.agent}
-        self._here = _column.workspace == shelf.workspace
+        self._key = {"workspace": thread_rows.workspace, "user_id": thread_rows.user or "", "agent": thread_rows.agent}
+        self._here = _column.workspace == thread_rows.workspace
         self._mine = [_column[name] == value for name, value in self._key.items()]
         self._visible = [*self._mine, or_(_column.expires.is_(None), _column.expires > now())]
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from wellworn.language import english
 from wellworn.language.consent import asks_consent, read_answer
 from wellworn.language.words import name_words, split_sentences, words
-from wellworn.memory.threads.shapes import Read, spelled
+from wellworn.memory.threads.message_shapes import Read, spelled
 from wellworn.memory.threads.tokens import line
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Call, Json, JsonObject, Result, Tool

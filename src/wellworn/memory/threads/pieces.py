@@ -11,7 +11,7 @@ from hashlib import sha256
 from sqlalchemy import Connection, delete, func, insert, select
 
 from wellworn.errors import ThreadError
-from wellworn.store.thread_tables import thread_pieces
+from wellworn.store.tables import thread_pieces
 
 LARGEST = 64 * 2**20
 
@@ -23,7 +23,7 @@ _AT_A_TIME = 900  # parameters in one statement
 
 
 @dataclass(frozen=True, slots=True)
-class Tree:
+class PieceTree:
     """A value in pieces. Build it before taking the write lock."""
 
     root: bytes
@@ -31,7 +31,7 @@ class Tree:
     """Whether each is a branch, and its body."""
 
 
-def cut(data: bytes) -> Tree:
+def cut(data: bytes) -> PieceTree:
     if len(data) > LARGEST:
         raise ThreadError(
             f"A checkpoint cannot hold a value of {len(data):,} bytes; the limit is {LARGEST:,}. "
@@ -47,7 +47,7 @@ def cut(data: bytes) -> Tree:
     level = [add(False, body) for body in _leaves(bytes(data))]
     while len(level) > 1:
         level = [add(True, body) for body in _branches(level)]
-    return Tree(level[0], pieces)
+    return PieceTree(level[0], pieces)
 
 
 def _leaves(data: bytes) -> Iterator[bytes]:
@@ -86,7 +86,7 @@ class Pieces:
         self._key = {"workspace": workspace, "thread": thread}
         self._mine = (thread_pieces.c.workspace == workspace) & (thread_pieces.c.thread == thread)
 
-    def put(self, trees: Collection[Tree]) -> None:
+    def put(self, trees: Collection[PieceTree]) -> None:
         """A branch that is stored has all its pieces stored, so only the paths to new leaves are looked at."""
         pieces = {digest: piece for tree in trees for digest, piece in tree.pieces.items()}
         new: dict[bytes, tuple[bool, bytes]] = {}

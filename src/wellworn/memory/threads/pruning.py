@@ -6,12 +6,11 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import ColumnElement, bindparam, delete, func, select
 
 from wellworn.errors import ThreadError
-from wellworn.memory.threads.records import Pruned
+from wellworn.memory.threads.records import Pruned, checked_number
 from wellworn.memory.threads.rows import AnyRow, Held, parts_of
-from wellworn.memory.threads.values import checked_number
 from wellworn.store.columns import now
 from wellworn.store.database import Store
-from wellworn.store.thread_tables import graph_items, thread_checkpoints, thread_pieces, thread_writes, threads
+from wellworn.store.tables import graph_items, thread_checkpoints, thread_pieces, thread_writes, threads
 
 
 def prune(store: Store, which: ColumnElement[bool], keep: int | None, *, originals: bool, by: str | None) -> Pruned:

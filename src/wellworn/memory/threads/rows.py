@@ -1,4 +1,4 @@
-"""The rows of threads. Every way to a thread leads through `Shelf`, which sees one agent's and one user's alone."""
+"""The rows of threads. They are reached only through `ThreadRows`, which sees one agent's and user's alone."""
 
 import json
 from collections.abc import Mapping
@@ -10,10 +10,10 @@ from sqlalchemy import ColumnElement, Connection, Row, Table, and_, delete, inse
 
 from wellworn.errors import ThreadError
 from wellworn.memory.threads.pieces import Pieces
-from wellworn.memory.threads.values import checked_name
+from wellworn.memory.threads.records import checked_name
 from wellworn.store import audit, counters
 from wellworn.store.columns import now
-from wellworn.store.thread_tables import thread_checkpoints, thread_pieces, thread_writes, threads
+from wellworn.store.tables import graph_items, thread_checkpoints, thread_pieces, thread_writes, threads
 
 OWN, LANGGRAPH = "wellworn", "langgraph"
 AnyRow: TypeAlias = Row[Any]
@@ -21,7 +21,7 @@ AnyRow: TypeAlias = Row[Any]
 _SWEPT = 3  # expired threads that each new thread deletes, so that they cannot pile up
 
 
-class Part(NamedTuple):
+class CheckpointPart(NamedTuple):
     """One named value of a checkpoint."""
 
     encoding: str
@@ -30,8 +30,8 @@ class Part(NamedTuple):
     version: str | int | float | None = None
 
 
-def parts_of(checkpoint: AnyRow) -> dict[str, Part]:
-    return {name: Part(*part) for name, part in json.loads(checkpoint.parts).items()}
+def parts_of(checkpoint: AnyRow) -> dict[str, CheckpointPart]:
+    return {name: CheckpointPart(*part) for name, part in json.loads(checkpoint.parts).items()}
 
 
 def expiry(lifetime: float | None) -> datetime | None:
@@ -56,11 +56,13 @@ class Held:
         query = select(thread_checkpoints).where(self.owns(thread_checkpoints), *conditions)
         return self.connection.execute(query.order_by(thread_checkpoints.c.number.desc()).limit(1)).first()
 
-    def load(self, parts: Mapping[str, Part]) -> dict[str, bytes]:
+    def load(self, parts: Mapping[str, CheckpointPart]) -> dict[str, bytes]:
         digests = {name: part.digest for name, part in parts.items() if part.digest}
         return dict(zip(digests, self.pieces.get(list(digests.values())), strict=True))
 
-    def add(self, parts: Mapping[str, Part], lifetime: float | None = None, **columns: object) -> dict[str, Any]:
+    def add(
+        self, parts: Mapping[str, CheckpointPart], lifetime: float | None = None, **columns: object
+    ) -> dict[str, Any]:
         """Add a checkpoint whose pieces are stored, and return its row. Call it once in a transaction."""
         number = self.row.latest + 1
         row = {"number": number, "at": now(), "original": False, "namespace": "", "key": None, **columns}
@@ -83,7 +85,7 @@ class Held:
 
 
 @dataclass(frozen=True, slots=True)
-class Shelf:
+class ThreadRows:
     workspace: str
     agent: str
     user: str | None
@@ -152,3 +154,15 @@ def require_kind(held: Held, kind: str) -> None:
     if held.row.kind == LANGGRAPH:
         raise ThreadError(f'The thread "{held.row.name}" is LangGraph\'s, so only its graph can change what it holds.')
     raise ThreadError(f'The thread "{held.row.name}" was not started by LangGraph. Give the graph another thread_id.')
+
+
+def erase(connection: Connection, workspace: str, user: str) -> int:
+    """Erase a user's threads with every agent, and their items in the LangGraph store. Returns the number of threads.
+
+    Checkpoints, sessions and all that they hold follow by their foreign keys.
+    """
+    if not user:
+        raise ThreadError("Name the user whose threads are to be erased.")
+    connection.execute(delete(graph_items).where(graph_items.c.workspace == workspace, graph_items.c.owner == user))
+    theirs = delete(threads).where(threads.c.workspace == workspace, threads.c.user_id == user)
+    return connection.execute(theirs).rowcount

@@ -8,15 +8,17 @@ from datetime import timedelta
 from sqlalchemy import func, select, update
 
 from wellworn.errors import ThreadError
-from wellworn.memory.threads import compaction, contents, forking, pruning
+from wellworn.memory.threads import compaction, contents, pruning
 from wellworn.memory.threads.compaction import Summarizer
 from wellworn.memory.threads.contents import MESSAGES, STATE
 from wellworn.memory.threads.pieces import cut
-from wellworn.memory.threads.records import Checkpoint, Compaction, Pruned, Snapshot, Thread
-from wellworn.memory.threads.rows import OWN, Shelf, require_kind
-from wellworn.memory.threads.tokens import Counter, estimate
-from wellworn.memory.threads.values import (
+from wellworn.memory.threads.records import (
     JSON,
+    Checkpoint,
+    Compaction,
+    Pruned,
+    Thread,
+    ThreadSnapshot,
     checked_lifetime,
     checked_name,
     checked_number,
@@ -24,9 +26,11 @@ from wellworn.memory.threads.values import (
     encode_messages,
     encode_state,
 )
+from wellworn.memory.threads.rows import OWN, AnyRow, Held, ThreadRows, require_kind
+from wellworn.memory.threads.tokens import Counter, estimate
 from wellworn.messages.model import Json, JsonObject
 from wellworn.store.database import Store
-from wellworn.store.thread_tables import thread_checkpoints, threads
+from wellworn.store.tables import thread_checkpoints, thread_writes, threads
 
 
 class Threads:
@@ -34,7 +38,7 @@ class Threads:
 
     def __init__(self, store: Store, agent: str, *, user: str | None = None) -> None:
         self._store = store
-        self._shelf = Shelf(store.workspace, agent, user)
+        self._thread_rows = ThreadRows(store.workspace, agent, user)
 
     def save(
         self,
@@ -55,7 +59,7 @@ class Threads:
         changed |= {} if state is None else {STATE: cut(encode_state(state))}
         lifetime, label = checked_lifetime(expires_in), _checked_label(label)
         with self._store.write() as connection:
-            held = self._shelf.open(connection, thread, OWN)
+            held = self._thread_rows.open(connection, thread, OWN)
             parent = contents.latest(held)
             contents.require_latest(held, parent, after)
             return contents.add(held, parent, changed, None if messages is None else len(messages), label, lifetime)
@@ -75,7 +79,7 @@ class Threads:
         updates = {} if state is None else decode(JSON, encode_state(state))
         lifetime, label = checked_lifetime(expires_in), _checked_label(label)
         with self._store.write() as connection:
-            held = self._shelf.open(connection, thread, OWN)
+            held = self._thread_rows.open(connection, thread, OWN)
             parent = contents.latest(held)
             contents.require_latest(held, parent, after)
             count, changed = parent.message_count if parent else 0, {}
@@ -89,7 +93,7 @@ class Threads:
     def pop(self, thread: str) -> JsonObject | None:
         """Add a checkpoint without the latest message, and return that message. None if there is none."""
         with self._store.write() as connection:
-            if (held := self._shelf.find(connection, thread)) is None:
+            if (held := self._thread_rows.find(connection, thread)) is None:
                 return None
             require_kind(held, OWN)
             parent = contents.latest(held)
@@ -102,7 +106,7 @@ class Threads:
     def messages(self, thread: str) -> builtins.list[JsonObject]:
         """The latest messages. A thread that has not been started, or has expired, has none."""
         with self._store.read() as connection:
-            held = self._shelf.find(connection, thread)
+            held = self._thread_rows.find(connection, thread)
             row = contents.latest(held) if held else None
             return contents.snapshot(held, row).messages if held and row else []
 
@@ -111,7 +115,7 @@ class Threads:
         column, inner = threads.c, thread_checkpoints.c
         count = select(func.count()).where(inner.workspace == column.workspace, inner.thread == column.number)
         shown = (column.created, column.updated, column.expires, column.forked_from, column.forked_at)
-        query = select(column.name, column.kind, count.scalar_subquery(), *shown).where(self._shelf.visible())
+        query = select(column.name, column.kind, count.scalar_subquery(), *shown).where(self._thread_rows.visible())
         query = query.order_by(column.updated.desc(), column.number.desc())
         query = query.limit(checked_number(limit, "limit")).offset(checked_number(offset, "offset", least=0))
         with self._store.read() as connection:
@@ -124,22 +128,24 @@ class Threads:
         if before is not None:
             query = query.where(number < checked_number(before, "before"))
         with self._store.read() as connection:
-            rows = connection.execute(query.where(self._shelf.require(connection, thread).owns(thread_checkpoints)))
+            rows = connection.execute(
+                query.where(self._thread_rows.require(connection, thread).owns(thread_checkpoints))
+            )
             return [contents.described(thread, row) for row in rows.mappings()]
 
-    def get(self, thread: str, checkpoint: int | None = None) -> Snapshot:
+    def get(self, thread: str, checkpoint: int | None = None) -> ThreadSnapshot:
         """What a checkpoint holds; by default, the latest. Nothing changes."""
         with self._store.read() as connection:
-            held = self._shelf.require(connection, thread)
+            held = self._thread_rows.require(connection, thread)
             return contents.snapshot(held, contents.chosen(held, checkpoint))
 
-    def resume(self, thread: str, checkpoint: int | None = None, *, by: str | None = None) -> Snapshot:
+    def resume(self, thread: str, checkpoint: int | None = None, *, by: str | None = None) -> ThreadSnapshot:
         """Take the work up again, and put off its expiry.
 
         An earlier checkpoint is saved again as the latest. Those in between stay readable.
         """
         with self._store.write() as connection:
-            held = self._shelf.require(connection, thread)
+            held = self._thread_rows.require(connection, thread)
             row = contents.chosen(held, checkpoint)
             if row.number == contents.chosen(held, None).number:
                 held.renew(held.row.lifetime)
@@ -149,25 +155,25 @@ class Threads:
             held.record("threads.resume", by, checkpoint=row.number)
             return contents.snapshot(held, contents.chosen(held, added.number))
 
-    def fork(self, thread: str, new: str, checkpoint: int | None = None) -> Snapshot:
+    def fork(self, thread: str, new: str, checkpoint: int | None = None) -> ThreadSnapshot:
         """Start the thread `new` as a copy of this one, up to a checkpoint. Neither affects the other afterwards."""
         with self._store.write() as connection:
-            held = self._shelf.require(connection, thread)
+            held = self._thread_rows.require(connection, thread)
             row = contents.chosen(held, checkpoint)
-            return contents.snapshot(forking.fork(self._shelf, held, new, row), row)
+            return contents.snapshot(fork(self._thread_rows, held, new, row), row)
 
     def expire(self, thread: str, expires_in: timedelta | None, *, by: str | None = None) -> None:
         """Let the thread expire once it has been unused for that long, counted from now. None keeps it for good."""
         lifetime = checked_lifetime(expires_in)
         with self._store.write() as connection:
-            held = self._shelf.require(connection, thread)
+            held = self._thread_rows.require(connection, thread)
             held.renew(lifetime)
             held.record("threads.expire", by, seconds=lifetime)
 
     def delete(self, thread: str, *, by: str | None = None) -> bool:
         """Delete a thread with all its checkpoints. False if there was none."""
         with self._store.write() as connection:
-            if held := self._shelf.find(connection, thread):
+            if held := self._thread_rows.find(connection, thread):
                 held.delete()
                 held.record("threads.delete", by)
             return held is not None
@@ -188,10 +194,10 @@ class Threads:
         """
         if keep is None and (thread is not None or originals or all_users):
             raise ThreadError("Say how many checkpoints to keep.")
-        which = self._shelf.of_every_user() if all_users else self._shelf.mine()
+        which = self._thread_rows.of_every_user() if all_users else self._thread_rows.mine()
         if thread is not None:
             with self._store.read() as connection:
-                which &= threads.c.number == self._shelf.require(connection, thread).row.number
+                which &= threads.c.number == self._thread_rows.require(connection, thread).row.number
         return pruning.prune(self._store, which, keep, originals=originals, by=by)
 
     def compact(
@@ -219,7 +225,7 @@ class Threads:
             return done
         changed = {MESSAGES: cut(encode_messages(done.messages))}
         with self._store.write() as connection:
-            held = self._shelf.require(connection, thread)
+            held = self._thread_rows.require(connection, thread)
             require_kind(held, OWN)
             parent = contents.latest(held)
             contents.require_latest(held, parent, original.number)
@@ -231,3 +237,17 @@ class Threads:
 
 def _checked_label(label: str | None) -> str | None:
     return None if label is None else checked_name(label, "A label")
+
+
+def fork(thread_rows: ThreadRows, source: Held, name: str, at: AnyRow) -> Held:
+    if at.namespace:
+        raise ThreadError(f"Checkpoint {at.number} is a subgraph's. Fork at one of the graph's own.")
+    if at.number == contents.chosen(source, None).number:
+        return thread_rows.copy(source, name, source.row.latest)
+    copy = thread_rows.copy(source, name, at.number)
+    # What tasks wrote from that checkpoint on belongs to the way that the fork does not take.
+    written = select(thread_writes.c.namespace, thread_writes.c.key).where(copy.owns(thread_writes))
+    earlier = {(row.namespace, row.key) for row in pruning.newest_first(copy) if row.number < at.number}
+    pruning.remove_writes(copy, {(row.namespace, row.key) for row in copy.connection.execute(written)} - earlier)
+    pruning.sweep(copy)
+    return copy

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from wellworn.access.identity import Identity
-from wellworn.server.dashboard.visit import MAX_UPLOAD, View, url
+from wellworn.server.dashboard.visit import MAX_UPLOAD, PageView, url
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -46,18 +46,18 @@ class Frame:
     """What that form held, so that it need not be typed again."""
 
 
-def page(view: View, frame: Frame | None, status: int = 200) -> Response:
+def page(view: PageView, frame: Frame | None, status: int = 200) -> Response:
     text = _environment().get_template(view.template).render({**view.values, "frame": frame})
     return Response(text.encode(errors="replace"), status, _HEADERS, "text/html")
 
 
 def problem_page(status: int, message: str, frame: Frame | None = None) -> Response:
     values = {"title": _TITLES.get(status, "Refused"), "message": message, "status": status}
-    return page(View("problem.html", values), frame, status)
+    return page(PageView("problem.html", values), frame, status)
 
 
 def sign_in_page(status: int, wanted: str, problem: str = "") -> Response:
-    return page(View("sign_in.html", {"wanted": wanted, "problem": problem}), None, status)
+    return page(PageView("sign_in.html", {"wanted": wanted, "problem": problem}), None, status)
 
 
 async def static_file(request: Request) -> Response:

@@ -3,6 +3,7 @@
 import hmac
 import json
 import logging
+import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,14 +19,15 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 from starlette.types import Scope
 
-from wellworn.access.guard import Guard, Refusal
-from wellworn.access.identity import Role, identity_of
+from wellworn.access import keys
+from wellworn.access.control import COOKIE, AccessControl, Refusal
+from wellworn.access.identity import Identity, Role, identity_of
 from wellworn.access.keyring import Keyring
 from wellworn.errors import SettingsError, StoreError, WellwornError
 from wellworn.server.dashboard import rendering
-from wellworn.server.dashboard.signing_in import SigningIn, signed_out
+from wellworn.server.dashboard.rendering import problem_page, sign_in_page
 from wellworn.server.dashboard.sitemap import PAGES, Page
-from wellworn.server.dashboard.visit import MAX_UPLOAD, Done, NotFoundError, UnconfirmedError, View, Visit
+from wellworn.server.dashboard.visit import MAX_UPLOAD, FormResult, NotFoundError, PageView, UnconfirmedError, Visit
 from wellworn.server.stores import SharedStore
 
 logger = logging.getLogger("wellworn")
@@ -34,6 +36,8 @@ MAX_FORM = 2**16
 """Bytes."""
 
 _DROPPED = "Your sign-in had ended, so the form that you sent was not acted on. Sign in, and then send it again."
+
+_OWN_PATH = re.compile(r"/(?![/\\])[\x21-\x7e]{0,2000}")
 
 
 class Dashboard:
@@ -56,7 +60,7 @@ class Dashboard:
             role: Role | None, sign_in: Callable[[Scope], Response] | None = None, most: int = MAX_FORM
         ) -> list[Middleware]:
             refuse = partial(self._refuse, sign_in)
-            return [Middleware(Guard, self._keyring, role, most, sessions=True, refuse=refuse)]
+            return [Middleware(AccessControl, self._keyring, role, most, sessions=True, refuse=refuse)]
 
         def route(page: Page) -> Route:
             guards = guard(page.role, partial(_sign_in_for, page), MAX_UPLOAD if page.takes_files else MAX_FORM)
@@ -109,14 +113,14 @@ class Dashboard:
         visit = Visit(identity, open_store, given, project, sending, files, self._run_chore)
         try:
             result = _act(page, visit, frame, request) if page.method == "POST" else page(visit)
-            if isinstance(result, Done):
+            if isinstance(result, FormResult):
                 return RedirectResponse(result.url, 303)
             with suppress(MissingStoreError):  # Plans are files, and need none.
                 frame.waiting = count_waiting(visit.store)
             return rendering.page(result, frame, 409 if frame.refusal else 200)
         except MissingStoreError:
             if page.method == "GET" and not request.path_params:
-                return rendering.page(View("unused.html"), frame)
+                return rendering.page(PageView("unused.html"), frame)
             return rendering.problem_page(404, "Nothing has been stored yet.", frame)
         except (StoreError, SettingsError) as error:
             # It names files and hosts, which are the operator's business.
@@ -135,19 +139,19 @@ class Dashboard:
         return rendering.problem_page(refusal.status, refusal.message)
 
 
-def _act(page: Page, visit: Visit, frame: rendering.Frame, request: Request) -> View | Done:
+def _act(page: Page, visit: Visit, frame: rendering.Frame, request: Request) -> PageView | FormResult:
     """Do what a form asks. If that is refused, the page that it came from says why, and shows what is now true."""
-    from wellworn.server.dashboard.once import once
+    from wellworn.server.dashboard.form_keys import once
 
     back = page.address(request.scope)
-    result: View | Done
+    result: PageView | FormResult
     try:
         guarded = page.once and visit.sending
-        result = once(visit.store, visit.sending, partial(page, visit), Done(back)) if guarded else page(visit)
+        result = once(visit.store, visit.sending, partial(page, visit), FormResult(back)) if guarded else page(visit)
     except UnconfirmedError as asked:
         fields = {name: value for name, value in visit.given.items() if name not in ("form_key", "once", "ask")}
         action = quote(request.scope["path"], errors="replace") + back[len(back.partition("?")[0]) :]
-        result = View("confirm.html", {"asked": asked, "action": action, "fields": fields, "back": back})
+        result = PageView("confirm.html", {"asked": asked, "action": action, "fields": fields, "back": back})
     except (StoreError, SettingsError, NotFoundError):
         raise
     except WellwornError as error:
@@ -158,3 +162,58 @@ def _act(page: Page, visit: Visit, frame: rendering.Frame, request: Request) -> 
 
 def _sign_in_for(page: Page, scope: Scope) -> Response:
     return rendering.sign_in_page(401, page.address(scope), _DROPPED if page.method == "POST" else "")
+
+
+class SigningIn:
+    def __init__(self, keyring: Keyring, store: SharedStore, refusals: Counter[str]) -> None:
+        self._keyring = keyring
+        self._store = store
+        self._refusals = refusals
+
+    async def show(self, request: Request) -> Response:
+        return RedirectResponse("/", 303) if self._keyring.owner else sign_in_page(200, "/")
+
+    async def enter(self, request: Request) -> Response:
+        try:
+            form = dict(parse_qsl((await request.body()).decode(errors="replace")))
+        except ClientDisconnect:
+            return Response(status_code=400)
+        token, wanted = form.get("token", "").strip(), form.get("next", "/")
+        wanted = wanted if _OWN_PATH.fullmatch(wanted) else "/"
+        if (identity := await self._keyring.check(token)) is None:
+            self._refusals["invalid_token"] += 1
+            return sign_in_page(401, wanted, "That token is unknown, has expired or was revoked.")
+        if not identity.may("reviewer"):
+            self._refusals["wrong_role"] += 1
+            return sign_in_page(
+                403, wanted, "That is an agent's token. The dashboard needs a reviewer's or an admin's."
+            )
+        response = RedirectResponse(wanted, 303)
+        # TLS ends at a reverse proxy, so only the browser knows whether it is in use.
+        secure = request.headers.get("origin", "").startswith("https:")
+        response.set_cookie(COOKIE, keys.new_session(token), keys.SESSION_SECONDS, secure=secure, httponly=True)
+        return response
+
+    async def leave(self, request: Request) -> Response:
+        try:
+            await run_in_threadpool(self._end, identity_of(request.scope))
+        except (StoreError, SettingsError):
+            said = "This browser is signed out. The store is out of reach, so a copy of its cookie would still work."
+            return _without_cookie(problem_page(503, said))
+        return signed_out()
+
+    def _end(self, identity: Identity) -> None:
+        from wellworn.access.tokens import Tokens
+
+        if identity.session:
+            Tokens(self._store.of(identity.workspace)).sign_out(identity)
+            self._keyring.refresh()
+
+
+def signed_out() -> Response:
+    return _without_cookie(RedirectResponse("/sign-in", 303))
+
+
+def _without_cookie(response: Response) -> Response:
+    response.delete_cookie(COOKIE, httponly=True)
+    return response

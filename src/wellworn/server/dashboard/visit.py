@@ -85,13 +85,13 @@ class Visit:
 
 
 @dataclass(frozen=True, slots=True)
-class View:
+class PageView:
     template: str
     values: Mapping[str, object] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
-class Done:
+class FormResult:
     """Where to go after a change. That page tells how things stand, and never what a link claims was done."""
 
     url: str

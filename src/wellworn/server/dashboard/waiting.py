@@ -4,18 +4,14 @@ from dataclasses import dataclass
 
 from sqlalchemy import and_, func, select
 
-from wellworn.library import stored
 from wellworn.library.entry import Entry
 from wellworn.library.library import Library
-from wellworn.routines.effects import may_write
-from wellworn.runs.listing import CANCELLED_IN_DOUBT
+from wellworn.library.rows import load_proof
+from wellworn.routines.model import may_write
 from wellworn.runs.receipts import Summary
-from wellworn.runs.records import ENDED, summary_of
-from wellworn.store.catalog_tables import catalog_gaps
+from wellworn.runs.records import CANCELLED_IN_DOUBT, ENDED, summary_of
 from wellworn.store.database import Store
-from wellworn.store.fact_tables import facts
-from wellworn.store.run_tables import runs
-from wellworn.store.tables import routine_versions, routines
+from wellworn.store.tables import catalog_gaps, facts, routine_versions, routines, runs
 
 _MOST_RUNS = 1000
 
@@ -68,6 +64,6 @@ def _routine_names(store: Store) -> list[tuple[str, str]]:
     return [
         (row.agent, row.name)
         for row in rows
-        for proof in [stored.load_proof(row.proof, ())]
+        for proof in [load_proof(row.proof, ())]
         if row.state == "suspended" or row.origin == "written" or (proof is not None and proof.passed)
     ]

@@ -5,14 +5,14 @@ from datetime import timedelta
 from wellworn.access.identity import ROLES
 from wellworn.access.tokens import Tokens
 from wellworn.library import switch
-from wellworn.server.dashboard.visit import Done, View, Visit, stamp, url
+from wellworn.server.dashboard.visit import FormResult, PageView, Visit, stamp, url
 from wellworn.store import audit
 from wellworn.store.columns import now
 
 _SHOWN_FOR = timedelta(minutes=1)
 
 
-def index(visit: Visit) -> View:
+def index(visit: Visit) -> PageView:
     serving, turned = _switch(visit)
     tokens = sorted(Tokens(visit.store).list(), key=lambda token: token.state != "active")
     values = {
@@ -24,33 +24,33 @@ def index(visit: Visit) -> View:
         "roles": ROLES,
         "secret": "",
     }
-    return View("admin.html", values)
+    return PageView("admin.html", values)
 
 
-def switch_serving(visit: Visit) -> Done:
+def switch_serving(visit: Visit) -> FormResult:
     if on := visit.text("to") == "on":  # Stopping is never refused.
         visit.expect(stamp(_switch(visit)[1]), "Someone has turned the switch")
     switch.turn(visit.store, on, by=visit.by, reason=visit.text("reason"))
-    return Done("/admin")
+    return FormResult("/admin")
 
 
-def create_token(visit: Visit) -> View:
+def create_token(visit: Visit) -> PageView:
     """Shown at once, since a redirect would have to carry the token. A second press shows the same one."""
     token, secret = Tokens(visit.store).create(
         visit.text("name"), visit.text("role"), days=visit.number("days"), by=visit.by, seed=visit.sending
     )
     fresh = token.state == "active" and now() - token.created < _SHOWN_FOR
-    return View("admin.html", {**index(visit).values, "about": token, "secret": secret if fresh else ""})
+    return PageView("admin.html", {**index(visit).values, "about": token, "secret": secret if fresh else ""})
 
 
-def revoke_token(visit: Visit) -> Done:
+def revoke_token(visit: Visit) -> FormResult:
     tokens, id = Tokens(visit.store), visit.text("id")
     if [one.id for one in tokens.list() if one.state == "active" and one.role == "admin"] == [id]:
         after = "Nobody could open this page again until `wellworn tokens create` is run where the store is."
         visit.ask_first("Revoke the last admin's token?", after, "Revoke it")
     elif id == visit.identity.token:
         visit.ask_first("Revoke your own token?", "You will be signed out, and will need another.", "Revoke it")
-    return Done(url("admin", token=tokens.revoke(id, by=visit.by).id))
+    return FormResult(url("admin", token=tokens.revoke(id, by=visit.by).id))
 
 
 def _switch(visit: Visit) -> tuple[bool, audit.Event | None]:

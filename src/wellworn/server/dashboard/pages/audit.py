@@ -4,14 +4,14 @@ import json
 
 from sqlalchemy import cast, select
 
-from wellworn.server.dashboard.visit import PAGE_SIZE, View, Visit
+from wellworn.server.dashboard.visit import PAGE_SIZE, PageView, Visit
 from wellworn.store.audit import Event
 from wellworn.store.columns import AnyText
 from wellworn.store.matching import holding_all
 from wellworn.store.tables import audit_log
 
 
-def index(visit: Visit) -> View:
+def index(visit: Visit) -> PageView:
     log = audit_log.c
     query = select(audit_log).where(log.workspace == visit.store.workspace)
     if words := visit.text("find"):
@@ -23,4 +23,4 @@ def index(visit: Visit) -> View:
         rows = connection.execute(query.order_by(log.number.desc()).limit(PAGE_SIZE + 1)).all()
     events = [Event(row.actor, row.action, row.subject, row.agent, json.loads(row.detail), row.at) for row in rows]
     older = rows[PAGE_SIZE - 1].number if len(rows) > PAGE_SIZE else None
-    return View("audit.html", {"events": events[:PAGE_SIZE], "find": words, "older": older})
+    return PageView("audit.html", {"events": events[:PAGE_SIZE], "find": words, "older": older})

@@ -1,30 +1,118 @@
 """Conversations, with each turn marked served or forwarded."""
 
+import json
+import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, TypeAlias
 
 from sqlalchemy import Connection, Row, select
 
 from wellworn.history.finding import with_all
 from wellworn.history.reading import stored_messages
-from wellworn.messages.model import Message, User
+from wellworn.messages.model import Assistant, Message, Result, System, User
 from wellworn.providers.chat_messages import read_messages
-from wellworn.server.dashboard import transcript
-from wellworn.server.dashboard.transcript import Line, Shown
-from wellworn.server.dashboard.visit import PAGE_SIZE, NotFoundError, View, Visit
+from wellworn.recording.entries import size_of
+from wellworn.server.dashboard.filters import inline
+from wellworn.server.dashboard.visit import PAGE_SIZE, NotFoundError, PageView, Visit
 from wellworn.store.matching import words_of
 from wellworn.store.tables import conversations, trail
+
+Line: TypeAlias = Row[Any]
+
+_AROUND = 60
+_ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 
 _MESSAGES_A_PAGE = 200
 _RETRIED_WITHIN = timedelta(minutes=2)
 _EPOCH, _TICK = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 
 
+# A conversation's messages beside the trail's lines for them. No I/O.
+
+
 @dataclass(frozen=True, slots=True)
-class Talk:
+class Shown:
+    role: str
+    """A kind of message, or `failure` for a call that gave no turn."""
+    message: Message | None = None
+    line: Line | None = None
+    """The call that gave an assistant's turn, if it is in the trail."""
+    tool: str = ""
+    """The tool that gave a result."""
+
+    @property
+    def served(self) -> bool:
+        """The trail knows best, since a message is marked by its words alone."""
+        marked = isinstance(self.message, Assistant) and self.message.served
+        return bool(self.line.kind == "served") if self.line else marked
+
+
+def shown(messages: Sequence[Message], lines: Sequence[Line]) -> list[Shown]:
+    """`lines` are in the order of their time. Each failure stands before the first turn that came after it."""
+    turns = {at: one for at, one in enumerate(messages) if isinstance(one, Assistant)}
+    answered = [line for line in lines if line.status == 200]
+    matched = dict(zip(turns, lines_for(list(turns.values()), answered), strict=True))
+    # Only if every turn has its line is it certain that the other lines gave none.
+    used = {id(line) for line in matched.values()} if all(matched.values()) else set(map(id, answered))
+    failures = [line for line in lines if id(line) not in used]
+    tools = {call.id: call.name for turn in turns.values() for call in turn.calls}
+    found = []
+    for at, one in enumerate(messages):
+        line = matched.get(at)
+        while line and failures and failures[0].at <= line.at:
+            found.append(Shown("failure", line=failures.pop(0)))
+        found.append(
+            Shown(type(one).__name__.lower(), one, line, tools.get(one.call_id, "") if isinstance(one, Result) else "")
+        )
+    return [*found, *(Shown("failure", line=line) for line in failures)]
+
+
+def lines_for(turns: Sequence[Assistant], lines: Sequence[Line]) -> list[Line | None]:
+    """The trail does not number turns. A call may have been sent twice, and earlier turns may never have passed here.
+
+    So unless the two simply pair up, a turn gets the latest line of its kind and its size, or none.
+    """
+
+    def same_kind(turn: Assistant, line: Line) -> bool:
+        return turn.served == bool(line.kind == "served")
+
+    def fits(turn: Assistant, line: Line) -> bool:
+        return bool(line.answer_size == size_of(turn)) and (same_kind(turn, line) or not turn.calls)
+
+    if len(turns) == len(lines) and all(same_kind(*pair) or fits(*pair) for pair in zip(turns, lines, strict=True)):
+        return list(lines)
+    found: list[Line | None] = []
+    end = len(lines)
+    for turn in reversed(turns):
+        at = next((at for at in reversed(range(end)) if fits(turn, lines[at])), None)
+        found.append(None if at is None else lines[at])
+        end = end if at is None else at
+    return found[::-1]
+
+
+def excerpt(messages: Sequence[Message], word: str) -> str:
+    """The first place at which a word is said or looked up, or nothing."""
+    wanted = re.compile(re.escape(unicodedata.normalize("NFC", word)), re.IGNORECASE)
+    for text in _texts(messages):
+        if found := wanted.search(text):
+            start, end = max(0, found.start() - _AROUND), found.end() + _AROUND
+            return f"{'…' * (start > 0)}{text[start:end]}{'…' * (end < len(text))}"
+    return ""
+
+
+def _texts(messages: Sequence[Message]) -> Iterator[str]:
+    for one in messages:
+        calls = [f"{call.name} {inline(call.arguments)}" for call in one.calls] if isinstance(one, Assistant) else []
+        for text in () if isinstance(one, System) else (one.text, *calls):
+            yield unicodedata.normalize("NFC", _ESCAPE.sub(lambda found: json.loads(f'"{found[0]}"'), text))
+
+
+@dataclass(frozen=True, slots=True)
+class ListedConversation:
     """What both the list and the page say of a conversation."""
 
     row: Row[Any]
@@ -48,7 +136,7 @@ class Talk:
         return any(one.line and one.line.status != 200 for one in self.shown)
 
 
-def index(visit: Visit) -> View:
+def index(visit: Visit) -> PageView:
     workspace, column, typed = visit.store.workspace, conversations.c, visit.text("find") or visit.text("who")
     query = select(conversations).where(column.workspace == workspace, with_all(workspace, typed))
     if (before := visit.number("before")) and (ticks := visit.number("at")):
@@ -63,14 +151,14 @@ def index(visit: Visit) -> View:
     last = rows[PAGE_SIZE - 1] if len(rows) > PAGE_SIZE else None
     word = max(words_of(typed), key=len, default="")
     values = {
-        "talks": [(one, word and transcript.excerpt(one.messages, word)) for one in talks],
+        "talks": [(one, word and excerpt(one.messages, word)) for one in talks],
         "find": typed,
         "older": last and {"before": last.number, "at": (last.updated - _EPOCH) // _TICK},
     }
-    return View("conversations.html", values)
+    return PageView("conversations.html", values)
 
 
-def show(visit: Visit) -> View:
+def show(visit: Visit) -> PageView:
     workspace, column = visit.store.workspace, conversations.c
     query = select(conversations).where(column.workspace == workspace, column.number == visit.number("number"))
     with visit.store.read() as connection:
@@ -80,7 +168,7 @@ def show(visit: Visit) -> View:
     start = visit.number("from") or 0
     end = start + _MESSAGES_A_PAGE
     later = end if end < len(talk.shown) else None
-    return View("conversation.html", {"talk": talk, "messages": talk.shown[start:end], "later": later})
+    return PageView("conversation.html", {"talk": talk, "messages": talk.shown[start:end], "later": later})
 
 
 def _false_starts(connection: Connection, first: Line) -> Sequence[Line]:
@@ -94,7 +182,7 @@ def _false_starts(connection: Connection, first: Line) -> Sequence[Line]:
     return connection.execute(query.order_by(line.at)).all() if first.user_group else ()
 
 
-def _talks(connection: Connection, workspace: str, rows: Sequence[Row[Any]]) -> list[Talk]:
+def _talks(connection: Connection, workspace: str, rows: Sequence[Row[Any]]) -> list[ListedConversation]:
     query = select(trail).where(trail.c.workspace == workspace, trail.c.conversation.in_([row.number for row in rows]))
     lines = defaultdict[int, list[Line]](list)
     for line in sorted(connection.execute(query), key=lambda line: (line.at, line.number)):
@@ -102,7 +190,7 @@ def _talks(connection: Connection, workspace: str, rows: Sequence[Row[Any]]) -> 
     for some in lines.values():
         some[:0] = _false_starts(connection, some[0])
     return [
-        Talk(row, messages, transcript.shown(messages, lines[row.number]))
+        ListedConversation(row, messages, shown(messages, lines[row.number]))
         for row in rows
         for messages in [read_messages(stored_messages(connection, workspace, row.head))]
     ]

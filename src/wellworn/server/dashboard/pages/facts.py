@@ -4,34 +4,34 @@ from functools import partial
 
 from wellworn.memory.facts import STATUSES, Fact
 from wellworn.memory.review import Facts
-from wellworn.server.dashboard.visit import PAGE_SIZE, Done, View, Visit, stamp, url
+from wellworn.server.dashboard.visit import PAGE_SIZE, FormResult, PageView, Visit, stamp, url
 
 
-def index(visit: Visit) -> View:
+def index(visit: Visit) -> PageView:
     status, user, words = visit.text("status") or "live", visit.text("user"), visit.text("find")
     found = partial(Facts(visit.store).list, user=user or None, containing=words or None, limit=PAGE_SIZE)
     page = found(status=None if status == "all" else status, cursor=visit.text("before") or None)
     others = [one for one in STATUSES if one != status] if (words or user) and status != "all" else []
     elsewhere = {one: hits for one in others if (hits := found(status=one)).facts}
     values = {"page": page, "elsewhere": elsewhere, "status": status, "statuses": STATUSES, "user": user, "find": words}
-    return View("facts.html", values)
+    return PageView("facts.html", values)
 
 
-def show(visit: Visit) -> View:
+def show(visit: Visit) -> PageView:
     facts, number = Facts(visit.store), _number(visit)
     versions = facts.history(number, limit=PAGE_SIZE, cursor=visit.text("before") or None)
     fact = facts.get(number)
-    return View(
+    return PageView(
         "fact.html", {"fact": fact, "seen": _seen(fact), "versions": versions, "changes": facts.changes(number)}
     )
 
 
-def approve(visit: Visit) -> Done:
+def approve(visit: Visit) -> FormResult:
     Facts(visit.store).approve(_number(visit), by=visit.by)
     return _done(visit)
 
 
-def decline(visit: Visit) -> Done:
+def decline(visit: Visit) -> FormResult:
     facts = Facts(visit.store)
     if (fact := facts.get(_number(visit))).status == "pending":
         visit.ask_first(f"Decline fact {fact.id}?", f"Its text is erased for good:\n\n{fact.text}", "Decline it")
@@ -39,7 +39,7 @@ def decline(visit: Visit) -> Done:
     return _done(visit)
 
 
-def rollback(visit: Visit) -> Done:
+def rollback(visit: Visit) -> FormResult:
     facts = Facts(visit.store)
     fact = facts.get(_number(visit))
     visit.expect(_seen(fact), f"Fact {fact.id} has changed")
@@ -55,5 +55,7 @@ def _number(visit: Visit) -> int:
     return visit.number("id") or 0
 
 
-def _done(visit: Visit) -> Done:
-    return Done(url("inbox", fact=_number(visit)) if visit.text("back") == "inbox" else url("facts", _number(visit)))
+def _done(visit: Visit) -> FormResult:
+    return FormResult(
+        url("inbox", fact=_number(visit)) if visit.text("back") == "inbox" else url("facts", _number(visit))
+    )

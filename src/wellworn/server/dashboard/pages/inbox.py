@@ -6,11 +6,11 @@ from contextlib import suppress
 from wellworn.catalog.gaps import Gaps
 from wellworn.errors import CatalogError, FactError
 from wellworn.memory.review import Facts
-from wellworn.server.dashboard.visit import PAGE_SIZE, ChangedError, Done, View, Visit, url
+from wellworn.server.dashboard.visit import PAGE_SIZE, ChangedError, FormResult, PageView, Visit, url
 from wellworn.server.dashboard.waiting import waiting_routines, waiting_runs
 
 
-def index(visit: Visit) -> View:
+def index(visit: Visit) -> PageView:
     store = visit.store
     values = {
         "routines": waiting_routines(store),
@@ -21,17 +21,17 @@ def index(visit: Visit) -> View:
         "last_fact": _named(visit, "fact", Facts(store).get),
         "last_gap": _named(visit, "gap", Gaps(store).get),
     }
-    return View("inbox.html", values)
+    return PageView("inbox.html", values)
 
 
-def close_gap(visit: Visit) -> Done:
+def close_gap(visit: Visit) -> FormResult:
     gaps = Gaps(visit.store)
     if (gap := gaps.get(visit.number("number") or 0)).closed:
         raise ChangedError(
             f"Gap {gap.number} is closed already" + (f", with the note: {gap.note}" if gap.note else ".")
         )
     gaps.close(gap.number, visit.by, visit.text("note"))
-    return Done(url("inbox", gap=gap.number))
+    return FormResult(url("inbox", gap=gap.number))
 
 
 def _named(visit: Visit, name: str, get: Callable[[int], object]) -> object:

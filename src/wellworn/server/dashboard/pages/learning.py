@@ -4,23 +4,23 @@ from contextlib import suppress
 from functools import partial
 
 from wellworn.errors import HistoryError
-from wellworn.server import uploaded
-from wellworn.server.dashboard.visit import Done, View, Visit
+from wellworn.server import history_uploads
+from wellworn.server.dashboard.visit import FormResult, PageView, Visit
 from wellworn.store.database import MissingStoreError
 
 
-def index(visit: Visit) -> View:
+def index(visit: Visit) -> PageView:
     progress = None
     with suppress(MissingStoreError):
-        progress = uploaded.progress(visit.store)
-    return View("learning.html", {"progress": progress})
+        progress = history_uploads.progress(visit.store)
+    return PageView("learning.html", {"progress": progress})
 
 
-def upload(visit: Visit) -> Done:
+def upload(visit: Visit) -> FormResult:
     if visit.run_chore is None:
         raise HistoryError("This server does not learn. Run `wellworn learn FILE` where the store is.")
     if not visit.files:
         raise HistoryError("Choose at least one file of conversations.")
     run = partial(visit.run_chore, "upload", visit.store.workspace)
-    uploaded.begin(visit.store, visit.agent, visit.files, visit.by, run)
-    return Done("/learning")
+    history_uploads.begin(visit.store, visit.agent, visit.files, visit.by, run)
+    return FormResult("/learning")

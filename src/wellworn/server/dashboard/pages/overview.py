@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, case, extract, func, select
 
 from wellworn.recording.savings import savings
 from wellworn.recording.trail import fixes
-from wellworn.server.dashboard.visit import View, Visit
+from wellworn.server.dashboard.visit import PageView, Visit
 from wellworn.store import uncompiled
 from wellworn.store.columns import now
 from wellworn.store.database import Store
@@ -26,7 +26,7 @@ class Bar:
     saved: float = 0
 
 
-def index(visit: Visit) -> View:
+def index(visit: Visit) -> PageView:
     store, agent = visit.store, visit.text("only") or None
     days = next((span for span in SPANS if str(span) == visit.text("days")), 30)
     since = now() - timedelta(days=days)  # As `wellworn report --days` has it.
@@ -50,7 +50,7 @@ def index(visit: Visit) -> View:
         "reasons": _reasons(store, chosen),
         "rows": _ROWS,
     }
-    return View("overview.html", values)
+    return PageView("overview.html", values)
 
 
 def agents_of(store: Store) -> list[str]:

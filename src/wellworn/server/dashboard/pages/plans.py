@@ -3,27 +3,27 @@
 from wellworn.errors import PlanError
 from wellworn.plans.plans import Plans
 from wellworn.routines.suggestions import did_you_mean
-from wellworn.server.dashboard.visit import NotFoundError, View, Visit
+from wellworn.server.dashboard.visit import NotFoundError, PageView, Visit
 
 _ENTRIES_A_PAGE = 100
 
 
-def index(visit: Visit) -> View:
+def index(visit: Visit) -> PageView:
     plans = Plans(visit.project, checks=False)
-    return View(
+    return PageView(
         "plans.html", {"plans": sorted(plans.list(), key=lambda one: one.finished), "problems": plans.problems()}
     )
 
 
-def show(visit: Visit) -> View:
+def show(visit: Visit) -> PageView:
     plans, name = Plans(visit.project, checks=False), visit.text("name")
     # Only what the list shows, since the folder may hold other documents.
     listed = {one.name: one for one in plans.list()}
     if plan := listed.get(name):
         end = min(visit.number("before") or len(plan.log), len(plan.log))
-        return View("plan.html", {"plan": plan, "start": max(0, end - _ENTRIES_A_PAGE), "end": end})
+        return PageView("plan.html", {"plan": plan, "start": max(0, end - _ENTRIES_A_PAGE), "end": end})
     if problem := plans.problems().get(name) or _lack(plans, name):
-        return View("problem.html", {"title": f"The plan {name} cannot be read", "message": problem})
+        return PageView("problem.html", {"title": f"The plan {name} cannot be read", "message": problem})
     raise NotFoundError(f"There is no such plan.{did_you_mean(name, listed)}")
 
 

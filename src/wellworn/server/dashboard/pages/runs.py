@@ -7,33 +7,32 @@ from sqlalchemy import select
 
 from wellworn.catalog.builtin import catalog_tools
 from wellworn.errors import RunError
-from wellworn.runs.listing import latest
 from wellworn.runs.orders import from_text
 from wellworn.runs.receipts import Status
-from wellworn.runs.records import ENDED, Record, find_row, read_record
+from wellworn.runs.records import ENDED, RunRecord, find_row, latest, read_record
 from wellworn.runs.runs import Runs
-from wellworn.runs.settling import Verdict, doubt_of
-from wellworn.server.dashboard.visit import PAGE_SIZE, ChangedError, Done, View, Visit, url
+from wellworn.runs.unknown_writes import Verdict, doubt_of
+from wellworn.server.dashboard.visit import PAGE_SIZE, ChangedError, FormResult, PageView, Visit, url
 from wellworn.store import audit
-from wellworn.store.run_tables import runs
+from wellworn.store.tables import runs
 
 
-def index(visit: Visit) -> View:
+def index(visit: Visit) -> PageView:
     status = visit.text("status")
     found = latest(visit.store, select(runs), status or None, PAGE_SIZE + 1, visit.text("before") or None)
     older = found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None
-    return View(
+    return PageView(
         "runs.html", {"runs": found[:PAGE_SIZE], "older": older, "status": status, "statuses": get_args(Status)}
     )
 
 
-def show(visit: Visit) -> View:
+def show(visit: Visit) -> PageView:
     record = _record(visit)
     run = record.receipt()
-    return View("run.html", {"run": run, "doubt": doubt_of(record) if run.in_doubt else None})
+    return PageView("run.html", {"run": run, "doubt": doubt_of(record) if run.in_doubt else None})
 
 
-def answer(visit: Visit) -> Done:
+def answer(visit: Visit) -> FormResult:
     owner, run = _runs(visit), visit.text("id")
     waiting = owner.get(run).waiting
     typed = visit.text("answer")
@@ -43,7 +42,7 @@ def answer(visit: Visit) -> Done:
     return _done(visit)
 
 
-def settle(visit: Visit) -> Done:
+def settle(visit: Visit) -> FormResult:
     owner, run = _runs(visit), visit.text("id")
     verdict: Verdict | None = next((one for one in get_args(Verdict) if one == visit.text("verdict")), None)
     if verdict is None:
@@ -55,7 +54,7 @@ def settle(visit: Visit) -> Done:
     return _done(visit)
 
 
-def resume(visit: Visit) -> Done:
+def resume(visit: Visit) -> FormResult:
     owner = _runs(visit)
     run = owner.get(visit.text("id"))
     if run.status not in ENDED:
@@ -65,7 +64,7 @@ def resume(visit: Visit) -> Done:
     return _done(visit)
 
 
-def cancel(visit: Visit) -> Done:
+def cancel(visit: Visit) -> FormResult:
     owner = _runs(visit)
     if (run := owner.get(visit.text("id"))).status not in ENDED:
         made = [step.name for step in run.steps if step.effect == "write" and step.status == "done"]
@@ -81,7 +80,7 @@ def cancel(visit: Visit) -> Done:
     return _done(visit)
 
 
-def _record(visit: Visit) -> Record:
+def _record(visit: Visit) -> RunRecord:
     with visit.store.read() as connection:
         return read_record(connection, find_row(connection, visit.store.workspace, None, visit.text("id")))
 
@@ -100,5 +99,5 @@ def _result(typed: str) -> object:
     return value
 
 
-def _done(visit: Visit) -> Done:
-    return Done(url("runs", visit.text("id")))
+def _done(visit: Visit) -> FormResult:
+    return FormResult(url("runs", visit.text("id")))

@@ -16,7 +16,7 @@ from pydantic_core import to_json
 from wellworn.errors import RunError
 from wellworn.messages.model import Json, JsonObject, Tool
 from wellworn.messages.results import Returned
-from wellworn.runs import background
+from wellworn.runs import tools
 from wellworn.runs.tools import (
     CallError,
     Marking,
@@ -92,9 +92,9 @@ def _call(
         if timeout is None or inspect.iscoroutinefunction(function):
             value = work()
         else:
-            value = background.result_within(background.in_thread(work), timeout)
+            value = tools.result_within(tools.in_thread(work), timeout)
         if inspect.isawaitable(value):
-            value = background.result_within(background.submit(_awaited(value)), timeout)
+            value = tools.result_within(tools.submit(_awaited(value)), timeout)
     except CallError:
         raise
     except (Exception, SystemExit) as error:

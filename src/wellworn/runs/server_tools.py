@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 from wellworn.messages.model import Json, JsonObject, Tool
 from wellworn.routines.schemas import mismatch
-from wellworn.runs import background
-from wellworn.runs.functions import as_json, parsed
-from wellworn.runs.registrations import Server, environment
+from wellworn.runs import tools
+from wellworn.runs.function_tools import as_json, parsed
+from wellworn.runs.registrations import ServerRegistration, environment
 from wellworn.runs.tools import CallError, NotCalledError, Runnable, UnknownOutcomeError, UnreachedError
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _REFUSALS = (-32601, -32602)  # JSON-RPC's "method not found" and "invalid param
 class Connection:
     """One server. It is started when first needed, and again after it was lost. Threads may share it."""
 
-    def __init__(self, name: str, server: Server, folder: Path) -> None:
+    def __init__(self, name: str, server: ServerRegistration, folder: Path) -> None:
         self.name = name
         self.prefix = f"{name}." if server.prefix is None else server.prefix
         self._server = server
@@ -56,9 +56,9 @@ class Connection:
             if self._open is None or self._open[2].done():
                 ready: Future[Client] = Future()
                 closing: Future[None] = Future()
-                holding = background.submit(self._hold(ready, closing))
+                holding = tools.submit(self._hold(ready, closing))
                 try:
-                    self._open = background.result_within(ready, _CONNECTING_SECONDS), closing, holding
+                    self._open = tools.result_within(ready, _CONNECTING_SECONDS), closing, holding
                 except Exception as error:
                     holding.cancel()
                     raise UnreachedError(f'the MCP server "{self.name}" cannot be reached ({_cause(error)})') from error
@@ -102,9 +102,9 @@ class Connection:
     def _call(self, listed: "types.Tool", arguments: JsonObject, timeout: float | None) -> Json:
         if fault := mismatch(arguments, listed.input_schema):
             raise NotCalledError(f"its arguments do not fit ({fault})")
-        calling = background.submit(self._client().call_tool(listed.name, arguments))
+        calling = tools.submit(self._client().call_tool(listed.name, arguments))
         try:
-            result = background.result_within(calling, timeout)
+            result = tools.result_within(calling, timeout)
         except UnknownOutcomeError:
             raise
         except Exception as error:

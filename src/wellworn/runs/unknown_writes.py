@@ -11,30 +11,30 @@ from wellworn.runs.driver import RESULT_OF, rehearse
 from wellworn.runs.journal import Journal
 from wellworn.runs.needs import needs, wanting
 from wellworn.runs.orders import checked_json
-from wellworn.runs.receipts import Step
-from wellworn.runs.records import ENDED, Record, standing
+from wellworn.runs.receipts import ReceiptStep
+from wellworn.runs.records import ENDED, RunRecord, standing
 
 Verdict: TypeAlias = Literal["done", "retry", "failed"]
 """Of a write in doubt: it took effect; it did not, and shall be made; it did not, and counts as a failed call."""
 
 
 @dataclass(frozen=True, slots=True)
-class Doubt:
-    step: Step
+class UnknownWrite:
+    step: ReceiptStep
     verdicts: tuple[Verdict, ...]
     """Those that can be given. It is `done` alone where the write is known to have been made, and lacks its result."""
     needs: tuple[str, ...]
     """The expressions by which later steps read the result."""
 
 
-def doubt_of(record: Record) -> Doubt | None:
+def doubt_of(record: RunRecord) -> UnknownWrite | None:
     if record.row.status in ENDED:
-        return Doubt(record.pending, ("done", "failed"), ()) if record.pending else None
+        return UnknownWrite(record.pending, ("done", "failed"), ()) if record.pending else None
     place = json.loads(record.row.halt).get(RESULT_OF)
     step = record.pending or next((one for one in record.finished() if one.place == place), None)
     if step is None:
         return None
-    return Doubt(step, get_args(Verdict) if record.pending else ("done",), tuple(needs(record.order, step)))
+    return UnknownWrite(step, get_args(Verdict) if record.pending else ("done",), tuple(needs(record.order, step)))
 
 
 def settle(journal: Journal, verdict: Verdict, result: object, by: str) -> None:
@@ -65,7 +65,7 @@ def settle(journal: Journal, verdict: Verdict, result: object, by: str) -> None:
         journal.commit()
 
 
-def _check_result(record: Record, doubt: Doubt, step: Step) -> None:
+def _check_result(record: RunRecord, doubt: UnknownWrite, step: ReceiptStep) -> None:
     """Refuse a result with which the run is sure to fail. One that fails only after a further call is asked again."""
     if record.row.status in ENDED:
         return

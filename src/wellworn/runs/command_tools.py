@@ -15,8 +15,8 @@ from typing import IO
 from wellworn.messages.model import Json, JsonObject, Tool
 from wellworn.routines.schemas import mismatch
 from wellworn.routines.values import MAX_SIZE
-from wellworn.runs.functions import parsed
-from wellworn.runs.registrations import SLOT, Command, environment
+from wellworn.runs.function_tools import parsed
+from wellworn.runs.registrations import SLOT, CommandRegistration, environment
 from wellworn.runs.tools import CallError, NotCalledError, Runnable, UnknownOutcomeError
 
 _SCALAR = {"type": ["string", "number", "boolean"]}
@@ -24,7 +24,7 @@ _NEGATIVE = re.compile(r"-\d+(\.\d+)?")
 _ERROR_BYTES = 2_000
 
 
-def from_command(name: str, command: Command, folder: Path) -> Runnable:
+def from_command(name: str, command: CommandRegistration, folder: Path) -> Runnable:
     """`folder` is that of the file which registers it."""
     properties = {slot: command.arguments.get(slot, _SCALAR) for slot in command.slots}
     required = [slot for slot, schema in properties.items() if "default" not in schema]
@@ -34,7 +34,9 @@ def from_command(name: str, command: Command, folder: Path) -> Runnable:
     return Runnable(spec, call, command.timeout, command.retries, frozenset(command.secrets))
 
 
-def _call(command: Command, schema: JsonObject, folder: Path, arguments: JsonObject, timeout: float | None) -> Json:
+def _call(
+    command: CommandRegistration, schema: JsonObject, folder: Path, arguments: JsonObject, timeout: float | None
+) -> Json:
     if fault := mismatch(arguments, schema):
         raise NotCalledError(f"its arguments do not fit ({fault})")
     values = {slot: arguments.get(slot, one.get("default")) for slot, one in schema["properties"].items()}

@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable
 
 from wellworn.access.keys import digest
-from wellworn.server.dashboard.visit import Done
-from wellworn.store import expiring
+from wellworn.server.dashboard.visit import FormResult
+from wellworn.store import notes
 from wellworn.store.database import Store
 
 _KIND = "form"
@@ -14,7 +14,7 @@ _PATIENCE = 30.0
 _LOOK_EVERY = 0.05
 
 
-def once(store: Store, sending: str, act: Callable[[], Done], meanwhile: Done) -> Done:
+def once(store: Store, sending: str, act: Callable[[], FormResult], meanwhile: FormResult) -> FormResult:
     """Act, or else lead to where the same `sending` led before. One that was refused does not count.
 
     If the first is still at work after a while, the visitor is led to `meanwhile`.
@@ -23,15 +23,15 @@ def once(store: Store, sending: str, act: Callable[[], Done], meanwhile: Done) -
 
     def note(value: str | None) -> None:
         with store.write() as connection:
-            expiring.write(connection, store.workspace, _KIND, name, value, time.time() + _KEPT)
+            notes.write_expiring(connection, store.workspace, _KIND, name, value, time.time() + _KEPT)
 
     while True:
         with store.write() as connection:
-            if (address := expiring.read(connection, store.workspace, _KIND, name)) is None:
-                expiring.write(connection, store.workspace, _KIND, name, "", time.time() + _KEPT)
+            if (address := notes.read_expiring(connection, store.workspace, _KIND, name)) is None:
+                notes.write_expiring(connection, store.workspace, _KIND, name, "", time.time() + _KEPT)
                 break
         if address or time.monotonic() > deadline:
-            return Done(address) if address else meanwhile
+            return FormResult(address) if address else meanwhile
         time.sleep(_LOOK_EVERY)
     try:
         done = act()

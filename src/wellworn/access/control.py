@@ -51,7 +51,7 @@ def refuse_as_json(scope: Scope, refusal: Refusal) -> Response:
 
 
 @dataclass(frozen=True, slots=True)
-class Guard:
+class AccessControl:
     """An ASGI application around `app`, which never sees a token."""
 
     app: ASGIApp

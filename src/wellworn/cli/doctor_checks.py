@@ -22,48 +22,52 @@ from wellworn.recording.trail import DROPPED_COUNTER, fixes
 from wellworn.settings import DATABASE_FILE, SQLITE, Settings, base_settings, load_settings
 from wellworn.store import counters
 from wellworn.store.database import MissingStoreError, Store, stored_revision
-from wellworn.store.health import Check, examine
+from wellworn.store.health import HealthCheck, examine
 from wellworn.store.tables import REVISION, conversations, routine_versions, routines
 
 _WAIT = 5.0
 _USUAL_SPOOL = 16 * 2**20
 
 
-def check_up(home: Path | None, *, connect: bool) -> Iterator[Check]:
-    yield Check("wellworn", "ok", f"Version {version('wellworn')}, on Python {platform.python_version()}.")
+def check_up(home: Path | None, *, connect: bool) -> Iterator[HealthCheck]:
+    yield HealthCheck("wellworn", "ok", f"Version {version('wellworn')}, on Python {platform.python_version()}.")
     settings = base_settings(home)
     file = settings.home / "wellworn.toml"
     try:
         settings = load_settings(home)
     except WellwornError as error:
-        yield Check("settings", "failed", f"{error} Meanwhile nothing is recorded or served.")
+        yield HealthCheck("settings", "failed", f"{error} Meanwhile nothing is recorded or served.")
     else:
         told = f"{file} is valid." if file.exists() else f"The defaults, since there is no {file}."
-        yield Check("settings", "ok", told)
+        yield HealthCheck("settings", "ok", told)
     try:
         yield from _of_store(settings)
     except MissingStoreError as error:
-        yield Check("store", "warning", str(error))
+        yield HealthCheck("store", "warning", str(error))
     except WellwornError as error:
-        yield Check("store", "failed", str(error))
+        yield HealthCheck("store", "failed", str(error))
     if not settings.database_url.startswith(SQLITE) and (settings.home / DATABASE_FILE).is_file():
         unused = f"{settings.home / DATABASE_FILE} is not in use, since WELLWORN_DATABASE_URL names another store"
-        yield Check("home", "warning", f"{unused}. Run `wellworn store copy` if you have not, and then delete it.")
+        yield HealthCheck(
+            "home", "warning", f"{unused}. Run `wellworn store copy` if you have not, and then delete it."
+        )
     if (waiting := (spool := Spool(settings)).size()) > _USUAL_SPOOL:
         fix = "A running server or client stores them, and so does `wellworn report`"
-        yield Check("recording", "warning", f"{waiting / 2**20:,.0f} MB of calls are waiting in {spool.folder}. {fix}.")
+        yield HealthCheck(
+            "recording", "warning", f"{waiting / 2**20:,.0f} MB of calls are waiting in {spool.folder}. {fix}."
+        )
     yield _of_embeddings(settings)
     if connect:
         yield from _of_upstreams(settings)
 
 
-def _of_store(settings: Settings) -> Iterator[Check]:
+def _of_store(settings: Settings) -> Iterator[HealthCheck]:
     with Store.open(settings, create=False, timeout=_WAIT, upgrade=False) as store:
         with store.read() as connection:
             found = stored_revision(connection)
         if found != REVISION:
             fix = "The next command upgrades it, so run `wellworn store backup FILE` first"
-            yield Check("store", "warning", f"The store at {store.location} is from an older release. {fix}.")
+            yield HealthCheck("store", "warning", f"The store at {store.location} is from an older release. {fix}.")
             return
         for check in examine(store):
             yield check
@@ -74,19 +78,21 @@ def _of_store(settings: Settings) -> Iterator[Check]:
         yield _of_tokens(store)
 
 
-def _of_history(store: Store) -> Iterator[Check]:
+def _of_history(store: Store) -> Iterator[HealthCheck]:
     column = conversations.c
     query = select(func.count(), func.max(column.updated)).where(column.workspace == store.workspace)
     with store.read() as connection:
         count, latest = connection.execute(query).one()
         dropped = counters.current(connection, store.workspace, DROPPED_COUNTER)
     when = f", the latest at {latest:%Y-%m-%d %H:%M} UTC" if latest else ""
-    yield Check("history", "ok", f"{counted(count, 'conversation')} in the workspace {store.workspace}{when}.")
+    yield HealthCheck("history", "ok", f"{counted(count, 'conversation')} in the workspace {store.workspace}{when}.")
     if dropped:
-        yield Check("recording", "warning", f"{counted(dropped, 'call')} went unrecorded. The agent's log says why.")
+        yield HealthCheck(
+            "recording", "warning", f"{counted(dropped, 'call')} went unrecorded. The agent's log says why."
+        )
 
 
-def _of_routines(store: Store) -> Iterator[Check]:
+def _of_routines(store: Store) -> Iterator[HealthCheck]:
     snapshot, settings, column = load_snapshot(store), store.settings, routine_versions.c
     query = select(column.agent, column.name).join(routines)
     query = query.where(column.workspace == store.workspace, column.state == "suspended")
@@ -94,52 +100,58 @@ def _of_routines(store: Store) -> Iterator[Check]:
         suspended = connection.execute(query.order_by(column.agent, column.name)).all()
     live = sum(map(len, snapshot.live.values()))
     hint = "" if live else " `wellworn learn` learns from the history."
-    yield Check("routines", "ok", f"{live:,} live, {sum(map(len, snapshot.shadow.values())):,} in shadow.{hint}")
+    yield HealthCheck("routines", "ok", f"{live:,} live, {sum(map(len, snapshot.shadow.values())):,} in shadow.{hint}")
     for problem in snapshot.problems:
-        yield Check("routines", "failed", f"Not served: {problem}")
+        yield HealthCheck("routines", "failed", f"Not served: {problem}")
     for agent, name in suspended:
         whose = "" if agent == "default" else f" --agent {agent}"
-        yield Check("routines", "warning", f"{name} is suspended. `wellworn routines show {name}{whose}` says why.")
+        yield HealthCheck(
+            "routines", "warning", f"{name} is suspended. `wellworn routines show {name}{whose}` says why."
+        )
     obstacles = {
         "Serving is switched off. `wellworn on` resumes it.": not snapshot.switched_on,
         "WELLWORN_SERVING turns serving off in every process that has this environment.": settings.switched_off,
         f'Nothing is served while the mode is "{settings.mode}".': settings.mode != "live",
         "Nothing is served while rollout_percent is 0.": not settings.rollout_percent,
     }
-    found = [Check("serving", "warning", text) for text, holds in obstacles.items() if holds]
-    found += [Check("serving", "warning", str(fix)) for fix in fixes(store)]
-    yield from found or [Check("serving", "ok", f"On, for {settings.rollout_percent:g}% of users.")]
+    found = [HealthCheck("serving", "warning", text) for text, holds in obstacles.items() if holds]
+    found += [HealthCheck("serving", "warning", str(fix)) for fix in fixes(store)]
+    yield from found or [HealthCheck("serving", "ok", f"On, for {settings.rollout_percent:g}% of users.")]
 
 
-def _of_tokens(store: Store) -> Check:
+def _of_tokens(store: Store) -> HealthCheck:
     tokens = every_token(store)
     if not tokens:
-        return Check("tokens", "ok", "None, so the server listens on loopback only, and asks for none.")
+        return HealthCheck("tokens", "ok", "None, so the server listens on loopback only, and asks for none.")
     if active := [token.workspace for token in tokens if token.state == "active"]:
         if store.workspace not in active and load_snapshot(store).live:
             unserved = f"None is for the workspace {store.workspace}, so the server uses none of its live routines"
-            return Check("tokens", "warning", f"{unserved}. Make one with `wellworn tokens create NAME`.")
-        return Check("tokens", "ok", f"{len(active):,} active.")
+            return HealthCheck("tokens", "warning", f"{unserved}. Make one with `wellworn tokens create NAME`.")
+        return HealthCheck("tokens", "ok", f"{len(active):,} active.")
     fix = "Make one with `wellworn tokens create NAME`"
-    return Check("tokens", "warning", f"All have expired or were revoked, so the server refuses every call. {fix}.")
+    return HealthCheck(
+        "tokens", "warning", f"All have expired or were revoked, so the server refuses every call. {fix}."
+    )
 
 
-def _of_embeddings(settings: Settings) -> Check:
+def _of_embeddings(settings: Settings) -> HealthCheck:
     if os.environ.get("WELLWORN_EMBEDDINGS", "").lower() == "off":
-        return Check("embeddings", "ok", "Off, so memory is searched by words.")
+        return HealthCheck("embeddings", "ok", "Off, so memory is searched by words.")
     try:
         model = embedder(settings.home, download="no")
     except WellwornError as error:
-        return Check("embeddings", "failed", str(error))
+        return HealthCheck("embeddings", "failed", str(error))
     if model is None:
-        return Check("embeddings", "ok", "Not on this machine yet. Memory downloads the model when it first needs it.")
-    return Check("embeddings", "ok", "The model loads.")
+        return HealthCheck(
+            "embeddings", "ok", "Not on this machine yet. Memory downloads the model when it first needs it."
+        )
+    return HealthCheck("embeddings", "ok", "The model loads.")
 
 
-def _of_upstreams(settings: Settings) -> Iterator[Check]:
+def _of_upstreams(settings: Settings) -> Iterator[HealthCheck]:
     urls = dict.fromkeys(filter(None, (settings.upstream, *settings.upstreams.values())))
     if not urls:
-        yield Check("upstream", "ok", "wellworn.toml names none, so none was asked.")
+        yield HealthCheck("upstream", "ok", "wellworn.toml names none, so none was asked.")
     opener = urllib.request.build_opener(_NoRedirects)
     for url in map(urlsplit, urls):
         # Whatever might be a key is neither sent nor shown.
@@ -149,9 +161,9 @@ def _of_upstreams(settings: Settings) -> Iterator[Check]:
         except urllib.error.HTTPError as refusal:  # Without a key, a refusal is the answer to expect.
             refusal.close()
         except (OSError, HTTPException, ValueError) as error:
-            yield Check("upstream", "failed", f"{plain} cannot be reached: {getattr(error, 'reason', error)}.")
+            yield HealthCheck("upstream", "failed", f"{plain} cannot be reached: {getattr(error, 'reason', error)}.")
             continue
-        yield Check("upstream", "ok", f"{plain} answers.")
+        yield HealthCheck("upstream", "ok", f"{plain} answers.")
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):

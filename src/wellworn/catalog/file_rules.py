@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
-from wellworn.catalog.model import Rule
+from wellworn.catalog.model import FileRule
 
 IMAGE_TYPES = ("png", "jpeg", "gif", "webp", "ico")
 TYPES = (*IMAGE_TYPES, "pdf", "json", "text")
@@ -38,7 +38,7 @@ def picture(source: IO[bytes] | Path, *, whole: bool = False) -> tuple[str, tupl
         return None
 
 
-def demands(rules: Iterable[Rule]) -> list[str]:
+def demands(rules: Iterable[FileRule]) -> list[str]:
     """The rules in words, for a menu."""
     said = []
     for rule in rules:
@@ -48,7 +48,7 @@ def demands(rules: Iterable[Rule]) -> list[str]:
     return list(dict.fromkeys(said))
 
 
-def breach(data: bytes, rules: Iterable[Rule]) -> str | None:
+def breach(data: bytes, rules: Iterable[FileRule]) -> str | None:
     """How the content breaks a rule, as the rest of a sentence, or None."""
     for rule in rules:
         if rule.max_bytes and len(data) > rule.max_bytes:
