@@ -30,8 +30,8 @@ class Forgotten(Value):
     """Every version counts."""
     turns: int
     conversations: int
-    rows: int
-    records: int
+    threads: int
+    runs: int
     wiped: bool
     """False if a reader kept the write-ahead log from being emptied, so that the rows may linger in it for now."""
 
