@@ -1,3 +1,4 @@
+import re
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -30,6 +31,8 @@ def test_the_readme_links_every_page_and_shows_the_dashboard():
     assert {*PAGES[1:], "docs/dashboard.png"} - set(page("README.md").links) == set()
 
 
-def test_the_index_of_limits_links_every_section_of_limits():
-    sections = {f"{name.removeprefix('docs/')}#limits" for name in PAGES[1:] if "limits" in page(name).anchors}
-    assert sections - set(page("docs/limits.md").links) == {"limits.md#limits"}
+def test_every_page_that_the_source_names_exists():
+    files = [file for folder in ("src", "scripts", "benchmarks") for file in (ROOT / folder).rglob("*.py")]
+    named = {name for file in files for name in re.findall(r"(?<![\w/])docs/[\w/-]+\.md", file.read_text("utf-8"))}
+    assert named
+    assert named - set(PAGES) == set()

@@ -55,11 +55,10 @@ def label(client):
     return client.chat.completions.with_raw_response.create(**KNOWN).headers["X-Wellworn"]
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/loop.md", "docs/serving.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/serving.md"])
 def test_the_one_line_gives_a_client_that_is_served(name, live, run):
     code = "\n".join(page(name).blocks("python")).replace("create(...)", "create(**KNOWN)")
-    given = {} if "import wellworn" in code else {"wellworn": wellworn, "OpenAI": OpenAI}
-    assert label(run(code, KNOWN=KNOWN, **given)["client"]) == SERVED
+    assert label(run(code, KNOWN=KNOWN)["client"]) == SERVED
 
 
 def test_the_steps_of_adoption_record_first_and_serve_last(live, run, home, store, cli):
@@ -94,9 +93,20 @@ def test_the_steps_of_adoption_record_first_and_serve_last(live, run, home, stor
 
 def test_the_client_for_a_team_sends_its_token(run, monkeypatch):
     monkeypatch.setenv("TOKEN", "wwt_1")
-    _, code = page("docs/adopting.md").blocks("python")
+    (code,) = page("docs/access.md").blocks("python")
     headers = run(code, OpenAI=OpenAI)["client"].default_headers
     assert headers["X-Wellworn-Token"] == "wwt_1"
+
+
+def test_the_readmes_results_are_those_of_the_benchmarks():
+    def results(name):
+        text = (ROOT / name).read_text(encoding="utf-8")
+        table = re.search(r"^\|.*Writes served.*\n(?:\|.*\n)+", text, re.MULTILINE)[0].replace("Model calls", "Calls")
+        head, _, *rows = ([cell.strip(" `%") for cell in line.split("|")] for line in table.splitlines())
+        columns = [head.index(title) for title in ("Corpus", "Calls saved", "Writes served", "Wrong writes")]
+        return sorted([row[at].partition(" (")[0] for at in columns] for row in rows)
+
+    assert results("README.md") == results("docs/benchmarks.md") != []
 
 
 def test_each_frameworks_lines_stand_in_its_tested_example():

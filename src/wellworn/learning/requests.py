@@ -1,4 +1,4 @@
-"""Routines for an agent that does a whole job on one request, without asking. docs/requests.md describes the method."""
+"""Routines for an agent that does a whole job on one request, without asking. docs/requests.md shows one."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence

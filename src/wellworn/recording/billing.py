@@ -2,7 +2,10 @@
 
 A provider's cache holds what the last call of a conversation sent. When a call is left out, the next one is the first
 to send what was new in it, and pays for that in full. So a call that is followed by a forwarded one saves only the
-price of reading its request from the cache. docs/loop.md gives the method.
+price of reading its request from the cache.
+
+No provider's rules are assumed: where the usage shows no cached token, there is taken to be no cache. Writes are priced
+as for a cache that lasts five minutes, and one that goes cold is taken to cost the same with Wellworn as without.
 """
 
 from collections.abc import Iterable, Sequence

@@ -13,7 +13,7 @@ _ASTRAL = re.compile(r"[\U00010000-\U0010ffff]")
 
 
 def estimate(text: str) -> int:
-    """Somewhat more than common tokenizers count, as a rule. docs/threads.md has the measurement."""
+    """Somewhat more than common tokenizers count, as a rule. docs/benchmarks.md has the measurement."""
     count = _TOKEN.subn("", text)[1]
     if text.isascii():
         return count
