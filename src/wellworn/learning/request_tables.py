@@ -58,6 +58,7 @@ class Tables:
         self.longest = dict(sorted(pair for pair, _ in sizes))
         """Tool → the most records that it ever returned."""
         self.paged = {tool for tool, size in self._shared(sizes) if size == self.longest[tool] > 2}
+        """The tools that often stop at one length. Behind a list that long, more records may wait on a next page."""
         """Tools that stop at that number so often that there may be more."""
         writes = ((Counter(one.call.name for one in segment.writes), segment.group) for segment in segments)
         self.repeated = self._shared((tool, user) for made, user in writes for tool in made if made[tool] > 1)
