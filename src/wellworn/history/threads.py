@@ -5,7 +5,7 @@ system prompt are left out of that, since clients write them anew, and often dif
 """
 
 import secrets
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
@@ -16,7 +16,7 @@ from sqlalchemy import Connection, Executable, Row, bindparam, func, insert, sel
 
 from wellworn.history.overlaps import gist_of
 from wellworn.history.reading import stored_messages
-from wellworn.history.tree import Tree, compact, in_parts, prune
+from wellworn.history.tree import Tree, compact, in_parts, insert_if_new, prune
 from wellworn.history.writing import CONVERSATION_COUNTER, GROWING
 from wellworn.messages.model import Assistant, Conversation, JsonObject, Message, Result, User
 from wellworn.providers.chat_messages import read_messages, write_message, write_tool
@@ -51,7 +51,6 @@ _AHEAD = _rows.where(
 ).limit(1)
 _MARKS = select(served_replies.c.digest).distinct().where(served_replies.c.workspace == bindparam("space"))
 _MARKS = _MARKS.where(served_replies.c.digest.in_(bindparam("digests", expanding=True)))
-_MARKED = _MARKS.where(served_replies.c.conversation == bindparam("row"))
 _UPDATE = update(conversations).where(_space, _column.number == bindparam("row"))
 _INSERT = insert(conversations)
 
@@ -85,33 +84,21 @@ class Threads:
         Returns the conversation's number.
         """
         steps = steps_of(given.messages)
-        marked = (*self._marked(given.messages[:-1]), given.messages[-1])
+        shown = (*self._marked(given.messages[:-1]), given.messages[-1])
         tree = Tree(self._workspace)
-        chain = tree.add_messages(map(write_message, marked))
+        chain = tree.add_messages(map(write_message, shown))
         caller = {"space": self._workspace, "name": self._agent, "user": given.group, "id": given.id}
         row = self._continued(given, steps, chain, caller, at)
         if row is None and (ahead := self._first(_AHEAD, caller | {"at": at, "longer": f"{steps}_%"})):
-            return self._catch_up(ahead, marked)
-        if row is not None and row.head not in chain and marked != tuple(given.messages):
+            return self._catch_up(ahead, shown)
+        if row is not None and row.head not in chain and shown != tuple(given.messages):
             # The model may have said here what a routine has said to someone else.
             stored = self._stored(row)
-            own = {digest for at, digest in self._replies(stored) if not _is_served(stored[at])}
-            marked, tree = (*self._marked(given.messages[:-1], but=own), given.messages[-1]), Tree(self._workspace)
-            chain = tree.add_messages(map(write_message, marked))
+            own = {digest for at, digest in replies(self._agent, stored) if not _is_served(stored[at])}
+            shown, tree = (*self._marked(given.messages[:-1], but=own), given.messages[-1]), Tree(self._workspace)
+            chain = tree.add_messages(map(write_message, shown))
 
-        called = sorted({call.name for one in marked if isinstance(one, Assistant) for call in one.calls})
-        values: JsonObject = {
-            "head": chain[-1],
-            "tool_list": tree.add_tools([write_tool(tool) for tool in given.tools] or None),
-            "called": compact(called) if called and not given.tools else None,
-            "given_id": given.id,
-            "user_group": given.group,
-            "model": given.model,
-            "updated": at,
-            "steps": steps,
-            "thread": thread_of(steps),
-            "ending": ending_of(self._agent, given, given.messages[-1]),
-        }
+        values = row_of(self._agent, given, steps, chain[-1], tree, at)
         if row is not None and row.head in chain:
             tree.write_beyond(self._connection, {row.tool_list, *chain[: chain.index(row.head) + 1]})
         else:
@@ -126,7 +113,7 @@ class Threads:
             if not given.tools and not values["called"]:  # A last call often offers none, to force a reply.
                 del values["tool_list"]
             self._rewrite(row, values, chain)
-        self._note_if_served(number, marked)
+        self._note_if_served(number, shown)
         return number
 
     def continued_by(self, given: Conversation, at: datetime) -> int | None:
@@ -135,6 +122,13 @@ class Threads:
         caller = {"space": self._workspace, "name": self._agent, "user": given.group, "id": given.id}
         row = self._continued(given, steps_of(given.messages), chain, caller, at)
         return None if row is None else int(row.number)
+
+    def served_among(self, digests: Set[str]) -> set[str]:
+        """Those of these `replies` that a routine gave."""
+        served: set[str] = set()
+        for some in in_parts(digests):
+            served.update(self._connection.scalars(_MARKS, {"space": self._workspace, "digests": some}))
+        return served
 
     def _continued(
         self, given: Conversation, steps: str, chain: list[str], caller: JsonObject, at: datetime
@@ -157,11 +151,11 @@ class Threads:
         loose = self._first(by_thread, caller | {"threads": shorter}) if shorter else None
         return max(filter(None, (best, loose)), key=lambda row: len(row.steps), default=None)
 
-    def _catch_up(self, row: Row[Any], marked: tuple[Message, ...]) -> int:
+    def _catch_up(self, row: Row[Any], shown: tuple[Message, ...]) -> int:
         """Another replica has already stored a later turn, and could not know whether this one was served."""
-        self._note_if_served(row.number, marked)
-        stored, late = self._stored(row), dict(self._replies(marked)).get(len(marked) - 1)
-        places, served = {at for at, digest in self._replies(stored) if digest == late}, _is_served(marked[-1])
+        self._note_if_served(row.number, shown)
+        stored, late = self._stored(row), dict(replies(self._agent, shown)).get(len(shown) - 1)
+        places, served = {at for at, digest in replies(self._agent, stored) if digest == late}, _is_served(shown[-1])
         whole = [
             replace(one, served=served) if at in places and isinstance(one, Assistant) else one
             for at, one in enumerate(stored)
@@ -181,34 +175,59 @@ class Threads:
         return read_messages(stored_messages(self._connection, self._workspace, row.head))
 
     def _marked(self, given: Sequence[Message], but: Set[str] = frozenset()) -> tuple[Message, ...]:
-        digests = dict(self._replies(given))
-        served: set[str] = set()
-        for some in in_parts(set(digests.values()) - but):
-            served.update(self._connection.scalars(_MARKS, {"space": self._workspace, "digests": some}))
-        return tuple(
-            replace(one, served=True) if isinstance(one, Assistant) and digests.get(at) in served else one
-            for at, one in enumerate(given)
-        )
+        digests = dict(replies(self._agent, given))
+        return marked(given, digests, self.served_among(set(digests.values()) - but))
 
     def _note_if_served(self, number: int, given: Sequence[Message]) -> None:
-        turn = given[-1]
-        if isinstance(turn, Assistant) and turn.served and not turn.calls:
-            digest = dict(self._replies(given))[len(given) - 1]
-            if not self._first(_MARKED, {"space": self._workspace, "digests": [digest], "row": number}):
-                mark = {"workspace": self._workspace, "digest": digest, "conversation": number}
-                self._connection.execute(insert(served_replies), mark)
-
-    def _replies(self, given: Sequence[Message]) -> Iterator[tuple[int, str]]:
-        """The position and digest of each reply. It covers two steps, so that it holds when older ones are trimmed."""
-        before = last = ""
-        for at, one in enumerate(given):
-            if isinstance(one, User | Result):
-                before, last = last, one.text
-            elif isinstance(one, Assistant) and not one.calls:
-                yield at, _hash("\0".join(_plain(text) for text in (self._agent, before, last, one.text)))
+        if digest := mark_of(self._agent, given):
+            mark = {"workspace": self._workspace, "digest": digest, "conversation": number}
+            self._connection.execute(insert_if_new(served_replies, self._connection.dialect.name), mark)
 
     def _first(self, query: Any, values: JsonObject) -> Row[Any] | None:
         return self._connection.execute(query, values).first()
+
+
+def row_of(agent: str, given: Conversation, steps: str, head: str, tree: Tree, at: datetime) -> JsonObject:
+    """The columns that each turn sets. Its tools are added to `tree`."""
+    turns = () if given.tools else (one for one in given.messages if isinstance(one, Assistant))
+    called = sorted({call.name for turn in turns for call in turn.calls})
+    return {
+        "head": head,
+        "tool_list": tree.add_tools([write_tool(tool) for tool in given.tools] or None),
+        "called": compact(called) if called else None,
+        "given_id": given.id,
+        "user_group": given.group,
+        "model": given.model,
+        "updated": at,
+        "steps": steps,
+        "thread": thread_of(steps),
+        "ending": ending_of(agent, given, given.messages[-1]),
+    }
+
+
+def replies(agent: str, given: Sequence[Message]) -> Iterator[tuple[int, str]]:
+    """The position and digest of each reply. It covers two steps, so that it holds when older ones are trimmed."""
+    before = last = ""
+    for at, one in enumerate(given):
+        if isinstance(one, User | Result):
+            before, last = last, one.text
+        elif isinstance(one, Assistant) and not one.calls:
+            yield at, _hash("\0".join(_plain(text) for text in (agent, before, last, one.text)))
+
+
+def mark_of(agent: str, given: Sequence[Message]) -> str | None:
+    """The digest of the last turn, if it is a served reply. Unlike a call, that has no id to be known by later."""
+    turn = given[-1]
+    if isinstance(turn, Assistant) and turn.served and not turn.calls:
+        return dict(replies(agent, given))[len(given) - 1]
+    return None
+
+
+def marked(given: Sequence[Message], digests: Mapping[int, str], served: Set[str]) -> tuple[Message, ...]:
+    return tuple(
+        replace(one, served=True) if isinstance(one, Assistant) and digests.get(at) in served else one
+        for at, one in enumerate(given)
+    )
 
 
 def count_steps(given: Sequence[Message]) -> int:

@@ -51,6 +51,10 @@ class Tree:
         self._tool_lists.setdefault(digest, ({}, tools))
         return digest
 
+    def take_from(self, other: "Tree", but: Collection[str]) -> None:
+        self._tool_lists |= other._tool_lists
+        self._messages.update((digest, row) for digest, row in other._messages.items() if digest not in but)
+
     def digest(self, data: Json, parent: str = "") -> str:
         """Stores hold these, so the way in which they are made can never change."""
         text = _canonical(data)
@@ -66,7 +70,7 @@ class Tree:
         """The same in fewer round trips, where nearly all digests are known to be `stored`."""
         for table, rows in ((tool_lists, self._tool_lists), (messages, self._messages)):
             if rest := self._rows(rows, stored):
-                connection.execute(_insert_if_new(table, connection.dialect.name), rest)
+                connection.execute(insert_if_new(table, connection.dialect.name), rest)
 
     def _rows(self, rows: Mapping[str, tuple[JsonObject, Json]], stored: Collection[str | None]) -> list[JsonObject]:
         return [
@@ -115,6 +119,6 @@ def _statements(table: Table) -> tuple[Executable, Executable]:
 
 
 @cache
-def _insert_if_new(table: Table, dialect: str) -> Executable:
+def insert_if_new(table: Table, dialect: str) -> Executable:
     statement: Executable = import_module(f"sqlalchemy.dialects.{dialect}").insert(table).on_conflict_do_nothing()
     return statement

@@ -25,7 +25,7 @@ _REASONING = frozenset(
     {"reasoning", "reasoning_content", "reasoning_details", "reasoning_opaque", "thinking_blocks"}
     | {"thoughtSignature", "thought_signature", "thought_signatures"}
 )
-_HOLDERS = ("extra_content", "function", "google", "provider_specific_fields")
+_HOLDERS = frozenset({"extra_content", "function", "google", "provider_specific_fields"})
 _SIGNATURE_IN_ID = "__thought__"  # LiteLLM's way past clients that drop the fields they do not know.
 _THINKING_MODELS = re.compile(
     r"deepseek-(?:reasoner|v[4-9])|kimi-(?:thinking|k2-thinking|k2\.[5-9]|k[3-9])", re.IGNORECASE
@@ -38,12 +38,12 @@ _SHORT_ID_MODELS = re.compile(r"(?:code|dev|magi|mini|mi|mix|pix)s?tral", re.IGN
 
 def reasoning_obstacle(model: str | None, messages: list[JsonObject], harmless: Harmless) -> str | None:
     """A server that gives out reasoning or signatures may want them on every turn, and a served turn has none."""
+    if _LENIENT_MODELS.search(model or ""):
+        return None
     turns = (message for message in messages if message["role"] == "assistant")
     holders = (holder for turn in turns for holder in (turn, *(turn.get("tool_calls") or ())))
     carried = {name for holder in holders for name in _reasoning_in(holder)} - harmless
-    if carried and not _LENIENT_MODELS.search(model or ""):
-        return CARRIES_REASONING + ", ".join(sorted(carried))
-    return None
+    return CARRIES_REASONING + ", ".join(sorted(carried)) if carried else None
 
 
 def thinks(request: JsonObject) -> bool:
@@ -73,10 +73,10 @@ def extras(model: str | None) -> JsonObject:
 
 def _reasoning_in(holder: Json) -> Iterator[str]:
     if isinstance(holder, dict):
-        yield from (
-            name for name in _REASONING.intersection(holder) if holder[name] and not is_placeholder(holder[name])
-        )
+        for name in _REASONING.intersection(holder):
+            if holder[name] and not is_placeholder(holder[name]):
+                yield name
         if _SIGNATURE_IN_ID in str(holder.get("id")):
             yield "thought_signature"
-        for name in _HOLDERS:
-            yield from _reasoning_in(holder.get(name))
+        for name in _HOLDERS.intersection(holder):
+            yield from _reasoning_in(holder[name])

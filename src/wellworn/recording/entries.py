@@ -11,9 +11,11 @@ from hashlib import blake2b
 from string import ascii_letters
 from typing import Literal, TypeAlias
 
+from pydantic_core import from_json, to_json
+
 from wellworn.history.scrubbing import Scrubber
 from wellworn.library.baseline import BaselineChange
-from wellworn.messages.model import Assistant, Conversation, JsonObject, Limits, Message, Tool
+from wellworn.messages.model import Assistant, Conversation, Json, JsonObject, Limits, Message, Tool
 from wellworn.providers.chat_messages import read_messages, read_tools, write_message, write_tool
 from wellworn.providers.codec import ModelCall
 
@@ -111,7 +113,7 @@ class Scrubbing:
         return data | personal | {"scrubbed": True}
 
     def _message(self, message: JsonObject, scrubber: Scrubber) -> JsonObject:
-        text = _dumps([message, *sorted(scrubber.secrets)]).encode()
+        text = _json([message, *sorted(scrubber.secrets)])
         if (scrubbed := self._known.get(key := blake2b(text, digest_size=16).digest())) is None:
             if self._bytes > _REMEMBERED_BYTES:
                 self._known, self._bytes = {}, 0
@@ -125,12 +127,17 @@ def encode(entry: Entry, scrubbing: Scrubbing | None) -> bytes:
         data = {name: getattr(entry, name) for name in ("user", "id", "agent", "scope", "success", "at")}
     else:
         data = _of_call(entry)
-    return b"%0*d%s\n" % (_STAMP, time.time_ns(), _dumps(scrubbing.applied_to(data) if scrubbing else data).encode())
+    data = scrubbing.applied_to(data) if scrubbing else data
+    start = _start(data.pop("user"))
+    return b"%0*d%s%s\n" % (_STAMP, time.time_ns(), start, memoryview(_json(data))[1:])
 
 
 def decode(line: bytes, scrubbing: Scrubbing | None) -> Entry:
     """`scrubbing` is for a line that was made without it."""
-    data = json.loads(line[_STAMP:])
+    try:
+        data = from_json(line[_STAMP:])
+    except ValueError:  # As in `_json`.
+        data = json.loads(line[_STAMP:])
     if scrubbing and not data.pop("scrubbed", False):
         data = scrubbing.applied_to(data)
     if "line" in data:
@@ -145,7 +152,7 @@ def stamp(line: bytes) -> bytes:
 
 def is_of(user: str, line: bytes) -> bool:
     """It holds for half a line too, and parses nothing."""
-    return line.startswith(b'{"user":%s,' % _dumps(user).encode(), _STAMP)
+    return line.startswith(_start(user), _STAMP)
 
 
 def size_of(*parts: Message | Tool) -> int:
@@ -162,6 +169,17 @@ def size_of(*parts: Message | Tool) -> int:
             texts += [part.text, *(call.name + str(call.arguments) for call in calls)]
     text = "".join(texts)
     return len(text) + 2 * len(text.encode("ascii", "ignore").translate(None, _PROSE))
+
+
+def _start(user: str | None) -> bytes:
+    return b'{"user":%s,' % _dumps(user).encode()
+
+
+def _json(data: Json) -> bytes:
+    try:
+        return to_json(data)
+    except ValueError:  # It takes a third of the time, but neither half a surrogate pair nor deep nesting.
+        return _dumps(data).encode()
 
 
 def _of_call(call: FinishedCall) -> JsonObject:

@@ -8,10 +8,11 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from wellworn.history import outcomes, stored_turns
-from wellworn.history.threads import Threads, count_steps
+from wellworn.history.plain_turns import record_all
+from wellworn.history.threads import Threads
 from wellworn.history.trimmed import made_whole
 from wellworn.library.watch import Suspension, Watch
-from wellworn.messages.model import Assistant
+from wellworn.messages.model import Assistant, Conversation
 from wellworn.recording import erasing, trail
 from wellworn.recording.checks import close_checks
 from wellworn.recording.entries import Ending, Entry, FinishedCall
@@ -44,13 +45,12 @@ def _take_in(connection: Connection, workspace: str, calls: Sequence[FinishedCal
     suspensions = []
     ready: Counter[tuple[str, str, int]] = Counter()
     kept_ids = stored_turns.kept_among(connection, workspace, [id for call in calls for id in call.served_ids])
-    for call in calls:
+    steps = _record(connection, workspace, calls)
+    for place, call in enumerate(calls):
         line, agent = call.line, call.line.agent
         if call.ready:
             ready[agent, *call.ready] += 1
-        if call.conversation is not None:
-            whole = made_whole(connection, workspace, agent, call.conversation)
-            line.conversation = Threads(connection, workspace, agent).record(whole, line.at)
+        if call.conversation is not None and line.conversation is not None:
             for name, version, change in call.changes:
                 watch = Watch(connection, workspace, agent, name, version)
                 if turns := ready.pop((agent, name, version), 0):
@@ -58,17 +58,37 @@ def _take_in(connection: Connection, workspace: str, calls: Sequence[FinishedCal
                 suspensions.append(watch.saw_change(change, line.conversation))
             for name, version, proposal, counts in call.checks:
                 watch = Watch(connection, workspace, agent, name, version)
-                watch.open_check(line.conversation, count_steps(whole.messages), proposal, counts=counts)
+                watch.open_check(line.conversation, steps[place], proposal, counts=counts)
             if call.success is not None:
                 outcomes.set_outcome(connection, workspace, [line.conversation], call.success)
-        elif asked := call.unanswered:
-            whole = made_whole(connection, workspace, agent, replace(asked, messages=(*asked.messages, Assistant())))
-            line.conversation = Threads(connection, workspace, agent).continued_by(whole, line.at)
         if kept_ids.intersection(call.served_ids):
             stored_turns.attribute(connection, workspace, call.served_ids, line.user_group, line.conversation)
     for key, turns in ready.items():
         Watch(connection, workspace, *key).count_turns(turns)
     return [one for one in suspensions if one is not None]
+
+
+def _record(connection: Connection, workspace: str, calls: Sequence[FinishedCall]) -> dict[int, int]:
+    """Give each line its conversation. Returns, by the place of each answered call, how many steps that has by then."""
+    steps = {}
+    waiting: dict[str, dict[int, tuple[Conversation, datetime]]] = {}
+
+    def record(agent: str) -> None:
+        turns = waiting.pop(agent, {})
+        for place, found in zip(turns, record_all(connection, workspace, agent, [*turns.values()]), strict=True):
+            calls[place].line.conversation, steps[place] = found
+
+    for place, call in enumerate(calls):
+        line, agent = call.line, call.line.agent
+        if call.conversation is not None:
+            waiting.setdefault(agent, {})[place] = call.conversation, line.at
+        elif asked := call.unanswered:
+            record(agent)
+            whole = made_whole(connection, workspace, agent, replace(asked, messages=(*asked.messages, Assistant())))
+            line.conversation = Threads(connection, workspace, agent).continued_by(whole, line.at)
+    for agent in list(waiting):
+        record(agent)
+    return steps
 
 
 def _end(connection: Connection, workspace: str, endings: Sequence[Ending]) -> tuple[set[int], list[Ending]]:
