@@ -60,7 +60,7 @@ def main() -> int:
     for name in dict.fromkeys([RAW, *(options.names or SET_UPS)]):
         shares[name], calling, same = measure(SET_UPS[name], options.recorded, options.served)
         print(f"| {name} | {shares[name]:.1%} | {calling:.1%} | {'yes' if same else 'NO'} |", flush=True)
-        # Under structured output every reply is the model's.
+        # Where the output has several fields, every reply is the model's.
         if not same or (shares[name] < shares[RAW] - POINTS and not SET_UPS[name].structured):
             faults.append(name)
     if faults:

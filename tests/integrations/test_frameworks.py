@@ -73,8 +73,8 @@ def test_a_set_up_is_recorded_as_the_raw_sdk_is_and_then_served(name, home, stor
     Library(store).add(ROUTINE.replace("SPACE", set_up.namespace), "first_loan.yaml")
     Library(store).promote("first_loan")
     taken = day_at_the_desk(set_up, home, [NEWCOMER], set_up.later_prompt).turns
-    # The model says goodbye, and under structured output it also words the answer.
-    assert [turn.calls for turn in taken] == [()] * (1 + set_up.structured)
+    # The model says goodbye, and it also words an answer that must come with a judgement.
+    assert [turn.calls for turn in taken] == [()] * (1 + bool(set_up.structured))
 
 
 def test_vercels_default_on_openai_is_recorded_whole_and_told_its_further_line(home, store, caplog):

@@ -16,7 +16,7 @@ from wellworn.messages.model import Assistant, Call, Limits, Result, System, Too
 from wellworn.providers.errors import WireError
 
 SCHEMA = {"type": "object", "properties": {"crate_id": {"type": ["string", "null"], "minLength": 1}}}
-GEMINI_SCHEMA = {"type": "OBJECT", "properties": {"crate_id": {"type": "STRING", "nullable": True, "min_length": "1"}}}
+GEMINI_SCHEMA = {"type": "OBJECT", "properties": {"crate_id": {"type": "string", "nullable": True, "min_length": "1"}}}
 ASK = {"role": "user", "content": "Weigh it."}
 REQUESTS = {
     RESPONSES: {
@@ -210,6 +210,39 @@ def test_structured_output_allows_calls_and_no_text(codec, parameters):
     call = read(codec, **parameters)
     assert (call.obstacle, call.limits, call.objection("", CALLS)) == (None, Limits(text=False), None)
     assert call.objection("One moment.", CALLS) == "the request asks for structured output"
+
+
+def formats(schema):
+    yield CHAT, {"response_format": {"type": "json_schema", "json_schema": {"name": "a", "schema": schema}}}
+    yield RESPONSES, {"text": {"format": {"type": "json_schema", "name": "a", "schema": schema}}}
+    yield ANTHROPIC, {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
+    yield GEMINI, {"generation_config": {"response_mime_type": "application/json", "response_schema": schema}}
+
+
+@pytest.mark.parametrize(
+    ("codec", "parameters"), list(formats({"type": "object", "properties": {"to_user": {"type": "string"}}}))
+)
+def test_a_format_of_one_text_only_wraps_a_reply(codec, parameters):
+    call, text = read(codec, **parameters), 'It is in "Oslo", \\ they say.\n'
+    assert (call.limits, call.objection(text, ())) == (Limits(), None)
+    assert json.loads(call.wrapped(text)) == {"to_user": text}
+    assert call.objection("One moment.", CALLS) == call.objection('{"to_user": "Hi"}', ()) is not None
+
+
+@pytest.mark.parametrize(
+    "narrower",
+    [
+        {"properties": {"a": {"type": "string", "maxLength": 9}}},
+        {"properties": {"a": {"type": "string", "enum": ["yes"]}}},
+        {"properties": {"a": {"type": "integer"}}},
+        {"properties": {"a": {"type": "string"}, "b": {"type": "string"}}},
+        {"required": ["a", "b"]},
+        {"minProperties": 2},
+    ],
+)
+def test_a_format_that_asks_for_more_than_any_text_leaves_the_reply_to_the_model(narrower):
+    for codec, parameters in formats({"type": "object", "properties": {"a": {"type": "string"}}} | narrower):
+        assert read(codec, **parameters).objection("Hello", ()) == "the request asks for structured output"
 
 
 def test_a_tool_in_a_namespace_is_not_the_tool_of_the_same_name_outside_it():

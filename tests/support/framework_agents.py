@@ -64,6 +64,10 @@ class Reply(BaseModel):
     reply: str
 
 
+class RatedReply(Reply):
+    urgent: bool
+
+
 def functions(place):
     """The tools as plain functions. One returns a pydantic model, one a dataclass, and the rest dicts."""
 

@@ -23,7 +23,8 @@ class SetUp:
     agent: Callable
     settings: str = ""
     namespace: str = ""
-    structured: bool = False
+    structured: dict | None = None
+    """Under structured output, the fields that the model gives beside its reply."""
     carried: dict = field(default_factory=dict)
     """What this server adds to each of the model's turns."""
     later_prompt: str = INSTRUCTIONS
@@ -58,7 +59,10 @@ SET_UPS = {
     "ollama": SetUp(partial(agents.chat_sdk, model="gpt-oss:20b", keep_alive="30m"), carried={"reasoning": _THOUGHT}),
     "anthropic-beta": SetUp(agents.anthropic_beta),
     "own-parameter": SetUp(partial(agents.chat_sdk, tenant="alder"), 'harmless_parameters = ["tenant"]'),
-    "structured-output": SetUp(partial(agents.agents_sdk, output_type=agents.Reply), structured=True),
+    "structured-output": SetUp(partial(agents.agents_sdk, output_type=agents.Reply), structured={}),
+    "structured-judgement": SetUp(
+        partial(agents.agents_sdk, output_type=agents.RatedReply), structured={"urgent": False}
+    ),
     "bedrock-anthropic": SetUp(agents.anthropic_on_bedrock),
     "bedrock-anthropic-stream": SetUp(partial(agents.anthropic_on_bedrock, stream=True)),
     "bedrock-converse": SetUp(agents.boto_converse),
@@ -86,8 +90,8 @@ def day_at_the_desk(set_up, home, people, prompt=INSTRUCTIONS):
 
     def reply(request):
         turns.append(turn := scripted_turn([in_the_demos_terms(set_up, one) for one in _transcript(provider, request)]))
-        if set_up.structured and turn.text:
-            turn = Assistant(json.dumps({"reply": turn.text}))
+        if set_up.structured is not None and turn.text:
+            turn = Assistant(json.dumps({"reply": turn.text} | set_up.structured))
         calls = tuple(replace(call, name=set_up.namespace + call.name) for call in turn.calls)
         return write_message(replace(turn, calls=calls)) | set_up.carried
 
@@ -110,7 +114,7 @@ def in_the_demos_terms(set_up, message):
     if not isinstance(message, Assistant):
         return message
     calls = tuple(replace(call, name=call.name.removeprefix(set_up.namespace)) for call in message.calls)
-    return Assistant(json.loads(message.text)["reply"] if set_up.structured and message.text else message.text, calls)
+    return Assistant(json.loads(message.text)["reply"] if message.text.startswith("{") else message.text, calls)
 
 
 def _transcript(provider, request):

@@ -5,9 +5,10 @@ from dataclasses import replace
 from wellworn.messages.model import Json, JsonObject, Limits
 from wellworn.providers import compatible
 from wellworn.providers.anthropic_messages import blocks, read_conversation
-from wellworn.providers.codec import PARTIAL, Harmless, ModelCall, direct_only, history_obstacle, with_format
+from wellworn.providers.codec import PARTIAL, Harmless, ModelCall, direct_only, history_obstacle
 from wellworn.providers.errors import WireError
 from wellworn.providers.fields import flag, objects, optional_object, parameter_obstacle, texts, whole_number
+from wellworn.providers.structured_output import with_format
 
 SIGNED_THINKING = "with thinking on, a call needs the model's signed thinking"
 
@@ -50,7 +51,7 @@ def read_request(request: Json, model_in_path: str | None, harmless: Harmless) -
         max_tokens=whole_number(request, "max_tokens"),
     )
     form = optional_object(output.get("format") or request.get("output_format"), "output_config.format")
-    return with_format(call, form.get("type"))
+    return with_format(call, form.get("type"), form.get("schema"))
 
 
 def _withdrawn(request: JsonObject) -> set[str]:

@@ -5,7 +5,7 @@ import re
 from wellworn.messages.model import Conversation, Json, JsonObject
 from wellworn.providers import compatible
 from wellworn.providers.chat_messages import read_messages, read_tools
-from wellworn.providers.codec import Harmless, ModelCall, history_obstacle, with_format
+from wellworn.providers.codec import Harmless, ModelCall, history_obstacle
 from wellworn.providers.errors import WireError
 from wellworn.providers.fields import (
     an_object,
@@ -16,6 +16,7 @@ from wellworn.providers.fields import (
     texts,
     whole_number,
 )
+from wellworn.providers.structured_output import with_format
 from wellworn.providers.tool_choice import read_limits
 
 _HONOURED = frozenset(
@@ -60,7 +61,9 @@ def read_request(path: str, request: Json, harmless: Harmless) -> ModelCall:
         stops=texts(request.get("stop"), "stop"),
         max_tokens=_read_max_tokens(request),
     )
-    return with_format(call, optional_object(request.get("response_format"), "response_format").get("type"))
+    form = optional_object(request.get("response_format"), "response_format")
+    schema = optional_object(form.get("json_schema"), "response_format.json_schema").get("schema")
+    return with_format(call, form.get("type"), schema)
 
 
 def _flat(choice: Json) -> Json:

@@ -36,7 +36,9 @@ class ModelCall:
     names_stored: bool = False
     """Whether it names an earlier response, or an item of one, by its id."""
     structured: bool = False
-    """Whether any text of the answer must be JSON."""
+    """Whether any text of the answer must be JSON that no routine can write."""
+    reply_field: str | None = None
+    """The one field of the JSON object in which a reply must be wrapped. `conversation` has the replies without it."""
     stream: bool = False
     stream_usage: bool = False
     """Whether a stream must report usage, in an API where that is optional."""
@@ -45,13 +47,19 @@ class ModelCall:
     particulars: JsonObject = field(default_factory=dict)
     """What else the codec that read the request needs, to write its answer."""
 
+    def wrapped(self, text: str) -> str:
+        """A reply in the format that the request asks for."""
+        return strict_json.dumps({self.reply_field: text}) if text and self.reply_field is not None else text
+
     def objection(self, text: str, calls: Calls) -> str | None:
         """Why the provider could not have given this answer in full, if there is a reason."""
         if calls and self.call_obstacle:
             return self.call_obstacle
-        if text and self.structured:
+        # A routine that was learned from imported logs may have the wrapping in its words, with nothing escaped.
+        unwrappable = self.reply_field is not None and (calls or text.lstrip().startswith("{"))
+        if text and (self.structured or unwrappable):
             return "the request asks for structured output"
-        pieces = [text, *(name + strict_json.dumps(arguments) for name, arguments in calls)]
+        pieces = [self.wrapped(text), *(name + strict_json.dumps(arguments) for name, arguments in calls)]
         if any(stop in piece for stop in self.stops for piece in pieces):
             return "the answer holds a stop sequence"
         tokens = sum(len(piece.encode()) for piece in pieces) / _BYTES_PER_TOKEN + _TOKENS_PER_CALL * len(calls)
@@ -111,15 +119,6 @@ class Codec(Protocol):
 
     def write_error(self, code: str, message: str) -> Body:
         """An error in the shape that the provider's SDK reads."""
-
-
-def with_format(call: ModelCall, kind: Json) -> ModelCall:
-    """The call, given the type of its output format. JSON binds the reply alone, so calls can still be served."""
-    if kind in (None, "text"):
-        return call
-    if kind in ("json_object", "json_schema"):
-        return replace(call, limits=replace(call.limits, text=False), structured=True)
-    return replace(call, obstacle=call.obstacle or "the request asks for an unknown output format")
 
 
 def history_obstacle(messages: Sequence[Message]) -> str | None:

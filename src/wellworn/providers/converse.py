@@ -8,11 +8,12 @@ from wellworn.messages.model import Json, JsonObject
 from wellworn.providers import anthropic, compatible, strict_json
 from wellworn.providers.anthropic_request import read_request
 from wellworn.providers.aws_events import AWS_EVENT_STREAM, FAILURE, is_framed, read_frames, write_frames
-from wellworn.providers.codec import NO_ANSWER, PARTIAL, Answer, Body, Calls, Harmless, ModelCall, with_format
+from wellworn.providers.codec import NO_ANSWER, PARTIAL, Answer, Body, Calls, Harmless, ModelCall
 from wellworn.providers.converse_messages import answer_blocks, as_anthropic, tool_use
 from wellworn.providers.errors import WireError
 from wellworn.providers.events import JSON, encode, read_json
 from wellworn.providers.fields import optional_object, parameter_obstacle
+from wellworn.providers.structured_output import with_format
 
 _PATH = re.compile(r"/model/(.+)/converse(-stream)?$")
 # These are honoured, or steer sampling, latency or billing so that no answer can violate them.
@@ -58,7 +59,11 @@ class Converse:
             partial=partial,
             stream=bool(found and found[2]),
         )
-        return with_format(call, optional_object(output.get("textFormat"), "outputConfig.textFormat").get("type"))
+        form = optional_object(output.get("textFormat"), "outputConfig.textFormat")
+        match form:
+            case {"structure": {"jsonSchema": {"schema": schema}}}:
+                return with_format(call, form.get("type"), schema)
+        return with_format(call, form.get("type"))
 
     def read_answer(self, content_type: str, content: bytes) -> Answer:
         try:

@@ -4,11 +4,12 @@ from dataclasses import replace
 from urllib.parse import parse_qsl
 
 from wellworn.messages.model import Json, JsonObject, Limits
-from wellworn.providers.codec import PARTIAL, Harmless, ModelCall, history_obstacle, with_format
+from wellworn.providers.codec import PARTIAL, Harmless, ModelCall, history_obstacle
 from wellworn.providers.errors import WireError
 from wellworn.providers.fields import parameter_obstacle, texts, whole_number
-from wellworn.providers.gemini_fields import camel
+from wellworn.providers.gemini_fields import camel, json_schema
 from wellworn.providers.gemini_messages import read_conversation
+from wellworn.providers.structured_output import with_format
 
 _HARMLESS = frozenset(
     {"contents", "generationConfig", "labels", "model", "safetySettings", "serviceTier", "systemInstruction"}
@@ -53,7 +54,8 @@ def read_request(request: Json, query: str, harmless: Harmless, *, model: str, s
         particulars={"events": form == "sse", "vertex": vertex},
     )
     if "responseSchema" in config or "responseJsonSchema" in config:
-        return with_format(call, "json_schema")
+        schema = config.get("responseJsonSchema") or json_schema(config.get("responseSchema"))
+        return with_format(call, "json_schema", schema)
     kind = str(config.get("responseMimeType", "text/plain"))
     return with_format(call, _FORMATS.get(kind, kind))
 

@@ -2,7 +2,7 @@
 
 from wellworn.messages.model import Json, JsonObject
 from wellworn.providers import compatible
-from wellworn.providers.codec import PARTIAL, Harmless, ModelCall, direct_only, history_obstacle, with_format
+from wellworn.providers.codec import PARTIAL, Harmless, ModelCall, direct_only, history_obstacle
 from wellworn.providers.fields import (
     flag,
     objects,
@@ -12,6 +12,7 @@ from wellworn.providers.fields import (
     whole_number,
 )
 from wellworn.providers.responses_messages import flat_tools, full_name, input_items, kind_of, read_conversation
+from wellworn.providers.structured_output import with_format
 from wellworn.providers.tool_choice import read_limits
 
 LOG_PROBABILITIES = "the request asks for log probabilities"
@@ -64,7 +65,8 @@ def read_request(request: Json, harmless: Harmless) -> ModelCall:
             "namespaced": {tool["name"]: tool["called_as"] for tool in tools if "called_as" in tool},
         },
     )
-    return with_format(call, optional_object(text.get("format"), "text.format").get("type"))
+    form = optional_object(text.get("format"), "text.format")
+    return with_format(call, form.get("type"), form.get("schema"))
 
 
 def _parameter_obstacle(request: JsonObject, text: JsonObject, harmless: Harmless) -> str | None:

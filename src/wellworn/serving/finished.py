@@ -10,6 +10,7 @@ from wellworn.messages.model import Assistant, Result, User
 from wellworn.providers.codec import NO_ANSWER, Answer, ModelCall
 from wellworn.providers.compression import decompressed
 from wellworn.providers.ids import is_served_id
+from wellworn.providers.structured_output import unwrapped
 from wellworn.recording.entries import FinishedCall, Line, size_of
 from wellworn.serving.calls import Passage
 
@@ -53,7 +54,8 @@ def read_passage(passage: Passage, loaded: "Loaded | None") -> FinishedCall:
     if not call.partial:
         line.request_size = size_of(*request.tools, *request.messages)
     if answer.complete and not call.partial and any(isinstance(one, User) for one in request.messages):
-        messages = (*request.messages, replace(answer.turn, served=answer.turn.served or isinstance(verdict, Served)))
+        turn = unwrapped(answer.turn, call.reply_field)
+        messages = (*request.messages, replace(turn, served=turn.served or isinstance(verdict, Served)))
         seen.conversation = replace(request, messages=messages, id=caller.conversation, group=caller.user)
     elif not call.partial and any(isinstance(one, Assistant) for one in request.messages):
         seen.unanswered = replace(request, tools=(), id=caller.conversation, group=caller.user)

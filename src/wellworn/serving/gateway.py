@@ -252,7 +252,7 @@ class Gateway:
             verdict = _verdict(decider, call, deadline)
             if isinstance(verdict, Forwarded):
                 return Outcome(verdict, None, call)
-            response = codec.write(call, verdict.text, verdict.calls)
+            response = codec.write(call, call.wrapped(verdict.text), verdict.calls)
             if isinstance(codec, Responses) and call.stored:  # An agent that has never named one may yet name this.
                 self._chains.keep_served(request, response, lasting=chained)
             return Outcome(verdict, response, call)
