@@ -50,7 +50,7 @@ def test_the_tools_are_few_annotated_and_plain_enough_for_any_client(agent):
         ]
     )
     assert [tool.name for tool in tools if tool.annotations.open_world_hint] == ["routine_run", "catalog_release"]
-    assert len(tools) == 20
+    assert len(tools) == 21
     for tool in tools:
         jsonschema.Draft202012Validator.check_schema(tool.input_schema)
         assert all("type" in one for one in tool.input_schema["properties"].values())

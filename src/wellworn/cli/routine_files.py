@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from wellworn.library.library import Library
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="YAML files, a routine in each.")]
+Version = Annotated[int | None, typer.Option("--version", metavar="N", help="Another than the current.")]
 
 _MAX_BYTES = 16_000_000  # far above what the checker takes; it keeps a wrong file out of memory
 
@@ -76,6 +77,12 @@ def read_file(path: Path) -> Routine:
     if draft.routine is None:
         raise RoutineError(list(draft.problems))
     return draft.routine
+
+
+def read_text(path: Path) -> str:
+    if (draft := _read_file(path)).problems:
+        raise RoutineError(draft.problems)
+    return draft.text
 
 
 def _what_changed(before: "Entry | None", entry: "Entry") -> str:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from wellworn.cli.common import Agent, AsJson, Home, emit_json, err, open_store, out, printable, report_problem
-from wellworn.cli.routine_files import read_file
+from wellworn.cli.routine_files import Version, read_file
 from wellworn.deciding.decision import Served
 from wellworn.errors import HistoryError, LibraryError, Problem, RoutineError
 from wellworn.messages.model import Assistant, Call, Conversation, JsonObject, Message, User
@@ -33,6 +33,7 @@ def try_(
         typer.Option("--file", metavar="FILE", help="A history, or text with one message of the customer a line."),
     ] = None,
     why: Annotated[bool, typer.Option("--why", help="Say at each turn what stops every routine.")] = False,
+    version: Version = None,
     home: Home = None,
     agent: Agent = "default",
     as_json: AsJson = False,
@@ -43,12 +44,14 @@ def try_(
     from wellworn.serving.trial import Trial, entrants_of
     from wellworn.store.database import MissingStoreError
 
+    if version is not None and (name is None or _is_file(name)):
+        raise typer.BadParameter("--version needs the name of a stored routine.")
     with ExitStack() as stack:
         library = history = None
         with suppress(MissingStoreError):
             store = stack.enter_context(open_store(home, create=False))
             library, history = Library(store, agent), History(store, agent)
-        tried = _tried(name, library) if name else None
+        tried = _tried(name, library, version) if name else None
         entrants = entrants_of(library.list() if library else [], tried)
         trial = Trial(entrants, load_settings(home), history, tried.name if tried else None)
         played: list[JsonObject] = []
@@ -66,21 +69,25 @@ def try_(
         emit_json(played)
 
 
-def _tried(name: str, library: "Library | None") -> "Entrant":
+def _tried(name: str, library: "Library | None", version: int | None) -> "Entrant":
     from wellworn.routines.guards import Guarded
     from wellworn.serving.trial import Entrant
 
-    if name.lower().endswith((".yaml", ".yml")) or Path(name).name != name:
+    if _is_file(name):
         routine = read_file(Path(name))
         # As with `add`, an edit keeps the guards of the routine that it edits.
         guards = next((one.guards for one in (library.list() if library else ()) if one.name == routine.name), {})
         return Entrant(Guarded(routine, guards), "from a file")
     if library is None:
         raise LibraryError(f'There is no routine "{name}". To try a file, name one that ends in .yaml.')
-    entry = library.get(name)
+    entry = library.get(name, version)
     if entry.guarded is None:
         raise RoutineError(list(entry.problems))
     return Entrant(entry.guarded, entry.state)
+
+
+def _is_file(name: str) -> bool:
+    return name.lower().endswith((".yaml", ".yml")) or Path(name).name != name
 
 
 def _players(file: Path | None) -> Iterator[tuple["Player", Conversation]]:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wellworn.cli import routine_files, routine_trial
+from wellworn.cli import routine_drafting, routine_files, routine_trial
 from wellworn.cli.common import Agent, AsJson, By, Home, emit_json, err, open_store, out, printable, report_problem
+from wellworn.cli.routine_files import Version
 from wellworn.cli.routine_views import details, full_stop, print_details, print_diff, print_list, summary
 from wellworn.library.entry import Entry
 from wellworn.routines.project_steps import outline, works_in_project
@@ -57,7 +58,7 @@ def list_(home: Home = None, agent: Agent = "default", as_json: AsJson = False) 
 @app.command()
 def show(
     name: Name,
-    version: Annotated[int | None, typer.Option("--version", metavar="N", help="Another than the current.")] = None,
+    version: Version = None,
     as_yaml: Annotated[bool, typer.Option("--yaml", help="Print the YAML alone.")] = False,
     home: Home = None,
     agent: Agent = "default",
@@ -81,6 +82,7 @@ def show(
 
 app.command()(routine_files.check)
 app.command()(routine_files.add)
+app.command()(routine_drafting.draft)
 app.command("try")(routine_trial.try_)
 
 
@@ -106,6 +108,7 @@ def diff(
 def promote(
     name: Name,
     to: Annotated[_Service, typer.Option("--to", help="In shadow, a routine is not served.")] = _Service.LIVE,
+    version: Version = None,
     reason: Reason = "",
     by: By = None,
     home: Home = None,
@@ -115,8 +118,8 @@ def promote(
     """Serve a routine on your word, whatever its proof says. This also ends a suspension."""
     with _library(home, agent) as library:
         if to is _Service.LIVE:
-            _show_commands(library.get(name))
-        entry = library.promote(name, to.value, by=by, reason=reason)
+            _show_commands(library.get(name, version))
+        entry = library.promote(name, to.value, by=by, reason=reason, version=version)
     _report(entry, as_json)
     if entry.proof is None or not entry.proof.passed:
         proof = f"Its proof did not pass: {full_stop(entry.proof.reason)}" if entry.proof else "It has no proof."

@@ -204,7 +204,7 @@ def _ending(move: Move, past: Transcript) -> str:
         case HandedOver():
             return move.cause or f"it hands over at step {move.place}"
         case Failed():
-            return f"step {move.place} fails or does not hold"
+            return f"step {move.place} fails or does not hold" if move.place else "its inputs or outputs do not fit"
         case Done():
             return "" if past.unsaid else "it has nothing more to do"
     return "" if isinstance(move, Calls | Question | Slot | ReadBack) else "it has a question for the model"

@@ -42,6 +42,11 @@ CLOCK = r"(?i:\d\d?(?::\d\d)? ?[ap]m|\d\d?:\d\d|noon)"
 TIME = rf"(?:{CLOCK}|\d\d?)"
 MOMENT = re.compile(rf"({_ISO})(?:([ T])(\d\d:\d\d)((?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?))?")
 """A date as tools write it: the day, and perhaps a separator, the time, and what follows the minutes."""
+DATE_AND_TIME = (
+    rf"({FULL_DATE})(?:T|,? (?:at )?)(\d\d?:\d\d|\d\d?(?=(?i: ?[ap]\.?m)))(:\d\d)?(?:\.\d+)?((?i: ?[ap]\.?m\b))?"
+    r"(Z\b| ?(?:UTC|GMT)?[+-]\d\d:?\d\d| UTC\b| GMT\b(?![+-]))?"
+)
+"""The day, the time, its seconds, its half of the day and its offset, as tools or prompts write them."""
 
 
 def number_of(text: str) -> Decimal:
@@ -137,6 +142,28 @@ def moved(moment: str, minutes: Decimal) -> str:
     except OverflowError:
         raise ValueError("leaves the calendar") from None
     return reached.isoformat(separator, "minutes") + rest if time else reached.date().isoformat()
+
+
+def minutes_between(start: str, end: str) -> Decimal:
+    """By the clock, if neither has an offset. Against a bare date, only the days count."""
+    moments = [_moment(one) for one in (start, end)]
+    first, last = moments
+    if first is None or last is None:
+        days = [one.date() if one else days_of(text)[0] for one, text in zip(moments, (start, end), strict=True)]
+        return Decimal((days[1] - days[0]).days * MINUTES_IN["day"])
+    if (first.tzinfo is None) != (last.tzinfo is None):
+        raise ValueError("cannot compare a time that has an offset with one that has none")
+    return Decimal(int((last - first).total_seconds())) / 60
+
+
+def _moment(text: str) -> datetime | None:
+    if not (found := re.fullmatch(DATE_AND_TIME, text)):
+        return None
+    day, time, seconds, half, offset = found.groups("")
+    if not (times := times_of(time + half.replace(".", "") if half else time.zfill(5))):
+        raise ValueError(f'cannot read the time of day in "{text[:40]}"')
+    offset = offset and (offset.strip(" UTCGM") or "Z")
+    return datetime.fromisoformat(f"{days_of(day)[0]} {times[0] if half else time.zfill(5)}{seconds}{offset}")
 
 
 def spoken_date(moment: str) -> str:

@@ -36,18 +36,20 @@ _CAPITAL = rf"(?=\p{{Lu}}){_WORD}"
 _SMALL = rf"(?=\p{{Ll}}){_WORD}"
 _EMAIL = r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
 _TODAY = r"(?i:today(?:'s date)?|(?:current|the) (?:date|day|time)(?: and time| today)?|^date|\ndate|now)"
+_AFTER_TODAY = rf"(?<={_TODAY}(?: is)?:? (?:{dates.WEEKDAY},? )?)"
 
 KINDS = {
     "address": _EMAIL,
     "date": dates.DATE,
     "email": _EMAIL,
+    "now": _AFTER_TODAY + re.sub(r"[(](?![?])", "(?:", dates.DATE_AND_TIME),
     "number": dates.NUMBER,
     "period": dates.PERIOD,
     "phrase": rf"{_CAPITAL}(?: (?:(?:&|of) )?{_CAPITAL}){{1,5}}|{_SMALL}(?: (?:of )?{_SMALL}){{1,2}}",
     "quoted": rf"(?:[^{QUOTES}\n]|(?<=\w)'(?=\w))+",
     "span": dates.SPAN,
     "time": dates.TIME,
-    "today": rf"(?<={_TODAY}(?: is)?:? (?:{dates.WEEKDAY},? )?){dates.FULL_DATE}(?:T[\d:.]+(?:Z|[+-][\d:]+)?)?",
+    "today": rf"{_AFTER_TODAY}{dates.FULL_DATE}(?:T[\d:.]+(?:Z|[+-][\d:]+)?)?",
     "weekday": dates.WEEKDAY,
     "word": _WORD,
 }

@@ -71,12 +71,16 @@ def holds_any(routine: Routine, details: Collection[str]) -> bool:
         return False
     calls = [step for step in routine.every_step if isinstance(step, CallTool)]
     found = {number for step in calls for number in _numbers(step.arguments)}
-    for text in _texts((routine.steps, routine.when, [one.choices or one.default for one in routine.inputs.values()])):
-        found.update(_tokens(text), text_of(text).stems)
-    return not found.isdisjoint(details)
+    parts = (routine.steps, routine.when, [one.choices or one.default for one in routine.inputs.values()])
+    return not (found | terms_in(texts_in(parts))).isdisjoint(details)
 
 
-def _texts(part: object) -> Iterator[str]:
+def terms_in(texts: Iterable[str]) -> set[str]:
+    """Their words and ids, in the forms that details have."""
+    return {term for text in texts for term in (*_tokens(text), *text_of(text).stems)}
+
+
+def texts_in(part: object) -> Iterator[str]:
     """All that stands in a part of a routine as data, in its templates and in their expressions."""
     if isinstance(part, str):
         pieces = split(part) if "${" in part else (part,)
@@ -84,9 +88,9 @@ def _texts(part: object) -> Iterator[str]:
     elif isinstance(part, int) and not isinstance(part, bool):
         yield str(part)
     elif isinstance(part, dict | list | tuple):
-        yield from (text for one in (part.items() if isinstance(part, dict) else part) for text in _texts(one))
+        yield from (text for one in (part.items() if isinstance(part, dict) else part) for text in texts_in(one))
     elif is_dataclass(part):
-        yield from _texts([getattr(part, one.name) for one in fields(part) if one.compare])
+        yield from texts_in([getattr(part, one.name) for one in fields(part) if one.compare])
 
 
 def _tokens(text: str) -> list[str]:

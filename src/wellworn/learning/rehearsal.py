@@ -11,13 +11,13 @@ from wellworn.deciding.situation import Exchange
 from wellworn.language.kinds import kind_named
 from wellworn.language.values import mentions
 from wellworn.learning.episodes import Moment
-from wellworn.learning.wishes import Wish, same_call
+from wellworn.learning.wishes import Wish, same_call, wishes_for
 from wellworn.messages.model import Call
 from wellworn.messages.results import call_identity
 from wellworn.routines.guards import Features, Guarded, input_key
 from wellworn.routines.interpreter import advance
 from wellworn.routines.model import Collect
-from wellworn.routines.moves import Calls, ModelQuestion, Outcome, Question, ReadBack, Slot, Statement, ToolMove
+from wellworn.routines.moves import Calls, ModelQuestion, Move, Outcome, Question, ReadBack, Slot, Statement, ToolMove
 
 
 @dataclass
@@ -31,18 +31,29 @@ class Rehearsal:
     """False to take the wanted value even where the talk seems to settle another."""
     questions: int = 0
     slots: list[Slot] = field(default_factory=list)
+    ending: Move | None = None
+    """Where the job stopped."""
 
     def __post_init__(self) -> None:
+        self._begin(Wish(self.guarded.routine, self.goal.call))
+
+    def _begin(self, wish: Wish) -> None:
         routine, situation = self.guarded.routine, self.moment.situation
         cast = cast_of(routine)
-        self._wish = Wish(routine, self.goal.call)
+        self._wish, self.questions, self.slots = wish, 0, []
         matter = matter_of(routine, cast, situation)
         self._dialogue = Dialogue(self.guarded, cast, matter.turns, situation, matter.deeds)
 
     def succeeds(self) -> bool:
         """Whether the job comes to the very call that the agent made."""
+        wishes = wishes_for(self.guarded.routine, self.goal.call, self.moment.episode.whole)
+        return any(map(self._succeeds_with, wishes))
+
+    def _succeeds_with(self, wish: Wish) -> bool:
+        if wish.guesses:
+            self._begin(wish)
         found = find_inputs(self.guarded.routine.inputs, {}, self.moment.situation, {})
-        move = None if isinstance(found, str) else advance(self.guarded.routine, found.values, self)
+        self.ending = move = None if isinstance(found, str) else advance(self.guarded.routine, found.values, self)
         return isinstance(move, Calls) and same_call(
             Call("", move.moves[0].tool, move.moves[0].arguments), self.goal.call
         )
@@ -86,7 +97,7 @@ class Rehearsal:
         turns = self._dialogue.turns
         for slot in self.slots:
             wanted = self._wish.places_for(slot) if slot.options else [self._wish.value_for(slot)]
-            if not wanted or len(slot.options) == 1:
+            if not wanted or len(slot.options) == 1 or slot.var in self._wish.guesses:
                 continue
             contested = slot.var in self._dialogue.cast.contested
             rivals = [it for it in self.slots if it is not slot and contested and it.options == slot.options]

@@ -1,10 +1,12 @@
 """What a customer of the past wanted, in the terms of a job's slots. It is read from the call that the agent made."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice, product
 
-from wellworn.deciding.situation import Exchange
+from wellworn.deciding.candidates import values_in
+from wellworn.deciding.situation import Exchange, Situation
 from wellworn.language.addresses import PARTS
 from wellworn.language.kinds import kind_named
 from wellworn.messages.model import Call, Json, JsonObject
@@ -13,17 +15,21 @@ from wellworn.routines.model import CallTool, Choose, Collect, ForEach, Routine,
 from wellworn.routines.moves import Slot
 from wellworn.routines.templates import expressions, variables
 
+_MOST_GUESSES = 32
+
 
 @dataclass(frozen=True)
 class Wish:
     routine: Routine
     call: Call
+    guesses: Mapping[str, Json] = field(default_factory=dict)
+    """The value, or the option's position, for each slot of which the call shows nothing. See `wishes_for`."""
 
     def value_for(self, slot: Slot) -> Json:
         """What the slot must come to, or None if it cannot."""
         given = self.arguments_from(slot.var)
         if isinstance(slot.step, Collect):
-            return _collected(kind_named(slot.step.pattern), given)
+            return self.guesses.get(slot.var, _collected(kind_named(slot.step.pattern), given))
         places = self.places_for(slot)
         values = [slot.options[at] for at in places]
         return None if not values else values if slot.step.several else values[0]
@@ -31,6 +37,8 @@ class Wish:
     def places_for(self, slot: Slot) -> list[int]:
         """The positions of the options that are wanted."""
         assert isinstance(slot.step, Choose)
+        if slot.var in self.guesses:
+            return [at for at in range(len(slot.options)) if at == self.guesses[slot.var]]
         given = [value for value, _ in self.arguments_from(slot.var)]
         wanted = [spelled(one) for value in given for one in (value if isinstance(value, list) else [value])]
         shares = [len(_own_values(option).intersection(wanted)) for option in slot.options]
@@ -44,10 +52,10 @@ class Wish:
             if slot.options[: at + 1].count(slot.options[at]) <= max(map(wanted.count, _own_values(slot.options[at])))
         ]
 
-    def arguments_from(self, var: str) -> list[tuple[Json, Json]]:
+    def arguments_from(self, var: str, *, by_choices: bool = True) -> list[tuple[Json, Json]]:
         """The value and template of each argument that a variable goes into. Those that name it come before others."""
         templates = self._step.arguments if self._step else {}
-        for names in self._reaches(var):
+        for names in self._reaches(var, by_choices):
             found = [
                 (self.call.arguments[name], template)
                 for name, template in templates.items()
@@ -62,7 +70,7 @@ class Wish:
         steps = (step for step in self.routine.every_step if isinstance(step, CallTool))
         return next((step for step in steps if step.tool == self.call.name), None)
 
-    def _reaches(self, var: str) -> Iterator[set[str]]:
+    def _reaches(self, var: str, by_choices: bool) -> Iterator[set[str]]:
         """The variable, and then with all that are worked out from it."""
         names = {var}
         yield set(names)
@@ -71,9 +79,28 @@ class Wish:
                 names.update(name for name, template in step.values.items() if names & variables(template))
             elif isinstance(step, ForEach) and step.output and names & variables(step.collect):
                 names.add(step.output)
-            elif isinstance(step, Choose) and names & variables(step.among):
+            elif by_choices and isinstance(step, Choose) and names & variables(step.among):
                 names.add(step.var)
         yield names
+
+
+def wishes_for(routine: Routine, call: Call, whole: Situation) -> list[Wish]:
+    """One for each way of filling the slots that go into no argument, such as a reason that only a rule reads.
+
+    The agent made the call, so its customer had an answer that allows it: one of the fixed options, or a value that
+    they gave somewhere in the `whole` conversation.
+    """
+    plain, ways = Wish(routine, call), dict[str, Sequence[Json]]()
+    for step in routine.every_step:
+        if not isinstance(step, Choose | Collect) or plain.arguments_from(step.var, by_choices=False):
+            continue
+        if isinstance(step, Collect):
+            said = (values_in(step.pattern, one.text.raw, whole.today, asked=False) for one in whole.requests)
+            ways[step.var] = list({repr(it.value): it.value for some in said for it in some}.values()) or [None]
+        elif isinstance(step.among, list):
+            ways[step.var] = range(len(step.among))
+    guesses = islice(product(*ways.values()), _MOST_GUESSES)
+    return [Wish(routine, call, dict(zip(ways, one, strict=True))) for one in guesses]
 
 
 def _own_values(option: Json) -> set[str]:

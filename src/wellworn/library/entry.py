@@ -10,7 +10,7 @@ from wellworn.routines.guards import Guard, Guarded
 from wellworn.routines.model import Routine
 
 State: TypeAlias = Literal["proposed", "shadow", "live", "suspended", "retired"]
-Origin: TypeAlias = Literal["learned", "written"]
+Origin: TypeAlias = Literal["learned", "written", "drafted"]
 Decider: TypeAlias = Literal["person", "proof", "traffic"]
 Cause: TypeAlias = Literal["drift", "tool", "prompt"]
 

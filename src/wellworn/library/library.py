@@ -24,12 +24,14 @@ from wellworn.library.rows import (
     load_routine,
 )
 from wellworn.messages.model import Tool
+from wellworn.routines.guards import Guarded
 from wellworn.routines.model import Routine, called_tools
 from wellworn.routines.reader import read_routine
 from wellworn.routines.writer import write_routine
 from wellworn.store import audit
 from wellworn.store.database import Store
 
+_DRAFTED = "Drafted by a model. Only a person can make it live."
 _WHEN = re.compile(r"(?m)^when:")
 _LITERAL = re.compile(
     r"(?P<name>[\w-]+): +[\"']?(?!(?:string|number|integer|any)\b)(?P<value>[^\s\"'${}\[,>|]{4,})[\"']?(?= *(?:[,}]|$))"
@@ -108,6 +110,19 @@ class Library:
             rows.changed.add(name)  # even if nothing is added, an export that was deleted comes back
             return rows.entry(rows.find(name))
 
+    def add_draft(self, guarded: Guarded, proof: Proof, *, learned_through: int, by: str | None = None) -> Entry:
+        """Store a model's draft with its proof. It is current only if the routine had no version before."""
+        name, text, guards = guarded.routine.name, write_routine(guarded.routine), dump_guards(guarded.guards)
+        load_routine(text, guards, name)  # store nothing that would not load
+        with self._changing() as rows:
+            first = not rows.versions(name)
+            version = rows.append(name, text, guards, "drafted", learned_through, _DRAFTED)
+            if first:
+                rows.make_current(name, version, pinned=True)
+            rows.set_proof(name, version, proof)
+            rows.log(by or audit.local_user(), "routine.draft", name, version=version)
+            return rows.entry(rows.find(name, version))
+
     def diff(self, name: str, a: int | None = None, b: int | None = None) -> str:
         """A unified diff from version `a` to `b`: by default, to the current one from the one that it replaced."""
         with self._reading() as rows:
@@ -127,8 +142,9 @@ class Library:
         by: str | None = None,
         reason: str = "",
         seen: Entry | None = None,
+        version: int | None = None,
     ) -> Entry:
-        """Put the current version in service on a person's word, with or without a proof.
+        """Put a version, by default the current one, in service on a person's word, with or without a proof.
 
         The tools and the prompt of the latest conversations become its baseline: after a change, those since.
         With the entry that the person has `seen`, it is refused if the routine no longer stands so.
@@ -136,7 +152,7 @@ class Library:
         if to not in ("live", "shadow"):
             raise LibraryError(f'A routine is promoted to "live" or "shadow", not to "{to}".')
         with self._reading() as rows:
-            row = _loadable(rows, rows.find(name), "promoted")
+            row = _loadable(rows, rows.find(name, version), "promoted")
         baseline = self._baseline(row, after=row.lapsed_through if row.lapse in ("tool", "prompt") else 0)
         with self._changing() as rows:
             _expect(rows.find(name), seen)

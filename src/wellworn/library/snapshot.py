@@ -89,8 +89,8 @@ def load_snapshot(store: Store) -> Snapshot:
 def _idle(rows: Sequence[Version], serving: Collection[str]) -> dict[str, tuple[tuple[Guarded, str], ...]]:
     """Those that a person is waiting on come first. Learned proposals alone are no reason to read an agent's calls."""
     found: dict[str, tuple[tuple[Guarded, str], ...]] = {}
-    for row in sorted(rows, key=lambda row: (row.state != "suspended", row.origin != "written", row.name)):
-        wanted = row.state == "suspended" or row.origin == "written" or row.agent in serving
+    for row in sorted(rows, key=lambda row: (row.state != "suspended", row.origin == "learned", row.name)):
+        wanted = row.state == "suspended" or row.origin != "learned" or row.agent in serving
         if wanted and len(found.get(row.agent, ())) < MOST_IDLE:
             with suppress(RoutineError):
                 guarded = load_routine(row.text, row.guards, version_label(row.agent, row.name, row.version))

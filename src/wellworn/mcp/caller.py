@@ -21,6 +21,8 @@ class McpCaller:
     """Files of tools for routines, besides the home's tools.toml."""
     elicits: bool = False
     """Whether the client can put a question to the user itself."""
+    reviews: bool = True
+    """Whether the caller may read the history, as a reviewer may."""
 
     @property
     def actor(self) -> str:

@@ -66,6 +66,7 @@ def create_app(keyring: Keyring, own: McpCaller) -> Starlette:
             store=own.store.of(identity.workspace),
             agent=_header(request.scope, "x-wellworn-agent") or own.agent,
             holder=identity.name if identity.token else "",
+            reviews=identity.may("reviewer"),
             project=own.project if identity.workspace == own.store.workspace else None,
         )
 

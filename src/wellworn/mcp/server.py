@@ -17,7 +17,7 @@ from mcp.server.stdio import stdio_server
 
 from wellworn.catalog.menus import RefusedError
 from wellworn.errors import PlanError, WellwornError
-from wellworn.mcp import catalog_tools, memory_tools, plan_tools, routine_tools, skill_tools, thread_tools
+from wellworn.mcp import catalog_tools, draft_tools, memory_tools, plan_tools, routine_tools, skill_tools, thread_tools
 from wellworn.mcp.caller import McpCaller
 from wellworn.mcp.plan_tools import plans_of
 from wellworn.mcp.routine_tools import Context
@@ -27,7 +27,7 @@ from wellworn.skills.skills import Skills
 
 TOOLS = {
     tool.listed.name: tool
-    for part in (routine_tools, catalog_tools, plan_tools, memory_tools, thread_tools, skill_tools)
+    for part in (routine_tools, draft_tools, catalog_tools, plan_tools, memory_tools, thread_tools, skill_tools)
     for tool in part.TOOLS
 }
 """The same for every caller at all times, so that no client has to list them twice."""

@@ -1,7 +1,7 @@
 """Learning from a history, and finding out how what was learned does on users that it has not seen."""
 
 import gc
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
@@ -42,12 +42,19 @@ class Fixed:
 
     guarded: Guarded
     learned_through: int
+    shown: Collection[str] = ()
+    """The groups that whoever drafted it may have read, on which it is not tried."""
+    refitted: Mapping[str, Guarded] | None = None
+    """For a draft: by group, the routine with guards that were learned without that group."""
 
     def as_tried(self, episode: Episode, fold: Fold) -> Guarded | None:
         """An edit of a learned routine is tried with the guards that were learned without this conversation."""
+        if episode.group in self.shown:
+            return None
         if episode.number > self.learned_through:
             return self.guarded
         original = next((one for one in fold.routines if one.routine.name == self.guarded.routine.name), None)
+        original = original if self.refitted is None else self.refitted.get(episode.group)
         if original is None:
             return None
         kept = original.guards.keys() & self.guarded.guards.keys()
@@ -163,19 +170,13 @@ class Examination:
         return trials
 
     def _proof(self, trials: list[Trial], name: str, policy: Policy, calls: int, pooled: bool) -> Proof:
-        faults = [trial.disagreement for trial in trials if trial.disagreement]
-        groups = len({trial.group for trial in trials})
         if name in policy.thresholds:
-            reason = f"agreed with the agent on {len(trials) - len(faults)} of {len(trials)} turns for {groups} users"
+            reason = agreement_of(trials)
             if objection(trials, self.max_error):
                 reason = f"proved together with the other routines on a request; by itself it {reason}"
         else:
             reason = objection(trials, self.max_error, pooled=pooled) or self._crowded_out(trials)
-        saved = sum(trial.saved for trial in trials)
-        quoted = sorted(faults, key=lambda fault: (fault.failed, fault.conversation))[:_QUOTED_DISAGREEMENTS]
-        passed = name in policy.thresholds
-        figures = len(trials), len(faults), groups, upper_bound(trials), saved, calls
-        return Proof(passed, reason, *figures, tuple(quoted), self.max_error)
+        return proof_of(trials, name in policy.thresholds, reason, calls, self.max_error)
 
     def _crowded_out(self, trials: list[Trial]) -> str:
         faults = sum(trial.disagreement is not None for trial in trials)
@@ -183,6 +184,19 @@ class Examination:
         if faults <= 0.5 * self.max_error * len(trials):
             return f"too rare: with only {len(trials)} turns to go by, {cap}"
         return f"unstable: it disagreed with the agent on {faults} of {len(trials)} turns, and with it {cap}"
+
+
+def agreement_of(trials: Sequence[Trial]) -> str:
+    agreed, groups = sum(not trial.disagreement for trial in trials), len({trial.group for trial in trials})
+    return f"agreed with the agent on {agreed} of {len(trials)} turns for {groups} users"
+
+
+def proof_of(trials: Sequence[Trial], passed: bool, reason: str, calls: int, max_error: float) -> Proof:
+    faults = [trial.disagreement for trial in trials if trial.disagreement]
+    groups, saved = len({trial.group for trial in trials}), sum(trial.saved for trial in trials)
+    quoted = sorted(faults, key=lambda fault: (fault.failed, fault.conversation))[:_QUOTED_DISAGREEMENTS]
+    figures = len(trials), len(faults), groups, upper_bound(trials), saved, calls
+    return Proof(passed, reason, *figures, tuple(quoted), max_error)
 
 
 @dataclass(frozen=True)

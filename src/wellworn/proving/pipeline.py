@@ -16,8 +16,9 @@ from wellworn.library.library import Library
 from wellworn.proving.bill import bill_share
 from wellworn.proving.bounds import upper_bound
 from wellworn.proving.chores import proved_chores
+from wellworn.proving.drafted import as_fixed
 from wellworn.proving.evidence import still_true
-from wellworn.proving.examination import Examination, Fixed, Progress, Results
+from wellworn.proving.examination import Examination, Progress, Results
 from wellworn.proving.reasons import uncompiled
 from wellworn.proving.report import Judged, Report
 from wellworn.proving.sampling import sample
@@ -77,7 +78,7 @@ class Course:
         stores = learning or learned_through > 0
         through = episodes[-1].number if learning or not stores else learned_through
         seen = [episode for episode in episodes if episode.number <= through]
-        standing = [Fixed(entry.guarded, entry.learned_through) for entry in fixed.values() if entry.guarded]
+        standing = [as_fixed(self._store, self._agent, entry, episodes) for entry in fixed.values()]
         examination = Examination(seen, episodes[len(seen) :], standing, self._effects, self._max_error, self._progress)
         results = examination.run()
         results = replace(results, proofs={name: _of_people(one, episodes) for name, one in results.proofs.items()})
@@ -140,9 +141,8 @@ class Course:
         for name, entry in fixed.items():
             assert entry.routine is not None
             proof = results.proofs[name]
-            state = self._library.record_proof(
-                name, entry.version, proof, self._earned(entry.routine, proof, entry)
-            ).state
+            earned = None if entry.origin == "drafted" else self._earned(entry.routine, proof, entry)
+            state = self._library.record_proof(name, entry.version, proof, earned).state
             judged.append(Judged(name, state, may_write(entry.routine, self._effects), proof))
         return judged
 
@@ -165,8 +165,8 @@ class Course:
 
 
 def _stands_as_it_is(entry: Entry) -> bool:
-    """Whether it can be served and is a person's own, so that cross-validating the learner says nothing of it."""
-    return entry.origin == "written" and entry.routine is not None and entry.routine.when is not None
+    """Whether it can be served and is not the learner's, so that cross-validating the learner says nothing of it."""
+    return entry.origin != "learned" and entry.routine is not None and entry.routine.when is not None
 
 
 def _is_taken(entry: Entry) -> bool:

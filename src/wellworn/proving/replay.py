@@ -15,9 +15,9 @@ from wellworn.language.words import words
 from wellworn.learning.drafts import Kind
 from wellworn.learning.episodes import Episode, Moment
 from wellworn.learning.order import always_after
-from wellworn.learning.wishes import Wish, next_writes, same_call, same_record
+from wellworn.learning.wishes import next_writes, same_call, same_record, wishes_for
 from wellworn.library.entry import Disagreement
-from wellworn.messages.model import Assistant, Call, JsonObject, Result, User
+from wellworn.messages.model import Assistant, Call, JsonObject, Result, Tool, User
 from wellworn.messages.results import call_identity
 from wellworn.proving.customer import Customer
 from wellworn.routines.functions import alike
@@ -93,7 +93,7 @@ class Replay:
     def run(self) -> list[Trial]:
         whole = self.episode.whole
         self._left = list(whole.exchanges)
-        self._live = Situation((), whole.tools, whole.effects)
+        self._live = Situation((), (*whole.tools, *self._unlisted_writes()), whole.effects)
         self._resume, self._unheard, self._started = 0, False, 1.0
         self._stray: tuple[Trial, int] | None = None
         for at, message in enumerate(whole.messages):
@@ -104,6 +104,12 @@ class Replay:
             elif not isinstance(message, Result):
                 self._live, self._unheard = self._live.then(message), False
         return self.trials
+
+    def _unlisted_writes(self) -> list[Tool]:
+        """A record without a list of tools has only those that it called, which would hide a write that was refused."""
+        whole = self.episode.whole
+        others = (Tool(name) for name in self.order if all(name != one.name for one in whole.tools))
+        return [] if self.episode.conversation.tools else [one for one in others if whole.effects.of(one) == "write"]
 
     def _play(self, at: int, turn: Assistant) -> None:
         """Let routines act until the recorded turn is needless, or they leave it to the model."""
@@ -148,7 +154,8 @@ class Replay:
         if same and not isinstance(served.asks, ReadBack):
             return None
         routine = self.decider.routine(served.routine)
-        wishes = [Wish(routine, one.call) for one in wanted if one.call.name in served.leads_to]
+        calls = [one.call for one in wanted if one.call.name in served.leads_to]
+        wishes = [wish for call in calls for wish in wishes_for(routine, call, self.episode.whole)]
         customers: list[Customer | None] = [Customer(wish, str(self.episode.number)) for wish in wishes]
         before = self._live, self._left, len(self.trials)
         fault, last = DROPPED, served

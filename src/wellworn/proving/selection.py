@@ -203,6 +203,11 @@ def best_policy(
     return replace(floor, thresholds={})
 
 
+def lowest_threshold(trials: Sequence[Trial], max_error: float) -> float:
+    """The least that one routine's guards must demand for its own record to pass. Where they start, if none does."""
+    return next((one.threshold for one in _choices(trials, LOWEST_THRESHOLD, True, max_error, False)), LOWEST_THRESHOLD)
+
+
 @dataclass(frozen=True)
 class _Choice:
     threshold: float

@@ -259,6 +259,12 @@ def span_in(span: Json, unit: Json) -> Json:
     return to_number(DECIMALS.divide(dates.minutes_of(expect(span, str)), dates.minutes_of(f"1 {expect(unit, str)}")))
 
 
+@function("time_between")
+def time_between(start: Json, end: Json, unit: Json) -> Json:
+    minutes = dates.minutes_between(expect(start, str), expect(end, str))
+    return to_number(DECIMALS.divide(minutes, dates.minutes_of(f"1 {expect(unit, str)}")))
+
+
 @function("later")
 def later(moment: Json, span: Json) -> str:
     return dates.moved(expect(moment, str), dates.minutes_of(expect(span, str)))

@@ -106,7 +106,8 @@ class App:
         agent = request.headers.get("x-wellworn-agent", "").encode("latin-1").decode(errors="replace").strip()
         store = self._store.of(identity.workspace, create=True)
         holder, project = identity.name if identity.token else "", self._store.project(identity.workspace)
-        return McpCaller(store, agent or self._workspaces.default.agent, holder, project=project)
+        agent = agent or self._workspaces.default.agent
+        return McpCaller(store, agent, holder, project=project, reviews=identity.may("reviewer"))
 
     def _guard(
         self, role: Role | None = "agent", *, max_body: int | None = None, sessions: bool = False

@@ -65,5 +65,5 @@ def _routine_names(store: Store) -> list[tuple[str, str]]:
         (row.agent, row.name)
         for row in rows
         for proof in [load_proof(row.proof, ())]
-        if row.state == "suspended" or row.origin == "written" or (proof is not None and proof.passed)
+        if row.state == "suspended" or row.origin != "learned" or (proof is not None and proof.passed)
     ]

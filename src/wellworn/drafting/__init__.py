@@ -1,0 +1,1 @@
+"""A job written by a model from its evidence, checked, proved and proposed."""
