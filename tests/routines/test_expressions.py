@@ -79,10 +79,57 @@ def test_functions(source, expected):
 
 
 @pytest.mark.parametrize(
+    "source",
+    [
+        # The grammar
+        "1 + 2 * 3 - -4 == 11 && !!true && (false ? 1 : true ? 2 : 3) == 2 // a remark",
+        "[0x1F, 1e3, .5, 007, 1u, -9223372036854775808 + 1,] == [31, 1000, 0.5, 7, 1, -9223372036854775807]",
+        r"""'\x41\101\u00e9\U0001F600\'' == "AAé😀'" && size(r'\n') == 2 && size('''a'b''') == 3""",
+        "{'if': 1, 'a-b': 2}.if + {'a-b': 2}.`a-b` == 3",
+        # True is not 1, and one operand that decides outweighs another's fault.
+        "1 != true && [1] != [true] && !(1 in [true]) && {'a': [1]} == {'a': [1.0]} && 'a' in {'a': null}",
+        "(1 / 0 > 0 || true) && !(nothing.x && false) && [0, 1].exists(x, 1 / x > 0) && ![0, 1].all(x, 1 / x < 0)",
+        "[1, 2, 3].exists_one(x, x > 2) && [1, 2, 3].map(x, x > 1, [x].map(x, -x)[0] * x) == [-4, -9]",
+        "[int(' 12 '), int(-1.9), double('1e3'), bool('t'), size(bytes('é'))] == [12, -1, 1000, true, 2]",
+        "type(1) == int && type(1.5) == double && type(null) == null_type && type([]) != map",
+        "['hello'.charAt(5), 'hello'.substring(1, 3), 'Éa'.lowerAscii(), 'éa'.upperAscii()] == ['', 'el', 'Éa', 'éA']",
+        "['hello'.indexOf('l', 3), 'hello'.lastIndexOf('l', 2), 'hello'.indexOf('x')] == [3, 2, -1]",
+        "['abc'.split('', 2), 'a,b,'.split(','), 'a,b,c'.split(',', 2)] == [['a', 'bc'], ['a', 'b', ''], ['a', 'b,c']]",
+        "'%s %d %.1f %x %%'.format([[1.0, null, {'a': true}], 7, 2, 255]) == '[1, null, {a: true}] 7 2.0 ff %'",
+        r"""strings.quote('a"\n') == r'"a\"\n"'""",
+        "[1, 1.0, true, [1], [1]].distinct().flatten().slice(1, 3) == [true, 1] && [[[1]]].flatten(2) == [1]",
+        "!optional.ofNonZeroValue('').hasValue() && !has(book.?x.y) && book.?copies[9].orValue(0) == 0",
+        "[timestamp('2031-05-06T01:02:03+02:00')].map(t, [t.getMonth(), t.getHours('-03:30')]) == [[4, 19]]",
+        "duration('1h30m1.5s').getMinutes() == 90 && int(timestamp(60) + duration('-1s')) == 59",
+    ],
+)
+def test_cel_means_what_its_specification_says(source):
+    assert evaluate(source, SCOPE) is True
+    assert wrong_calls(source) == []
+
+
+@pytest.mark.parametrize(
+    ("pattern", "fitting", "other"),
+    [
+        (r"^\d+$", "42", "٤٢"),
+        (r"^\d+$", "42", "42\n"),
+        (r"(?m)^a$", "a\nb", "ab"),
+        (r"^[\w-]+$", "a-b", "é"),
+        (r"^[]\D]$", "٤", "4"),
+        (r"\bb", "éb", "ab"),
+        (r"(?i)^é\pL[[:alpha:]]", "Ééa", "Ééé"),
+        (r"\Qa.\E\x{e9}{e}", "a.é{e}", "abé{e}"),
+    ],
+)
+def test_a_pattern_means_what_it_does_in_re2(pattern, fitting, other):
+    assert evaluate("texts.map(t, t.matches(p))", {"p": pattern, "texts": [fitting, other]}) == [True, False]
+
+
+@pytest.mark.parametrize(
     "optional", ["m.?a", "m[?'a'].b[0]", "l.last()", "m.?a.optMap(x, 1)", "(true ? optional.none() : 1)"]
 )
 @pytest.mark.parametrize("place", ["%s", "{'k': %s}", "[?m.?a, %s]", "dyn(%s)", "l.map(x, %s)", "m.?b.orValue(%s)"])
-def test_a_loose_optional_is_refused_before_it_can_crash_the_library(optional, place):
+def test_a_loose_optional_is_refused_without_data(optional, place):
     with pytest.raises(ExpressionError, match=r"must end in \.orValue"):
         names(place % optional)
 
@@ -102,7 +149,7 @@ def test_the_applications_decimal_context_changes_nothing():
         assert evaluate("money(sum([1234.5, 0.125]) * 2)", {}) == "2,469.25"
 
 
-@pytest.mark.parametrize("odd", ["a\0b", "a\ud800b", "\U0001f600", 2**70, -(2**70), 2**63])
+@pytest.mark.parametrize("odd", ["a\0b", "a\ud800b", "\U0001f600", "\U0010f000", 2**70, -(2**70), 2**63])
 def test_odd_data_comes_through_whole(odd):
     assert evaluate("[x].filter(one, one == x)", {"x": odd}) == [odd]
     assert evaluate("[x][0]", {"x": {"a\0": odd}}) == {"a\0": odd}
@@ -153,8 +200,9 @@ def test_odd_data_that_is_not_read_does_no_harm():
         (r"{'k': '%s'.format([b'\xff'])}", "not JSON values"),
         ("type(1)", "not JSON values"),
         ("google.protobuf.Int64Value{value: 1}", "messages cannot be built"),
-        ("size(private)", "private-use character"),
-        ("size(deep)", "nested too deeply"),
+        ("[odd]", "not a JSON value"),
+        ("[deep]", "nested more than 100 deep"),
+        ("deep == deep[0]", "nested too deeply"),
     ],
 )
 def test_an_error_names_its_cause(source, cause):
@@ -162,7 +210,7 @@ def test_an_error_names_its_cause(source, cause):
     for _ in range(5000):
         deep = [deep]
     with pytest.raises(ExpressionError) as caught:
-        evaluate(source, SCOPE | {"huge": 2**70, "nan": math.nan, "private": "\U0010f000", "deep": deep})
+        evaluate(source, SCOPE | {"huge": 2**70, "nan": math.nan, "odd": object(), "deep": deep})
     assert cause in str(caught.value)
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
 
@@ -177,8 +225,11 @@ def test_an_error_names_its_cause(source, cause):
         ("[text]" + ".map(x, [x, x, x, x, x, x, x, x, x, x])" * 9, "too large"),
         ("text.replace('', text)", "too large"),
         ("text.split('').join(text)", "too large"),
+        ("text.replace('a', '%.999f').format(many + many + many + many + many)", "too large"),
+        ("text.matches('(a{1000}){1000}')", "the pattern is too large"),
+        ("lists.range(200).all(a, lists.range(200).all(b, true)) || true", "more than 10,000 rounds"),
         ("(" * 99 + "1" + ")" * 99, "nested too deeply"),
-        ("+".join("1" * 31), "nested too deeply"),
+        ("+".join("1" * 51), "nested too deeply"),
         ("'" + "a" * 10_000 + "'", "longer than 10,000"),
     ],
     ids=lambda value: value[:30],

@@ -1,42 +1,29 @@
 """What stands inside `${…}`: CEL over JSON values. docs/routines.md lists where it differs from plain CEL."""
 
 import inspect
-import marshal
 import math
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from datetime import datetime, timedelta
 from functools import lru_cache
-from hashlib import blake2b
-from typing import Any, TypeAlias
 
 from wellworn.messages.model import Json
-from wellworn.routines import engine
+from wellworn.routines.cel_functions import OVERLOADS, TYPES, TypeName
+from wellworn.routines.cel_parser import CONSTANTS, KEYWORDS, NAMESPACED, parse
+from wellworn.routines.cel_program import MACROS, CallShape, Program
 from wellworn.routines.functions import FUNCTIONS
 from wellworn.routines.suggestions import did_you_mean
-from wellworn.routines.syntax_tree import TYPE_NAMES, Path, Use
-from wellworn.routines.values import describe
+from wellworn.routines.values import as_text, check_size, describe
 
 MAX_LENGTH = 10_000
 
-RESERVED_NAMES = TYPE_NAMES | frozenset(
-    {"as", "break", "const", "continue", "else", "false", "for", "function", "if", "import", "in", "let", "loop"}
-    | {"namespace", "null", "package", "return", "true", "var", "void", "while"}
-)
+RESERVED_NAMES = frozenset({*TYPES, *CONSTANTS, *KEYWORDS})
 """CEL's own words, which no variable can be called."""
 
 _NAME = "[A-Za-z_][A-Za-z0-9_]*"
 _IDENTIFIER = re.compile(_NAME)
 _PLAIN_PATH = re.compile(rf"{_NAME}(?:\.{_NAME}|\[(?:0|[1-9][0-9]{{0,8}})\])*")
-_PATH_PART = re.compile(rf"({_NAME})|([0-9]+)")
-_MACROS = ("all", "exists", "exists_one", "filter", "has", "map", "sortBy")
-_COMMON_FUNCTIONS = ("contains", "endsWith", "join", "matches", "replace", "size", "sort", "split", "startsWith")
-
-_MOST_REMEMBERED, _LONGEST_REMEMBERED = 2048, 20_000
-_values: dict[tuple[str, bytes], Json] = {}
-
-_Selection: TypeAlias = "dict[str, _Selection] | None"
-"""The fields of a value that an expression reads. None is all of it."""
+_OWN_NAMES = frozenset({"has", "or", "orValue", *MACROS, *(name for name, _, _ in OVERLOADS if name.isidentifier())})
 
 
 class ExpressionError(ValueError):
@@ -50,21 +37,14 @@ class ExpressionError(ValueError):
         return f"{shown(self.source)}: {self.cause}"
 
 
-@dataclass(frozen=True, slots=True)
-class _Compiled:
-    paths: frozenset[Path]
-    names: frozenset[str]
-    plain_path: tuple[str | int, ...] = ()
-    program: Any = None
-    selection: _Selection = None
-    uses: frozenset[Use] = frozenset()
-
-
 def evaluate(source: str, scope: Mapping[str, Json]) -> Json:
     """The value of an expression. It may share parts with `scope`, which is never changed."""
-    compiled = _compile(source)
+    program, is_plain_path = _compile(source)
     try:
-        value = _follow(compiled.plain_path, scope) if compiled.plain_path else _remembered(source, compiled, scope)
+        value = program.run(scope)
+        if not is_plain_path and not isinstance(value, int | float):
+            check_size(value)
+            value = _as_json(value)
     except ValueError as error:
         raise ExpressionError(source, str(error)) from None
     except RecursionError:
@@ -74,34 +54,19 @@ def evaluate(source: str, scope: Mapping[str, Json]) -> Json:
     return value
 
 
-def _remembered(source: str, compiled: _Compiled, scope: Mapping[str, Json]) -> Json:
-    """Every turn runs a routine from the top on much the same records, and to hand those to CEL takes long."""
-    try:
-        key = source, blake2b(marshal.dumps(_select(scope, compiled.selection, lambda value: value), 2)).digest()
-    except ValueError:  # too deep, or no plain data
-        return engine.run_program(compiled.program, _select(scope, compiled.selection, engine.to_cel))
-    if (value := _values.get(key, _values)) is _values:
-        value = engine.run_program(compiled.program, _select(scope, compiled.selection, engine.to_cel))
-        if len(_values) >= _MOST_REMEMBERED:
-            _values.clear()
-        if len(repr(value)) <= _LONGEST_REMEMBERED:
-            _values[key] = value
-    return value
-
-
 def names(source: str) -> frozenset[str]:
     """The variables that an expression reads, without those that its macros bind."""
-    return _compile(source).names
+    return frozenset(_compile(source)[0].names)
 
 
 def fields(source: str, variable: str) -> frozenset[str]:
     """The fields that an expression selects from a variable by name: `id` for `inputs.id` or `inputs['id']`."""
-    return frozenset(path[1] for path in _compile(source).paths if path[0] == variable and len(path) > 1)
+    return frozenset(field for name, field in _compile(source)[0].fields if name == variable)
 
 
 def wrong_calls(source: str) -> list[str]:
     """A sentence for each function that does not exist, or not with the arguments that it is given."""
-    return [fault for use in sorted(_compile(source).uses) if (fault := _wrong_call(use))]
+    return [fault for call in sorted(_compile(source)[0].calls) if (fault := _wrong_call(call))]
 
 
 def is_identifier(name: str) -> bool:
@@ -121,71 +86,48 @@ def shown(source: str) -> str:
 
 
 @lru_cache(maxsize=8192)
-def _compile(source: str) -> _Compiled:
+def _compile(source: str) -> tuple[Program, bool]:
+    """Also whether it is a plain path, whose value is handed on as it is."""
     text = source.strip()
     if not text:
         raise ExpressionError(source, "it is empty")
     if len(text) > MAX_LENGTH:
         raise ExpressionError(source, f"it is longer than {MAX_LENGTH:,} characters")
-    if _PLAIN_PATH.fullmatch(text):
-        path = tuple(name or int(index) for name, index in _PATH_PART.findall(text))
-        named = tuple(text.partition("[")[0].split("."))
-        if named[0] not in RESERVED_NAMES:
-            return _Compiled(frozenset({named}), frozenset(named[:1]), plain_path=path)
     try:
-        program, found = engine.compile_program(text)
+        program = Program(parse(text))
     except ValueError as error:
         raise ExpressionError(source, str(error)) from None
-    return _Compiled(
-        frozenset(found.paths),
-        frozenset(path[0] for path in found.paths),
-        program=program,
-        selection=_selection(found.paths),
-        uses=frozenset(found.uses),
-    )
+    return program, bool(program.names and _PLAIN_PATH.fullmatch(text))
 
 
-def _follow(path: tuple[str | int, ...], scope: Mapping[str, Json]) -> Json:
-    value: Json = scope
-    for key in path:
-        if isinstance(key, int):
-            if not isinstance(value, list):
-                raise ValueError(f"{describe(value)} has no item {key}")
-            if key >= len(value):
-                raise ValueError(f"there is no item {key} in a list of {len(value)}")
-        elif value is not scope and not isinstance(value, dict):
-            raise ValueError(f'{describe(value)} has no field "{key}"')
-        elif key not in value:
-            raise ValueError(f'nothing has set "{key}"' if value is scope else f'there is no field "{key}"')
-        value = value[key]
-    return value
+def _as_json(value: Json) -> Json:
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, list):
+        return [_as_json(item) for item in value]
+    if isinstance(value, dict):
+        if not all(isinstance(key, str) for key in value):
+            raise ValueError("the keys of an object must be strings")
+        return {key: _as_json(value[key]) for key in sorted(value)}
+    if isinstance(value, datetime | timedelta):
+        return as_text(value)
+    if isinstance(value, bytes | TypeName):
+        raise ValueError("bytes and types are not JSON values")
+    raise ValueError(f"{describe(value)} is not a JSON value")
 
 
-def _selection(paths: set[Path]) -> _Selection:
-    if () in paths:
-        return None
-    return {key: _selection({path[1:] for path in paths if path[0] == key}) for key in {path[0] for path in paths}}
-
-
-def _select(value: Json, selection: _Selection, convert: Callable[[Json], Json]) -> Json:
-    """Only what the expression reads, as the time to hand a value to CEL grows with its size."""
-    if selection is None or not isinstance(value, dict | Mapping):
-        return convert(value)
-    return {key: _select(value[key], below, convert) for key, below in selection.items() if key in value}
-
-
-def _wrong_call(use: Use) -> str:
-    if implementation := FUNCTIONS.get(use.name):
+def _wrong_call(call: CallShape) -> str:
+    name, arguments, method = call
+    if call in OVERLOADS:
+        return ""
+    if implementation := FUNCTIONS.get(name):
         signature = inspect.signature(implementation)
-        usage = f'"{use.name}" is called as {use.name}({", ".join(signature.parameters)}).'
+        usage = f'"{name}" is called as {name}({", ".join(signature.parameters)}).'
         try:
-            signature.bind(*range(use.arguments))
+            signature.bind(*range(arguments))
         except TypeError:
             return usage
-        return usage if use.method else ""
-    if engine.is_built_in(use):
-        return ""
-    shapes = (Use(use.name, count, method) for count in range(4) for method in (False, True))
-    if use.name in _MACROS or any(map(engine.is_built_in, shapes)):
-        return f'"{use.name}" cannot be called as {"x." * use.method}{use.name}({", ".join("…" * use.arguments)}).'
-    return f'there is no function "{use.name}".' + did_you_mean(use.name, [*FUNCTIONS, *_MACROS, *_COMMON_FUNCTIONS])
+        return usage if method else ""
+    if name in _OWN_NAMES or name in NAMESPACED:
+        return f'"{name}" cannot be called as {"x." * method}{name}({", ".join("…" * arguments)}).'
+    return f'there is no function "{name}".' + did_you_mean(name, [*FUNCTIONS, *_OWN_NAMES])

@@ -49,7 +49,7 @@ def expect(value: Json, kind: type[_T]) -> _T:
 def comparable(items: Json) -> list[Json]:
     """The items, if they are all numbers or all of one other type that has an order."""
     kinds = {float if type(item) is int else type(item) for item in expect(items, list)}
-    if len(kinds) > 1 or kinds & {type(None), list, dict, bytearray} or any(item != item for item in items):
+    if len(kinds) > 1 or kinds & {type(None), list, dict, bytes} or any(item != item for item in items):
         raise ValueError("needs values that have an order: all numbers or all strings")
     return list(items)
 
@@ -72,7 +72,7 @@ def described(record: Json, paths: Json) -> str:
     """What a record has at these paths, for a person. A value that means nothing alone keeps its key."""
     found = [(path, value) for path in expect(paths, list) for value in follow(expect(record, dict), expect(path, str))]
     pairs: list[tuple[str, Json]] = []
-    for path, value in found:  # CEL hands a map over in any order, and a read-back must come out the same each time.
+    for path, value in found:  # a read-back must come out the same, in whatever order a tool gives its fields
         pairs += [(key, value[key]) for key in sorted(value)] if isinstance(value, dict) else [(path, value)]
     texts = [(key.rpartition(".")[2], as_text(value)) for key, value in pairs if value not in (None, "")]
     return ", ".join((f"{key} {text}" if _BARE.fullmatch(text) else text).replace("_", " ") for key, text in texts)

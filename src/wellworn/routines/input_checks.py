@@ -2,20 +2,14 @@
 
 import re
 
-import regex
-
+from wellworn.routines import patterns
 from wellworn.routines.expressions import is_identifier
 from wellworn.routines.findings import Findings, Spot
 from wellworn.routines.model import CONSENT, USER, Input, When, failure_of
 from wellworn.routines.suggestions import did_you_mean
 from wellworn.routines.values import describe, has_type, with_article
 
-MAX_PATTERN_LENGTH = 10_000
-MAX_REPEATS = 10_000
-"""Of the product of a pattern's least counts, as in `(a{100}){100}`. Compiling takes memory by that product."""
-
 _SLOT = re.compile(r"\{(\w+)\}")
-_LEAST_COUNT = re.compile(r"(\)?)\{([0-9]+)(?:,[0-9]*)?\}")
 _IN_TEXT = ("pattern", "choices")
 _IN_CALLS = ("tool", "path", "by")
 _KEYS: dict[str | None, tuple[tuple[str, ...], tuple[str, ...]]] = {
@@ -129,20 +123,7 @@ def _check_values(findings: Findings, spot: Spot, wanted: Input) -> None:
 
 
 def check_pattern(findings: Findings, spot: Spot, pattern: str) -> None:
-    if len(pattern) > MAX_PATTERN_LENGTH or _repeats(pattern) > MAX_REPEATS:
-        limits = f"{MAX_PATTERN_LENGTH:,} characters and {MAX_REPEATS:,} repeats"
-        findings.report(spot, f"has a pattern that is too large (the limits are {limits}).", pattern)
-        return
     try:
-        regex.compile(pattern)
-    except (regex.error, RecursionError, OverflowError, ValueError) as error:
-        findings.report(spot, f"has a pattern that is no regular expression: {error}.", pattern)
-
-
-def _repeats(pattern: str) -> int:
-    """An upper bound, which takes every counted group to lie inside every other."""
-    groups = single = 1
-    for bracket, digits in _LEAST_COUNT.findall(pattern[:MAX_PATTERN_LENGTH]):
-        count = max(int(digits[:9]), 1)
-        groups, single = (groups * count, single) if bracket else (groups, max(single, count))
-    return groups * single
+        patterns.compiled(pattern)
+    except ValueError as error:
+        findings.report(spot, f"has a pattern that {error}.", pattern)

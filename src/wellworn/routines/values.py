@@ -22,7 +22,6 @@ _TYPES: dict[type, str] = {
     str: "string",
     list: "list",
     dict: "object",
-    bytearray: "integer past 64 bits",  # see engine.to_cel
 }
 
 
@@ -93,7 +92,7 @@ def _text(value: Json, nested: bool = False) -> str:
         return str(value)
     if isinstance(value, float) and math.isfinite(value):
         return format(Decimal(repr(value + 0.0)), "f").removesuffix(".0")
-    if isinstance(value, bytearray):  # see engine.to_cel
+    if isinstance(value, bytes):
         return value.decode()
     if isinstance(value, datetime):
         return value.isoformat().replace("+00:00", "Z")
@@ -126,12 +125,12 @@ def to_decimal(value: Json) -> Decimal:
 def to_number(value: Decimal) -> int | float:
     """An int if the value is whole, else the nearest float."""
     if not INT64.start <= value < INT64.stop:
-        raise ValueError("gives a number too large to hold")
+        raise ValueError("gives a number too large to hold: an integer past 64 bits")
     return int(value) if value == int(value) else float(value)
 
 
 def add(left: Json, right: Json) -> Json:
-    if type(left) is type(right) and isinstance(left, str | list):
+    if any(isinstance(left, kind) and isinstance(right, kind) for kind in (str, list)):
         joined = left + right
         check_size(joined)
         return joined
