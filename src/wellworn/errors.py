@@ -19,6 +19,7 @@ WellwornError
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,3 +115,12 @@ class UnreachableStoreError(StoreError):
 
 class UnfitValueError(StoreError):
     """The database is well, but cannot hold one of the values that it was given."""
+
+
+def did_you_mean(name: str, known: Iterable[str], *, prefix: str = "", cutoff: float = 0.7) -> str:
+    """A sentence that names the nearest known name, with a space before it, or nothing."""
+    by_lower_case = {candidate.lower(): candidate for candidate in sorted(known) if candidate != name}
+    nearest = get_close_matches(name.lower()[:100], by_lower_case, n=1, cutoff=cutoff)
+    # Two swapped letters take a short word below any safe cutoff.
+    nearest = nearest or [candidate for candidate in by_lower_case if sorted(candidate) == sorted(name[:100])]
+    return f' Did you mean "{prefix}{by_lower_case[nearest[0]]}"?' if nearest else ""

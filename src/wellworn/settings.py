@@ -8,12 +8,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 from urllib.parse import urlsplit
 
-from wellworn.errors import SettingsError
+from wellworn.errors import SettingsError, did_you_mean
+from wellworn.files import decode
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Json, JsonObject
 
@@ -186,7 +186,7 @@ def find_home(home: str | Path | None) -> Path:
 
 def _read_toml(file: Path) -> JsonObject:
     try:
-        return tomllib.loads(file.read_bytes().decode("utf-8-sig"))
+        return tomllib.loads(decode(file.read_bytes()))
     except FileNotFoundError:
         return {}
     except NotADirectoryError:
@@ -203,8 +203,8 @@ def _refuse_unknown(table: JsonObject, known: tuple[str, ...], prefix: str = "")
     for key in table:
         if key in known:
             continue
-        if close := get_close_matches(key, known, n=1):
-            fix = f'Did you mean "{prefix}{close[0]}"?'
+        if hint := did_you_mean(key, known, prefix=prefix):
+            fix = hint.strip()
         elif key in _KEYS:
             fix = "Move it above the first [section]."
         elif key in _TOOL_KEYS:

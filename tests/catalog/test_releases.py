@@ -1,7 +1,7 @@
 import pytest
 
 from tests.catalog.site import PAGE, edit, ids, refusal
-from wellworn.catalog import commands
+from wellworn.catalog import probes
 from wellworn.catalog.menus import RefusedError
 
 SEALS = b"<title>Seals</title>\n<p>Open daily</p>\n"
@@ -69,7 +69,7 @@ def test_a_release_that_is_cut_short_has_a_receipt_and_can_be_made_again(changed
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(commands, "run", stop)
+        patch.setattr(probes, "run_command", stop)
         with pytest.raises(KeyboardInterrupt):
             changed.release("zoo@main")
     changed.release("zoo@main")

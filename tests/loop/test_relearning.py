@@ -10,6 +10,7 @@ import pytest
 import wellworn
 from tests.support.library import finding, proof
 from tests.support.loop import configure, locating, refusing
+from wellworn.access.keyring import Keyring
 from wellworn.demo.business import TOOLS, ToolLibrary
 from wellworn.demo.customers import customers
 from wellworn.demo.dialogue import MODEL, converse, history
@@ -20,8 +21,9 @@ from wellworn.library.baseline import BaselineChange
 from wellworn.library.library import Library
 from wellworn.library.watch import Watch
 from wellworn.providers.chat_messages import read_messages, write_message, write_tool
-from wellworn.proving.background import relearn
 from wellworn.proving.pipeline import Course
+from wellworn.server.background import relearn
+from wellworn.server.upkeep import Upkeep
 from wellworn.serving.loop import shared_loop
 
 
@@ -30,9 +32,14 @@ def test_an_empty_home_ends_up_serving_from_live_traffic_alone(home, cli):
     configure(home, "relearn_seconds = 0.2\nrelearn_after = 50\nscrub = true")
     people = customers(70)
     business, served = ToolLibrary(one.member for one in people), []
-    with ScriptedServer() as server, closing(shared_loop(home)) as loop:
+    with (
+        ScriptedServer() as server,
+        closing(shared_loop(home)) as loop,
+        Keyring(home, "127.0.0.1") as keyring,
+        closing(Upkeep(keyring, frozen=False, log_format="text")) as upkeep,
+    ):
         client = wellworn.wrap(openai.OpenAI(api_key="none", base_url=server.url))
-        loop.start_relearning()
+        upkeep.start(lambda workspace: loop)
 
         def model(messages):
             request = {"messages": list(map(write_message, messages)), "tools": list(map(write_tool, TOOLS))}
@@ -130,5 +137,6 @@ def test_one_learner_works_at_a_time_and_only_when_enough_is_new(store):
 @pytest.mark.skipif(sys.platform == "win32", reason="the pipe closes differently")
 def test_the_learner_ends_with_the_process_that_started_it(store, home):
     History(store).add(history(30))
-    run = subprocess.run([sys.executable, "-m", "wellworn.proving.background", home], input=b"", timeout=60)
+    command = [sys.executable, "-m", "wellworn.server.background", "learning", "text", home, "default"]
+    run = subprocess.run(command, input=b"", timeout=60)
     assert (run.returncode, Library(store).list(), bool(due_agents(store))) == (0, [], True)

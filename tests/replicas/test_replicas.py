@@ -19,7 +19,7 @@ from wellworn.store import counters
 POEM = [{"role": "user", "content": "Write me a poem."}]
 LEARNER = """
 import sys
-from wellworn.proving.background import relearn
+from wellworn.server.background import relearn
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
 

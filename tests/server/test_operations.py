@@ -15,7 +15,7 @@ from tests.support.provider import Handler
 from tests.support.provider_sdks import TALKS
 from tests.support.serving import KNOWN, NOVEL, eventually, make_live
 from wellworn.serving import logs, telemetry
-from wellworn.serving.metrics import MOST_AGENTS
+from wellworn.serving.telemetry import MOST_AGENTS
 
 TRACE, PARENT = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
 

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Literal
 
 from wellworn.catalog import probes, tree
-from wellworn.catalog.builtin import catalog_tools
 from wellworn.catalog.menus import Menus, RefusedError
 from wellworn.catalog.model import Project, Target
 from wellworn.catalog.offers import fault_key, fixed_ids, projects_of
@@ -28,19 +26,20 @@ class CheckResult:
     """None if it is sound."""
 
 
-def check(store: Store, agent: str, tools: Tools, *, offline: bool) -> list[CheckResult]:
+def check(store: Store, agent: str, tools: Tools, own_tools: Tools, *, offline: bool) -> list[CheckResult]:
+    """`own_tools` are the catalog's, which any of `tools` replaces."""
     registry, library = Registry(store), Library(store, agent)
     projects = list(registry.projects().values())
     verdicts = [verdict for project in projects for verdict in _parts(project, store, offline)]
     registry.set_faults({verdict.id: verdict.fault for verdict in verdicts})
-    guide = Menus(store, agent)
+    menus = Menus(store, agent)
     listed = {name: project.id for project in projects for name in project.routines}
     entries = [
         entry
         for entry in library.list()
         if entry.name in listed or (entry.state in ("live", "shadow") and entry.routine and projects_of(entry.routine))
     ]
-    found = {entry.name: _routine_fault(entry, library, guide, tools) for entry in entries}
+    found = {entry.name: _routine_fault(entry, library, menus, tools, own_tools) for entry in entries}
     registry.set_faults({fault_key(agent, entry): found[entry.name] for entry in entries})
     for name in listed.keys() - found.keys():
         found[name] = f"{listed[name]} lists it, but it is not in the library. Add it with `wellworn routines add`."
@@ -68,14 +67,14 @@ def _silence(target: Target) -> str | None:
     return None
 
 
-def _routine_fault(entry: Entry, library: Library, guide: Menus, tools: Tools) -> str | None:
+def _routine_fault(entry: Entry, library: Library, menus: Menus, tools: Tools, own_tools: Tools) -> str | None:
     try:
         order = replace(find_order(library, entry.name), project=".")  # nothing is run in it
-        with Runner(library.store, tools, builtin=partial(catalog_tools, library.store, library.agent)) as runner:
+        with Runner(library.store, tools, builtin=lambda: own_tools) as runner:
             runner.prepare(order)
         for routine in order.routines.values():
             for id in fixed_ids(routine):
-                guide.find(id)
+                menus.find(id)
     except RefusedError as error:
         return f"it uses an id that is refused. {error}"
     except WellwornError as error:

@@ -1,20 +1,24 @@
-"""Looking at what a target has live, past every cache that can be told or recognised."""
+"""Running a target's commands, and looking at what it has live, past every cache that can be told or recognised."""
 
 import re
 import secrets
 import time
 import urllib.request
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from email.message import Message
 from http.client import HTTPException, HTTPResponse
+from pathlib import Path
 from typing import Any, Literal
 from urllib.error import HTTPError
 from urllib.parse import quote, urljoin, urlsplit, urlunsplit
 
-from wellworn.catalog import commands
 from wellworn.catalog.changes import GONE
 from wellworn.catalog.model import PATH, Target
-from wellworn.catalog.tree import LARGEST_FILE, version_of
+from wellworn.catalog.tree import LARGEST_FILE, program_of, version_of
+from wellworn.runs.command_tools import from_command
+from wellworn.runs.receipts import Mask
+from wellworn.runs.registrations import CommandRegistration
 from wellworn.runs.tools import CallError
 
 _TIMEOUT = 20.0
@@ -23,6 +27,24 @@ _HEADERS = {"Cache-Control": "no-cache, no-store, max-age=0", "Pragma": "no-cach
 _CACHE_HEADER = re.compile(r"(?i)cache-status|(?:x|cf|cdn)-[a-z-]*cache(?:-status)?")
 _NO_SUCH_FILE = re.compile(r"^exit status .*(No such file|NoSuchKey|\b404\b)", re.DOTALL)
 _FROM_CACHE = re.compile(r"(?i)(?<![a-z])(?:hit|stale|updating)(?![a-z])")
+
+
+def run_command(
+    words: Sequence[str], folder: Path, timeout: float, env: Mapping[str, str], path: str | None = None
+) -> str:
+    """What the command printed, or a `CallError`. `path` takes the place of `{path}`, and no other brace is special."""
+    doubled = [
+        word.replace("{", "{{").replace("}", "}}") for word in (program_of(words, folder) or words[0], *words[1:])
+    ]
+    template = doubled[:1] + [word if path is None else word.replace(f"{{{PATH}}}", PATH) for word in doubled[1:]]
+    command = CommandRegistration(run=template, env=dict(env), parse=False)
+    return str(from_command("command", command, folder).call(dict.fromkeys(command.slots, path), timeout))
+
+
+def masked(text: str) -> str:
+    mask = Mask()
+    mask.study(text)
+    return mask.text(text)
 
 
 class ProbeError(Exception):
@@ -75,9 +97,9 @@ def ask(target: Target, path: str) -> ProbeResponse:
     try:
         if target.check.url:
             return _fetch(_place(target, path))
-        printed = commands.run(target.check.command, target.folder, _TIMEOUT, {"WELLWORN_TARGET": target.id}, path)
+        printed = run_command(target.check.command, target.folder, _TIMEOUT, {"WELLWORN_TARGET": target.id}, path)
     except (CallError, HTTPException, OSError, ValueError) as error:
-        raise ProbeError(commands.masked(str(getattr(error, "reason", error)))) from error
+        raise ProbeError(masked(str(getattr(error, "reason", error)))) from error
     return ProbeResponse(_place(target, path), 200, printed.encode())
 
 

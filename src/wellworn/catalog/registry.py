@@ -11,8 +11,8 @@ from sqlalchemy import Connection, delete, insert, select
 
 from wellworn.catalog.file_rules import IMAGE_TYPES, TYPES
 from wellworn.catalog.model import PATH, Check, FileRule, Project, Root, Target, project_of
-from wellworn.errors import CatalogError, RoutineError
-from wellworn.routines.suggestions import did_you_mean
+from wellworn.errors import CatalogError, RoutineError, did_you_mean
+from wellworn.files import read_text
 from wellworn.routines.yaml_nodes import MAX_CHARACTERS, Fields, Node, YamlDocument, record_of, text_of
 from wellworn.store import audit
 from wellworn.store.columns import now
@@ -38,7 +38,7 @@ class Registry:
     def add(self, file: Path, by: str) -> Project:
         """The text is kept as it is now, so that nobody who can write to the file can change what a release runs."""
         file = file.expanduser().resolve()
-        text = read_text(file)
+        text = read_text(file, 4 * MAX_CHARACTERS + 4, CatalogError)
         project = read_project(text, file)
         with self._store.write() as connection:
             self._drop(connection, project.id)
@@ -82,17 +82,6 @@ class Registry:
     def _clear(self, connection: Connection, ids: list[str]) -> None:
         column = catalog_faults.c
         connection.execute(delete(catalog_faults).where(column.workspace == self._workspace, column.id.in_(ids)))
-
-
-def read_text(file: Path) -> str:
-    try:
-        with file.open("rb") as opened:
-            data = opened.read(4 * MAX_CHARACTERS + 4)
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except OSError as error:
-        raise CatalogError(f"{file}: cannot be read: {error.strerror}.") from error
-    except UnicodeDecodeError:
-        raise CatalogError(f"{file}: is not UTF-8. Save it as UTF-8.") from None
 
 
 @lru_cache(maxsize=256)

@@ -11,7 +11,7 @@ from typing import Literal
 
 from sqlalchemy import Connection, insert, select, update
 
-from wellworn.catalog import changes, commands, probes
+from wellworn.catalog import changes, probes
 from wellworn.catalog.changes import GONE, FileChange, Pending
 from wellworn.catalog.menus import Menus
 from wellworn.catalog.model import Target, project_of
@@ -174,11 +174,11 @@ class Releaser:
         try:
             env = {"WELLWORN_RELEASE": stamp, "WELLWORN_TARGET": target.id}
             try:
-                output = commands.run(target.command, target.folder, target.timeout, env)
+                output = probes.run_command(target.command, target.folder, target.timeout, env)
             finally:
                 built = changes.pass_over(self._store, project, target, last)
         except CallError as error:
-            status, reason = "failed", commands.masked(f"The command failed, perhaps half way: {error}")
+            status, reason = "failed", probes.masked(f"The command failed, perhaps half way: {error}")
         else:
             seen = _awaited(target, files, stamp, began, target.check.wait, lambda _, sight: sight.found == "live")
             # A cache can hold whatever was once live, so the check must have been seen to change each of its answers.
@@ -190,7 +190,7 @@ class Releaser:
         if built := [id for id in built if all(id != one.file for one in files)]:
             reason += f" Changed while the command ran, and taken for its own work: {_some(built)}."
         carried = tuple(_carried(one, seen.get(one.file)) for one in files)
-        output, seconds = commands.masked(output)[-_OUTPUT:], round((now() - started).total_seconds(), 3)
+        output, seconds = probes.masked(output)[-_OUTPUT:], round((now() - started).total_seconds(), 3)
         release = replace(
             begun, number=number, status=status, reason=reason, files=carried, output=output, seconds=seconds
         )
@@ -201,7 +201,7 @@ class Releaser:
     def _doubt(self, files: list[FileChange], seen: dict[str, ProbeResult]) -> str | None:
         if missing := [one for one in files if seen[one.file].found != "live"]:
             first = seen[missing[0].file]
-            return commands.masked(
+            return probes.masked(
                 f"Not seen live: {_some(one.file for one in missing)}. Checked {first.where}, and {first.remark}."
             )
         # A stamp says that the release arrived, and only the disk can say what was in it.
@@ -278,7 +278,7 @@ def _awaited(
 
 
 def _carried(change: FileChange, seen: ProbeResult | None) -> Carried:
-    where = commands.masked(seen.where) if seen else None
+    where = probes.masked(seen.where) if seen else None
     return Carried(change.file, change.version or "", where, seen is not None and seen.found == "live")
 
 

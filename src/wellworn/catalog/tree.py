@@ -13,7 +13,7 @@ from pathlib import Path
 from wellworn.catalog import file_rules
 from wellworn.catalog.model import FileRule, Project, Root, Target, matches
 from wellworn.errors import CatalogError
-from wellworn.runs.files import UNFINISHED, write_whole
+from wellworn.files import UNFINISHED, write_whole
 
 LARGEST_FILE = 20 * 2**20
 

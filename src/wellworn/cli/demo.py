@@ -162,7 +162,7 @@ def print_learned(learned: "DemoLearning", newcomers: int) -> None:
             f"It {best.reason}. With 95% confidence it disagrees on at most {best.bound:.1%}.",
             Text("  Proof: ", "bold"),
         )
-    _heading(f"4. Run {newcomers} new customers through the OpenAI SDK, without Wellworn and with it")
+    _heading(f"4. Run {newcomers} new customers over HTTP, without Wellworn and with it")
 
 
 def print_comparison(comparison: "Comparison") -> None:

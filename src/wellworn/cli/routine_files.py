@@ -13,6 +13,7 @@ import typer
 from wellworn.cli.common import Agent, AsJson, By, Home, emit_json, open_store, out, printable, report_problem
 from wellworn.cli.routine_views import summary
 from wellworn.errors import Problem, RoutineError
+from wellworn.files import decode
 from wellworn.routines.model import Routine
 
 if TYPE_CHECKING:
@@ -120,8 +121,7 @@ def _read_file(path: Path) -> _Draft:
             content = file.read(_MAX_BYTES + 1)
         if len(content) > _MAX_BYTES:
             return _refused(path, "is too large to be a routine.")
-        # YAML tells its encoding by its first bytes, just as JSON does.
-        return _Draft(str(path), content.decode(json.detect_encoding(content)).replace("\r\n", "\n"))
+        return _Draft(str(path), decode(content).replace("\r\n", "\n"))
     except OSError as error:
         return _refused(path, f"cannot be read: {error.strerror}.")
     except UnicodeDecodeError as error:

@@ -2,11 +2,11 @@
 
 import tomllib
 from collections.abc import Mapping
-from difflib import get_close_matches
 from pathlib import Path
 from typing import TypeAlias
 
-from wellworn.errors import SettingsError
+from wellworn.errors import SettingsError, did_you_mean
+from wellworn.files import decode
 
 View: TypeAlias = Mapping[str, float]
 
@@ -64,7 +64,7 @@ def all_views(home: Path) -> dict[str, View]:
     """The built-in views, with those of the home's views.toml in their place or beside them."""
     file = home / FILE
     try:
-        tables = tomllib.loads(file.read_bytes().decode("utf-8-sig"))
+        tables = tomllib.loads(decode(file.read_bytes()))
     except FileNotFoundError:
         tables = {}
     except OSError as error:
@@ -81,9 +81,8 @@ def _checked(view: object, which: str) -> View:
         raise SettingsError(f"{which} must be a table of layers and their shares, such as facts = 2.")
     for layer, share in view.items():
         if layer not in LAYERS:
-            close = get_close_matches(str(layer), LAYERS, n=1)
-            advice = f'Did you mean "{close[0]}"?' if close else f"The layers are {', '.join(LAYERS)}."
-            raise SettingsError(f'{which} names "{layer}", which is no layer. {advice}')
+            advice = did_you_mean(str(layer), LAYERS) or f" The layers are {', '.join(LAYERS)}."
+            raise SettingsError(f'{which} names "{layer}", which is no layer.{advice}')
         if isinstance(share, bool) or not isinstance(share, int | float) or not 0 <= share <= 1_000_000:
             raise SettingsError(f'{which} gives "{layer}" the share {share!r:.40}. Give a number from 0 to a million.')
     if not any(view.values()):

@@ -1,13 +1,13 @@
-"""The second half of the demo: the same customers through the OpenAI SDK, without Wellworn and with it."""
+"""The second half of the demo: the same customers over HTTP, without Wellworn and with it."""
 
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 from urllib.parse import unquote
 
-import openai
+import httpx2
 
 import wellworn
 from wellworn.demo.business import TOOLS, ToolLibrary
@@ -94,32 +94,28 @@ def newcomers(count: int, known: int) -> list[SimulatedMember]:
 
 def compare(home: Path, people: Sequence[SimulatedMember]) -> Comparison:
     """Run `people` against the scripted model twice, the second time with the routines of `home`."""
-    direct = openai.DefaultHttpxClient(trust_env=False)  # no proxy has any business with loopback
-    with (
-        ScriptedServer() as server,
-        openai.OpenAI(base_url=server.url, api_key="unused", max_retries=0, http_client=direct) as client,
-    ):
+    # No proxy has any business with loopback.
+    with ScriptedServer() as server, httpx2.Client(base_url=server.url, timeout=600, trust_env=False) as client:
         plain = _day(client, server, people)
         # Left open, the routines would go on being refreshed from a home that is about to be removed.
         with closing(shared_loop(home)):
-            return Comparison(plain, _day(wellworn.wrap(client, home=home), server, people))
+            return Comparison(plain, _day(wellworn.http_client(client, home=home), server, people))
 
 
-def _day(client: openai.OpenAI, server: ScriptedServer, people: Sequence[SimulatedMember]) -> Day:
+def _day(client: httpx2.Client, server: ScriptedServer, people: Sequence[SimulatedMember]) -> Day:
     business, calls_before = ToolLibrary(customer.member for customer in people), server.calls
     visits = tuple(_visit(client, customer, business) for customer in people)
     return Day(visits, server.calls - calls_before, business.writes, business.state())
 
 
-def _visit(client: openai.OpenAI, customer: SimulatedMember, business: ToolLibrary) -> CustomerVisit:
+def _visit(client: httpx2.Client, customer: SimulatedMember, business: ToolLibrary) -> CustomerVisit:
     labels: list[TurnLabel] = []
 
     def model(messages: Sequence[Message]) -> Assistant:
-        sent: Any = [write_message(message) for message in messages]
-        tools: Any = [write_tool(tool) for tool in TOOLS]
-        response = client.chat.completions.with_raw_response.create(model=MODEL, messages=sent, tools=tools)
+        body = {"model": MODEL, "messages": list(map(write_message, messages)), "tools": list(map(write_tool, TOOLS))}
+        response = client.post("chat/completions", json=body).raise_for_status()
         labels.append(TurnLabel.of(response.headers.get(HEADER, "")))
-        (turn,) = read_messages([response.parse().choices[0].message.to_dict()])
+        (turn,) = read_messages([response.json()["choices"][0]["message"]])
         return cast(Assistant, turn)
 
     conversation = converse(customer, business, model)

@@ -15,6 +15,7 @@ from string import digits
 
 from wellworn.history.disguises import ESCAPE, like, secret_values, secrets_of, split_at, stand_in
 from wellworn.history.records import Record
+from wellworn.language.secrets import check_digit
 from wellworn.messages.model import Json
 from wellworn.providers.chat_messages import read_messages
 from wellworn.providers.errors import WireError
@@ -93,8 +94,8 @@ class Scrubber:
             return _refill(name, self._noise(core), like) + dot + ending
         if len(every := re.sub(r"\D", "", value)) >= 13 and not value.startswith("+"):
             body = every[0] + self._digits(every, len(every) - 2)
-            valid = _check_digit(every[:-1]) == every[-1]
-            changed = body + str((int(_check_digit(body)) + (not valid)) % 10)
+            valid = check_digit(every[:-1]) == every[-1]
+            changed = body + str((int(check_digit(body)) + (not valid)) % 10)
         else:
             changed = every[: -len(core)] + self._digits(core, len(core))
         return _refill(value, iter(map(int, changed)), lambda old, new: str(new), only_digits=True)
@@ -124,9 +125,3 @@ def personal_values(text: str) -> set[str]:
 def _refill(shape: str, source: Iterator[int], make: Callable[[str, int], str], only_digits: bool = False) -> str:
     counts = str.isdigit if only_digits else str.isalnum
     return "".join(make(old, next(source)) if counts(old) else old for old in shape)
-
-
-def _check_digit(body: str) -> str:
-    """Luhn's."""
-    total = sum(sum(divmod(int(digit) * (2 - at % 2), 10)) for at, digit in enumerate(reversed(body)))
-    return str(-total % 10)

@@ -7,6 +7,7 @@ For `days_of` and its like, whose values are written unseen, what could mean two
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
@@ -437,6 +438,51 @@ def _weekday(match: re.Match[str], today: date) -> date:
     if _step(which) < 0 or preceded(_PAST, match.string, match.start()):
         return today - timedelta(-ahead % 7 or 7)
     return today + timedelta(ahead % 7 or (0 if which == "this" else 7))
+
+
+# Periods in free text
+
+_NAMED_MONTH, _NUMBERED_DAY = rf"(?P<month>{_ANY_MONTH})\b\.?", rf"(?P<day>{_DAY})\b"
+_NUMBERED_YEAR = r"(?P<year>(?:19|20)\d\d)\b"
+_PERIODS = (
+    r"\b(?P<year>\d{4})[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)(?!\d)",
+    rf"\b{_NUMBERED_DAY}(?: of)? {_NAMED_MONTH}(?:,? ?{_NUMBERED_YEAR})?",
+    rf"\b{_NAMED_MONTH} {_NUMBERED_DAY}(?:,? ?{_NUMBERED_YEAR})?",
+    rf"\b{_NAMED_MONTH},?(?: of)? {_NUMBERED_YEAR}",
+    rf"\b(?:in|during|of|since|last|early|late|mid)[ -]{_NAMED_MONTH}",
+    rf"\b(?:in|during|of) {_NUMBERED_YEAR}",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class CalendarPeriod:
+    """A day, a month or a year. Without a year, it comes round in each."""
+
+    year: int | None
+    month: int | None
+    day: int | None
+
+    def days(self, near: date) -> tuple[date, date]:
+        year = self.year or near.year
+        return date(year, self.month or 1, self.day or 1), _day_of(date(year, self.month or 12, 1), self.day or -1)
+
+
+def period_in(text: str) -> CalendarPeriod | None:
+    """The most exact one. Figures alone count only with the year first, since 01/02 has two readings."""
+    for form in _PERIODS:
+        if found := compiled(form).search(text.lower()):
+            year, month, day = (found.groupdict().get(part) for part in ("year", "month", "day"))
+            number = month and (int(month) if month.isdigit() else _month_of(month))
+            return CalendarPeriod(int(year) if year else None, number or None, _day_number(day) if day else None)
+    return None
+
+
+def day_in(text: str | None) -> date | None:
+    period = period_in(text) if text else None
+    with suppress(ValueError):
+        if period and period.year and period.month and period.day:
+            return date(period.year, period.month, period.day)
+    return None
 
 
 # Times in free text

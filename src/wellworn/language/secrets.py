@@ -255,10 +255,14 @@ def _is_value(name: str, given: re.Match[str]) -> bool:
     return ends and assigned and (bool(_WORD_LIKE.fullmatch(name)) or "=" in given["link"] or len(value) >= 16)
 
 
+def check_digit(body: str) -> str:
+    """The digit that ends a card number which starts so, by Luhn's formula."""
+    total = sum(sum(divmod(int(digit) * (2 - at % 2), 10)) for at, digit in enumerate(reversed(body)))
+    return str(-total % 10)
+
+
 def _is_card(digits: str) -> bool:
-    """By Luhn's check."""
-    total = sum(sum(divmod(int(digit) * (1 + at % 2), 10)) for at, digit in enumerate(reversed(digits)))
-    return len(digits) in (15, 16, 19) and total % 10 == 0
+    return len(digits) in (15, 16, 19) and int(digits[-1]) == int(check_digit(digits[:-1]))
 
 
 def _is_random(word: str) -> bool:

@@ -1,12 +1,12 @@
 """The YAML files in the home: copies of the current versions, to read, edit and keep in git."""
 
 import re
-import secrets
 from collections.abc import Container
 from hashlib import blake2b
 from pathlib import Path
 
 from wellworn.errors import Problem
+from wellworn.files import write_whole
 
 _PLAIN_ROUTINE = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,127}")
 _PLAIN_FOLDER = re.compile(r"[a-z0-9_][a-z0-9_-]{0,63}")  # lower case, since many disks ignore case
@@ -40,20 +40,11 @@ def export(path: Path, text: str | None, stored: Container[str]) -> Problem | No
         if text is None:
             path.unlink(missing_ok=True)
         else:
-            _replace(path, text)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(path, text.encode(errors="backslashreplace"))
     except OSError as error:
         return Problem(str(path), 0, f"cannot be written: {error.strerror}. The change itself is stored.")
     return None
-
-
-def _replace(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        draft.write_bytes(text.encode(errors="backslashreplace"))
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _file_name(name: str, plain: re.Pattern[str]) -> str:

@@ -4,13 +4,12 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, fields
-from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, TypeAlias
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, and_, delete, func, insert, select, update
 
-from wellworn.errors import LibraryError, Problem, RoutineError
+from wellworn.errors import LibraryError, Problem, RoutineError, did_you_mean
 from wellworn.library.entry import Decider, Disagreement, Entry, Origin, Proof, State
 from wellworn.routines.guards import Guard, Guarded
 from wellworn.routines.model import Routine
@@ -51,11 +50,10 @@ class LibraryRows:
         rows = self.versions(name)
         if not rows:
             names = [row.name for row in self.current_versions()]
-            if close := get_close_matches(name, names, n=1) or [known for known in names if name in known]:
-                hint = f'Did you mean "{close[0]}"?'
-            else:
-                hint = "See `wellworn routines list`." if names else "There are none yet: run `wellworn learn FILE`."
-            raise LibraryError(f'There is no routine "{name}". {hint}')
+            longer = [known for known in names if name in known]
+            hint = did_you_mean(name, names) or did_you_mean(name, longer, cutoff=0)
+            advice = " See `wellworn routines list`." if names else " There are none yet: run `wellworn learn FILE`."
+            raise LibraryError(f'There is no routine "{name}".{hint or advice}')
         for row in rows:
             if row.version == (row.current if version is None else version):
                 return row

@@ -2,11 +2,10 @@
 
 from dataclasses import replace
 
-from wellworn.catalog.catalog import Catalog
+from wellworn.catalog.catalog import Catalog, content_of
 from wellworn.catalog.editing import Arranged, EditResult, Excerpt
 from wellworn.catalog.menus import PAGE, Menu
 from wellworn.catalog.releases import Release
-from wellworn.catalog.tools import content_of
 from wellworn.mcp.caller import McpCaller
 from wellworn.mcp.toolset import Cursor, MaybeBlank, single
 from wellworn.messages.model import JsonObject

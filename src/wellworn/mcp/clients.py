@@ -11,9 +11,9 @@ from pathlib import Path
 
 from wellworn.catalog.offers import offered
 from wellworn.errors import SettingsError
+from wellworn.files import write_whole
 from wellworn.routines.model import Routine
 from wellworn.routines.project_steps import outline
-from wellworn.runs.files import write_whole
 from wellworn.skills.folders import File, replace_folder
 from wellworn.skills.specification import (
     LONGEST_DESCRIPTION,

@@ -7,10 +7,10 @@ from pathlib import Path
 from sqlalchemy import select
 
 from wellworn.errors import FactError
+from wellworn.files import decode_prose, read_bytes
 from wellworn.history.reading import stored_messages
 from wellworn.history.stand_ins import spellings
 from wellworn.memory import transcripts
-from wellworn.memory.source_kinds.folders import decoded
 from wellworn.messages.model import Assistant, JsonObject, User
 from wellworn.providers.chat_messages import read_messages
 from wellworn.store.database import Store
@@ -21,14 +21,8 @@ LARGEST_FILE = 100_000_000
 
 def read_turns(file: Path) -> list[JsonObject]:
     """A JSON list of turns, or JSON Lines with one on each."""
-    try:
-        with file.open("rb") as opened:
-            data = opened.read(LARGEST_FILE + 1)
-    except OSError as error:
-        raise FactError(f"{file}: cannot be read: {error.strerror}.") from error
-    if len(data) > LARGEST_FILE:
-        raise FactError(f"{file}: is over {LARGEST_FILE // 10**6} MB. Split it.")
-    text = decoded(data).replace("\r\n", "\n").replace("\r", "\n")
+    data = read_bytes(file, LARGEST_FILE, FactError)
+    text = decode_prose(data).replace("\r\n", "\n").replace("\r", "\n")
     with suppress(ValueError, RecursionError, KeyError, TypeError):  # as a request or a line of a history has them
         text = json.dumps(json.loads(text)["messages"])
     whole = text.lstrip().startswith("[")

@@ -7,12 +7,12 @@ from sqlalchemy import Connection, delete, func, insert, select
 
 from wellworn.errors import FactError
 from wellworn.history.stand_ins import scrubber_of, spellings
+from wellworn.language.dates import day_in
 from wellworn.language.embeddings import embedder
 from wellworn.memory import checking
 from wellworn.memory.facts import Turn
 from wellworn.memory.scopes import digest
 from wellworn.memory.search import indexing
-from wellworn.memory.search.dates import day_in
 from wellworn.memory.search.index import Index, shelf_of
 from wellworn.memory.search.turn_ranking import rank
 from wellworn.store import counters

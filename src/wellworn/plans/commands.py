@@ -1,17 +1,11 @@
 """Running a check: one program with its arguments, and no shell."""
 
-import os
 import re
 import shlex
-import signal
-import subprocess
-import sys
-import threading
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import IO
+
+from wellworn.runs.processes import MOST_PRINTED, run_process
 
 _KEPT_OUTPUT = 100_000
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
@@ -55,45 +49,22 @@ def run_command(command: str, folder: Path, timeout: float, *, given: str = "", 
         arguments = split_command(command)
     except BadCommandError as error:
         return Ran(str(error), "")
-    with TemporaryFile() as source:
-        source.write(given.encode(errors="replace"))
-        source.seek(0)
-        try:
-            process = subprocess.Popen(
-                arguments,
-                cwd=folder,
-                stdin=source,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT if errors else None,
-                bufsize=0,
-                start_new_session=True,
-            )
-        except OSError as error:
-            return Ran(f'could not start "{arguments[0]}": {error.strerror}', "")
-    output = bytearray()
-    reader = threading.Thread(target=_drain, args=(process.stdout, output), daemon=True)
-    reader.start()
     try:
-        status = process.wait(timeout)
-        failure = f"exited with status {status}" if status else ""
-    except subprocess.TimeoutExpired:
-        failure = f"was stopped after {timeout:g} seconds"
-    finally:
-        _end(process)
-    reader.join(5)  # a daemon that left the process group may hold the pipe open
-    return Ran(failure, bytes(output).decode(errors="replace"))
-
-
-def _drain(pipe: IO[bytes], output: bytearray) -> None:
-    with pipe:
-        while chunk := pipe.read(65_536):
-            output += chunk
-            del output[:-_KEPT_OUTPUT]
-
-
-def _end(process: "subprocess.Popen[bytes]") -> None:
-    if sys.platform != "win32":
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.kill()
-    process.wait()
+        ran = run_process(
+            arguments,
+            folder,
+            timeout,
+            keep=_KEPT_OUTPUT,
+            given=given.encode(errors="replace"),
+            errors="merged" if errors else "shown",
+            end_children=True,
+        )
+    except OSError as error:
+        return Ran(f'could not start "{arguments[0]}": {error.strerror}', "")
+    if ran.stopped:
+        failure = "was stopped after " + (
+            f"{timeout:g} seconds" if ran.stopped == "time" else f"{MOST_PRINTED:,} bytes"
+        )
+    else:
+        failure = f"exited with status {ran.status}" if ran.status else ""
+    return Ran(failure, ran.output.decode(errors="replace"))

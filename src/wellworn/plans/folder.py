@@ -7,13 +7,12 @@ import shutil
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from difflib import get_close_matches
 from pathlib import Path
 from urllib.parse import quote
 
 from filelock import FileLock, Timeout
 
-from wellworn.errors import PlanError
+from wellworn.errors import PlanError, did_you_mean
 from wellworn.plans.model import Plan, listed
 
 LARGEST_FILE = 4_000_000
@@ -101,8 +100,8 @@ class Folder:
         return None
 
     def _hint(self, name: str) -> str:
-        if close := get_close_matches(name, self.names(), n=1):
-            return f'Did you mean "{close[0]}"?'
+        if hint := did_you_mean(name, self.names()):
+            return hint.strip()
         for parent in self.project.parents:
             with suppress(OSError):
                 if Folder(parent).path(name).is_file():

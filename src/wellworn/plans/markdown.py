@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from wellworn.errors import PlanError
+from wellworn.files import decode_prose
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
@@ -150,7 +151,7 @@ class Document:
         opened: PlanLine | None = None
         closing = ""
         for at, raw in enumerate(self._lines):
-            text = _legible(raw.rstrip("\r\n").removeprefix("\ufeff"))
+            text = decode_prose(raw.rstrip("\r\n").removeprefix("\ufeff").encode("utf-8", "surrogateescape"))
             if opened:
                 bare = text.strip()
                 if "-->" in text if closing == "-->" else bare.startswith(closing) and not bare.strip(closing[0]):
@@ -167,17 +168,6 @@ class Document:
                 yield PlanLine(at, text)
         if opened:  # to read on would hide every later step, and the plan could be finished without them
             raise self.fault(opened, f"this block is never closed. Add a line with {closing} where it ends.")
-
-
-def _legible(text: str) -> str:
-    """A line that is not UTF-8 was most likely typed on Windows."""
-    if text.isascii():
-        return text
-    data = text.encode("utf-8", "surrogateescape")
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
 
 
 def as_prose(text: str) -> str:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from types import MappingProxyType
 from typing import assert_never
 
-from wellworn.errors import Problem
+from wellworn.errors import Problem, did_you_mean
 from wellworn.language.kinds import kind_named
 from wellworn.language.values import KINDS
 from wellworn.messages.model import Json, JsonObject, Tool
@@ -19,7 +19,6 @@ from wellworn.routines.interpreter import MAX_CALL_DEPTH
 from wellworn.routines.model import CallRoutine, CallTool, Routine, Step, called_tools, walk
 from wellworn.routines.schemas import schema_fault, violations
 from wellworn.routines.step_reader import KEYWORDS
-from wellworn.routines.suggestions import did_you_mean
 from wellworn.routines.templates import sole_expression, strings
 from wellworn.routines.values import type_of, with_article
 

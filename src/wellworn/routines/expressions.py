@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from functools import lru_cache
 
+from wellworn.errors import did_you_mean
 from wellworn.messages.model import Json
 from wellworn.routines.cel_functions import OVERLOADS, TYPES, TypeName
 from wellworn.routines.cel_parser import CONSTANTS, KEYWORDS, NAMESPACED, parse
 from wellworn.routines.cel_program import MACROS, CallShape, Program
 from wellworn.routines.functions import FUNCTIONS
-from wellworn.routines.suggestions import did_you_mean
 from wellworn.routines.values import as_text, check_size, describe
 
 MAX_LENGTH = 10_000

@@ -6,11 +6,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from wellworn.errors import Problem
+from wellworn.errors import Problem, did_you_mean
 from wellworn.messages.model import Json, Tool
 from wellworn.routines.expressions import ExpressionError, fields, names, shown, wrong_calls
 from wellworn.routines.model import Routine
-from wellworn.routines.suggestions import did_you_mean
 from wellworn.routines.templates import condition_source, expressions, strings
 
 MAX_VALUE_DEPTH = 24

@@ -2,11 +2,11 @@
 
 import re
 
+from wellworn.errors import did_you_mean
 from wellworn.routines import patterns
 from wellworn.routines.expressions import is_identifier
 from wellworn.routines.findings import Findings, Spot
 from wellworn.routines.model import CONSENT, USER, Input, When, failure_of
-from wellworn.routines.suggestions import did_you_mean
 from wellworn.routines.values import describe, has_type, with_article
 
 _SLOT = re.compile(r"\{(\w+)\}")

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import assert_never
 
+from wellworn.errors import did_you_mean
 from wellworn.messages.model import Json, JsonObject
 from wellworn.routines import model
 from wellworn.routines.expressions import ExpressionError, evaluate, names
@@ -28,7 +29,6 @@ from wellworn.routines.moves import (
     ToolMove,
 )
 from wellworn.routines.schemas import mismatch
-from wellworn.routines.suggestions import did_you_mean
 from wellworn.routines.templates import expressions, holds, render, render_text, sole_expression, variables
 from wellworn.routines.values import check_size, describe, has_type, with_article
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Collection
 
+from wellworn.errors import did_you_mean
 from wellworn.routines import model
 from wellworn.routines.model import Step
-from wellworn.routines.suggestions import did_you_mean
 from wellworn.routines.yaml_nodes import Fields, Node, YamlDocument, record_of
 
 STEP_KEYS = frozenset({"if_true", "if_false", "on_error", "var"})

@@ -11,9 +11,8 @@ from typing import Any
 
 import yaml
 
-from wellworn.errors import Problem, RoutineError
+from wellworn.errors import Problem, RoutineError, did_you_mean
 from wellworn.messages.model import Json, JsonObject
-from wellworn.routines.suggestions import did_you_mean
 
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 80

@@ -1,21 +1,16 @@
 """A registered command as a tool. No shell is involved, and a value never becomes more than its one argument."""
 
 import json
-import os
 import re
-import signal
-import subprocess
-import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import IO
 
 from wellworn.messages.model import Json, JsonObject, Tool
 from wellworn.routines.schemas import mismatch
 from wellworn.routines.values import MAX_SIZE
 from wellworn.runs.function_tools import parsed
+from wellworn.runs.processes import MOST_PRINTED, run_process
 from wellworn.runs.registrations import SLOT, CommandRegistration, environment
 from wellworn.runs.tools import CallError, NotCalledError, Runnable, UnknownOutcomeError
 
@@ -58,34 +53,25 @@ def execute(
     both_tails: bool = False,
 ) -> str:
     """What a program printed. A failure quotes the end of its errors and, with `both_tails`, of its output too."""
-    # Files, not pipes: output of any size cannot fill memory, and a child left behind cannot hold the call open.
-    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        try:
-            given.write(stdin.encode())
-            given.seek(0)
-            process = subprocess.Popen(
-                words,
-                cwd=folder,
-                env={**os.environ, **(env or {})},
-                stdin=given,
-                stdout=output,
-                stderr=errors,
-                start_new_session=True,
-            )
-        except (OSError, ValueError) as error:
-            raise NotCalledError(f"it cannot be started ({error})") from error
-        status = _wait(process, timeout)
-        if status < 0:
-            raise UnknownOutcomeError(f"it was ended by signal {-status}")
-        if status:
-            tails = list(filter(None, (_tail(output), _tail(errors))))
-            printed = "\n".join(tails if both_tails else tails[-1:])
-            raise CallError(f"exit status {status}: {printed}".removesuffix(": "))
-        output.seek(0)
-        text = output.read(MAX_SIZE + 1).decode(errors="replace")
-        if output.read(1):
-            raise UnknownOutcomeError(f"it ended well, but printed more than {MAX_SIZE:,} bytes")
-    return text
+    try:
+        ran = run_process(words, folder, timeout, keep=MAX_SIZE, given=stdin.encode(), env=env)
+    except (OSError, ValueError) as error:
+        raise NotCalledError(f"it cannot be started ({error})") from error
+    if ran.stopped == "time":
+        raise UnknownOutcomeError(f"no result came within {timeout:g} s")
+    if ran.stopped:
+        raise UnknownOutcomeError(f"it was stopped, since it printed more than {MOST_PRINTED:,} bytes")
+    if ran.status < 0:
+        raise UnknownOutcomeError(f"it was ended by signal {-ran.status}")
+    if ran.status:
+        tails = [
+            text for one in (ran.output, ran.errors) if (text := one[-_ERROR_BYTES:].decode(errors="replace").strip())
+        ]
+        printed = "\n".join(tails if both_tails else tails[-1:])
+        raise CallError(f"exit status {ran.status}: {printed}".removesuffix(": "))
+    if ran.cut:
+        raise UnknownOutcomeError(f"it ended well, but printed more than {MAX_SIZE:,} bytes")
+    return ran.output.decode(errors="replace")
 
 
 def _words(run: list[str], values: JsonObject) -> Iterator[str]:
@@ -106,21 +92,3 @@ def _filled(template: str, values: JsonObject) -> str:
 
 def spelled(value: Json) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def _wait(process: subprocess.Popen[bytes], timeout: float | None) -> int:
-    try:
-        return process.wait(timeout)
-    except subprocess.TimeoutExpired:
-        raise UnknownOutcomeError(f"no result came within {timeout:g} s") from None
-    finally:
-        if process.returncode is None:
-            with suppress(AttributeError, OSError):  # Windows has no process groups of this kind
-                os.killpg(process.pid, signal.SIGKILL)
-            process.kill()
-            process.wait()
-
-
-def _tail(file: IO[bytes]) -> str:
-    file.seek(max(0, file.seek(0, os.SEEK_END) - _ERROR_BYTES))
-    return file.read().decode(errors="replace").strip()

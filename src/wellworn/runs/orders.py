@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from wellworn.errors import LibraryError, RoutineError, RunError
+from wellworn.errors import LibraryError, RoutineError, RunError, did_you_mean
+from wellworn.files import read_text
 from wellworn.language.secrets import is_secret_name
 from wellworn.library.entry import Entry
 from wellworn.library.library import Library
@@ -29,12 +30,10 @@ from wellworn.routines.model import (
 )
 from wellworn.routines.project_steps import foreseen_fault, works_in_project
 from wellworn.routines.reader import read_routine
-from wellworn.routines.suggestions import did_you_mean
 from wellworn.routines.templates import sole_expression
 from wellworn.routines.values import check_size
 from wellworn.runs.function_tools import as_json
 from wellworn.runs.receipts import CONFIRM
-from wellworn.runs.registrations import read_text
 from wellworn.runs.toolbox import ToolBox
 from wellworn.runs.tools import KEY, Runnable
 
@@ -140,7 +139,7 @@ def find_order(library: Library, routine: str | os.PathLike[str], *, live_only: 
         order = Order([[entry.name, entry.text]], entry.version, entry.origin == "learned")
     else:
         folder = Path(routine).parent
-        order = Order([[str(routine), read_text(Path(routine), _MAX_BYTES)]])
+        order = Order([[str(routine), read_text(Path(routine), _MAX_BYTES, RunError)]])
     texts, known = list(order.texts), {order.routine.name}
     for file, text in texts:  # which grows
         for step in walk(_read(text, file).steps):
@@ -161,7 +160,7 @@ def find_order(library: Library, routine: str | os.PathLike[str], *, live_only: 
 def _called(library: Library, folder: Path | None, name: str, live_only: bool) -> list[str]:
     if folder is None or not ROUTINE_NAME.fullmatch(name) or not (file := folder / f"{name}.yaml").is_file():
         return [name, _entry(library, name, live_only).text]
-    text = read_text(file, _MAX_BYTES)
+    text = read_text(file, _MAX_BYTES, RunError)
     if (found := _read(text, str(file)).name) != name:
         raise RunError(f'{file}: holds the routine "{found}", and not "{name}". Rename one of them.')
     return [str(file), text]

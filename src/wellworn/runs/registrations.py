@@ -1,6 +1,5 @@
 """What a tools.toml says: Python files, commands and MCP servers. docs/running.md lists the keys."""
 
-import json
 import os
 import re
 import tomllib
@@ -10,11 +9,11 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from wellworn.errors import RunError
+from wellworn.errors import RunError, did_you_mean
+from wellworn.files import read_text
 from wellworn.messages.effects import Effect
 from wellworn.messages.model import JsonObject
 from wellworn.routines.schemas import schema_fault
-from wellworn.routines.suggestions import did_you_mean
 
 SLOT = re.compile(r"\{\{|\}\}|\{([A-Za-z_]\w*)\}", re.ASCII)
 """`{name}`, or a doubled brace that stands for one."""
@@ -85,7 +84,7 @@ class Registrations(_Section):
 
 def read_registrations(file: Path) -> Registrations:
     try:
-        return Registrations.model_validate(tomllib.loads(read_text(file, _MAX_BYTES)))
+        return Registrations.model_validate(tomllib.loads(read_text(file, _MAX_BYTES, RunError)))
     except ValidationError as error:
         faults = (_fault(one["loc"], one["type"], one["msg"]) for one in error.errors())
         raise RunError("\n".join(f"{file}: {fault}" for fault in faults)) from None
@@ -107,20 +106,6 @@ def _fault(location: tuple[int | str, ...], kind: str, message: str) -> str:
     if kind == "list_type" and location[-1] == "run":
         return f'"{key}" must be a list of the program and its arguments, as in ["ls", "-l"]. No shell is used.'
     return f'"{key}": {message.removeprefix("Value error, ")}.'
-
-
-def read_text(file: Path, limit: int) -> str:
-    """A text file in any encoding that its first bytes tell."""
-    try:
-        with file.open("rb") as opened:
-            content = opened.read(limit + 1)
-        if len(content) > limit:
-            raise RunError(f"{file}: is larger than {limit:,} bytes.")
-        return content.decode(json.detect_encoding(content)).replace("\r\n", "\n")
-    except OSError as error:
-        raise RunError(f"{file}: cannot be read: {error.strerror}.") from error
-    except UnicodeDecodeError:
-        raise RunError(f"{file}: is not UTF-8. Save it as UTF-8.") from None
 
 
 def environment(values: Mapping[str, str]) -> dict[str, str]:

@@ -50,7 +50,7 @@ class App:
         keyring: Keyring,
         *,
         frozen: bool = False,
-        run_chore: Callable[[str, str], None] | None = None,
+        run_in_background: Callable[[str, str], None] | None = None,
     ) -> None:
         self._workspaces = workspaces
         self._keyring = keyring
@@ -66,7 +66,7 @@ class App:
             Route("/wellworn/status", status.status, middleware=self._guard(sessions=True)),
             Route(OUTCOME_PATH, self._outcome, methods=["POST"], middleware=self._guard()),
             Route("/mcp", self._mcp, middleware=self._guard(max_body=MAX_MCP_BODY)),
-            *Dashboard(keyring, self._store, status.refusals, frozen, run_chore).routes(),
+            *Dashboard(keyring, self._store, status.refusals, frozen, run_in_background).routes(),
         ]
         self.pages = Starlette(routes=routes, exception_handlers={404: _not_found}, lifespan=lambda _: self._running())
         self.pages.router.redirect_slashes = False  # Such a redirect is made from the Host header.

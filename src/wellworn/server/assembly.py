@@ -37,6 +37,6 @@ def assembled(
         reporter = stack.enter_context(closing(Reporter(listeners, reads_answers=spans is not None)))
         upkeep = stack.enter_context(closing(Upkeep(keyring, frozen=frozen, log_format=log_format)))
         workspaces = Workspaces(upkeep.open_loop, upstreams, default, reporter)
-        upkeep.start(workspaces)
-        app = App(workspaces, keyring, frozen=frozen, run_chore=None if frozen else upkeep.run)
+        upkeep.start(workspaces.open)
+        app = App(workspaces, keyring, frozen=frozen, run_in_background=None if frozen else upkeep.run)
         yield create_server(app, keyring.settings.shutdown_seconds)

@@ -1,4 +1,4 @@
-"""The server's background process: `python -m wellworn.server.background CHORE LOG_FORMAT HOME WORKSPACE…`.
+"""The server's background process: `python -m wellworn.server.background TASK LOG_FORMAT HOME WORKSPACE…`.
 
 It ends when its input does.
 """
@@ -10,7 +10,8 @@ import sys
 import threading
 from collections.abc import Callable
 
-from wellworn.errors import WellwornError
+from wellworn.errors import StoreError, WellwornError
+from wellworn.library.backlog import due_agents, note_attempt
 from wellworn.server import history_uploads
 from wellworn.serving import logs
 from wellworn.settings import load_settings
@@ -19,10 +20,27 @@ from wellworn.store.database import MissingStoreError, Store
 logger = logging.getLogger("wellworn")
 
 
-def learn(store: Store) -> None:
-    from wellworn.proving.background import relearn
+def relearn(store: Store) -> list[str]:
+    """Learn each agent that has enough new history, unless another process is at it. No write is made live."""
+    learned = []
+    with store.alone("learning") as alone:
+        for agent, through in (due_agents(store) if alone else {}).items():
+            from wellworn.proving.pipeline import Course
 
-    relearn(store)
+            try:
+                report = Course(store, agent).learn()
+            except StoreError:  # It may well pass, so this does not count as an attempt.
+                raise
+            except Exception:  # The other agents still get their turn.
+                logger.exception("Wellworn could not learn the agent %r.", agent)
+            else:
+                live = sum(one.state == "live" for one in report.routines)
+                logger.info(
+                    "Learned the agent %r from %d conversations. Live routines: %d.", agent, report.conversations, live
+                )
+                learned.append(agent)
+            note_attempt(store, agent, through)
+    return learned
 
 
 def tidy_memory(store: Store) -> None:
@@ -37,7 +55,11 @@ def tidy_memory(store: Store) -> None:
     consolidate(store)
 
 
-CHORES: dict[str, Callable[[Store], None]] = {"learning": learn, "memory": tidy_memory, "upload": history_uploads.learn}
+TASKS: dict[str, Callable[[Store], object]] = {
+    "learning": relearn,
+    "memory": tidy_memory,
+    "upload": history_uploads.learn,
+}
 
 
 def _end_with_input() -> None:
@@ -46,7 +68,7 @@ def _end_with_input() -> None:
     os._exit(0)  # An open transaction is rolled back by whoever opens the store next.
 
 
-def _main(chore: str, log_format: str, home: str, *workspaces: str) -> None:
+def _main(task: str, log_format: str, home: str, *workspaces: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then ends this process.
     threading.Thread(target=_end_with_input, daemon=True).start()
     if hasattr(os, "nice"):
@@ -55,13 +77,13 @@ def _main(chore: str, log_format: str, home: str, *workspaces: str) -> None:
     for workspace in workspaces:
         try:
             with Store.open(load_settings(home), create=False) as store:
-                CHORES[chore](store.of(workspace))
+                TASKS[task](store.of(workspace))
         except MissingStoreError:
             return
         except WellwornError as error:
-            logger.warning("Wellworn's background work (%s) stopped in %s: %s", chore, workspace, error)
+            logger.warning("Wellworn's background work (%s) stopped in %s: %s", task, workspace, error)
         except Exception:  # The other workspaces still get their turn.
-            logger.exception("Wellworn's background work (%s) failed in %s.", chore, workspace)
+            logger.exception("Wellworn's background work (%s) failed in %s.", task, workspace)
 
 
 if __name__ == "__main__":

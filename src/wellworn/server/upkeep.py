@@ -6,15 +6,15 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from pathlib import Path
+from operator import attrgetter
 
 from wellworn.access.keyring import Keyring
-from wellworn.server.workspaces import Workspaces
+from wellworn.errors import WellwornError
 from wellworn.serving.logs import LogFormat
 from wellworn.serving.loop import Loop
-from wellworn.serving.refresh import LiveRoutines
-from wellworn.serving.relearning import Relearner
+from wellworn.settings import Settings
 
 logger = logging.getLogger("wellworn")
 
@@ -38,15 +38,16 @@ class Upkeep:
     def open_loop(self, workspace: str) -> Loop:
         loop = Loop(self._home, self._frozen, workspace=workspace)
         self._loops.append(loop)
-        loop.start_relearning(partial(_Learner, self, workspace))
+        loop.start_recording()
         return loop
 
-    def start(self, workspaces: Workspaces) -> None:
+    def start(self, open_workspace: Callable[[str], object]) -> None:
         """Returns once the routines of every workspace are loaded, so that the first call can be served."""
-        self._open_all(workspaces)
-        jobs: list[Callable[[], None]] = [partial(self._follow_tokens, workspaces)]
+        self._open_all(open_workspace)
+        jobs: list[Callable[[], None]] = [partial(self._follow_tokens, open_workspace)]
         if not self._frozen:
-            jobs.append(self._tend_memory)
+            jobs.append(partial(self._repeat, "learning", attrgetter("relearn_seconds"), self._due_to_learn))
+            jobs.append(partial(self._repeat, "memory", attrgetter("upkeep_seconds"), self._workspaces))
         self._threads = [threading.Thread(target=job, name="wellworn-upkeep", daemon=True) for job in jobs]
         for thread in self._threads:
             thread.start()
@@ -63,11 +64,11 @@ class Upkeep:
         for thread in closing:
             thread.join()
 
-    def run(self, chore: str, *workspaces: str) -> None:
-        """Returns when the chore is done, or the server ends."""
+    def run(self, task: str, *workspaces: str) -> None:
+        """Returns when the task is done, or the server ends."""
         # The process ends when its input does, which happens even if this one is killed.
         # With -P, a file in the working folder cannot pass for a module.
-        command = [sys.executable, "-P", "-m", "wellworn.server.background", chore, self._log_format, str(self._home)]
+        command = [sys.executable, "-P", "-m", "wellworn.server.background", task, self._log_format, str(self._home)]
         with self._busy:
             if self._closed.is_set():
                 return
@@ -77,33 +78,34 @@ class Upkeep:
                         process.kill()
                         return
         if process.returncode:
-            logger.warning("Wellworn's background process (%s) ended with the status %d.", chore, process.returncode)
+            logger.warning("Wellworn's background process (%s) ended with the status %d.", task, process.returncode)
 
-    def _open_all(self, workspaces: Workspaces) -> None:
-        for name in sorted(self._keyring.workspaces()):
-            workspaces.open(name)
+    def _open_all(self, open_workspace: Callable[[str], object]) -> None:
+        for name in self._workspaces():
+            open_workspace(name)
 
-    def _follow_tokens(self, workspaces: Workspaces) -> None:
+    def _follow_tokens(self, open_workspace: Callable[[str], object]) -> None:
         while not self._closed.wait(1):
-            self._open_all(workspaces)
+            self._open_all(open_workspace)
 
-    def _tend_memory(self) -> None:
+    def _repeat(self, task: str, seconds: Callable[[Settings], float], workspaces: Callable[[], list[str]]) -> None:
         last = time.monotonic()
         while not self._closed.wait(_LOOK_EVERY):
-            if self._keyring.store_up and 0 < self._keyring.settings.upkeep_seconds <= time.monotonic() - last:
+            if self._keyring.store_up and 0 < seconds(self._keyring.settings) <= time.monotonic() - last:
                 try:
-                    self.run("memory", *sorted(self._keyring.workspaces()))
-                except OSError as error:
-                    logger.warning("Wellworn could not tidy its memory: %s", error)
+                    if names := workspaces():
+                        self.run(task, *names)
+                except (OSError, WellwornError) as error:
+                    logger.warning("Wellworn could not start its background work (%s): %s", task, error)
                 last = time.monotonic()
 
+    def _workspaces(self) -> list[str]:
+        return sorted(self._keyring.workspaces())
 
-class _Learner(Relearner):
-    """Learns one workspace, in its turn with the server's other chores."""
+    def _due_to_learn(self) -> list[str]:
+        from wellworn.library.backlog import due_agents
+        from wellworn.store.database import MissingStoreError, Store
 
-    def __init__(self, upkeep: Upkeep, workspace: str, home: Path, routines: LiveRoutines) -> None:
-        self._chore = partial(upkeep.run, "learning", workspace)
-        super().__init__(home, routines)
-
-    def _learn(self) -> None:
-        self._chore()
+        with suppress(MissingStoreError), Store.open(self._keyring.settings, create=False) as store:
+            return [name for name in self._workspaces() if due_agents(store.of(name))]
+        return []

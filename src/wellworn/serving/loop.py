@@ -2,7 +2,6 @@
 
 import os
 import threading
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +15,6 @@ from wellworn.recording.spool import Spool
 from wellworn.serving.calls import ANY_AGENT, Caller, Passage
 from wellworn.serving.finished import read_passage
 from wellworn.serving.refresh import POLL_EVERY, LiveRoutines
-from wellworn.serving.relearning import Relearner
 from wellworn.settings import Settings, find_home, in_workspace
 
 if TYPE_CHECKING:
@@ -52,7 +50,6 @@ class Loop:
         self._routines = _WorkspaceRoutines(home, workspace, frozen, poll_every)
         self._routines.wait()
         self._recorder = Recorder(self._routines)
-        self._relearner: Relearner | None = None
         self.closed = False
         if not frozen:
             self._recorder.prepare()
@@ -114,9 +111,9 @@ class Loop:
         """Read the settings and the routines now, and not at the next poll."""
         self._routines.refresh()
 
-    def start_relearning(self, kind: Callable[[Path, LiveRoutines], Relearner] = Relearner) -> None:
-        if not self._frozen and self._relearner is None:
-            self._relearner = kind(self._home, self._routines)
+    def start_recording(self) -> None:
+        """Store what waits in the spool now, and not only after this process's first call."""
+        if not self._frozen:
             self._recorder.start()
 
     def keep_turn(self, id: str, data: JsonObject) -> None:
@@ -135,8 +132,6 @@ class Loop:
 
     def close(self) -> None:
         self.closed = True
-        if self._relearner is not None:
-            self._relearner.close()
         self._recorder.close()
         self._routines.close()
 

@@ -3,12 +3,11 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Table, case, delete, func, insert, select, update
 
-from wellworn.errors import SkillError
+from wellworn.errors import SkillError, did_you_mean
 from wellworn.messages.model import Json
 from wellworn.skills.folders import File, digest_of
 from wellworn.skills.model import Origin, Skill, State
@@ -74,9 +73,8 @@ class Shelf:
     def find(self, name: str, version: int | None = None) -> Skill:
         found = (self.current(name) if version is None else self.versions(name)) if isinstance(name, str) else []
         if not found:
-            close = get_close_matches(str(name), [skill.name for skill in self.current()], n=1)
-            hint = f'Did you mean "{close[0]}"?' if close else "`wellworn skills list` shows them all."
-            raise SkillError(f'There is no skill "{name}". {hint}')
+            hint = did_you_mean(str(name), [skill.name for skill in self.current()])
+            raise SkillError(f'There is no skill "{name}".' + (hint or " `wellworn skills list` shows them all."))
         for skill in found:
             if version in (None, skill.version):
                 return skill

@@ -2,12 +2,11 @@
 
 import unicodedata
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any
 
 import yaml
 
-from wellworn.errors import SkillError
+from wellworn.errors import SkillError, did_you_mean
 from wellworn.messages.model import Json
 
 SKILL_FILE = "SKILL.md"
@@ -69,9 +68,8 @@ def _fault(key: str, value: Json) -> str:
         plain = value == "" or (isinstance(value, dict) and all(isinstance(one, str) for one in value.values()))
         return "" if plain else "must map names to plain text"
     if key not in _LIMITS:
-        close = get_close_matches(key.lower(), [*_LIMITS, "metadata"], n=1, cutoff=0.75)
-        fix = f'Did you mean "{close[0]}"?' if close else 'Move it under "metadata"'
-        return f"is not in the Agent Skills specification. {fix}"
+        fix = did_you_mean(key, [*_LIMITS, "metadata"], cutoff=0.75) or ' Move it under "metadata"'
+        return f"is not in the Agent Skills specification.{fix}"
     if not isinstance(value, str):
         return "must be one string" + (", with spaces between the tools" if key == "allowed-tools" else "")
     if limit := _LIMITS[key]:

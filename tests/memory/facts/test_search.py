@@ -8,9 +8,9 @@ import pytest
 from sqlalchemy import text
 
 from wellworn.errors import FactError, SettingsError
+from wellworn.language.dates import CalendarPeriod, period_in
 from wellworn.memory.memory import Memory
 from wellworn.memory.search import finding, indexing, schema, vectors
-from wellworn.memory.search.dates import Period, period_in
 from wellworn.settings import Settings, load_settings
 from wellworn.store import transfer
 from wellworn.store.database import Store
@@ -212,8 +212,8 @@ def test_indexed_turns_do_not_outlast_the_retention(home, clock):
 @pytest.mark.parametrize(
     ("words", "period"),
     [
-        ("3rd of May", Period(None, 5, 3)),
-        ("Sept. 2024", Period(2024, 9, None)),
+        ("3rd of May", CalendarPeriod(None, 5, 3)),
+        ("Sept. 2024", CalendarPeriod(2024, 9, None)),
         ("you may go", None),
         ("01/02/2024", None),
     ],

@@ -2,11 +2,10 @@
 
 import json
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 
-from wellworn.errors import FactError
-from wellworn.memory.source_kinds.folders import decoded
+from wellworn.errors import FactError, did_you_mean
+from wellworn.files import decode_prose, read_bytes
 from wellworn.messages.model import Json, JsonObject
 
 BUNDLED = tuple(map(Path(__file__).with_name, ("cases.jsonl", "conversations.jsonl")))
@@ -59,15 +58,9 @@ class _BadCaseError(Exception):
 
 
 def read_cases(file: Path) -> list[Case]:
-    try:
-        with file.open("rb") as opened:
-            data = opened.read(LARGEST_FILE + 1)
-    except OSError as error:
-        raise FactError(f"{file}: cannot be read: {error.strerror}.") from error
-    if len(data) > LARGEST_FILE:
-        raise FactError(f"{file}: is over {LARGEST_FILE // 10**6} MB. Split it.")
+    data = read_bytes(file, LARGEST_FILE, FactError)
     cases = []
-    for number, line in enumerate(decoded(data).replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
+    for number, line in enumerate(decode_prose(data).replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
         if line.strip():
             try:
                 cases.append(_case(f"{file}:{number}", json.loads(line)))
@@ -89,10 +82,7 @@ def _case(where: str, data: Json) -> Case:
     given: JsonObject = {key: value for key, value in data.items() if key not in ("type", "note") and value is not None}
     for key in given:
         if key not in needed + allowed:
-            close = get_close_matches(key, needed + allowed, n=1)
-            raise _BadCaseError(
-                f'a {data["type"]} case has no "{key}".' + (f' Did you mean "{close[0]}"?' if close else "")
-            )
+            raise _BadCaseError(f'a {data["type"]} case has no "{key}".{did_you_mean(key, needed + allowed)}')
     if missing := [key for key in needed if key not in given]:
         raise _BadCaseError(f'a {data["type"]} case needs "{missing[0]}".')
     if data["type"] == "write" and given["expect"] not in _DECISIONS:

@@ -9,13 +9,15 @@ neighbour's share falls by a quarter with each step away. An answer has all the 
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
+from datetime import timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
+from wellworn.language.dates import CalendarPeriod, day_in, period_in
 from wellworn.memory.facts import Turn
-from wellworn.memory.search.dates import Period, day_in, period_in
 from wellworn.memory.search.finding import Candidate, Finder, finding
 from wellworn.memory.search.index import shelf_of
 from wellworn.memory.search.terms import terms
@@ -29,6 +31,8 @@ _FULL_LENGTH = 40
 _UNRELATED, _ALIKE = 0.2, 0.35
 """The similarity that any two sentences may have, and that from which a turn is found without a shared word."""
 _CANDIDATES = 50
+_TOLD_WITHIN = timedelta(days=10)
+"""People tell of a day on it, or soon after."""
 _MOST_SPEAKERS = 1000
 
 _ASKS_WHEN = re.compile(r"(?i)^\W*when\b|\bhow long\b|\b(?:which|what) (?:year|month|week|day|date)\b")
@@ -94,7 +98,7 @@ def _bears(candidate: Candidate, finder: Finder) -> bool:
     return candidate.similarity >= (_UNRELATED if shared else _ALIKE) or 2 * shared >= len(finder.weights) > 0
 
 
-def _of_period(connection: Connection, here: ColumnElement[bool], period: Period, limit: int) -> list[int]:
+def _of_period(connection: Connection, here: ColumnElement[bool], period: CalendarPeriod, limit: int) -> list[int]:
     """Turns from the time that a query names, which it may have nothing else in common with."""
     times = connection.execute(select(_column.sitting, func.min(_column.time)).where(here).group_by(_column.sitting))
     near = sorted(((_nearness(period, time), sitting) for sitting, time in times), reverse=True)[:5]
@@ -103,8 +107,14 @@ def _of_period(connection: Connection, here: ColumnElement[bool], period: Period
     return list(connection.scalars(query.limit(max(2 * _CANDIDATES, limit)))) if sittings else []
 
 
-def _nearness(period: Period | None, time: str | None) -> float:
-    return period.nearness(day) if period and (day := _day_in(time)) else 0.0
+def _nearness(period: CalendarPeriod | None, time: str | None) -> float:
+    """1 for words spoken within the period, less for the days after it, and else 0."""
+    if period and (spoken := _day_in(time)):
+        with suppress(ValueError):
+            first, last = period.days(spoken)
+            if first <= spoken:
+                return max(0.0, 1 - max(timedelta(0), spoken - last) / _TOLD_WITHIN)
+    return 0.0
 
 
 def _around(connection: Connection, workspace: str, numbers: set[int]) -> list[_Stored]:
@@ -118,7 +128,7 @@ def _around(connection: Connection, workspace: str, numbers: set[int]) -> list[_
 
 
 class _Scorer:
-    def __init__(self, finder: Finder, named: set[str], period: Period | None, *, asks_when: bool) -> None:
+    def __init__(self, finder: Finder, named: set[str], period: CalendarPeriod | None, *, asks_when: bool) -> None:
         known = {term: weight for term, weight in finder.weights.items() if finder.has(term)}
         self._shares = {term: weight / sum(known.values()) for term, weight in known.items()}
         self._named = named

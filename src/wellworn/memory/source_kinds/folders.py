@@ -1,6 +1,5 @@
 """A folder of documents as a source. It is listed at each question, and a file is read again once it has changed."""
 
-import codecs
 import html
 import os
 import re
@@ -10,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from wellworn.errors import SourceError
+from wellworn.files import decode_prose
 from wellworn.memory.facts import Passage
 from wellworn.memory.search.terms import terms
 from wellworn.memory.source_kinds.ranking import ranked
@@ -71,7 +71,7 @@ def _documents(root: Path) -> Iterator[Path]:
 @lru_cache(maxsize=2 * MOST_FILES)
 def _passages(file: Path, cited: str, version: object) -> tuple[tuple[Passage, frozenset[str]], ...]:
     """A passage is also found by its file's name, and by the heading or the table's header above it."""
-    text, suffix = decoded(file.read_bytes()), file.suffix.lower()
+    text, suffix = decode_prose(file.read_bytes()), file.suffix.lower()
     if suffix in (".html", ".htm"):
         text = html.unescape(_MARKUP.sub(lambda found: "\n" * found[0].count("\n") or " ", text))
     lines = re.split(r"\r\n|\r|\n", text)
@@ -100,13 +100,3 @@ def _blocks(lines: list[str]) -> Iterator[tuple[int, str, str]]:
         elif line.strip():
             start = start if block else number
             block.append(line.strip())
-
-
-def decoded(data: bytes) -> str:
-    """Text as editors save it: UTF-8, UTF-16 with its mark, or else the Western code page of Windows."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")

@@ -47,9 +47,9 @@ class Dashboard:
         store: SharedStore,
         refusals: Counter[str],
         frozen: bool,
-        run_chore: Callable[[str, str], None] | None,
+        run_in_background: Callable[[str, str], None] | None,
     ) -> None:
-        self._run_chore = run_chore
+        self._run_in_background = run_in_background
         self._frozen = frozen
         self._keyring = keyring
         self._store = store
@@ -106,11 +106,11 @@ class Dashboard:
         from wellworn.store.database import MissingStoreError
 
         identity = identity_of(request.scope)
-        frame = rendering.Frame(identity, page.section, self._frozen, self._run_chore is not None)
+        frame = rendering.Frame(identity, page.section, self._frozen, self._run_in_background is not None)
         open_store = cache(partial(self._store.of, identity.workspace, create=page.takes_files))
         sending = json.dumps([page.path, given], sort_keys=True) if given.get("once") else ""
         project = self._store.project(identity.workspace)
-        visit = Visit(identity, open_store, given, project, sending, files, self._run_chore)
+        visit = Visit(identity, open_store, given, project, sending, files, self._run_in_background)
         try:
             result = _act(page, visit, frame, request) if page.method == "POST" else page(visit)
             if isinstance(result, FormResult):

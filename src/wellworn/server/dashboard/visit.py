@@ -47,7 +47,7 @@ class Visit:
     """Equal for two requests only if they send the same form of the same page, filled in alike. Nobody can guess it."""
     files: Sequence[tuple[str, BinaryIO]] = ()
     """Those that were uploaded, each with its name."""
-    run_chore: Callable[[str, str], None] | None = None
+    run_in_background: Callable[[str, str], None] | None = None
     """Takes a chore and a workspace, and waits for the process that does it. None in a server that changes nothing."""
 
     @property

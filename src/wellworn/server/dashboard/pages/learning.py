@@ -17,10 +17,10 @@ def index(visit: Visit) -> PageView:
 
 
 def upload(visit: Visit) -> FormResult:
-    if visit.run_chore is None:
+    if visit.run_in_background is None:
         raise HistoryError("This server does not learn. Run `wellworn learn FILE` where the store is.")
     if not visit.files:
         raise HistoryError("Choose at least one file of conversations.")
-    run = partial(visit.run_chore, "upload", visit.store.workspace)
+    run = partial(visit.run_in_background, "upload", visit.store.workspace)
     history_uploads.begin(visit.store, visit.agent, visit.files, visit.by, run)
     return FormResult("/learning")

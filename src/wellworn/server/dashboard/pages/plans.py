@@ -1,8 +1,7 @@
 """Plans. They are files, and these pages only read them."""
 
-from wellworn.errors import PlanError
+from wellworn.errors import PlanError, did_you_mean
 from wellworn.plans.plans import Plans
-from wellworn.routines.suggestions import did_you_mean
 from wellworn.server.dashboard.visit import NotFoundError, PageView, Visit
 
 _ENTRIES_A_PAGE = 100
