@@ -7,7 +7,7 @@ from tests.support.shed import BOOKED, HEAD, LOANS, RENEW, REPAIR, WHEN, WHICH, 
 from wellworn.deciding.decider import Decider
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Conversation, User
-from wellworn.routines.guards import REPLY, Guard, Guarded
+from wellworn.routines.guards import REPLY, START, Guard, Guarded
 from wellworn.routines.reader import read_routine
 
 DRILL, SAW = 0, 1
@@ -321,6 +321,27 @@ def test_a_guard_is_the_reason_only_where_it_came_near(bias, reason):
         [Guarded(routine, {REPLY: Guard.from_json({"weights": {}, "bias": bias, "threshold": 0.9})})], Effects()
     )
     assert decider.decide(Conversation((User("Hello"),))).reason == reason
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "guarded", "reply"),
+    [
+        ("When would you like the repair?", "May 9 suits me.", True, WHICH),
+        ("When would you like the repair?", "May 9 suits me.", False, None),
+        ("When would you like the repair?", "I have no idea.", True, None),
+        ("When did you borrow it?", "May 9, I think.", True, None),
+        ("The repair is free.", "I am away until May 9.", True, None),
+    ],
+)
+def test_a_guarded_job_may_take_over_when_the_customer_answers_the_models_question_about_it(
+    question, answer, guarded, reply
+):
+    chat = Chat()
+    routine = read_routine(REPAIR.replace("when:", "when:\n  guarded: true") if guarded else REPAIR)
+    chat.decider = Decider([Guarded(routine, {START: Guard(3, {})} if guarded else {})], Effects())
+    chat.say("One of my tools makes an odd noise.")
+    chat.model(question)
+    assert chat.say(answer) == reply
 
 
 PAY = """\

@@ -331,6 +331,11 @@ class Dialogue:
         """Whether this message changed what stands for a slot so far."""
         return at in self._changed
 
+    def gives_a_value(self, turn: Turn) -> bool:
+        """Whether a message holds, unmistakably, a value of a kind that the job collects."""
+        patterns = (step.pattern for step in self.cast.steps if isinstance(step, Collect))
+        return any(any(values_in(one, turn.text.raw, self.calendar.today, asked=False)) for one in patterns)
+
     def only_settles(self, turn: Turn) -> bool:
         """Whether a message gives values for the job's slots, be they asked for or not, and says no more."""
         if turn.at in self._added:

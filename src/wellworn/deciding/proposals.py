@@ -10,7 +10,7 @@ from wellworn.deciding.inputs import Found, find_inputs
 from wellworn.deciding.matter import Matter, matter_of
 from wellworn.deciding.model_read_backs import is_read_back
 from wellworn.deciding.objections import objection_to_going_on, objection_to_starting
-from wellworn.deciding.questions import Cast, cast_of
+from wellworn.deciding.questions import Turn, cast_of
 from wellworn.deciding.recent_features import deed_of
 from wellworn.deciding.requests import slots_of
 from wellworn.deciding.situation import Situation
@@ -104,7 +104,7 @@ def attempt(guarded: Guarded, situation: Situation, routines: Mapping[str, Routi
         return Miss(Nearness.FAR, waits)
     matter = matter_of(routine, cast, situation)
     dialogue = Dialogue(guarded, cast, matter.turns, situation, matter.deeds)
-    trigger = _trigger(routine, when, situation, cast, matter) if triggered else (None, {})
+    trigger = _trigger(routine, when, situation, dialogue, matter) if triggered else (None, {})
     if trigger is None:
         return Miss(Nearness.FAR, "no message has the words that it starts on")
     start, slots = trigger
@@ -225,20 +225,18 @@ def awaited_by(when: When, situation: Situation, *, going_on: bool = False) -> s
 
 
 def _trigger(
-    routine: Routine, when: When, situation: Situation, cast: Cast, matter: Matter
+    routine: Routine, when: When, situation: Situation, dialogue: Dialogue, matter: Matter
 ) -> tuple[int, JsonObject] | None:
     """The latest message of the user that sets the routine off, and its slots. An answer to the routine never does."""
     # A request for a deed has been met by a write that does the like, whichever tool made it.
-    deeds = {deed_of(goal) for goal in matter.goals} if cast.leads and matter.writes else set()
+    deeds = {deed_of(goal) for goal in matter.goals} if dialogue.cast.leads and matter.writes else set()
     done = (one.at for one in situation.exchanges if one.at == matter.stale and deed_of(one.call.name) in deeds)
     met = max([matter.start, *done])
     answers = {turn.at for turn in matter.turns if turn.step}
-    # Where a guard has its say, a yes to "Would you like to …?" is as good as asking for it.
-    offers = (turn for turn in matter.turns if when.guarded and turn.asked and turn.asked.sentences and not turn.step)
     texts = {
         turn.at: [turn.text, turn.asked.sentences[-1]]
-        for turn in offers
-        if turn.asked and not english.YES_WORDS.isdisjoint(turn.text.words[:2])
+        for turn in matter.turns
+        if when.guarded and turn.asked and _goes_along(turn, turn.asked, when, dialogue)
     }
     for request in reversed(situation.requests[-_REQUESTS_SEARCHED:]):
         if request.at in answers or request.at < met:
@@ -253,6 +251,20 @@ def _trigger(
         if slots is not None:
             return request.at, slots
     return None
+
+
+def _goes_along(turn: Turn, asked: Text, when: When, dialogue: Dialogue) -> bool:
+    """Whether a customer takes up what the model has proposed. Where a guard has its say, that is as good as asking.
+
+    They say yes to "Would you like to …?", or give a day on "When would you like to …?".
+    """
+    if turn.step or not asked.sentences:
+        return False
+    if not english.YES_WORDS.isdisjoint(turn.text.words[:2]):
+        return True
+    question = asked.sentences[-1]
+    proposed = question.is_question and any(question.affirms(text_of(one)) for one in when.mentions)
+    return proposed and dialogue.gives_a_value(turn)
 
 
 def _asks_again(message: Text, mentions: tuple[str, ...]) -> bool:
