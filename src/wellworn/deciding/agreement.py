@@ -11,7 +11,7 @@ import numpy as np
 from wellworn.deciding.situation import Situation
 from wellworn.language import english
 from wellworn.language.embeddings import DIMENSIONS, Vector, meaning
-from wellworn.language.words import Text, stem, stems, text_of
+from wellworn.language.words import Text, stem, stems
 
 ALIKE = 0.4
 """The cosine between two sentences' words from which they count as making the same point."""
@@ -38,9 +38,11 @@ _GOING_ON = stems(english.BACK_REFERENCES)
 _SAME = {stem(word): stem(min(alike)) for alike in english.SYNONYMS for word in alike}
 _NO_LONGER = Text("no longer")
 """It tells of a change, as in "no longer needed", and denies nothing that was asked."""
+_HEDGES = frozenset({*english.CONDITIONS, "hesitat"})
 _MARKUP = re.compile(r"[*`]|^\s*(?:[-#]+|\d+\.)\s")
 _DIGITS = re.compile(r"\d{2,}")
 """Figures are compared apart, so sentences that differ in nothing else share one vector."""
+_NO_FIGURES = frozenset[str]()
 _FIGURE = re.compile(r"([$\u00a3\u20ac]?)(\d+(?:,\d{3}\b)*(?:\.\d+)?)")
 
 
@@ -72,10 +74,10 @@ class Point:
 
 
 @lru_cache(maxsize=4096)
-def point_of(sentence: Text) -> Point:
+def point_of(raw: str) -> Point:
+    sentence = Text(raw)
     denial = any(
-        one.negated and not one.holds(_NO_LONGER) and one.stems.isdisjoint({*english.CONDITIONS, "hesitat"})
-        for one in sentence.clauses
+        one.negated and not one.holds(_NO_LONGER) and _HEDGES.isdisjoint(one.sequence) for one in sentence.clauses
     )
     words = sentence.content - english.NEGATIONS
     others = words - _PLEASANT
@@ -83,7 +85,7 @@ def point_of(sentence: Text) -> Point:
     obliging = sentence.raw.startswith(english.OBLIGING) and not denial and "but" not in sentence.words
     courtesy = not figures(sentence.raw) and (wishes or obliging or len(words) >= 2.5 * len(others))
     return Point(
-        frozenset(_SAME.get(word, word) for word in words - _ASKING),
+        frozenset({_SAME.get(word, word) for word in words - _ASKING}),
         len(sentence.raw),
         sentence.is_question,
         denial,
@@ -94,7 +96,7 @@ def point_of(sentence: Text) -> Point:
 
 @lru_cache(maxsize=16_384)
 def points_of(reply: str) -> tuple[Point, ...]:
-    return tuple(map(point_of, text_of(reply).sentences))
+    return tuple(point_of(one.raw) for one in Text(reply).sentences)
 
 
 @lru_cache(maxsize=16_384)
@@ -107,7 +109,7 @@ def figures(text: str) -> frozenset[str]:
             plain = f"{float(plain):.2f}".removesuffix(".00")
         if currency or len(plain) > 2:
             found.add(plain)
-    return frozenset(found)
+    return frozenset(found) if found else _NO_FIGURES
 
 
 def news(reply: str, situation: Situation) -> frozenset[str]:

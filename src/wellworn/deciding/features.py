@@ -212,7 +212,7 @@ class Observer:
         if tool not in self._met:
             results = [one.result for one in self._situation.succeeded.get(tool, ())]
             others = [one.result.wording.stems for one in self._situation.exchanges if one.call.name != tool]
-            said = self._talk.text.stems.difference(english.FUNCTION_WORDS, self._talk.doable, *others)
+            said = self._talk.stems.difference(english.FUNCTION_WORDS, self._talk.doable, *others)
             counts = [sum(len(word) > 2 for word in said & one.wording.stems) for one in results]
             self._met[tool] = {}
             if counts:

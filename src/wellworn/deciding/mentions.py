@@ -82,7 +82,7 @@ class Mentions:
         key = (id(place.peers), place.path)
         if key not in self._lists:
             values = {_beside(peer, place) for peer in place.peers[:_MOST_PEERS]}
-            self._lists[key] = values, {value for value in values if self._talk.text.holds(text_of(value))}
+            self._lists[key] = values, {value for value in values if self._talk.holds(text_of(value))}
         own = {spelled(place.value)}
         others, named = (values - own for values in self._lists[key])
         if named:

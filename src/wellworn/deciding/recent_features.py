@@ -1,13 +1,14 @@
 """What the user has said lately, as guards see it. `deciding/features.py` has the rules for the names of features."""
 
 import re
+import sys
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
 from wellworn.deciding.situation import Situation
 from wellworn.language import english
 from wellworn.language.options import tokens
-from wellworn.language.words import Text, name_words, stem, stems, text_of, verb_of
+from wellworn.language.words import Text, name_words, stem, stems, text_of, united, verb_of
 from wellworn.messages.results import index
 
 DEEDS = stems(english.DEEDS)
@@ -20,7 +21,7 @@ _NAME = re.compile(r"[a-z,] [A-Z][a-z]+ [A-Z][a-z]+")
 
 
 def worded(kind: str, found: Iterable[str], weight: float) -> dict[str, float]:
-    return {f"{kind}: {word}": weight for word in sorted(found)}
+    return {sys.intern(f"{kind}: {word}"): weight for word in sorted(found)}
 
 
 @lru_cache(maxsize=4096)
@@ -66,13 +67,16 @@ class Talk:
         self.last = self.requests[-1] if self.requests else Text("")
         self.asked = situation.replies[-1].text if situation.replies else Text("")
 
-    @cached_property
-    def text(self) -> Text:
-        return text_of(" . ".join(text.raw for text in reversed(self.requests)))
+    def holds(self, phrase: Text) -> bool:
+        return any(text.holds(phrase) for text in self.requests)
+
+    @property
+    def stems(self) -> frozenset[str]:
+        return united(*(text.stems for text in self.requests))
 
     @cached_property
     def said(self) -> frozenset[str]:
-        return frozenset[str]().union(*(text.content for text in self.requests))
+        return united(*(text.content for text in self.requests))
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -82,7 +86,7 @@ class Talk:
     @cached_property
     def doable(self) -> frozenset[str]:
         """The words of the tools' names: the things that a user can ask this agent to do."""
-        return frozenset[str]().union(*(tool_stems(tool.name) for tool in self._situation.tools))
+        return united(*(tool_stems(tool.name) for tool in self._situation.tools))
 
     @cached_property
     def deeds(self) -> frozenset[str]:
@@ -145,4 +149,4 @@ class Talk:
         facts += [f"deed {word} now" for wanted in self.wanted[-1:] for word in sorted(wanted)]
         if self.wanted and self.wanted[-1]:
             facts.append("request names a deed")
-        return dict.fromkeys(facts, 1.0)
+        return dict.fromkeys(map(sys.intern, facts), 1.0)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from wellworn.language.consent import asks_consent, is_yes
 from wellworn.language.kinds import todays_in
-from wellworn.language.words import Text, text_of
+from wellworn.language.words import Text, text_of, united
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Call, Json, Message, Result, System, Tool, User
 from wellworn.messages.results import Place, Returned, call_identity, returned
@@ -158,12 +158,12 @@ class Situation:
     @cached_property
     def said(self) -> frozenset[str]:
         """The stems of all that the user has said."""
-        return frozenset[str]().union(*(request.text.content for request in self.requests))
+        return united(*(request.text.content for request in self.requests))
 
     @cached_property
     def returned(self) -> frozenset[str]:
         """The stems of the values in all results."""
-        return frozenset[str]().union(*(one.result.wording.stems for one in self.exchanges))
+        return united(*(one.result.wording.stems for one in self.exchanges))
 
     def records(self, tool: str, own: Sequence[str] = ()) -> list[Json]:
         """What a tool returned, each as the latest write to it left it. One whose state is not known is left out.

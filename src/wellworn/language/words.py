@@ -70,7 +70,10 @@ def stems(vocabulary: frozenset[str]) -> frozenset[str]:
 
 
 class Text:
-    """A piece of text, analysed as far as it is asked about."""
+    """A piece of text, analysed as far as it is asked about.
+
+    Learning holds one for every sentence of a history, so a set of its words is made only where a set is asked for.
+    """
 
     def __init__(self, raw: str) -> None:
         self.raw = raw[:LONGEST_TEXT]
@@ -91,7 +94,7 @@ class Text:
     @cached_property
     def content(self) -> frozenset[str]:
         """The stems that carry meaning: no function words and no figures."""
-        return frozenset(word for word in self.stems if word.isalpha()) - english.FUNCTION_WORDS
+        return frozenset({word for word in self.sequence if word.isalpha()} - english.FUNCTION_WORDS)
 
     @cached_property
     def _joined(self) -> str:
@@ -101,16 +104,16 @@ class Text:
     def sentences(self) -> list["Text"]:
         return [self._part(part) for part in split_sentences(self.raw) if _WORD.search(part)]
 
-    @cached_property
+    @property
     def clauses(self) -> list["Text"]:
         return [one._part(part) for one in self.sentences for part in _CLAUSE_END.split(one.raw)]
 
     def _part(self, raw: str) -> "Text":
         return self if raw == self.raw else Text(raw)
 
-    @cached_property
+    @property
     def negated(self) -> bool:
-        return not self.stems.isdisjoint(english.NEGATIONS)
+        return not english.NEGATIONS.isdisjoint(self.sequence)
 
     @property
     def is_question(self) -> bool:
@@ -118,11 +121,17 @@ class Text:
 
     def holds(self, phrase: "Text") -> bool:
         """Whether the phrase's words stand here in a row, whatever their case, endings and punctuation."""
-        return bool(phrase.sequence) and phrase.sequence[0] in self.stems and phrase._joined in self._joined
+        return bool(phrase.sequence) and phrase._joined in self._joined
 
     def affirms(self, phrase: "Text") -> bool:
         """Whether the phrase stands here, and never in a clause that is negated."""
         return self.holds(phrase) and not any(clause.negated and clause.holds(phrase) for clause in self.clauses)
+
+
+@lru_cache(maxsize=256)
+def united(*some: frozenset[str]) -> frozenset[str]:
+    """One set of all these words, shared by the turns that have the same texts behind them."""
+    return frozenset(set[str]().union(*some))
 
 
 def split_sentences(text: str) -> list[str]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
-from wellworn.deciding.features import Observer
 from wellworn.deciding.situation import Exchange, Situation
 from wellworn.history.disguises import disguised
 from wellworn.learning.details import Details, details_of, unproven
@@ -27,10 +26,6 @@ class Moment:
     turn: Assistant
     reads_ahead: frozenset[str] = frozenset()
     """The identities of the reads that the agent made from here up to its next write."""
-
-    @cached_property
-    def observer(self) -> Observer:
-        return Observer(self.situation)
 
     @cached_property
     def exchanges(self) -> list[Exchange]:

@@ -21,13 +21,14 @@ _WORD_PENALTY = 2
 _BIAS_PENALTY = 0.1
 _SMALLEST_WEIGHT = 0.02
 _LEEWAY = 0.2
+_CELL = np.dtype([("column", np.int32), ("value", np.float32)])
 
 
 @dataclass(frozen=True, slots=True)
 class Example:
     group: str
-    columns: NDArray[np.int32]
-    values: NDArray[np.float32]
+    cells: bytes
+    """Its features, packed as `_CELL`."""
     agreed: bool
 
 
@@ -39,8 +40,8 @@ class Fitter:
 
     def example(self, group: str, features: Features, agreed: bool) -> Example:
         known = self._columns
-        columns = np.array([known.setdefault(name, len(known)) for name in features], np.int32)
-        return Example(group, columns, np.array(list(features.values()), np.float32), agreed)
+        cells = np.array([(known.setdefault(name, len(known)), value) for name, value in features.items()], _CELL)
+        return Example(group, cells.tobytes(), agreed)
 
     def fit(
         self,
@@ -95,9 +96,9 @@ class Fitter:
         return Guard(round(bias, 3), kept, threshold, lexicon)
 
     def _matrix(self, examples: Sequence[Example]) -> csr_matrix:
-        starts = np.cumsum([0, *(len(example.columns) for example in examples)])
-        columns = np.concatenate([example.columns for example in examples])
-        values = np.concatenate([example.values for example in examples])
+        starts = np.cumsum([0, *(len(example.cells) // _CELL.itemsize for example in examples)])
+        cells = np.frombuffer(b"".join(example.cells for example in examples), _CELL)
+        values, columns = cells["value"].copy(), cells["column"].copy()
         return csr_matrix((values, columns, starts), shape=(len(examples), len(self._columns)), dtype=np.float64)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from wellworn.deciding.agreement import difference
 from wellworn.deciding.decider import burying
-from wellworn.deciding.features import SAID, UNMET, UNPROMPTED, fields_of
+from wellworn.deciding.features import SAID, UNMET, UNPROMPTED, Observer, fields_of
 from wellworn.deciding.proposals import Proposal, awaited_by, propose
 from wellworn.deciding.spans import user_spans
 from wellworn.learning.drafts import Draft, identifier
@@ -191,7 +191,7 @@ def _openings(job: Guarded, episode: Episode, ends: set[str]) -> _Labelled:
     for moment in episode.moments:
         proposal = propose(job, moment.situation)
         if proposal and proposal.starts and (right := _is_wanted(job, proposal, moment, ends)) is not None:
-            yield proposal.start_key, moment.observer.start(proposal), right
+            yield proposal.start_key, Observer(moment.situation).start(proposal), right
 
 
 def _is_wanted(job: Guarded, proposal: Proposal, moment: Moment, ends: set[str]) -> bool | None:
@@ -270,13 +270,14 @@ def _turns(guarded: Guarded, episode: Episode, ends: set[str]) -> _Labelled:
         proposal = propose(guarded, moment.situation)
         if proposal is None:
             continue
+        observer = Observer(moment.situation)  # Kept for every turn, these would be a fifth of learning's memory.
         for move in proposal.moves:
             identity = call_identity(move.tool, move.arguments)
             if identity not in served:
-                features = moment.observer.call(move.tool, move.arguments, proposal.chance)
+                features = observer.call(move.tool, move.arguments, proposal.chance)
                 due = {one.identity for one in moment.exchanges} if move.tool in ends else moment.reads_ahead
                 yield call_key(move.tool), features, identity in due
         if not proposal.moves:
             same = not moment.turn.calls and difference(proposal.text, moment.turn.text, moment.situation) is None
             if same or not burying(guarded.routine, proposal, moment.situation):
-                yield REPLY, moment.observer.reply, same
+                yield REPLY, observer.reply, same

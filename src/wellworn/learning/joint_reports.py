@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from wellworn.deciding.agreement import point_of
-from wellworn.language.words import Text, split_sentences
+from wellworn.language.words import split_sentences
 from wellworn.learning.drafts import Draft, identifier
 from wellworn.learning.episodes import FEWEST_GROUPS, Moment, count_groups
 from wellworn.learning.facts import RESULT, SENT
@@ -48,7 +48,7 @@ def _sentences(steps: Sequence[Step]) -> Iterator[str]:
 
 
 def _is_closing(sentence: str) -> bool:
-    return "${" not in sentence and point_of(Text(sentence)).courtesy
+    return "${" not in sentence and point_of(sentence).courtesy
 
 
 def _without_closing(steps: Sequence[Step]) -> Iterator[Step]:

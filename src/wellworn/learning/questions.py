@@ -133,14 +133,16 @@ def _by_typicality(wordings: Sequence[tuple[str, str]]) -> list[str]:
         return len(one.stems & other.stems) / max(len(one.stems | other.stems), 1)
 
     scores = {
-        text: sum(likeness(own, other) + (point_of(own).likeness(point_of(other)) >= ALIKE) for _, other in points)
+        text: sum(
+            likeness(own, other) + (point_of(own.raw).likeness(point_of(other.raw)) >= ALIKE) for _, other in points
+        )
         + 0.5 * (text[0].isupper() and text[-1] in "?.")
         for (_, text), (_, own) in zip(wordings[-60:], points, strict=True)
         if len(
             {
                 group
                 for group, other in points
-                if point_of(own).overlap(point_of(other)) >= _ALIKE or own.stems == other.stems
+                if point_of(own.raw).overlap(point_of(other.raw)) >= _ALIKE or own.stems == other.stems
             }
         )
         >= FEWEST_GROUPS

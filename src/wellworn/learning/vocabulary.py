@@ -44,7 +44,7 @@ def usage_of(episode: Episode) -> Usage:
         if value[:1].isupper() and len(value) < 40
         for word in text_of(value).content
     }
-    spoken = frozenset[str]().union(*(text.stems for text in texts))
+    spoken = frozenset({word for text in texts for word in text.sequence})
     return Usage(spoken, frozenset(map(stem, capitalised)) | given, frozenset(returned))
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from wellworn.deciding.agreement import Point, news, point_of, points_of
 from wellworn.deciding.situation import Exchange
 from wellworn.language import english
-from wellworn.language.words import Text, split_sentences, text_of
+from wellworn.language.words import Text, split_sentences, text_of, united
 from wellworn.learning.episodes import Moment
 from wellworn.learning.facts import Facts, facts_of
 from wellworn.messages.model import JsonObject
@@ -44,7 +44,7 @@ class Sentence:
 
     @cached_property
     def point(self) -> Point:
-        point = point_of(self.text)
+        point = point_of(self.text.raw)
         return replace(point, courtesy=False) if self.slots else point
 
     @property
@@ -55,7 +55,7 @@ class Sentence:
     @cached_property
     def terms(self) -> frozenset[str]:
         """The words and figures that it states as they are."""
-        return self.text.content | {word for word in self.text.stems if not word.isalpha()}
+        return self.text.content | {word for word in self.text.sequence if not word.isalpha()}
 
     @property
     def literals(self) -> list[str]:
@@ -155,7 +155,7 @@ class Reply:
     def grounds(self) -> tuple[frozenset[str], frozenset[str], frozenset[str]]:
         """The stems that the reply may be echoing: the user's, the agent's last, and those of the latest results."""
         situation = self.moment.situation
-        data = frozenset[str]().union(*(one.result.wording.stems for one in situation.fresh))
+        data = united(*(one.result.wording.stems for one in situation.fresh))
         return situation.said, situation.replies[-1].text.stems if situation.replies else frozenset(), data
 
     @cached_property
