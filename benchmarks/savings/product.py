@@ -9,6 +9,7 @@ from pathlib import Path
 
 from benchmarks.savings.scoring import Corpus, Json
 from wellworn import Wellworn
+from wellworn.proving.report import Report
 from wellworn.serving.calls import Caller
 from wellworn.serving.gateway import Gateway, Head
 from wellworn.serving.loop import Loop
@@ -29,19 +30,27 @@ def measure_sizes(corpus: Corpus) -> list[Json]:
 
 def _measure(corpus: Corpus, history: list[Json]) -> Json:
     with tempfile.TemporaryDirectory() as folder:
-        home, file = Path(folder) / "home", Path(folder) / "history.jsonl"
-        file.write_text("".join(f"{json.dumps(one)}\n" for one in history))
-        with Wellworn(home) as wellworn:
-            proof = wellworn.learn(file, allow_writes=True)
-        with closing(Loop(home, frozen=True)) as loop:
-            gateway = Gateway(loop, budget=math.inf)  # A busy machine must not change the figures.
+        home = Path(folder) / "home"
+        return scored(corpus, home, learned(home, history)) | {"history": len(history)}
 
-            def answer(head: Json, messages: list[Json]) -> Json | None:
-                body = json.dumps({"model": head["model"], "messages": messages, "tools": head["tools"]})
-                response = gateway.handle(_HEAD, body.encode(), Caller("default")).response
-                return None if response is None else json.loads(response.content)["choices"][0]["message"]
 
-            report = corpus.score(answer) | {"history": len(history), "live routines": len(loop.live_routines())}
+def learned(home: Path, history: list[Json]) -> Report:
+    file = home.with_name("history.jsonl")
+    file.write_text("".join(f"{json.dumps(one)}\n" for one in history))
+    with Wellworn(home) as wellworn:
+        return wellworn.learn(file, allow_writes=True)
+
+
+def scored(corpus: Corpus, home: Path, proof: Report) -> Json:
+    with closing(Loop(home, frozen=True)) as loop:
+        gateway = Gateway(loop, budget=math.inf)  # A busy machine must not change the figures.
+
+        def answer(head: Json, messages: list[Json]) -> Json | None:
+            body = json.dumps({"model": head["model"], "messages": messages, "tools": head["tools"]})
+            response = gateway.handle(_HEAD, body.encode(), Caller("default")).response
+            return None if response is None else json.loads(response.content)["choices"][0]["message"]
+
+        report = corpus.score(answer) | {"live routines": len(loop.live_routines())}
     report["predicted saved %"] = round(100 * proof.saved / proof.calls, 1)
     if proof.served:
         report["predicted error %"] = round(100 * proof.disagreed / proof.served, 1)

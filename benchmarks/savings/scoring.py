@@ -71,6 +71,8 @@ class Corpus:
         groups = self._play(self._test, answer, _counting(self._replay.Replay))
         report = self._summary(groups) | {"conversations": len(self._test), "groups": len(groups)}
         _, report["prompt saved 95% interval"] = self._share_saved(groups, "model prompt", "recorded prompt")
+        whole = sum(groups.values(), Counter[str]())
+        report["prompt characters saved"] = whole["recorded prompt"] - whole["model prompt"]
         serving = {group: tally for group, tally in groups.items() if tally["served turns"]}
         report |= {name: sum(tally[name] for tally in serving.values()) for name in ("served turns", "right writes")}
         if serving:

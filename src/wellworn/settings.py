@@ -1,5 +1,6 @@
 """Where the home is, and what its optional wellworn.toml says. docs/settings.md lists the keys."""
 
+import json
 import math
 import os
 import re
@@ -8,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from hashlib import blake2b
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 from urllib.parse import urlsplit
@@ -74,6 +76,12 @@ class HelperSettings:
     seconds: float = 2
     in_flight: float = 8
     daily_tokens: float = 5_000_000
+
+    @property
+    def identity(self) -> str:
+        """Equal for as long as the same answers can be expected. Replicas may keep a function's file anywhere."""
+        described = [self.api, self.model, (self.base_url or "").rstrip("/"), Path(self.function or "").name]
+        return blake2b(json.dumps([*described, self.parameters], sort_keys=True).encode(), digest_size=8).hexdigest()
 
 
 @dataclass(frozen=True, slots=True)
@@ -261,7 +269,7 @@ def _helper(value: Json, folder: Path) -> HelperSettings:
         if other := next((key for key in ("base_url", "api_key_env", "api", "parameters") if key in table), None):
             raise _BadKeyError(f'"helper.{other}" has no meaning beside "helper.function". Remove one of them.')
         where = folder / Path(where).expanduser() if where.endswith(".py") else where
-        return HelperSettings(table.get("model", table["function"]), function=f"{where}:{name}", **limits)
+        return HelperSettings(table.get("model") or table["function"], function=f"{where}:{name}", **limits)
     if "model" not in table:
         raise _BadKeyError('[helper] needs a "model" and a "base_url", or a "function".')
     if (api := table.get("api", "openai")) not in _HELPER_APIS:
@@ -276,6 +284,10 @@ def _helper(value: Json, folder: Path) -> HelperSettings:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", table.get("api_key_env", "_")):
         raise _BadKeyError('"helper.api_key_env" must be the name of an environment variable, and not the key itself.')
     parameters = _table(table.get("parameters", {}), "helper.parameters", "a section: [helper.parameters]")
+    try:
+        json.dumps(parameters, allow_nan=False)
+    except (TypeError, ValueError):
+        raise _BadKeyError('"helper.parameters" can hold only what JSON can. Put a date in quotes.') from None
     return HelperSettings(table["model"], given, table.get("api_key_env"), api, None, parameters, **limits)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import time
 import urllib.error
 import urllib.request
 from collections.abc import Iterator
@@ -14,18 +15,24 @@ from sqlalchemy import func, select
 
 from wellworn.access.tokens import every_token
 from wellworn.cli.common import counted
+from wellworn.deciding.queries import which_values
+from wellworn.deciding.situation import Situation
 from wellworn.errors import WellwornError
+from wellworn.helper.asking import messages_of, most_tokens
+from wellworn.helper.client import Client
 from wellworn.language.embeddings import embedder
 from wellworn.library.snapshot import load_snapshot
+from wellworn.messages.model import User
 from wellworn.recording.spool import Spool
 from wellworn.recording.trail import DROPPED_COUNTER, fixes
-from wellworn.settings import DATABASE_FILE, SQLITE, Settings, base_settings, load_settings
+from wellworn.settings import DATABASE_FILE, SQLITE, HelperSettings, Settings, base_settings, load_settings
 from wellworn.store import counters
 from wellworn.store.database import MissingStoreError, Store, stored_revision
 from wellworn.store.health import HealthCheck, examine
 from wellworn.store.tables import REVISION, conversations, routine_versions, routines
 
 _WAIT = 5.0
+_HELPER_WAIT = 30.0
 _USUAL_SPOOL = 16 * 2**20
 
 
@@ -57,6 +64,8 @@ def check_up(home: Path | None, *, connect: bool) -> Iterator[HealthCheck]:
             "recording", "warning", f"{waiting / 2**20:,.0f} MB of calls are waiting in {spool.folder}. {fix}."
         )
     yield _of_embeddings(settings)
+    if settings.helper:
+        yield _of_helper(settings.helper)
     if connect:
         yield from _of_upstreams(settings)
 
@@ -103,6 +112,9 @@ def _of_routines(store: Store) -> Iterator[HealthCheck]:
     yield HealthCheck("routines", "ok", f"{live:,} live, {sum(map(len, snapshot.shadow.values())):,} in shadow.{hint}")
     for problem in snapshot.problems:
         yield HealthCheck("routines", "failed", f"Not served: {problem}")
+    if names := ", ".join(sorted({name for _, name in snapshot.voided})):
+        fix = "Each goes without a helper if it passed so, and is otherwise not served, until `wellworn prove` has run"
+        yield HealthCheck("routines", "warning", f"Proved with a helper that is no longer set: {names}. {fix}.")
     for agent, name in suspended:
         whose = "" if agent == "default" else f" --agent {agent}"
         yield HealthCheck(
@@ -146,6 +158,26 @@ def _of_embeddings(settings: Settings) -> HealthCheck:
             "embeddings", "ok", "Not on this machine yet. Memory downloads the model when it first needs it."
         )
     return HealthCheck("embeddings", "ok", "The model loads.")
+
+
+def _of_helper(helper: HelperSettings) -> HealthCheck:
+    """It gets a made-up question of the usual form, and more time than it has while serving."""
+    situation = Situation([User("I have read the red book, so please lend me the blue one.")])
+    query = which_values(situation, 0, "lend", "book to lend", ["Red book", "Blue book"], spans=False, several=False)
+    started, seconds = time.monotonic(), max(helper.seconds, _HELPER_WAIT)
+    try:
+        answer = Client(helper).complete(messages_of(query), max_tokens=most_tokens(query), seconds=seconds)
+    except WellwornError as error:
+        return HealthCheck("helper", "failed", str(error))
+    took = time.monotonic() - started
+    if not answer.complete or query.tidied(answer.text) != "2":
+        thinks = "" if answer.text else " If it thinks before it answers, turn that off in [helper.parameters]."
+        told = f"{helper.model} answered a test question with {answer.text[:80]!r}, and not with 2.{thinks}"
+        return HealthCheck("helper", "warning", told)
+    if took > helper.seconds:
+        late = f'but took {took:.1f} s, and "helper.seconds" is {helper.seconds:g}. Try again once it has loaded'
+        return HealthCheck("helper", "warning", f"{helper.model} answers, {late}.")
+    return HealthCheck("helper", "ok", f"{helper.model} answered a test question rightly, in {took:.2f} s.")
 
 
 def _of_upstreams(settings: Settings) -> Iterator[HealthCheck]:

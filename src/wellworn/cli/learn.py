@@ -64,7 +64,9 @@ def learn(
             from wellworn.proving.pipeline import Course
             from wellworn.skills.learning import learn_skills
 
-            report = Course(store, agent, allow_writes=allow_writes, max_error=max_error, progress=progress).learn()
+            report = Course(
+                store, agent, allow_writes=allow_writes, max_error=max_error, progress=progress, announce=_announce
+            ).learn()
             progress("Drafting skills", 0.99)
             skills = learn_skills(store, agent, report)
     if as_json:
@@ -93,7 +95,9 @@ def prove(
     ):
         from wellworn.proving.pipeline import Course
 
-        report = Course(store, agent, allow_writes=allow_writes, max_error=max_error, progress=progress).prove()
+        report = Course(
+            store, agent, allow_writes=allow_writes, max_error=max_error, progress=progress, announce=_announce
+        ).prove()
     _show(report, as_json, disagreements)
 
 
@@ -106,6 +110,10 @@ def _seldom_collecting() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*usual)
+
+
+def _announce(text: str) -> None:
+    err.print(printable(text, width=300))
 
 
 def _say_waiting() -> None:

@@ -46,7 +46,8 @@ def _print(found: "Savings") -> None:
     if not found.switched_on:
         out.print("Serving is switched off. `wellworn on` starts it again.")
     if not found.calls:
-        return out.print("No call has been recorded yet. Wrap a client, or point one at `wellworn serve`.")
+        out.print("No call has been recorded yet. Wrap a client, or point one at `wellworn serve`.")
+        return _print_helpers(found)
     out.print(
         f"{counted(found.calls, 'call')}: {found.served:,} served ({found.served / found.calls:.0%}), "
         f"{found.forwarded:,} forwarded, of which {counted(found.spot_checks, 'spot check')}."
@@ -71,9 +72,11 @@ def _print(found: "Savings") -> None:
             for one in found.models
         ),
     )
-    if len(found.models) > 1:
+    _print_helpers(found)
+    if len(found.models) > 1 or found.helpers:
+        net = ", net of the helper" if found.helpers else ""
         out.print(
-            f"In all: {found.calls_saved:,.0f} calls, {found.tokens_saved:,} tokens, "
+            f"In all{net}: {found.calls_saved:,.0f} calls, {found.tokens_saved:,} tokens, "
             f"{_time(found.seconds_saved)} and {_money(found.dollars_saved)}."
         )
     _table(
@@ -93,6 +96,16 @@ def _print(found: "Savings") -> None:
     if found.notes:
         out.print("\n" + "\n".join(printable(note, width=500) for note in found.notes))
     return None
+
+
+def _print_helpers(found: "Savings") -> None:
+    _table(
+        ("Spent on the helper", "Calls", "In proofs", "Failed", "Tokens", "Time", "Money"),
+        (
+            (one.model, one.calls, one.proof_calls, one.failed, one.tokens, _time(one.seconds), _money(one.dollars))
+            for one in found.helpers
+        ),
+    )
 
 
 def _table(heads: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:

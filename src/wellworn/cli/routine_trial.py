@@ -83,7 +83,7 @@ def _tried(name: str, library: "Library | None", version: int | None) -> "Entran
     entry = library.get(name, version)
     if entry.guarded is None:
         raise RoutineError(list(entry.problems))
-    return Entrant(entry.guarded, entry.state)
+    return Entrant.of(entry, entry.guarded)
 
 
 def _is_file(name: str) -> bool:

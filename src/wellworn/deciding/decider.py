@@ -1,19 +1,23 @@
 """Whether a routine answers a model call, and with what."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from jsonschema import Draft202012Validator
 from referencing import Registry
 
-from wellworn.deciding.decision import Forwarded, Served, Verdict
+from wellworn.deciding.consultation import Answers, Consultation, backed, no_answers
+from wellworn.deciding.decision import Forwarded, Served, Unsure, Verdict
 from wellworn.deciding.earlier import follows_closed_matters
 from wellworn.deciding.features import Observer
 from wellworn.deciding.objections import passed_over_a_question
 from wellworn.deciding.open_matters import still_open
 from wellworn.deciding.proposals import Miss, Nearness, Proposal, attempt
+from wellworn.deciding.queries import Query, anything_open, really_agreed, which_job
 from wellworn.deciding.readings import doubt_about_who, takes_a_rider
+from wellworn.deciding.shown_values import unshown_choice
 from wellworn.deciding.situation import Exchange, Situation
 from wellworn.deciding.successes import unproven_write
 from wellworn.deciding.suitability import sensitive_turn, unsuitable
@@ -35,6 +39,9 @@ _NEAR = 0.3
 """A routine whose guard gives it less than this has nothing to do with the turn, and is not named as its reason."""
 _SPARE = 0.01
 """Seconds before the deadline from which no more is spent on explaining."""
+_LONGEST_YES = 25
+"""Words. A yes with more may hide a condition, which the helper is asked about."""
+_MOST_QUERIES = 6
 _NO_LIMITS = Limits()
 _NONE_LIVE = "no routine is live"
 
@@ -72,15 +79,30 @@ class Decider:
         return self._callable[name]
 
     def decide(
-        self, conversation: Conversation, limits: Limits = _NO_LIMITS, *, deadline: float | None = None
+        self,
+        conversation: Conversation,
+        limits: Limits = _NO_LIMITS,
+        *,
+        deadline: float | None = None,
+        answers: Answers = no_answers,
     ) -> Verdict:
-        """`deadline` is the value of `time.monotonic()` from which the call is forwarded undecided."""
+        """`deadline` is the value of `time.monotonic()` from which the call is forwarded undecided.
+
+        The verdict is `Unsure` if it hangs on a question that `answers` says has not been asked.
+        """
         if not self._routines and not self._idle:
             return Forwarded(_NONE_LIVE)
         situation = Situation(conversation.messages, conversation.tools, self._effects)
-        return self.decide_in(situation, limits, deadline=deadline)
+        return self.decide_in(situation, limits, deadline=deadline, answers=answers)
 
-    def decide_in(self, situation: Situation, limits: Limits = _NO_LIMITS, *, deadline: float | None = None) -> Verdict:
+    def decide_in(
+        self,
+        situation: Situation,
+        limits: Limits = _NO_LIMITS,
+        *,
+        deadline: float | None = None,
+        answers: Answers = no_answers,
+    ) -> Verdict:
         if reason := _out_of_reach(situation) or sensitive_turn(situation.requests[-1:], self._topics):
             return Forwarded(reason)
         if any(len({one.result.text for one in situation.succeeded.get(tool, ())}) > 1 for tool in self._identifying):
@@ -91,11 +113,13 @@ class Decider:
         for guarded in self._routines:
             if deadline is not None and time.monotonic() > deadline:
                 return Forwarded("deciding took too long")
-            found = self.consider(guarded, situation, observer, limits)
+            found = self.consider(guarded, situation, observer, limits, answers)
             if isinstance(found, Served):
                 offers.append(found)
             else:
                 misses.append((found, guarded.routine.name))
+        if unsure := _question_first(offers, misses):
+            return unsure
         if any(miss.awaited for miss, _ in misses):
             offers = [offer for offer in offers if offer.engaged]
         writes = [offer for offer in offers if offer.writes]
@@ -114,13 +138,42 @@ class Decider:
         return Forwarded(f"{name}: {miss.reason}")
 
     def consider(
-        self, guarded: Guarded, situation: Situation, observer: Observer, limits: Limits = _NO_LIMITS
+        self,
+        guarded: Guarded,
+        situation: Situation,
+        observer: Observer,
+        limits: Limits = _NO_LIMITS,
+        answers: Answers = no_answers,
     ) -> Served | Miss:
         """What one routine would serve if it were alone, or what stops it."""
         if not _has_its_guards(guarded):
             return Miss(Nearness.FAR, 'it is "guarded" and lacks its guards')
+        if guarded.aid is None:
+            return self._offer(guarded, situation, observer, limits)
+        consultation = Consultation(guarded.aid, situation, answers)
+        found = self._offer(guarded, situation, observer, limits, consultation)
+        if isinstance(found, Served) and consultation.put_off and not consultation.pending:
+            consultation.started = True
+            start, found = found.chance, self._offer(guarded, situation, observer, limits, consultation)
+            found = replace(found, chance=min(start, found.chance))
+        engaged = found.engaged if isinstance(found, Served) else found.nearness == Nearness.ENGAGED
+        near = Nearness.ENGAGED if engaged else Nearness.READY
+        if consultation.pending:
+            return Miss(near, "it has a question for the helper", query=consultation.pending)
+        if isinstance(found, Served) and guarded.aid.needed and consultation.silent and not engaged:
+            return Miss(near, "it was proved with the helper, which gave no answer")
+        return found
+
+    def _offer(
+        self,
+        guarded: Guarded,
+        situation: Situation,
+        observer: Observer,
+        limits: Limits,
+        consultation: Consultation | None = None,
+    ) -> Served | Miss:
         try:
-            proposal = attempt(guarded, situation, self._callable)
+            proposal = attempt(guarded, situation, self._callable, consultation)
         except TimeoutError:
             return Miss(Nearness.READY, "a pattern took too long")
         if isinstance(proposal, Miss):
@@ -128,13 +181,13 @@ class Decider:
         engaged = proposal.dialogue.cast.leads and proposal.dialogue.engaged
         try:
             chance = 1.0
-            if proposal.starts and _is_guarded(guarded):
-                chance = _chance(
-                    guarded, proposal.start_key, observer.start(proposal), "is not sure that this job is wanted"
-                )
+            if proposal.starts and _is_guarded(guarded) and not (consultation and consultation.started):
+                chance = _chance_of_start(guarded, proposal, observer.start(proposal))
             served = (self._calls if proposal.moves else self._reply)(guarded, proposal, situation, observer, limits)
             if (served.text or served.writes) and (reason := self._unfit(guarded, proposal, situation, limits)):
                 raise _RefusedError(reason)
+            if consultation:
+                self._heed(guarded, proposal, consultation, writes=served.writes)
         except _RefusedError as refusal:
             near = Nearness.READY if refusal.chance >= _NEAR else Nearness.FAR
             return Miss(
@@ -146,6 +199,17 @@ class Decider:
         return replace(
             served, chance=min(chance, served.chance), asks=proposal.asks, leads_to=leads_to, engaged=engaged
         )
+
+    def _heed(self, guarded: Guarded, proposal: Proposal, consultation: Consultation, *, writes: bool) -> None:
+        """Refuse a turn that the helper speaks against, or a write that rests on its word alone."""
+        situation = consultation.situation
+        if writes and (reason := unshown_choice(guarded, proposal, consultation, self._callable)):
+            raise _RefusedError(reason, final=True)
+        wordy = proposal.said_more or len(situation.requests[-1].text.words) > _LONGEST_YES
+        if writes and proposal.agreed and wordy and consultation.aid.reading:
+            consultation.doubt(0, lambda: (really_agreed(situation), {0}), "does not take this for a yes", without=True)
+        if reason := consultation.objection():
+            raise _RefusedError(reason, final=True)
 
     def _unfit(self, guarded: Guarded, proposal: Proposal, situation: Situation, limits: Limits) -> str:
         """Why a turn that speaks or writes is not served, however sure the guards are."""
@@ -176,7 +240,7 @@ class Decider:
         leading = proposal.dialogue.cast.leads
         chance = 1.0
         if _is_guarded(guarded) and not (leading and proposal.asks):
-            chance = _chance(guarded, REPLY, observer.reply, "withheld the reply")
+            chance = _chance_of_reply(guarded, proposal, observer.reply)
         if not limits.text:
             raise _RefusedError("the request demands a tool call or structured output")
         if not proposal.text.strip():
@@ -254,6 +318,28 @@ class Decider:
             raise _RefusedError("it is not clear where a name or text in the request ends")
 
 
+def consulted(decide: Callable[[Answers], Verdict], known: Answers, ask: Callable[[Query], str]) -> Verdict:
+    """Decide, and for as long as that gives a question, `ask` it and decide again. The verdict is never `Unsure`."""
+    given: dict[Query, str] = {}
+
+    def answers(query: Query) -> str | None:
+        answer = given[query] if query in given else known(query)
+        return "" if answer is None and len(given) >= _MOST_QUERIES else answer
+
+    while isinstance(verdict := decide(answers), Unsure):
+        given[verdict.query] = ask(verdict.query)
+    return verdict
+
+
+def _question_first(offers: Sequence[Served], misses: Sequence[tuple[Miss, str]]) -> Unsure | None:
+    """A routine's question for the helper, unless the turn is settled whatever the answer."""
+    settled = any(miss.awaited for miss, _ in misses) or any(any(_rank(one)[:2]) for one in offers)
+    for miss, name in sorted(misses, key=lambda pair: -pair[0].nearness):
+        if miss.query and (miss.nearness == Nearness.ENGAGED or not settled):
+            return Unsure(f"{name}: {miss.reason}", miss.query)
+    return None
+
+
 def _rank(offer: Served) -> tuple[bool, bool, float]:
     """A job that is under way goes on. Before one starts, a likely read is made, since it may settle a slot."""
     return offer.engaged, bool(offer.calls) and offer.chance >= _READ_FIRST, offer.chance
@@ -293,6 +379,45 @@ def _chance(guarded: Guarded, key: str, features: Features, otherwise: str) -> f
     if guard is None or chance < guard.threshold:
         raise _RefusedError(f"its guard {otherwise}", chance)
     return chance
+
+
+def _chance_of_start(guarded: Guarded, proposal: Proposal, features: Features) -> float:
+    key, matter, consultation = proposal.start_key, proposal.matter, proposal.dialogue.consultation
+    unsure = "is not sure that this job is wanted"
+    if consultation is None or key not in consultation.aid.thresholds:
+        return _chance(guarded, key, features, unsure)
+    ask = partial(which_job, consultation.situation, matter.goals, writes=matter.writes)
+    return _backed_chance(guarded, key, features, unsure, consultation, ask, "says that this job is not wanted")
+
+
+def _chance_of_reply(guarded: Guarded, proposal: Proposal, features: Features) -> float:
+    consultation, withheld = proposal.dialogue.consultation, "withheld the reply"
+    reports = consultation and not proposal.asks and any(one.write for one in consultation.situation.fresh)
+    if consultation is None or not reports or REPLY not in consultation.aid.thresholds:
+        return _chance(guarded, REPLY, features, withheld)
+
+    def ask() -> tuple[Query, set[int]]:
+        return anything_open(consultation.situation), {0}
+
+    return _backed_chance(guarded, REPLY, features, withheld, consultation, ask, "says that something else is open")
+
+
+def _backed_chance(
+    guarded: Guarded,
+    key: str,
+    features: Features,
+    otherwise: str,
+    consultation: Consultation,
+    ask: Callable[[], tuple[Query, set[int]]],
+    veto: str,
+) -> float:
+    """The same for a guard that the helper backs, supposing that it will agree."""
+    guard, aid = guarded.guards.get(key), consultation.aid
+    chance = guard.chance(features) if guard else 0.0
+    if guard is None or backed(chance) < aid.thresholds[key]:
+        raise _RefusedError(f"its guard {otherwise}", chance)
+    consultation.doubt(chance, ask, veto, without=chance >= guard.threshold)
+    return backed(chance)
 
 
 def _out_of_reach(situation: Situation) -> str | None:

@@ -1,10 +1,13 @@
 """What can be decided about one model call."""
 
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from wellworn.messages.model import JsonObject
 from wellworn.routines.moves import Question, ReadBack, Slot
+
+if TYPE_CHECKING:  # The doors import this module before any routine is loaded.
+    from wellworn.deciding.queries import Query
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +35,13 @@ class Forwarded:
 
     reason: str
     """A short phrase that never quotes the conversation."""
+
+
+@dataclass(frozen=True, slots=True)
+class Unsure(Forwarded):
+    """The turn hangs on a question for the helper model. Whoever can ask it decides again with the answer."""
+
+    query: "Query" = field(repr=False)
 
 
 Verdict: TypeAlias = Served | Forwarded

@@ -29,6 +29,8 @@ from wellworn.deciding.candidates import (
     takes_several,
     values_in,
 )
+from wellworn.deciding.consultation import Consultation
+from wellworn.deciding.queries import MOST_CHOICES
 from wellworn.deciding.questions import Cast, Turn, kind_of, wording_of
 from wellworn.deciding.spans import setting
 from wellworn.deciding.wishes import Deeds
@@ -44,6 +46,8 @@ from wellworn.routines.model import Choose, Collect, Confirm
 from wellworn.routines.moves import ReadBack, Slot
 
 _CUE_REACH = 3
+_UNSURE = 0.45
+"""A slot's guard is unsure of a candidate whose chance lies this near to its threshold."""
 _TO_THEIR_OWN = re.compile(r"(?i)\b(?:in)?to (?:my|our) \Z")
 
 
@@ -79,6 +83,7 @@ class Dialogue:
     turns: Sequence[Turn]
     calendar: Calendar
     deeds: Deeds = field(default_factory=Deeds)
+    consultation: Consultation | None = None
     signs: dict[str, float] = field(default_factory=dict)
     """How the slots so far came to be settled, for the guard on the job's start."""
     _heard: set[int] = field(default_factory=set)
@@ -105,9 +110,12 @@ class Dialogue:
         """The slot's value or None, and why the job must give up, if it must. Turns from `until` on do not count."""
         self._labels += slot.labels
         standing = _Standing()
+        doubted = self._doubted(slot, until) if self.consultation and self.consultation.aid.reading else None
         for turn in self.turns:
             if turn.at < until:
                 self._read(slot, turn, standing)
+            if turn is doubted:
+                self._consult(slot, turn, standing)
         state, settled = standing.state, standing.settled
         unasked = not settled and (len(slot.options) == 1 or slot.default is not None)
         newer = settled is None or (standing.elsewhere >= settled.at and slot.var not in self.cast.holders)
@@ -171,6 +179,56 @@ class Dialogue:
         if after != before or not after:
             self._changed.add(turn.at)
             standing.settled = turn
+
+    def _doubted(self, slot: Slot, until: float) -> Turn | None:
+        """The latest turn that speaks of a slot, if it is the customer's and may have been misread.
+
+        It is never an answer to a read-back, so that the helper cannot turn a correction into a yes.
+        """
+        for turn in reversed(self.turns if len(slot.options) <= MOST_CHOICES else ()):
+            if turn.at >= until or (turn.step and not turn.answers(slot)):
+                continue
+            found = [one for one in self.candidates(slot, turn) if not one.denied]
+            meant = [one for one in self._meant(slot, turn) if not one.denied]
+            if turn.by_customer and self._is_unclear(slot, turn, found, meant):
+                return turn
+            if meant:
+                break
+        return None
+
+    def _is_unclear(self, slot: Slot, turn: Turn, found: list[Candidate], meant: list[Candidate]) -> bool:
+        if not found:
+            tries = "?" not in turn.text.raw and read_answer(turn.text.raw, turn.question) == "other"
+            return bool(slot.options and turn.step and tries)
+        if takes_several(slot) and meant:
+            state, alike = standing_after(slot, turn, [], meant, False)
+            if alike or self._leaves_doubt(slot, turn, meant, [one.value for one in state]):
+                return True
+        elif len({repr(one.value) for one in meant}) > 1:
+            return not self._wants_each(turn, meant)
+        guard = None if turn.step or len(slot.options) == 1 else self.guarded.guards.get(input_key(slot.var))
+        return guard is not None and any(
+            abs(guard.chance(self.features(slot, turn, one)) - guard.threshold) < _UNSURE
+            for one in found
+            if one.evidence != "id"
+        )
+
+    def _consult(self, slot: Slot, turn: Turn, standing: _Standing) -> None:
+        """Let the helper say what stands after a turn. If it cannot tell, the job asks."""
+        assert self.consultation is not None
+        found = {repr(one.value): one for one in self.candidates(slot, turn) if not one.denied}
+        offered = [found.get(repr(at)) or Candidate(at, 0, 0, "helper") for at in range(len(slot.options))]
+        offered = offered or list(found.values())[:MOST_CHOICES]
+        labels = slot.labels or [turn.text.raw[one.start : one.end] for one in offered]
+        picked = self.consultation.values(slot, turn.at, self.guarded.routine.name, labels, engaged=self.engaged)
+        if picked == [] and standing.state:
+            standing.unsure = True
+        elif picked:
+            standing.state, standing.unsure, standing.settled = [offered[at] for at in picked], False, turn
+            standing.naming.append(turn.at)
+            self._heard.add(turn.at)
+            self._changed.add(turn.at)
+            self._named.setdefault(turn.at, []).extend(labels[at] for at in picked)
 
     def _leaves_doubt(self, slot: Slot, turn: Turn, meant: list[Candidate], standing: list[Json]) -> bool:
         """Whether a customer who was not asked has named more than could be read, so that a list may be incomplete."""

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from types import MappingProxyType
 
+from wellworn.deciding.consultation import Consultation
 from wellworn.deciding.dialogue import Dialogue
 from wellworn.deciding.inputs import Found, find_inputs
 from wellworn.deciding.matter import Matter, matter_of
 from wellworn.deciding.model_read_backs import is_read_back
 from wellworn.deciding.objections import objection_to_going_on, objection_to_starting
+from wellworn.deciding.queries import Query
 from wellworn.deciding.questions import Turn, cast_of
 from wellworn.deciding.recent_features import deed_of
 from wellworn.deciding.requests import slots_of
@@ -18,7 +20,7 @@ from wellworn.deciding.transcript import Transcript
 from wellworn.deciding.wishes import asks_anew
 from wellworn.language import english
 from wellworn.language.words import Text, text_of
-from wellworn.messages.model import JsonObject
+from wellworn.messages.model import Json, JsonObject
 from wellworn.messages.results import index, spelled
 from wellworn.routines.expressions import ExpressionError
 from wellworn.routines.guards import START, Guarded, call_key
@@ -51,6 +53,8 @@ class Proposal:
     agreed: bool = False
     """Whether the user's last message is a yes to its read-back."""
     inputs: JsonObject = field(default_factory=dict)
+    shown: tuple[Json, ...] = ()
+    """The values in the read-back that was agreed to."""
 
     @property
     def starts(self) -> bool:
@@ -85,6 +89,8 @@ class Miss:
     """Whether the user has just answered its question, so that no other routine should speak."""
     chance: float = 0.0
     """What its guard gave it."""
+    query: Query | None = None
+    """What the helper model would have to be asked first."""
 
 
 def propose(guarded: Guarded, situation: Situation) -> Proposal | None:
@@ -92,7 +98,12 @@ def propose(guarded: Guarded, situation: Situation) -> Proposal | None:
     return found if isinstance(found, Proposal) else None
 
 
-def attempt(guarded: Guarded, situation: Situation, routines: Mapping[str, Routine] = _NO_ROUTINES) -> Proposal | Miss:
+def attempt(
+    guarded: Guarded,
+    situation: Situation,
+    routines: Mapping[str, Routine] = _NO_ROUTINES,
+    consultation: Consultation | None = None,
+) -> Proposal | Miss:
     """The routine's next turn, or why this is not its moment or the turn is the model's."""
     routine, when = guarded.routine, guarded.routine.when
     if when is None:
@@ -103,7 +114,7 @@ def attempt(guarded: Guarded, situation: Situation, routines: Mapping[str, Routi
     if waits and not triggered and not (cast.leads and when.follows):
         return Miss(Nearness.FAR, waits)
     matter = matter_of(routine, cast, situation)
-    dialogue = Dialogue(guarded, cast, matter.turns, situation, matter.deeds)
+    dialogue = Dialogue(guarded, cast, matter.turns, situation, matter.deeds, consultation)
     trigger = _trigger(routine, when, situation, dialogue, matter) if triggered else (None, {})
     if trigger is None:
         return Miss(Nearness.FAR, "no message has the words that it starts on")
@@ -120,8 +131,10 @@ def attempt(guarded: Guarded, situation: Situation, routines: Mapping[str, Routi
     # A job finds its records wherever they stand, and a request that it accounts for in full is met afresh.
     past = Transcript(situation, None if cast.leads and not when.requests else start, matter, dialogue, agreed)
     move = advance(routine, found.values, past, routines)
-    reason = _objection(when, situation, past, matter, start, move) or _ending(move, past)
-    if reason:
+    objection = _objection(when, situation, past, matter, start, move)
+    if objection and consultation and not dialogue.engaged and not consultation.started:
+        consultation.pending = None  # No answer would make this its turn.
+    if reason := objection or _ending(move, past):
         awaited = cast.leads and dialogue.last is not None and dialogue.last.step is not None
         return Miss(near if cast.leads or past.current else Nearness.FAR, reason, awaited and not situation.fresh)
     # Once a question has been asked, the request is no longer all that the user has said.
@@ -154,6 +167,7 @@ def _proposal(move: Move, past: Transcript, found: Found, matter: Matter, *, may
         past.said_more,
         past.consented,
         found.values,
+        past.shown,
     )
 
 

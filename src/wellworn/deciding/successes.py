@@ -31,7 +31,8 @@ def unproven_write(
     """
 
     def with_results(changed: Mapping[Exchange, Json]) -> Proposal | None:
-        found = attempt(guarded, _with_results(situation, changed), routines)
+        consultation = proposal.dialogue.consultation
+        found = attempt(guarded, _with_results(situation, changed), routines, consultation and consultation.again())
         return found if isinstance(found, Proposal) else None
 
     awaited = {tool for some in (guarded.routine.when.after if guarded.routine.when else ()) for tool in some}

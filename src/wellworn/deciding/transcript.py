@@ -6,7 +6,7 @@ from wellworn.deciding.dialogue import Dialogue
 from wellworn.deciding.matter import Matter
 from wellworn.deciding.model_read_backs import stands_in_for
 from wellworn.deciding.situation import Situation, Utterance
-from wellworn.messages.model import Assistant
+from wellworn.messages.model import Assistant, Json
 from wellworn.messages.results import call_identity
 from wellworn.routines.moves import ModelQuestion, Outcome, Question, ReadBack, Slot, Statement, ToolMove
 
@@ -43,6 +43,8 @@ class Transcript:
         """Whether the user's last message was a yes to a `confirm` step."""
         self.said_more = False
         """Whether that yes came with a question or a further request."""
+        self.shown: tuple[Json, ...] = ()
+        """The values of the read-back that it answered."""
 
     @property
     def current(self) -> bool:
@@ -63,8 +65,9 @@ class Transcript:
         return Outcome(exchange.result.text if exchange.failed else exchange.value, exchange.failed)
 
     def answer(self, move: Question | ModelQuestion) -> Outcome | None:
-        answer = self._answer_to(move.text) if isinstance(move, Question) else None
-        if answer is None:
+        if isinstance(move, ModelQuestion):
+            return self.dialogue.consultation.step(move) if self.dialogue.consultation else None
+        if (answer := self._answer_to(move.text)) is None:
             return None
         self.dialogue.hear(answer.at)
         return Outcome(answer.text.raw.strip())
@@ -85,7 +88,7 @@ class Transcript:
             if not is_last and answer != "no" and not (agreed and staged):
                 return None  # Other talk came between, so it is read back again.
             self.consented, self.said_more = agreed and is_last, answer == "yes and more"
-            self._consented_at = turn.at
+            self._consented_at, self.shown = turn.at, move.values
             return agreed
         question = self._situation.read_back
         if self._agreed is None or question is None:

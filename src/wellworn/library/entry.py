@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal, TypeAlias
 
 from wellworn.errors import Problem
-from wellworn.routines.guards import Guard, Guarded
+from wellworn.routines.guards import Aid, Guard, Guarded
 from wellworn.routines.model import Routine
 
 State: TypeAlias = Literal["proposed", "shadow", "live", "suspended", "retired"]
@@ -52,6 +52,8 @@ class Proof:
     """Some of them, as examples."""
     max_error: float | None = None
     """The cap that it was held to. None for a proof that an older release made."""
+    aid: Aid | None = None
+    """What it was proved to ask the helper model, if anything."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Table, and_, delete, func
 
 from wellworn.errors import LibraryError, Problem, RoutineError, did_you_mean
 from wellworn.library.entry import Decider, Disagreement, Entry, Origin, Proof, State
-from wellworn.routines.guards import Guard, Guarded
+from wellworn.routines.guards import Aid, Guard, Guarded
 from wellworn.routines.model import Routine
 from wellworn.routines.reader import read_routine
 from wellworn.store import audit, counters
@@ -23,7 +23,7 @@ REVISION_COUNTER = counters.ROUTINES
 Version: TypeAlias = Row[Any]
 """A row of `routine_versions`, with its routine's `current` version and whether that is `pinned`."""
 
-_FIGURES = tuple(field.name for field in fields(Proof) if field.name != "disagreements")
+_FIGURES = tuple(field.name for field in fields(Proof) if field.name not in ("disagreements", "aid"))
 
 
 class LibraryRows:
@@ -203,13 +203,17 @@ def dump_guards(guards: Mapping[str, Guard]) -> str:
 
 
 def dump_proof(proof: Proof) -> str:
-    return json.dumps({name: getattr(proof, name) for name in _FIGURES})
+    aid = {"aid": asdict(proof.aid)} if proof.aid else {}
+    return json.dumps({name: getattr(proof, name) for name in _FIGURES} | aid)
 
 
 def load_proof(text: str | None, disagreements: tuple[Disagreement, ...]) -> Proof | None:
     """A proof that cannot be read proves nothing, so it counts as none."""
     try:
         figures = json.loads(text or "")
-        return Proof(**{name: figures[name] for name in _FIGURES if name in figures}, disagreements=disagreements)
+        aid = Aid.from_json(figures["aid"]) if "aid" in figures else None
+        return Proof(
+            **{name: figures[name] for name in _FIGURES if name in figures}, disagreements=disagreements, aid=aid
+        )
     except (LookupError, TypeError, ValueError):
         return None

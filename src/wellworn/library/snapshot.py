@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy import select
 
@@ -10,11 +10,14 @@ from wellworn.errors import Problem, RoutineError
 from wellworn.library import switch
 from wellworn.library.baseline import Baseline
 from wellworn.library.rows import REVISION_COUNTER, Version, load_proof, load_routine, version_label
-from wellworn.routines.guards import Guarded
+from wellworn.routines.guards import Aid, Guarded
+from wellworn.routines.model import AskModel
+from wellworn.settings import HelperSettings
 from wellworn.store import counters
 from wellworn.store.database import Store
 from wellworn.store.tables import routine_versions, routines
 
+VOID = "proved with a helper that is no longer set"
 MOST_IDLE = 24
 """Of one agent. Each is tried on every forwarded turn, only to give the reason."""
 
@@ -50,6 +53,8 @@ class Snapshot:
     switched_on: bool = True
     idle: Mapping[str, tuple[tuple[Guarded, str], ...]] = field(default_factory=dict)
     """By agent, the suspended and proposed routines that a conversation could start, each with its state."""
+    voided: tuple[tuple[str, str], ...] = ()
+    """The agent and name of each routine that was proved with another helper. It goes without, if it passed so."""
 
 
 def revision(store: Store) -> int:
@@ -73,17 +78,41 @@ def load_snapshot(store: Store) -> Snapshot:
     found: dict[str, dict[str, tuple[Guarded, ...]]] = {"live": {}, "shadow": {}}
     standings = {}
     problems: list[Problem] = []
+    voided: list[tuple[str, str]] = []
+    unproved: list[tuple[str, Guarded]] = []
+    helper = store.settings.helper
     for row in sorted(rows, key=lambda row: (row.agent, row.name)):
         try:
             guarded = load_routine(row.text, row.guards, version_label(row.agent, row.name, row.version))
         except RoutineError as error:
             problems += error.problems
-        else:
-            found[row.state][row.agent] = (*found[row.state].get(row.agent, ()), guarded)
-            standings[row.agent, row.name] = _standing(row)
+            continue
+        aid = proof.aid if (proof := load_proof(row.proof, ())) else None
+        if aid and not (helper and helper.identity == aid.helper):
+            voided.append((row.agent, row.name))
+            if aid.needed and row.decided_by != "person":
+                unproved.append((row.agent, guarded))
+                continue
+        guarded = with_aid(guarded, aid, helper, on_their_word=row.decided_by == "person")
+        found[row.state][row.agent] = (*found[row.state].get(row.agent, ()), guarded)
+        standings[row.agent, row.name] = _standing(row)
     versions = {key: standing.version for key, standing in standings.items()}
     idle = _idle(idle_rows, found["live"].keys())
-    return Snapshot(number, found["live"], found["shadow"], versions, tuple(problems), standings, switched_on, idle)
+    for agent, guarded in unproved:
+        idle[agent] = ((guarded, VOID), *idle.get(agent, ()))
+    return Snapshot(
+        number, found["live"], found["shadow"], versions, tuple(problems), standings, switched_on, idle, tuple(voided)
+    )
+
+
+def with_aid(guarded: Guarded, proved: Aid | None, helper: HelperSettings | None, *, on_their_word: bool) -> Guarded:
+    """A routine may ask what it was proved to ask this very helper. On a person's word it may put its `ask_model`."""
+    if helper is None:
+        return guarded
+    aid = proved if proved and proved.helper == helper.identity else None
+    if on_their_word and any(isinstance(step, AskModel) for step in guarded.routine.every_step):
+        aid = replace(aid or Aid(helper.identity), steps=True)
+    return replace(guarded, aid=aid)
 
 
 def _idle(rows: Sequence[Version], serving: Collection[str]) -> dict[str, tuple[tuple[Guarded, str], ...]]:

@@ -3,9 +3,12 @@
 import gc
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TypeAlias
 
 from wellworn.deciding.decider import Decider
+from wellworn.deciding.decision import Verdict
+from wellworn.deciding.situation import Situation
 from wellworn.learning.drafts import Draft
 from wellworn.learning.episodes import Episode
 from wellworn.learning.guarding import LOWEST_THRESHOLD
@@ -15,6 +18,7 @@ from wellworn.library.entry import Proof
 from wellworn.messages.effects import Effects
 from wellworn.proving.bounds import upper_bound
 from wellworn.proving.folds import Fold, fold_of, split
+from wellworn.proving.helped import Answering, gaining, is_gain, may_ask, told, with_helper
 from wellworn.proving.replay import Replay, Trial, known_order, known_results
 from wellworn.proving.selection import (
     Policy,
@@ -73,6 +77,8 @@ class Examination:
     max_error: float
     progress: Progress
     learner: Learner = field(default_factory=Learner)
+    answering: Answering | None = None
+    """The helper model, if one is set."""
 
     def run(self) -> "Results":
         self.progress("Finding the jobs that recur", 0.05)
@@ -89,9 +95,32 @@ class Examination:
             dict.fromkeys(sorted({*(one.name for one in learned), *adjustable, *written}), LOWEST_THRESHOLD), reports
         )
         self.progress("Replaying conversations", 0.7)
-        first = trials = self._replay(folds, policy)
+        first = self._replay(folds, policy)
         on_request = {one.name for one in drafts if (when := one.guarded.routine.when) and when.requests}
         pooled = frozenset() if self._unmatched_writes_wrongly(folds) else pool(first, on_request - written)
+        search = partial(self._search, folds, names, adjustable, pooled)
+        results = search(policy, first)
+        if self.answering:
+            routines = [*(one.guarded for one in learned), *(one.guarded for one in self.fixed)]
+            results = self._helped(lambda start: search(start, self._replay(folds, start)), policy, results, routines)
+        lacking = {
+            one.name: replace(results.proofs[one.name], reason=one.lacks)
+            for one in drafts
+            if one.lacks and one.name not in written
+        }
+        return replace(results, drafts=drafts, proofs={**results.proofs, **lacking})
+
+    def _search(
+        self,
+        folds: Sequence[Fold],
+        names: set[str],
+        adjustable: set[str],
+        pooled: frozenset[str],
+        policy: Policy,
+        first: list[Trial],
+    ) -> "Results":
+        """The policy that saves the most within the cap, and its proofs. `first` are the trials under `policy`."""
+        trials = first
         # A routine that cannot be mended takes turns from others and misleads them, so they are judged without it.
         hopeless = beyond_help(first, self.max_error, policy, adjustable)
         if hopeless:
@@ -122,12 +151,39 @@ class Examination:
             )
             for name in sorted(names)
         }
-        proofs |= {
-            one.name: replace(proofs[one.name], reason=one.lacks)
-            for one in drafts
-            if one.lacks and one.name not in written
+        return Results((), policy, counted(trials), proofs, calls)
+
+    def _helped(
+        self, search: Callable[[Policy], "Results"], first: Policy, alone: "Results", routines: Sequence[Guarded]
+    ) -> "Results":
+        """Try the helper for every routine that could ask it, and then for those alone that gain by it."""
+        assert self.answering is not None
+        writes = {
+            one.call.name for episode in (*self.episodes, *self.later) for one in episode.whole.exchanges if one.write
         }
-        return Results(drafts, policy, counted(trials), proofs, calls)
+        parts = {one.routine.name for one in routines if may_ask(one, writes)}
+        tried, results = None, alone
+        while parts:
+            found = search(with_helper(first, alone.policy, parts, self.answering.identity))
+            if self.answering.trouble:
+                return alone
+            tried, kept = tried or found, gaining(parts, found.trials, alone.trials)
+            if kept >= parts & {*found.policy.thresholds, *alone.policy.thresholds}:
+                results = found if is_gain(found.saved, alone.saved, share=0) else alone
+                break
+            parts = kept
+        proofs = {
+            name: one if one.passed or alone.proofs[name].passed else alone.proofs[name]
+            for name, one in results.proofs.items()
+        }
+        for guarded in routines if tried else ():
+            name = guarded.routine.name
+            written = any(guarded is one.guarded for one in self.fixed)
+            aid = results.policy.aid_for(guarded) if written else results.policy.applied_to(guarded).aid
+            proofs[name] = replace(proofs[name], aid=aid)
+            if tried and may_ask(guarded, writes):
+                proofs[name] = told(proofs[name], tried.proofs[name], alone.proofs[name])
+        return replace(results, proofs=proofs, saved_alone=alone.saved)
 
     def _folds(self, drafts: Sequence[Draft]) -> list[Fold]:
         parts = split(self.episodes)
@@ -136,9 +192,9 @@ class Examination:
             self.progress(f"Cross-validating, part {number + 1} of {len(parts)}", 0.25 + 0.45 * number / len(parts))
             held_out = {episode.group for episode in unseen}
             seen = [episode for episode in self.episodes if episode.group not in held_out]
-            partial = self.learner.learn(seen, examples=False) if drafts else []
+            some = self.learner.learn(seen, examples=False) if drafts else []
             gc.collect()  # What learning leaves behind is large and holds circles, and would pile up part by part.
-            folds.append(fold_of([one for one in partial if not one.lacks], drafts, unseen))
+            folds.append(fold_of([one for one in some if not one.lacks], drafts, unseen))
         return folds
 
     def _unmatched_writes_wrongly(self, folds: Sequence[Fold]) -> bool:
@@ -155,15 +211,23 @@ class Examination:
         results = known_results((*self.episodes, *self.later))
         order = known_order((*self.episodes, *self.later))
         replaced = {one.guarded.routine.name for one in self.fixed}
-        trials: list[Trial] = []
+        played: list[tuple[Episode, list[Guarded]]] = []
         for fold in folds:
             learned = [policy.applied_to(one) for one in fold.routines if one.routine.name not in replaced]
             for episode in fold.unseen:
-                standing = [one.as_tried(episode, fold) for one in self.fixed]
-                routines = [*filter(None, standing), *learned]
-                admitted = [one for one in routines if one.routine.name in policy.thresholds]
-                if admitted:
-                    trials += Replay(episode, Decider(admitted, self.effects), results, order).run()
+                standing = filter(None, (one.as_tried(episode, fold) for one in self.fixed))
+                routines = [*(replace(one, aid=policy.aid_for(one)) for one in standing), *learned]
+                if admitted := [one for one in routines if one.routine.name in policy.thresholds]:
+                    played.append((episode, admitted))
+
+        def play(at: int, decide: Callable[[Decider, Situation], Verdict]) -> list[Trial]:
+            episode, admitted = played[at]
+            return Replay(episode, Decider(admitted, self.effects), results, order, decide=decide).run()
+
+        if self.answering and policy.helped:
+            trials = self.answering.replayed(len(played), play)
+        else:
+            trials = [trial for at in range(len(played)) for trial in play(at, Decider.decide_in)]
         for trial in trials:
             trial.part = (trial.closing and policy.reports.get(trial.routine)) or trial.part
             trial.part = questions_of(trial.routine) if trial.asking and trial.routine in policy.reports else trial.part
@@ -207,3 +271,9 @@ class Results:
     """The turns that the admitted routines served, working together."""
     proofs: Mapping[str, Proof]
     calls: int
+    saved_alone: int | None = None
+    """The calls that would be saved without the helper model, if one was tried."""
+
+    @property
+    def saved(self) -> int:
+        return sum(trial.saved for trial in self.trials)

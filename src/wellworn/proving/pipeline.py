@@ -1,11 +1,12 @@
 """From the stored history to proven routines in the library."""
 
 import gc
+import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from wellworn.errors import HistoryError
+from wellworn.errors import HelperError, HistoryError
 from wellworn.history.history import History
 from wellworn.language.embeddings import embedder
 from wellworn.learning.drafts import Draft, listed
@@ -19,6 +20,7 @@ from wellworn.proving.chores import proved_chores
 from wellworn.proving.drafted import as_fixed
 from wellworn.proving.evidence import still_true
 from wellworn.proving.examination import Examination, Progress, Results
+from wellworn.proving.helped import Answering, note_on
 from wellworn.proving.reasons import uncompiled
 from wellworn.proving.report import Judged, Report
 from wellworn.proving.sampling import sample
@@ -26,6 +28,8 @@ from wellworn.routines.guards import Guarded
 from wellworn.routines.model import Routine, called_tools, may_write
 from wellworn.store.database import Store
 from wellworn.store.uncompiled import keep
+
+_log = logging.getLogger("wellworn")
 
 _SHORT_HISTORY = 20
 _FORMER = re.compile(r"(?:\w+_on_yes|on_request_\w+|reply_after_\w+|report_writes)(?:_\d+)?")
@@ -43,7 +47,9 @@ class Course:
         allow_writes: bool = False,
         max_error: float | None = None,
         progress: Progress | None = None,
+        announce: Callable[[str], object] = _log.info,
     ) -> None:
+        """`announce` is told how many questions the helper model is about to be asked."""
         if max_error is not None and not 0 < max_error < 1:
             raise ValueError(f"max_error must lie between 0 and 1, but is {max_error}.")
         self._store, self._agent = store, agent
@@ -51,7 +57,7 @@ class Course:
         self._library = Library(store, agent)
         self._lapses = self._library.lapses()
         self._effects = store.settings.effects
-        self._allow_writes = allow_writes
+        self._allow_writes, self._announce = allow_writes, announce
         self._max_error = store.settings.max_error if max_error is None else max_error
         self._progress: Progress = progress or (lambda doing, share: None)
 
@@ -79,8 +85,15 @@ class Course:
         through = episodes[-1].number if learning or not stores else learned_through
         seen = [episode for episode in episodes if episode.number <= through]
         standing = [as_fixed(self._store, self._agent, entry, episodes) for entry in fixed.values()]
-        examination = Examination(seen, episodes[len(seen) :], standing, self._effects, self._max_error, self._progress)
+        answering = Answering(self._store, self._agent, self._announce) if self._store.settings.helper else None
+        later = episodes[len(seen) :]
+        examination = Examination(
+            seen, later, standing, self._effects, self._max_error, self._progress, answering=answering
+        )
         results = examination.run()
+        if answering and answering.trouble and any(_relies_on(one, answering) for one in entries.values()):
+            kept = "Nothing was changed, since live routines were proved with it. Try again, or remove [helper]"
+            raise HelperError(f"The helper gives no answers: {answering.trouble}. {kept}.")
         results = replace(results, proofs={name: _of_people(one, episodes) for name, one in results.proofs.items()})
         self._progress("Saving the routines", 0.98)
         names = {draft.name for draft in results.drafts}
@@ -109,6 +122,7 @@ class Course:
                 *_notes(episodes, count, results, judged, stored=stores),
                 *_on_users(episodes, examination.learner.withheld),
                 *map(_note_on, procedures),
+                *([note_on(answering, results.proofs, results.saved, results.saved_alone)] if answering else []),
             ),
             procedures=tuple(procedures),
             bill=bill_share(self._store, self._agent, episodes, trials) if trials else None,
@@ -167,6 +181,11 @@ class Course:
 def _stands_as_it_is(entry: Entry) -> bool:
     """Whether it can be served and is not the learner's, so that cross-validating the learner says nothing of it."""
     return entry.origin != "learned" and entry.routine is not None and entry.routine.when is not None
+
+
+def _relies_on(entry: Entry, answering: Answering) -> bool:
+    aid = entry.proof.aid if entry.proof and entry.state == "live" else None
+    return aid is not None and aid.helper == answering.identity
 
 
 def _is_taken(entry: Entry) -> bool:

@@ -2,12 +2,12 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from wellworn.deciding.agreement import difference
 from wellworn.deciding.decider import Decider
-from wellworn.deciding.decision import Served
+from wellworn.deciding.decision import Served, Verdict
 from wellworn.deciding.questions import cast_of
 from wellworn.deciding.situation import Exchange, Situation
 from wellworn.language import english
@@ -89,6 +89,7 @@ class Replay:
     order: Mapping[str, Sequence[tuple[str, ...]]]
     """Tool → what always came before it. See `known_order`."""
     trials: list[Trial] = field(default_factory=list)
+    decide: Callable[[Decider, Situation], Verdict] = Decider.decide_in
 
     def run(self) -> list[Trial]:
         whole = self.episode.whole
@@ -114,7 +115,7 @@ class Replay:
     def _play(self, at: int, turn: Assistant) -> None:
         """Let routines act until the recorded turn is needless, or they leave it to the model."""
         while (not turn.calls or any(one.at == at for one in self._left)) and self._resume <= at:
-            verdict = None if turn.served else self.decider.decide_in(self._live)
+            verdict = None if turn.served else self.decide(self.decider, self._live)
             if isinstance(verdict, Served) and verdict.leads_to and (agreed := self._job(verdict, at)) is not None:
                 if agreed:
                     continue
@@ -191,9 +192,9 @@ class Replay:
                 break
             answers += 1
             self._live = self._live.then(Assistant(served.text, served=True), User(answer))
-            verdict = self.decider.decide_in(self._live)
+            verdict = self.decide(self.decider, self._live)
             while isinstance(verdict, Served) and verdict.calls and not verdict.writes and self._calls(verdict, at):
-                verdict = self.decider.decide_in(self._live)
+                verdict = self.decide(self.decider, self._live)
             if not isinstance(verdict, Served) or verdict.routine != served.routine or not verdict.asks:
                 break
             served = verdict
@@ -203,7 +204,7 @@ class Replay:
         """The writes that a yes would set off."""
         if not isinstance(served.asks, ReadBack):
             return []
-        verdict = self.decider.decide_in(self._live.then(Assistant(served.text, served=True), User("Yes.")))
+        verdict = self.decide(self.decider, self._live.then(Assistant(served.text, served=True), User("Yes.")))
         return [Call("", *call) for call in verdict.calls] if isinstance(verdict, Served) and verdict.writes else []
 
     def _covers(self, offered: Sequence[Call], wanted: Sequence[Exchange]) -> bool:

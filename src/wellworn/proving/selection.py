@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 
+from wellworn.deciding.questions import cast_of
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.guarding import LOWEST_THRESHOLD
 from wellworn.messages.effects import Effects
 from wellworn.proving.bounds import error, upper_bound
 from wellworn.proving.replay import UNWARRANTED, Trial
-from wellworn.routines.guards import REPLY, START, Guarded, call_key
+from wellworn.routines.guards import REPLY, START, Aid, Guarded, call_key
 from wellworn.routines.model import CallTool, called_tools, may_write
 
 FEWEST_TURNS = 5
@@ -45,18 +46,48 @@ class Policy:
     reports: Mapping[str, str] = field(default_factory=dict)
     """For each learned job, the routine that reports the same call in the same words."""
 
+    helper: str = ""
+    helped: frozenset[str] = frozenset()
+    """Those that have the helper of that identity. Their thresholds are for chances that it has backed."""
+    alone: "Policy | None" = None
+    """What was proved without it, and so holds whenever it gives no answer."""
+
     def applied_to(self, guarded: Guarded) -> Guarded:
         """A job whose report has not earned its place leaves that to the model."""
+        name = guarded.routine.name
+        levels, report = self._levels(guarded), self.reports.get(name)
+        if report is not None and name in self.thresholds:
+            guarded = guarded if report in self.thresholds else without_report(guarded)
+            levels[REPLY] = self.thresholds.get(report, LOWEST_THRESHOLD)
+        aid = self.aid_for(guarded, levels)
+        if aid and self.alone:
+            unaided = self.alone._levels(guarded) | (
+                {REPLY: self.alone.thresholds.get(report, _NEVER)} if report else {}
+            )
+            levels |= {key: unaided[key] for key in aid.thresholds}
+        guards = {key: replace(one, threshold=levels.get(key, one.threshold)) for key, one in guarded.guards.items()}
+        return Guarded(guarded.routine, guards, aid)
+
+    def aid_for(self, guarded: Guarded, levels: Mapping[str, float] | None = None) -> Aid | None:
+        """What a routine may ask. Without `levels` it is a person's, whose guards keep their own thresholds."""
+        name, leads = guarded.routine.name, cast_of(guarded.routine).leads
+        if self.alone is None or name not in self.thresholds:
+            return None
+        helped = name in self.helped
+        keys = [START, *map(call_key, called_tools(guarded.routine))] if helped and leads else []
+        keys += [REPLY] if self.reports.get(name, name) in self.helped else []
+        guards = {key: guarded.guards[key] for key in keys if key in guarded.guards}
+        backed = {key: levels[key] if levels else guard.threshold for key, guard in guards.items()}
+        needed = name not in self.alone.thresholds
+        return Aid(self.helper, backed, helped, helped, needed) if helped or backed else None
+
+    def _levels(self, guarded: Guarded) -> dict[str, float]:
         name = guarded.routine.name
         keys = (REPLY, START, *map(call_key, called_tools(guarded.routine)))
         levels = dict.fromkeys(keys, self.thresholds.get(name, LOWEST_THRESHOLD))
         if name in self.reports and not may_write(guarded.routine, Effects()):
             levels[START] = self.thresholds.get(questions_of(name), _NEVER)
-        if name in self.reports and name in self.thresholds:
-            guarded = guarded if self.reports[name] in self.thresholds else without_report(guarded)
-            levels[REPLY] = self.thresholds.get(self.reports[name], LOWEST_THRESHOLD)
-        guards = {key: replace(one, threshold=levels.get(key, one.threshold)) for key, one in guarded.guards.items()}
-        return replace(guarded, guards=guards)
+        return levels
 
 
 def questions_of(job: str) -> str:

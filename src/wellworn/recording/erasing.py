@@ -8,6 +8,7 @@ from hashlib import blake2b
 from sqlalchemy import ColumnElement, Connection, delete, select
 
 from wellworn.errors import HistoryError
+from wellworn.helper import ledger
 from wellworn.history.stand_ins import spellings
 from wellworn.history.tree import prune, prune_tools
 from wellworn.recording.entries import Ending, Entry, is_of
@@ -40,6 +41,7 @@ def forget(store: Store, user: str, *, by: str | None = None) -> Erased:
     with store.write() as connection:
         for table in (trail, kept_turns):
             connection.execute(delete(table).where(table.c.workspace == store.workspace, table.c.user_group.in_(names)))
+        ledger.erase_texts(connection, store.workspace)
         event = audit.Event(by or audit.local_user(), "history.forget", "a user", detail={"conversations": count})
         audit.record(connection, store.workspace, event)
     return Erased(count, store.wipe_deleted() and blanked)
@@ -73,6 +75,7 @@ def expire(store: Store) -> int:
     with store.write() as connection:
         for table in (trail, kept_turns):
             connection.execute(delete(table).where(table.c.workspace == store.workspace, table.c.at < oldest))
+        ledger.drop_before(connection, store.workspace, oldest)
     if count:
         store.wipe_deleted()
     return count

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, Table, case, func, select
+from sqlalchemy import ColumnElement, Row, Select, Table, case, func, select
 
 from wellworn.library import switch
 from wellworn.recording.billing import Meter, Tokens, by_conversation, prices_of
 from wellworn.recording.trail import DROPPED_COUNTER, SAMPLE, sample
 from wellworn.store import counters
 from wellworn.store.database import Store
-from wellworn.store.tables import checks, trail
+from wellworn.store.tables import checks, helper_calls, trail
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,8 +44,22 @@ class RoutineRecord:
 
 
 @dataclass(frozen=True, slots=True)
+class HelperCost:
+    model: str
+    calls: int
+    """In serving and in proofs. An answer from the cache is none."""
+    proof_calls: int
+    failed: int
+    tokens: int
+    seconds: float
+    """Of the calls in serving, for which a caller may have waited."""
+    dollars: float | None
+    """None if it has no price."""
+
+
+@dataclass(frozen=True, slots=True)
 class Savings:
-    """The counts are exact. All whose names end in `saved` are estimates."""
+    """The counts are exact. All whose names end in `saved` are estimates: tokens, time and money net of `helpers`."""
 
     calls: int
     served: int
@@ -64,6 +78,7 @@ class Savings:
     models: tuple[ModelSavings, ...]
     routines: tuple[RoutineRecord, ...]
     notes: tuple[str, ...]
+    helpers: tuple[HelperCost, ...] = ()
 
 
 def savings(store: Store, agent: str | None = None, since: datetime | None = None) -> Savings:
@@ -84,6 +99,7 @@ def savings(store: Store, agent: str | None = None, since: datetime | None = Non
         totals = connection.execute(sums.group_by(line.model, line.agent)).all()
         tallies = connection.execute(kinds.group_by(line.agent, line.routine, line.kind)).all()
         found = connection.execute(findings.group_by(check.agent, check.name, check.finding)).all()
+        helpers = [_of_helper(row) for row in connection.execute(_helper_totals().where(*chosen(helper_calls)))]
         unrecorded = counters.current(connection, store.workspace, DROPPED_COUNTER)
         switched_on = switch.is_on(connection, store.workspace)
 
@@ -108,15 +124,35 @@ def savings(store: Store, agent: str | None = None, since: datetime | None = Non
         shadowed=sum(one.shadowed for one in routines),
         unrecorded=unrecorded,
         calls_saved=round(sum(one.calls for one in models), 1),
-        tokens_saved=sum(one.input_tokens + one.output_tokens for one in models),
-        seconds_saved=round(sum(one.seconds or 0.0 for one in models), 3),
-        dollars_saved=round(sum(one.dollars or 0.0 for one in models), 6),
+        tokens_saved=sum(one.input_tokens + one.output_tokens for one in models) - sum(one.tokens for one in helpers),
+        seconds_saved=round(sum(one.seconds or 0.0 for one in models) - sum(one.seconds for one in helpers), 3),
+        dollars_saved=round(sum(one.dollars or 0.0 for one in models) - sum(one.dollars or 0.0 for one in helpers), 6),
         unpriced_models=tuple(one.model for one in models if one.dollars is None),
         switched_on=switched_on,
         models=tuple(models),
         routines=tuple(routines),
         notes=tuple(_notes(models)),
+        helpers=tuple(helpers),
     )
+
+
+def _helper_totals() -> Select[Any]:
+    call = helper_calls.c
+    sums = (
+        case((call.serving, 0), else_=1),
+        case((call.failed, 1), else_=0),
+        call.input_tokens,
+        call.output_tokens,
+        case((call.serving, call.seconds), else_=0.0),
+    )
+    return select(call.model, func.count(), *map(func.sum, sums)).group_by(call.model).order_by(call.model)
+
+
+def _of_helper(row: Row[Any]) -> HelperCost:
+    calls, proof_calls, failed, read, written = map(int, row[1:6])
+    prices = prices_of(row.model, read / calls)
+    dollars = round(prices.of(Tokens(input=read, output=written)), 6) if prices else None
+    return HelperCost(row.model, calls, proof_calls, failed, read + written, round(row[-1], 3), dollars)
 
 
 def _totals() -> Iterator[ColumnElement[Any]]:

@@ -1,4 +1,4 @@
-"""What a forwarded call shows of the routines that did not answer it. It is worked out after the call. No I/O."""
+"""What a forwarded call shows of the routines that did not answer it. It is worked out after the call."""
 
 import time
 from collections.abc import Mapping
@@ -6,6 +6,7 @@ from typing import Protocol
 
 from wellworn.deciding.decider import Decider
 from wellworn.deciding.decision import Served
+from wellworn.helper.asking import Helper
 from wellworn.library.snapshot import Standing
 from wellworn.providers.codec import ModelCall
 from wellworn.recording.comparison import is_comparable, proposal_of
@@ -22,6 +23,9 @@ class InService(Protocol):
 
     @property
     def shadows(self) -> Mapping[str, Decider]: ...
+
+    @property
+    def helper(self) -> Helper | None: ...
 
     @property
     def standings(self) -> Mapping[tuple[str, str], Standing]: ...
@@ -45,7 +49,12 @@ def add_findings(call: FinishedCall, routines: InService) -> None:
 def _shadow(call: FinishedCall, request: ModelCall, routines: InService) -> None:
     line, asked = call.line, request.conversation
     decider = routines.shadows.get(line.agent) or (routines.deciders.get(line.agent) if call.all_in_shadow else None)
-    answer = decider and decider.decide(asked, request.limits, deadline=time.monotonic() + _BUDGET)
+    if decider is None:
+        return
+    if routines.helper:
+        answer = routines.helper.decide(decider, asked, request.limits, line.agent, _BUDGET)
+    else:
+        answer = decider.decide(asked, request.limits, deadline=time.monotonic() + _BUDGET)
     if not isinstance(answer, Served) or request.objection(answer.text, answer.calls):
         return
     standing = routines.standings[line.agent, answer.routine]

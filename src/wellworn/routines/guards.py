@@ -95,8 +95,31 @@ class Guard:
 
 
 @dataclass(frozen=True, slots=True)
+class Aid:
+    """What a routine may ask the helper model. Its guards' own thresholds are those that hold without an answer."""
+
+    helper: str = ""
+    """The identity of the helper that this was proved with."""
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+    """For each guard that the helper backs: the least chance, once it has agreed."""
+    reading: bool = False
+    """Whether it helps with options and values, and may veto a yes."""
+    steps: bool = False
+    """Whether it answers `ask_model`."""
+    needed: bool = False
+    """Whether the routine as a whole passed only with it."""
+
+    @classmethod
+    def from_json(cls, data: JsonObject) -> Self:
+        thresholds = {key: float(one) for key, one in dict(data["thresholds"]).items()}
+        flags = (bool(data[name]) for name in ("reading", "steps", "needed"))
+        return cls(str(data["helper"]), thresholds, *flags)
+
+
+@dataclass(frozen=True, slots=True)
 class Guarded:
     """A routine with its guards: all that is needed to serve it."""
 
     routine: Routine
     guards: Mapping[str, Guard] = field(default_factory=dict)
+    aid: Aid | None = None

@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import replace
 
+from anyio import to_thread
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
@@ -90,10 +91,9 @@ class Proxy:
         caller = self._caller(head)
         url = destination.upstream.url
         with self._telemetry.measuring(caller.agent, destination.provider, url.host, url.port, head.headers) as measure:
-            if self._gateway.may_block(head, body):
-                outcome = await asyncio.to_thread(self._gateway.handle, head, body, caller)
-            else:
-                outcome = self._gateway.handle(head, body, caller)
+            if (outcome := self._gateway.handle_at_once(head, body, caller)) is None:
+                # Not asyncio's own few threads, which also look up the upstream's address.
+                outcome = await to_thread.run_sync(self._gateway.handle, head, body, caller)
             measure.decided(outcome)
             if outcome.response is not None:
                 measure.answered(200, {})

@@ -1,12 +1,13 @@
 """What a door tells the loop: who called, and what came of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from wellworn.deciding.decision import Verdict
+from wellworn.deciding.decision import Forwarded, Verdict
 from wellworn.providers.codec import Codec, ModelCall
 from wellworn.settings import MODES, Mode
 
-__all__ = ["ANY_AGENT", "MODES", "Caller", "Mode", "Passage"]
+__all__ = ["ANY_AGENT", "MODES", "Awaiting", "Caller", "Mode", "Passage"]
 
 ANY_AGENT = ""
 """In an outcome, in place of an agent that is not known."""
@@ -21,6 +22,13 @@ class Caller:
     """None leaves it to the settings."""
     scope: str | None = None
     """Equal for the calls of one `wellworn.conversation` block, so that its outcome finds them."""
+
+
+@dataclass(frozen=True, slots=True)
+class Awaiting(Forwarded):
+    """The turn hangs on the helper model. `wait` blocks for no longer than its time limit, and gives the verdict."""
+
+    wait: Callable[[], Verdict] = field(repr=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,17 +1,21 @@
 """Between a routine's answer and the caller: all that the settings and the traffic have to say about serving it."""
 
 import json
+import time
 from collections import OrderedDict
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import partial
 from hashlib import blake2b
 from itertools import count
 from typing import Literal
 
+from wellworn.deciding.consultation import no_answers
 from wellworn.deciding.decider import Decider
-from wellworn.deciding.decision import Forwarded, Served, Verdict
+from wellworn.deciding.decision import Forwarded, Served, Unsure, Verdict
+from wellworn.helper.asking import Helper
 from wellworn.history.scrubbing import essence, personal_values
 from wellworn.library.baseline import Baseline, BaselineChange
 from wellworn.library.snapshot import Standing
@@ -19,7 +23,7 @@ from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Conversation, Limits, Result, Tool, User
 from wellworn.messages.results import call_identity
 from wellworn.recording.comparison import is_comparable
-from wellworn.serving.calls import Caller
+from wellworn.serving.calls import Awaiting, Caller
 from wellworn.settings import Settings
 
 _NO_LIMITS = Limits()
@@ -84,6 +88,7 @@ class Gate:
     caller: Caller
     sampler: Sampler | None
     """None where nothing is recorded, so that a check could show nothing."""
+    helper: Helper | None = None
 
     def decide(
         self, conversation: Conversation, limits: Limits = _NO_LIMITS, *, deadline: float | None = None
@@ -93,9 +98,20 @@ class Gate:
             key = caller.user or caller.conversation or _opening(conversation)
             if 100 * _position(caller.agent, key) >= settings.rollout_percent:
                 return Forwarded("outside the rollout")
-        answer = self.decider.decide(conversation, limits, deadline=deadline)
+        helper = self.helper
+        answer = self.decider.decide(
+            conversation, limits, deadline=deadline, answers=helper.known if helper else no_answers
+        )
+        if helper and isinstance(answer, Unsure):
+            left = None if deadline is None else deadline - time.monotonic()
+            decide = partial(helper.decide, self.decider, conversation, limits, caller.agent, left)
+            return Awaiting(answer.reason, lambda: self._admit(decide(), conversation))
+        return self._admit(answer, conversation)
+
+    def _admit(self, answer: Verdict, conversation: Conversation) -> Verdict:
         if not isinstance(answer, Served):
             return answer
+        settings, caller = self.settings, self.caller
         name, standing = answer.routine, self.standings[caller.agent, answer.routine]
         if refusal := never_served(answer, settings):
             return refusal

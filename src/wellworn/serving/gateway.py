@@ -25,7 +25,7 @@ from wellworn.providers.other_apis import OtherApis
 from wellworn.providers.responses import Responses
 from wellworn.recording import fixes
 from wellworn.serving.advice import Adviser
-from wellworn.serving.calls import Caller, Passage
+from wellworn.serving.calls import Awaiting, Caller, Passage
 from wellworn.serving.chains import Chains, KeepsTurns, may_need_repair, takes_input
 from wellworn.serving.stored import KnowsAgents, StoredResponses, fetches_stored
 from wellworn.serving.tee import Tee
@@ -134,13 +134,15 @@ class Gateway:
             return MAX_REPAIRED_BODY
         return 0 if _codec_for(head) is None or _is_too_long(head) else MAX_BODY
 
-    def may_block(self, head: Head, body: bytes | None) -> bool:
-        """Whether `handle` might wait for the store, and so belongs in a thread if the caller is async."""
-        if body is None or not takes_input(head.method, head.path):
-            return False
-        return self._chained or is_compressed(head.encoding) or may_need_repair(body)
+    def handle_at_once(self, head: Head, body: bytes | None, caller: Caller) -> Outcome | None:
+        """None if that might wait for the store or the helper model. An async caller then has a thread `handle` it."""
+        chaining = body is not None and takes_input(head.method, head.path)
+        if chaining and (self._chained or is_compressed(head.encoding) or may_need_repair(body or b"")):
+            return None
+        outcome = self.handle(head, body, caller, waits=False)
+        return None if isinstance(outcome.verdict, Awaiting) else outcome
 
-    def handle(self, head: Head, body: bytes | None, caller: Caller) -> Outcome:
+    def handle(self, head: Head, body: bytes | None, caller: Caller, *, waits: bool = True) -> Outcome:
         """Serve the request or say why not. `body` is None if the caller does not hold it."""
         started, codec, plain = time.time(), _codec_for(head), self._plain(head, body)
         if client.HEADER in head.headers or client.calling.get():
@@ -157,7 +159,9 @@ class Gateway:
                 outcome = Outcome(Forwarded(fixes.UNHELD if body is None else fixes.UNPACKABLE))
             else:
                 with self._failing_open(_DECIDING):
-                    outcome = self._decide(codec, head, read := plain, caller)
+                    outcome = self._decide(codec, head, read := plain, caller, waits=waits)
+            if isinstance(outcome.verdict, Awaiting):
+                return outcome
             passage = Passage(caller, codec, head.path, read, outcome.call, outcome.verdict, 0, "", "", b"", started, 0)
             outcome = replace(outcome, passage=passage)
             self._adviser.note(caller.agent, outcome.verdict.reason if isinstance(outcome.verdict, Forwarded) else "")
@@ -232,7 +236,7 @@ class Gateway:
             return False
         return self._chained or self._stored.names(passage.caller.agent) is not False
 
-    def _decide(self, codec: Codec, head: Head, body: bytes, caller: Caller) -> Outcome:
+    def _decide(self, codec: Codec, head: Head, body: bytes, caller: Caller, *, waits: bool) -> Outcome:
         deadline = time.monotonic() + self._budget
         decider, recording = self.loop.decider_for(caller), self.loop.recording(caller)
         # With nothing to decide, a call is still read for its record: its whole chain, and what would stop serving.
@@ -249,7 +253,7 @@ class Gateway:
         chained = isinstance(codec, Responses) and self._chained
         call = replace(call, obstacle=self._stored.obstacle(call, caller.agent, chained=chained, recording=recording))
         with self._failing_open(_DECIDING):
-            verdict = _verdict(decider, call, deadline)
+            verdict = _verdict(decider, call, deadline, waits=waits)
             if isinstance(verdict, Forwarded):
                 return Outcome(verdict, None, call)
             response = codec.write(call, call.wrapped(verdict.text), verdict.calls)
@@ -289,7 +293,7 @@ def _is_too_long(head: Head) -> bool:
     return length.isdecimal() and (len(length) > 20 or int(length) > MAX_BODY)
 
 
-def _verdict(decider: Decides | Forwarded, call: ModelCall, deadline: float) -> Verdict:
+def _verdict(decider: Decides | Forwarded, call: ModelCall, deadline: float, *, waits: bool) -> Verdict:
     if call.obstacle:
         return Forwarded(call.obstacle)
     if isinstance(decider, Forwarded):
@@ -297,6 +301,8 @@ def _verdict(decider: Decides | Forwarded, call: ModelCall, deadline: float) -> 
     if time.monotonic() > deadline:
         return Forwarded("reading took too long")
     verdict = decider.decide(call.conversation, call.limits, deadline=deadline)
+    if isinstance(verdict, Awaiting) and waits:
+        verdict = verdict.wait()
     if isinstance(verdict, Served) and (objection := call.objection(verdict.text, verdict.calls)):
         return Forwarded(objection)
     return verdict

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from wellworn.deciding.decider import Decider
 from wellworn.deciding.decision import Forwarded
 from wellworn.errors import Problem
+from wellworn.helper.asking import Helper
+from wellworn.history.disguises import secret_values
 from wellworn.language.languages import languages_of
 from wellworn.library import switch
 from wellworn.library.snapshot import Standing, load_snapshot, revision
@@ -35,14 +37,15 @@ class Loaded:
     sampler: Sampler
     who_names: Mapping[str, bool]
     """For each agent of which it is known, whether it names stored responses."""
+    helper: Helper | None = None
 
     def gate(self, caller: Caller, *, checked: bool) -> Gate | Forwarded:
         if (decider := self.deciders.get(caller.agent)) is None:
             return Forwarded("no routine is live")
-        return Gate(decider, self.standings, self.settings, caller, self.sampler if checked else None)
+        return Gate(decider, self.standings, self.settings, caller, self.sampler if checked else None, self.helper)
 
 
-def load(settings: Settings, known: Loaded | None) -> Loaded:
+def load(settings: Settings, known: Loaded | None, *, frozen: bool = False) -> Loaded:
     """What is live now, which is `known` itself if neither the routines nor the settings have changed."""
     # Opened anew each time: a store that was replaced is then found, and no SQLite connection lives to cross a fork.
     with Store.open(settings, create=False, timeout=_LOCK_WAIT) as store:
@@ -70,7 +73,18 @@ def load(settings: Settings, known: Loaded | None) -> Loaded:
         snapshot.switched_on,
         sampler,
         naming,
+        _helper(settings, known, frozen=frozen),
     )
+
+
+def _helper(settings: Settings, known: Loaded | None, *, frozen: bool) -> Helper | None:
+    """Its cache, its count of tokens and its rest outlast a change of the routines."""
+    if settings.helper is None:
+        return None
+    if known and known.helper and known.settings == settings:
+        return known.helper
+    secret_values("The rules for secrets are slow to load, and the first question must not wait for them.")
+    return Helper(settings, keeps=not frozen)
 
 
 def is_switched_on(settings: Settings) -> bool:

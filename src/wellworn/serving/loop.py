@@ -105,6 +105,8 @@ class Loop:
 
     def flush(self, timeout: float = EXIT_WAIT) -> bool:
         """Wait until all that was observed is in the store. False if the time ran out, or the store fails."""
+        if (loaded := self._routines.current()) and loaded.helper:
+            loaded.helper.flush(timeout)
         return self._frozen or self._recorder.flush(timeout)
 
     def refresh(self) -> None:

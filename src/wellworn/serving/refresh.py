@@ -120,7 +120,7 @@ class LiveRoutines:
 
             try:
                 # After a failure it may be another store, whose revisions count from the start again.
-                loaded = load(settings, before if self._failure is None else None)
+                loaded = load(settings, before if self._failure is None else None, frozen=self._frozen)
             except MissingStoreError as missing:  # Its tables are still being made.
                 return self._miss(str(missing.args[0]))  # not the URL, which may hold a password
         except Exception as error:

@@ -173,12 +173,10 @@ class _AsyncStandIn(_StandIn):
     async def send(self, request: Any, *, stream: bool = False, **options: Any) -> Any:
         start, gateway = time.perf_counter(), self._door.gateway
         head, body, caller = self._arrive(request)
-        if gateway.may_block(head, body):
+        if (outcome := gateway.handle_at_once(head, body, caller)) is None:
             from anyio import to_thread  # The SDKs run on trio too.
 
             outcome = await to_thread.run_sync(gateway.handle, head, body, caller)
-        else:
-            outcome = gateway.handle(head, body, caller)
         if outcome.response is None:
             with self._door.awaiting(outcome):
                 response = await self.wellworn_inner.send(self._to_forward(request, outcome), stream=stream, **options)

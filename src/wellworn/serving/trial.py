@@ -5,23 +5,26 @@ Nothing is stored, and no tool or model is called. What they would say comes fro
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import takewhile
 from typing import Literal, Protocol, TypeAlias
 
-from wellworn.deciding.decider import Decider
+from wellworn.deciding.consultation import no_answers
+from wellworn.deciding.decider import Decider, consulted
 from wellworn.deciding.decision import Served, Verdict
 from wellworn.deciding.features import Observer
 from wellworn.deciding.proposals import Miss, Nearness
 from wellworn.deciding.situation import Situation
 from wellworn.errors import LibraryError
+from wellworn.helper.asking import Helper
 from wellworn.history.history import History
 from wellworn.library.baseline import SAMPLE, Baseline, Survey
 from wellworn.library.entry import Entry
 from wellworn.library.prompts import later_instructions
+from wellworn.library.snapshot import with_aid
 from wellworn.messages.model import Assistant, Call, Conversation, Message, Result, System, Tool, User
 from wellworn.messages.results import call_identity
-from wellworn.routines.guards import Guarded
+from wellworn.routines.guards import Aid, Guarded
 from wellworn.routines.model import called_tools
 from wellworn.serving.gate import instructed_anew, never_served
 from wellworn.settings import Settings
@@ -34,6 +37,12 @@ UNSPOKEN = "(The model replies.)"
 class Entrant:
     guarded: Guarded
     state: str
+    aid: Aid | None = None
+    """What its proof allows it to ask the helper model."""
+
+    @classmethod
+    def of(cls, entry: Entry, guarded: Guarded) -> "Entrant":
+        return cls(guarded, entry.state, entry.proof.aid if entry.proof else None)
 
     @property
     def name(self) -> str:
@@ -92,7 +101,7 @@ class Player(Protocol):
 
 def entrants_of(entries: Sequence[Entry], tried: Entrant | None = None) -> list[Entrant]:
     """Every routine that is not retired. One that is `tried` plays beside the live ones alone."""
-    found = [Entrant(guarded, one.state) for one in entries if (guarded := one.guarded) and one.state != "retired"]
+    found = [Entrant.of(one, guarded) for one in entries if (guarded := one.guarded) and one.state != "retired"]
     if tried:
         return [tried, *(one for one in found if one.state == "live" and one.name != tried.name)]
     if not found:
@@ -114,13 +123,23 @@ class Trial:
 
     def __post_init__(self) -> None:
         idle = [(one.guarded, one.state) for one in self.entrants if self._is_idle(one)]
-        playing = [one.guarded for one in self.entrants if not self._is_idle(one)]
+        playing = [self._aided(one) for one in self.entrants if not self._is_idle(one)]
+        self._helper = Helper(self.settings) if any(one.aid for one in playing) else None
         self._decider = Decider(playing, self.settings.effects, idle, self.settings.sensitive_topics)
 
     def rule(self, conversation: Conversation) -> Ruling:
         """What would answer a request with these messages."""
         situation = Situation(conversation.messages, conversation.tools or self._tools, self.settings.effects)
-        verdict = self._decider.decide_in(situation)
+        decide = partial(self._decider.decide_in, situation)
+        if helper := self._helper:
+            agent = self.history.agent if self.history else ""
+            verdict = consulted(
+                lambda answers: decide(answers=answers),
+                helper.known,
+                lambda query: helper.ask(query, agent, helper.limits.seconds),
+            )
+        else:
+            verdict = decide()
         if isinstance(verdict, Served):
             baseline = self._survey.baseline(()) if later_instructions(conversation.messages) else Baseline()
             verdict = (
@@ -177,13 +196,20 @@ class Trial:
             return Returned(call.name, recorded[identity] if given is None else given, "given")
         return Returned(call.name, self._results[identity], "history") if known else None
 
+    def _aided(self, entrant: Entrant) -> Guarded:
+        """Without a history there is no store, and so no budget to ask the helper on."""
+        return with_aid(
+            entrant.guarded, entrant.aid, self.settings.helper if self.history else None, on_their_word=True
+        )
+
     def _is_idle(self, entrant: Entrant) -> bool:
         return entrant.state == "suspended" and entrant.name != self.tried
 
     def _miss(self, entrant: Entrant, situation: Situation, observer: Observer, verdict: Verdict) -> Miss:
         if not situation.requests:
             return Miss(Nearness.FAR, "the user has not spoken yet")
-        found = self._decider.consider(entrant.guarded, situation, observer)
+        answers = self._helper.known if self._helper else no_answers
+        found = self._decider.consider(self._aided(entrant), situation, observer, answers=answers)
         if isinstance(found, Miss):
             return found
         if self._is_idle(entrant):

@@ -18,7 +18,7 @@ from sqlalchemy import (
 
 from wellworn.store.columns import AnyText, Moment
 
-REVISION = "0010"
+REVISION = "0011"
 VERSION_TABLE = "wellworn_version"
 
 metadata = MetaData(
@@ -309,6 +309,27 @@ trail = Table(
     Index(None, "workspace", "at"),
     Index(None, "workspace", "scope"),
     *_erased_with_its_conversation(),
+)
+
+# `HelperCall` in helper/ledger.py says what the columns hold.
+helper_calls = Table(
+    "helper_calls",
+    metadata,
+    Column("workspace", AnyText, primary_key=True),
+    Column("id", String(32), primary_key=True),
+    Column("at", Moment, nullable=False),
+    Column("agent", AnyText, nullable=False),
+    Column("model", AnyText, nullable=False),
+    Column("serving", Boolean, nullable=False),
+    Column("kind", String(16), nullable=False),
+    Column("digest", String(32), nullable=False),
+    Column("answer", AnyText),
+    Column("failed", Boolean, nullable=False),
+    Column("input_tokens", BigInteger, nullable=False),
+    Column("output_tokens", BigInteger, nullable=False),
+    Column("seconds", Float, nullable=False),
+    Index(None, "workspace", "digest"),
+    Index(None, "workspace", "at"),
 )
 
 # `text`, `guards` and `origin` never change. A version that is not current keeps the state that it would come back in.

@@ -188,7 +188,7 @@ def try_(visit: Visit) -> PageView:
     entry, typed = library.get(visit.text("name"), visit.number("version")), visit.text("script")
     if entry.guarded is None:
         raise LibraryError(f"{entry.name} no longer loads, so it cannot be tried.")
-    entrants = entrants_of(library.list(), Entrant(entry.guarded, entry.state))
+    entrants = entrants_of(library.list(), Entrant.of(entry, entry.guarded))
     trial = Trial(entrants, store.settings, History(store, visit.agent), entry.name, _RECENT_RESULTS)
     values = {"one": Listed.of(library, entry), "script": typed, "events": [], "problem": "", "most": _MOST_EVENTS}
     try:
