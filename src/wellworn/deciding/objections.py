@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from wellworn.deciding.dialogue import Dialogue
 from wellworn.deciding.questions import Turn
+from wellworn.deciding.unmet_terms import unmet_term
 from wellworn.deciding.wishes import puts_off, stipulates
 from wellworn.language import english
 from wellworn.language.answers import holds_only, is_empty
@@ -17,6 +18,11 @@ MOST_UNREAD = 2
 _LONGEST_ASIDE = 2
 """Replies of the model, after which the matter is the model's."""
 _FOR_HELP = re.compile(r"(?i)\b(?:can|could|will|would) you (?:please )?(?:help|assist)\b")
+_UNMARKED = re.compile(
+    r"(?i)\W*(?:how (?:much|many|long)"
+    r"|(?:what|when|where|why|who|how)(?:['\u2019]?s| (?:is|are|was|do|does|did|will)))\b"
+)
+"""The start of a question that was typed without its mark."""
 _TELL = re.compile(r"(?i)\b(?:(?:tell|show) (?:me|us)|let (?:me|us) know (?:what|when|where|how)|what'?s)\b")
 
 
@@ -30,6 +36,10 @@ def objection_to_starting(dialogue: Dialogue, *, reads_back: bool) -> str:
         return "the customer is not ready"
     if stipulates(last.text):
         return "the customer has set a condition"
+    if dialogue.deeds.is_undone_in(last.text.raw):
+        return "the customer wants it undone"
+    if term := unmet_term(dialogue):
+        return term
     wishes = (dialogue.deeds.wanted_in(turn.text.raw) for turn in reversed(dialogue.turns) if turn.by_customer)
     if next(filter(None, wishes), "") == "rival":
         return "the customer has asked for something else"
@@ -57,7 +67,9 @@ def objection_to_going_on(dialogue: Dialogue, *, reads_back: bool) -> str:
     last = dialogue.last
     assert last is not None
     if last.step:
-        return _objection_to_answer(dialogue, last)
+        agreed = isinstance(last.step, Confirm) and not dialogue.has_changed(last.at)
+        unmet = "" if agreed or not dialogue.deeds.own else unmet_term(dialogue)
+        return _objection_to_answer(dialogue, last) or unmet
     return _objection_to_resuming(dialogue, last) or objection_to_starting(dialogue, reads_back=reads_back)
 
 
@@ -104,7 +116,7 @@ def _is_missed(dialogue: Dialogue, turn: Turn) -> bool:
 
 def _asks_for_information(text: Text) -> bool:
     """Whether a message has a question that no job's question or read-back would answer."""
-    asking = (sentence for sentence in text.sentences if sentence.is_question or "know" in sentence.words)
+    asking = (one for one in text.sentences if one.is_question or "know" in one.words or _UNMARKED.match(one.raw))
     return any(not english.INQUIRIES.isdisjoint(sentence.words) for sentence in asking if not sentence.negated)
 
 

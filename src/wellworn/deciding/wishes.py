@@ -7,16 +7,19 @@ from functools import lru_cache
 from wellworn.deciding.recent_features import SAME_DEED
 from wellworn.language import english
 from wellworn.language.options import Token, tokens
-from wellworn.language.words import Text, text_of
+from wellworn.language.words import Text, stem, text_of
 
 _SENTENCE_END = re.compile(r"[.!?](?=\s|\Z)")
 _LONGEST_REACH = 400
 """Characters from a deed to a thing that it is done to, as in a list under a heading."""
 _DEFINITE = frozenset({"my", "our", "that", "the", "these", "this", "those", "your"})
-_OF_MIND = re.compile(r"(?i) (?:my|our|your|of) (?:mind|heart)")
+_OF_MIND = re.compile(r"(?i) (?:my|our|your|of) (?:mind|heart)| (?:of|in(?: my| our)?) plans?\b")
 _STIPULATES = re.compile(
     r"(?i)\b(?:only if|unless|otherwise|if [^.,?!]{0,40}(?:n['\u2019]t|\bnot|cannot)"
     r"|if (?:that|this|it)(?: is|'s) possible|is that possible|is there any way)\b"
+)
+_UNDOES = re.compile(
+    r"(?i)\b(cancel|dispute|recall|reverse|stop|undo) (?:the|that|this|my|an?)((?: \S*[^\s.,;!?]){1,3})"
 )
 _PUTS_OFF = re.compile(
     r"(?i)\b(?:re-?think|reconsider|think (?:it over|about (?:it|this|that)(?![,.]? I))|before (?:I )?(?:decid|confirm)"
@@ -47,6 +50,11 @@ class Deeds:
         before = [deeds for at, deeds in found if at < start]
         deeds = before[-1] if before else found[0][1] if found and not listed else frozenset()
         return "own" if deeds & self.own else "rival" if deeds else ""
+
+    def is_undone_in(self, text: str) -> bool:
+        """Whether a text wants the job's own deed undone."""
+        undoing = (one for one in _UNDOES.finditer(text) if stem(one[1].lower()) not in self.own)
+        return any(_deeds_in(one[2], self.own) for one in undoing)
 
     def wanted_in(self, text: str) -> str:
         """Whether a text asks for the job's "own" deed, only for a "rival" one, or for none."""

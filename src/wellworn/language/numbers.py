@@ -62,6 +62,10 @@ _NUMBER = (
 _SIGN = "[$£€¥₹]"
 _CURRENCY = any_of("usd eur gbp cad aud nzd chf inr jpy")
 _MONEY = r"(?:(?:us|u\.s\.|american|canadian|australian) )?(?:dollar|buck|euro|pound|quid|rupee|peso|franc|yen)s?"
+_SIGNS = dict.fromkeys(("usd", "cad", "aud", "nzd", "dollar", "buck"), "$") | dict.fromkeys(
+    ("gbp", "pound", "quid"), "£"
+)
+_SIGNS |= {"eur": "€", "euro": "€", "jpy": "¥", "yen": "¥", "inr": "₹", "rupee": "₹", "franc": "chf"}
 _CENTS = r"(?:cents?|pence)\b"
 _QUANTITY = (
     rf"(?:(?P<sign>(?:\b(?:us|ca?|au?|nz))?{_SIGN}|\b{_CURRENCY}) ?|(?<![\w#/])(?<!\d[.,:])(?<![^\d\s]-)(?<!\s-))"
@@ -185,3 +189,9 @@ def _runs_on(match: re.Match[str]) -> bool:
         preceded(rf"\b{BELOW_100} \Z", match.string, match.start())
         or compiled(rf" {_TENS}\b").match(match.string, match.end())
     )
+
+
+def currency_signs(text: str) -> set[str]:
+    """The currencies that a text names, each by its sign if it has one."""
+    named = re.findall(rf"{_SIGN}|(?<![a-z])(?:{_CURRENCY}|{_MONEY})\b", text.lower())
+    return {_SIGNS.get(name, name) for one in named for name in [one.split()[-1].removesuffix("s")]}

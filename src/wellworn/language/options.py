@@ -75,6 +75,8 @@ def tokens(text: str, root: Callable[[str], str] = stem) -> tuple[Token, ...]:
     found, reach, opening, excepting = [], 0, True, False
     for match in _TOKEN.finditer(text):
         word = match[0].lower()
+        if word == "because" and found and text[found[-1].start : match.start()].lower() == "not ":
+            continue
         if not word[0].isalnum() or word in ("but", "so", "because"):
             reach, opening = 0, True
             continue

@@ -86,6 +86,11 @@ _TOPICS = {
         r"|consumer (?:protection|rights)|the (?:police|authorities|regulator)|police report"
         r"|report(?:ing)? (?:you|your company)",
     ),
+    "misuse of an account": (
+        r"some(?:one|body)(?: else)?(?: has| had| is| just)* (?:sent|took|taken|stolen?|used|using|made|got into|logged"
+        rf"|accessed|withdr[ae]wn?){_NEAR} (?:my|our) (?:\w+ )?(?:account|card|login|password)"
+        r"|unauthori[sz]ed|(?:did not|never) authori[sz]e\w*|(?:was|been|got) hacked",
+    ),
     "a request about personal data": (
         r"gdpr|ccpa|cpra|hipaa|dsar|data (?:protection|breach|subject|deletion|erasure|privacy|portability)|erasure"
         r"|forget (?:everything |all )?(?:about )?me"
