@@ -21,7 +21,7 @@ from pathlib import Path
 from benchmarks.replicas import Load, Target, summary, wait_for_recording
 from tests.support.cluster import Replica
 from tests.support.serving import ROUTINE
-from wellworn.access.tokens import Tokens
+from wellworn.access.tokens import AccessTokens
 from wellworn.library.library import Library
 from wellworn.settings import DATABASE_FILE, SQLITE, Settings
 from wellworn.store.database import Store
@@ -31,7 +31,7 @@ LONGEST_LAG = 2.0
 
 async def measure(store: Store, rate: float, seconds: float, kills: int) -> tuple[Load, float]:
     """Returns the load as it ended, and how long recording went on after it."""
-    load, settings, names = Load(Tokens(store).create("load", "agent")[1]), store.settings, count()
+    load, settings, names = Load(AccessTokens(store).create("load", "agent")[1]), store.settings, count()
     async with await asyncio.start_server(load.provide, "127.0.0.1", 0, backlog=1000) as provider:
         upstream = f"http://127.0.0.1:{provider.sockets[0].getsockname()[1]}/v1"
         with ExitStack() as stack:

@@ -30,7 +30,7 @@ from sqlalchemy import func, select
 from tests.support.cluster import Database, Replica, postgres_programs
 from tests.support.provider import completion
 from tests.support.serving import ROUTINE, TOOLS
-from wellworn.access.tokens import Tokens
+from wellworn.access.tokens import AccessTokens
 from wellworn.library.library import Library
 from wellworn.recording.spool import Spool
 from wellworn.settings import Settings
@@ -229,7 +229,7 @@ def wait_for_recording(store: Store, targets: list[Target]) -> float:
 
 
 async def measure(options: argparse.Namespace, database: Database, store: Store) -> Load:
-    load, folder = Load(Tokens(store).create("load", "agent")[1]), store.settings.home
+    load, folder = Load(AccessTokens(store).create("load", "agent")[1]), store.settings.home
     async with await asyncio.start_server(load.provide, "127.0.0.1", 0, backlog=1000) as provider:
         upstream = f"http://127.0.0.1:{provider.sockets[0].getsockname()[1]}/v1"
         with ExitStack() as stack:

@@ -1,7 +1,7 @@
 import pytest
 from sqlalchemy import select
 
-from wellworn.access.tokens import Tokens
+from wellworn.access.tokens import AccessTokens
 from wellworn.library import switch
 from wellworn.memory.forgetting import forget
 from wellworn.memory.memory import Memory
@@ -13,7 +13,7 @@ from wellworn.store.tables import audit_log
 @pytest.mark.parametrize("has_token", [False, True])
 def test_forgetting_a_user_leaves_the_entries_of_a_reviewer_with_that_name(store, tmp_path, has_token):
     if has_token:
-        Tokens(store).create("rita", "reviewer", by="root")
+        AccessTokens(store).create("rita", "reviewer", by="root")
     (file := tmp_path / "ask.yaml").write_text("routine: ask\nsteps: [confirm: Go on]")
     for user in ("bob", "rita"):
         Runs(store).answer(Runs(store).start(file, user=user, id=f"of-{user}").id, "yes", by="rita")

@@ -9,7 +9,7 @@ from wellworn.access import keys
 from wellworn.access.control import AccessControl
 from wellworn.access.identity import identity_of
 from wellworn.access.keyring import Keyring
-from wellworn.access.tokens import Tokens, clear
+from wellworn.access.tokens import AccessTokens, clear
 from wellworn.errors import AccessError, StoreError
 
 
@@ -42,7 +42,7 @@ def outage(monkeypatch):
 
 
 def token_for(store, role="agent", **options):
-    return Tokens(store).create(role, role, **options)[1]
+    return AccessTokens(store).create(role, role, **options)[1]
 
 
 def status(client, token=None, **headers):
@@ -56,7 +56,7 @@ def test_loopback_is_open_until_a_token_exists_and_after_they_are_cleared(guarde
     token = token_for(store)
     client.keyring.refresh()
     assert (status(client), status(client, "guess"), status(client, token)) == (401, 401, 200)
-    Tokens(store).revoke("agent")
+    AccessTokens(store).revoke("agent")
     client.keyring.refresh()
     assert (status(client), status(client, token)) == (401, 401)
     clear(store)
@@ -92,7 +92,7 @@ def test_a_token_expires_even_while_the_store_is_down(guarded, store, outage, mo
 @pytest.mark.parametrize("restarted", [False, True])
 def test_with_the_store_down_tokens_are_checked_against_the_last_known_hashes(guarded, store, outage, restarted):
     good, revoked = token_for(store), token_for(store, "admin")
-    Tokens(store).revoke("admin")
+    AccessTokens(store).revoke("admin")
     client = guarded()
     outage()
     client = guarded("0.0.0.0") if restarted else client

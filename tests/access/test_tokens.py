@@ -1,6 +1,6 @@
 import pytest
 
-from wellworn.access.tokens import Tokens
+from wellworn.access.tokens import AccessTokens
 from wellworn.errors import AccessError
 from wellworn.store.tables import tokens
 
@@ -33,9 +33,9 @@ def test_a_name_revokes_only_if_it_has_one_meaning(cli):
 
 
 def test_one_workspace_cannot_revoke_anothers_token(store):
-    token, _ = Tokens(store.of("north")).create("desk", "agent")
+    token, _ = AccessTokens(store.of("north")).create("desk", "agent")
     with pytest.raises(AccessError, match="no active token"):
-        Tokens(store).revoke(token.id)
+        AccessTokens(store).revoke(token.id)
 
 
 @pytest.mark.parametrize(

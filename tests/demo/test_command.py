@@ -9,7 +9,7 @@ import pytest
 
 from wellworn.demo import comparison
 from wellworn.demo.business import ToolLibrary
-from wellworn.demo.model_server import ScriptedServer
+from wellworn.demo.dialogue import ScriptedServer
 
 
 @pytest.fixture(scope="module")

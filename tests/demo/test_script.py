@@ -8,8 +8,7 @@ from wellworn.demo import agent
 from wellworn.demo.agent import scripted_turn
 from wellworn.demo.business import Loan, Member, ToolLibrary
 from wellworn.demo.customers import MOST_CUSTOMERS, SimulatedMember, customers
-from wellworn.demo.dialogue import converse, history
-from wellworn.demo.model_server import ScriptedServer
+from wellworn.demo.dialogue import ScriptedServer, converse, history
 from wellworn.errors import WellwornError
 from wellworn.messages.model import Assistant, Call, System, User
 

@@ -7,8 +7,7 @@ from contextlib import closing
 import pytest
 
 from tests.docs.pages import page
-from wellworn.demo.dialogue import history
-from wellworn.demo.model_server import ScriptedServer
+from wellworn.demo.dialogue import ScriptedServer, history
 from wellworn.history.history import History
 from wellworn.serving.loop import shared_loop
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.mcp_server.clients import connected, served
 from tests.support.boats import LAX, STRICT, hire_id
-from wellworn.access.tokens import Tokens
+from wellworn.access.tokens import AccessTokens
 from wellworn.mcp.caller import McpCaller
 
 
@@ -73,7 +73,7 @@ def test_only_a_reviewer_of_all_users_gets_the_evidence(library, store):
             return agent.call("routine_draft", "evidence", job="cancel_hire").is_error
 
     caller = McpCaller(store)
-    keys = {role: Tokens(store).create(role, role, by="test")[1] for role in ("agent", "reviewer")}
+    keys = {role: AccessTokens(store).create(role, role, by="test")[1] for role in ("agent", "reviewer")}
     with served(caller) as url:
         by_role = {role: refused(url, {"Authorization": f"Bearer {key}"}) for role, key in keys.items()}
     assert (by_role, refused(replace(caller, user="7"))) == ({"agent": True, "reviewer": False}, True)

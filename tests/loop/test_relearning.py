@@ -13,8 +13,7 @@ from tests.support.loop import configure, locating, refusing
 from wellworn.access.keyring import Keyring
 from wellworn.demo.business import TOOLS, ToolLibrary
 from wellworn.demo.customers import customers
-from wellworn.demo.dialogue import MODEL, converse, history
-from wellworn.demo.model_server import ScriptedServer
+from wellworn.demo.dialogue import MODEL, ScriptedServer, converse, history
 from wellworn.history.history import History
 from wellworn.library.backlog import due_agents
 from wellworn.library.baseline import BaselineChange
@@ -22,8 +21,8 @@ from wellworn.library.library import Library
 from wellworn.library.watch import Watch
 from wellworn.providers.chat_messages import read_messages, write_message, write_tool
 from wellworn.proving.pipeline import Course
+from wellworn.server.assembly import Upkeep
 from wellworn.server.background import relearn
-from wellworn.server.upkeep import Upkeep
 from wellworn.serving.loop import shared_loop
 
 

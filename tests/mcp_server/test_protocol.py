@@ -9,7 +9,7 @@ import pytest
 from mcp import MCPError
 
 from tests.mcp_server.clients import connected, program, served, started
-from wellworn.access.tokens import Tokens
+from wellworn.access.tokens import AccessTokens
 from wellworn.catalog.catalog import Catalog
 from wellworn.mcp import catalog_tools, server
 
@@ -109,7 +109,7 @@ def test_options_that_cannot_work_stop_the_start(cli, options):
 
 
 def test_over_http_a_token_is_needed_and_a_session_stays_with_it(store, caller):
-    ours, theirs = (Tokens(one).create("bot", "agent")[1] for one in (store, store.of("other")))
+    ours, theirs = (AccessTokens(one).create("bot", "agent")[1] for one in (store, store.of("other")))
     with served(caller) as url:
         assert post(url, "initialize", HELLO).status_code == 401
         session = {
@@ -122,7 +122,7 @@ def test_over_http_a_token_is_needed_and_a_session_stays_with_it(store, caller):
 
 
 def test_serve_offers_the_same_tools_in_the_tokens_workspace(store, home, tmp_path):
-    headers = {"Authorization": "Bearer " + Tokens(store.of("other")).create("bot", "agent")[1]}
+    headers = {"Authorization": "Bearer " + AccessTokens(store.of("other")).create("bot", "agent")[1]}
     with started("serve", cwd=tmp_path) as url, connected(url, headers) as agent:
         agent.catalog_gap(need="Crop an image")
         agent.plan_write("new", name="trip", goal="Get home", steps=[{"text": "Drive"}])

@@ -10,7 +10,7 @@ from tests.catalog.site import PAGE, Site
 from tests.mcp_server.clients import connected, served
 from tests.mcp_server.test_memory import EVIDENCE
 from tests.mcp_server.test_routines import live
-from wellworn.access.tokens import Tokens
+from wellworn.access.tokens import AccessTokens
 from wellworn.catalog.catalog import Catalog
 from wellworn.catalog.tree import version_of
 from wellworn.mcp.server import TOOLS
@@ -122,7 +122,9 @@ def test_the_calls_cover_every_action_of_every_tool():
 @pytest.mark.parametrize(("owners", "seed"), [("default", 1), ("north", 2)])
 def test_one_workspace_never_sees_or_changes_anothers_data(store, caller, home, tmp_path, owners, seed):
     owned, chance = store.of(owners), random.Random(seed)
-    ours, theirs = ({"X-Wellworn-Token": Tokens(one).create("bot", "admin")[1]} for one in (owned, store.of("south")))
+    ours, theirs = (
+        {"X-Wellworn-Token": AccessTokens(one).create("bot", "admin")[1]} for one in (owned, store.of("south"))
+    )
     with (
         Site(tmp_path / "project") as site,
         served(caller) as url,

@@ -177,6 +177,13 @@ def test_a_check_that_hangs_is_stopped_with_what_it_started(plans, project, evid
     assert not (project / "late").exists()
 
 
+def test_a_check_that_prints_without_end_is_stopped(plans, evidence, monkeypatch):
+    monkeypatch.setattr("wellworn.runs.processes.MOST_PRINTED", 1000)
+    plans.add("move", {"text": "Talk", "check": python("while True: print('more')")})
+    with pytest.raises(PlanError, match=r"stopped after .* bytes"):
+        plans.done("move", 4, **evidence)
+
+
 def test_a_caller_without_checks_can_neither_add_nor_run_one(plans, project, evidence):
     step = {"text": "Sign", "check": python("open('made', 'w')")}
     plans.add("move", step)

@@ -10,7 +10,7 @@ from tests.support.cluster import Database, Replica, postgres_programs
 from tests.support.databases import missing
 from tests.support.provider import Provider
 from tests.support.serving import ROUTINE, TOOLS, eventually
-from wellworn.access.tokens import Tokens
+from wellworn.access.tokens import AccessTokens
 from wellworn.library.library import Library
 from wellworn.settings import Settings
 from wellworn.store.database import Store
@@ -33,7 +33,7 @@ class Cluster:
         self.store = Store.open(Settings(folder, self.database.url))
         self.library = Library(self.store)
         self.library.promote(self.library.add(ROUTINE, "parcel.yaml").name)
-        self.token = Tokens(self.store).create("desk", "agent")[1]
+        self.token = AccessTokens(self.store).create("desk", "agent")[1]
         self.replicas = [self.start("first"), self.start("second")]
         for replica in self.replicas:
             replica.wait()

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.provider import MODEL_TEXT
 from tests.support.serving import SERVED, eventually
-from wellworn.access.tokens import Tokens
+from wellworn.access.tokens import AccessTokens
 from wellworn.demo.dialogue import history
 from wellworn.errors import StoreError, UnreachableStoreError
 from wellworn.history.history import History
@@ -75,7 +75,7 @@ def test_a_suspension_reaches_both_within_five_seconds(cluster):
 
 
 def test_with_the_database_down_calls_are_forwarded_tokens_are_checked_and_nothing_is_lost(cluster):
-    tokens = Tokens(cluster.store)
+    tokens = AccessTokens(cluster.store)
     revoked = tokens.create("former", "agent")[1]
     tokens.revoke("former")
     latest = tokens.create("latest", "agent")[1]

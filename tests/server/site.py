@@ -13,7 +13,7 @@ from sqlalchemy import update
 
 from tests.support.provider import Provider
 from tests.support.serving import ROUTINE, eventually
-from wellworn.access.tokens import Tokens
+from wellworn.access.tokens import AccessTokens
 from wellworn.catalog.gaps import Gaps
 from wellworn.history.history import History
 from wellworn.library.entry import Disagreement, Proof
@@ -81,7 +81,7 @@ def holding(token):
 
 
 def make_token(store, role, name=None):
-    return Tokens(store).create(name or role, role)[1]
+    return AccessTokens(store).create(name or role, role)[1]
 
 
 def words(page):
@@ -134,7 +134,7 @@ def fill(store, project, mark, name="one"):
         fact=liked[-1],
         pending=pending,
         gap=Gaps(store).file(f"Weigh {mark}").number,
-        token=Tokens(store).create(f"{name} {mark}"[:64], "agent")[0].id if name != "one" else None,
+        token=AccessTokens(store).create(f"{name} {mark}"[:64], "agent")[0].id if name != "one" else None,
         doubted=runs.get(f"doubted-{name}").steps[-1].started.isoformat(),
     )
 

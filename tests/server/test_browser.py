@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.server.site import fill, make_token, page_paths, site
 from tests.support.provider import Provider
 from wellworn.access import keys
-from wellworn.access.tokens import Tokens, every_key
+from wellworn.access.tokens import AccessTokens, every_key
 from wellworn.history.history import History
 from wellworn.library.library import Library
 from wellworn.memory.review import Facts
@@ -194,7 +194,7 @@ def test_signing_out_and_revoking_each_end_a_session(world, page):
     page.get_by_label("Token").fill(make_token(world.store, "admin", "ana"))
     press(page, "Sign in")
     expect(page.get_by_role("heading", level=1)).to_have_text("Overview")
-    Tokens(world.store).revoke(Tokens(world.store).list()[-1].id)
+    AccessTokens(world.store).revoke(AccessTokens(world.store).list()[-1].id)
     for _ in range(200):
         if page.goto("/").status == 401:
             break

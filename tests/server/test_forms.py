@@ -14,7 +14,7 @@ from sqlalchemy import func, select, update
 
 from tests.server import visitor
 from tests.server.site import fill, holding, make_token, ship, site, words
-from wellworn.access.tokens import Tokens
+from wellworn.access.tokens import AccessTokens
 from wellworn.catalog.gaps import Gaps
 from wellworn.library import switch
 from wellworn.library.library import Library
@@ -126,7 +126,7 @@ def test_what_is_hard_to_take_back_asks_first(desk):
         desk.press(asked, yes)
         assert entries(desk.store) == before + 1, path
     assert (library.get("ship_one").state, library.get("ship_one").reason) == ("live", "Restored by ana: as agreed")
-    assert Tokens(desk.store).list()[-1].state == "revoked"
+    assert AccessTokens(desk.store).list()[-1].state == "revoked"
 
 
 def test_a_notice_follows_from_the_state(desk):

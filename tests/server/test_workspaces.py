@@ -96,7 +96,7 @@ def test_a_frozen_server_starts_no_background_work_and_records_nothing(store, ho
     History(store).add(history(20))
     (home / "wellworn.toml").write_text("relearn_seconds = 0.01\nupkeep_seconds = 0.01")
     chores = set()
-    monkeypatch.setattr("wellworn.server.upkeep.Upkeep.run", lambda _, chore, *workspaces: chores.add(chore))
+    monkeypatch.setattr("wellworn.server.assembly.Upkeep.run", lambda _, chore, *workspaces: chores.add(chore))
     with site(home, frozen=True) as running:
         running.http.post(CHAT, json=KNOWN)
         time.sleep(0.5)

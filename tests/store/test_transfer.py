@@ -14,7 +14,7 @@ from wellworn.library.snapshot import revision
 from wellworn.serving.refresh import LiveRoutines
 from wellworn.settings import load_settings
 from wellworn.store import notes
-from wellworn.store.columns import AnyText, Moment
+from wellworn.store.columns import AnyText, UtcTime
 from wellworn.store.database import Store, stored_revision
 from wellworn.store.migrate import migrate
 from wellworn.store.tables import metadata
@@ -22,7 +22,7 @@ from wellworn.store.tables import metadata
 AWKWARD = "nul \x00, half \ud83d, \uffff0000, é 北京 %s :x \\ '"
 VALUES = {
     AnyText: AWKWARD,
-    Moment: datetime(2031, 4, 7, 9, 15, 1, 123456, UTC),
+    UtcTime: datetime(2031, 4, 7, 9, 15, 1, 123456, UTC),
     Boolean: True,
     Float: 0.1 + 0.2,
     Integer: 7,

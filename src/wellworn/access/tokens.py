@@ -24,7 +24,7 @@ _SIGNED_OUT = "signed out"
 
 
 @dataclass(frozen=True, slots=True)
-class Token:
+class AccessToken:
     """All about a token but the token itself."""
 
     workspace: str
@@ -40,7 +40,7 @@ class Token:
         return "revoked" if self.revoked else "expired" if self.expires and self.expires <= now() else "active"
 
 
-class Tokens:
+class AccessTokens:
     """The tokens of the store's workspace."""
 
     def __init__(self, store: Store) -> None:
@@ -48,7 +48,7 @@ class Tokens:
 
     def create(
         self, name: str, role: str, *, days: float | None = None, by: str | None = None, seed: str = ""
-    ) -> tuple[Token, str]:
+    ) -> tuple[AccessToken, str]:
         """The token's record, and the token, which cannot be had again.
 
         All requests with one `seed` make one token between them. It must be as hard to guess as a token.
@@ -62,7 +62,7 @@ class Tokens:
             raise AccessError(f"A token's days must be above 0, and at most {_MAX_DAYS:,}.")
         workspace, secret = workspace_name(self._store.workspace), keys.new_token(seed)
         expires = None if days is None else now() + timedelta(days=days)
-        token = Token(workspace, secrets.token_hex(4), name, ROLES[ROLES.index(role)], now(), expires)
+        token = AccessToken(workspace, secrets.token_hex(4), name, ROLES[ROLES.index(role)], now(), expires)
         with self._store.write() as connection:
             same = select(tokens.c.id).where(tokens.c.workspace == workspace, tokens.c.digest == keys.digest(secret))
             if made := connection.scalar(same):
@@ -83,12 +83,12 @@ class Tokens:
         _copy_to_home(self._store)
         return token, secret
 
-    def list(self) -> list[Token]:
+    def list(self) -> list[AccessToken]:
         """Oldest first, with those that have expired or were revoked."""
         with self._store.read() as connection:
             return _listed(connection, self._store.workspace)
 
-    def revoke(self, which: str, *, by: str | None = None) -> Token:
+    def revoke(self, which: str, *, by: str | None = None) -> AccessToken:
         """By its id, or by a name that only one active token has."""
         workspace = self._store.workspace
         with self._store.write() as connection:
@@ -112,7 +112,7 @@ class Tokens:
             notes.write_expiring(connection, self._store.workspace, _SIGNED_OUT, name, "", until)
 
 
-def every_token(store: Store) -> list[Token]:
+def every_token(store: Store) -> list[AccessToken]:
     """Those of all workspaces, for whoever has the database itself."""
     with store.read() as connection:
         return _listed(connection, None)
@@ -148,13 +148,15 @@ def _end(row: Row[Any]) -> float | None:
     return 0 if row.revoked else row.expires.timestamp() if row.expires else None
 
 
-def _listed(connection: Connection, workspace: str | None) -> list[Token]:
+def _listed(connection: Connection, workspace: str | None) -> list[AccessToken]:
     query = select(tokens).order_by(tokens.c.workspace, tokens.c.created, tokens.c.id)
     rows = connection.execute(query if workspace is None else query.where(tokens.c.workspace == workspace))
-    return [Token(row.workspace, row.id, row.name, row.role, row.created, row.expires, row.revoked) for row in rows]
+    return [
+        AccessToken(row.workspace, row.id, row.name, row.role, row.created, row.expires, row.revoked) for row in rows
+    ]
 
 
-def _audit(connection: Connection, token: Token, action: str, by: str | None) -> None:
+def _audit(connection: Connection, token: AccessToken, action: str, by: str | None) -> None:
     event = audit.Event(by or audit.local_user(), action, token.name, detail={"id": token.id, "role": token.role})
     audit.record(connection, token.workspace, event)
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from wellworn.catalog import changes, file_rules
+from wellworn.catalog import changes, model
 from wellworn.catalog.changes import GONE
 from wellworn.catalog.menus import Menus, Option, offset
 from wellworn.catalog.model import project_of
@@ -108,7 +108,7 @@ class Editor:
         before = b"" if into else self._as_read(node, version)
         data, call = make(before)
         too_large = f"must be at most {LARGEST_FILE:,} bytes" if len(data) > LARGEST_FILE else None
-        if breach := too_large or file_rules.breach(data, node.rules):
+        if breach := too_large or model.breach(data, node.rules):
             raise self._guide.refusal(f"{node.id} {breach}. Nothing was written.", "invalid", place)
         old, new = None if into else version, version_of(data)
         if old != new and not self._commit(node, old, data, call):
@@ -137,7 +137,7 @@ class Editor:
         return data
 
     def _text(self, node: TreeNode, data: bytes) -> str:
-        if (text := file_rules.as_text(data)) is None:
+        if (text := model.as_text(data)) is None:
             raise self._guide.refusal(f"{node.id} is not UTF-8 text. It can only be written whole.", "invalid", node)
         return text
 

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from itertools import islice
 from typing import Literal, TypeAlias
 
-from wellworn.catalog import changes, file_rules, tree
+from wellworn.catalog import changes, model, tree
 from wellworn.catalog.model import Project, Target, project_of
 from wellworn.catalog.offers import offered, projects_of, signature
 from wellworn.catalog.registry import Registry
@@ -68,7 +68,7 @@ def node_option(node: TreeNode, targets: list[str]) -> Option:
         writable &= handled
         if is_text and handled:
             actions += ["read", "edit"] if writable else ["read"]
-        if writable and (demands := file_rules.demands(node.rules)):
+        if writable and (demands := model.demands(node.rules)):
             told.append(f"Must be {', '.join(demands)}")
     if writable:
         actions += ["write", "make_folder"] if node.is_folder else ["write"]
@@ -92,7 +92,7 @@ def _look_at(node: TreeNode) -> tuple[str, bool, bool]:
         is_text = "\0" not in codecs.getincrementaldecoder("utf-8")().decode(start, final=size <= _SNIFFED)
     except UnicodeDecodeError:
         is_text = False
-    found = None if is_text else file_rules.picture(io.BytesIO(start))
+    found = None if is_text else model.picture(io.BytesIO(start))
     what = "{} image of {}x{} pixels".format(found[0].upper(), *found[1]) if found else "Text" if is_text else "Binary"
     return f"{what}, {size:,} bytes", is_text, size <= LARGEST_FILE
 

@@ -9,8 +9,7 @@ from urllib.parse import urlsplit
 
 from sqlalchemy import Connection, delete, insert, select
 
-from wellworn.catalog.file_rules import IMAGE_TYPES, TYPES
-from wellworn.catalog.model import PATH, Check, FileRule, Project, Root, Target, project_of
+from wellworn.catalog.model import IMAGE_TYPES, PATH, TYPES, Check, FileRule, Project, Root, Target, project_of
 from wellworn.errors import CatalogError, RoutineError, did_you_mean
 from wellworn.files import read_text
 from wellworn.routines.yaml_nodes import MAX_CHARACTERS, Fields, Node, YamlDocument, record_of, text_of

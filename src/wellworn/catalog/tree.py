@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from wellworn.catalog import file_rules
+from wellworn.catalog import model
 from wellworn.catalog.model import FileRule, Project, Root, Target, matches
 from wellworn.errors import CatalogError
 from wellworn.files import UNFINISHED, write_whole
@@ -119,11 +119,11 @@ class TreeNode:
 
     def breach_by(self, content: "TreeNode") -> str | None:
         """How the content of a file would break the rules of this place, as the rest of a sentence."""
-        if self.is_folder or not file_rules.demands(self.rules):
+        if self.is_folder or not model.demands(self.rules):
             return None
         if content.size() > LARGEST_FILE:
             return f"has rules, which cannot be checked for more than {LARGEST_FILE:,} bytes"
-        return file_rules.breach(content.read(), self.rules)
+        return model.breach(content.read(), self.rules)
 
     def make(self) -> None:
         with self._explained("made"):

@@ -89,7 +89,7 @@ def _tell(folder: Path, kept: Path | None, as_json: bool) -> None:
 
 def _open_dashboard(folder: Path, listener: socket.socket) -> None:
     from wellworn.demo.dashboard_data import furnish, pass_days
-    from wellworn.demo.model_server import ScriptedServer
+    from wellworn.demo.dialogue import ScriptedServer
     from wellworn.server.upstreams import Upstreams
     from wellworn.serving.calls import Caller
 

@@ -79,13 +79,13 @@ def _serve_http(caller: "McpCaller", host: str, port: int) -> None:
             create_server(create_app(keyring, caller), _LAST_CALLS).run([listener])
 
 
-class Client(StrEnum):
+class CodingAgent(StrEnum):
     claude_code = "claude-code"
     codex = "codex"
 
 
 def connect(
-    client: Annotated[Client, typer.Argument(help="The coding agent.")],
+    client: Annotated[CodingAgent, typer.Argument(help="The coding agent.")],
     project: Project = None,
     home: Home = None,
     agent: Agent = "default",

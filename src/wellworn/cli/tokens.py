@@ -12,7 +12,7 @@ from wellworn.cli.common import AsJson, By, Home, counted, emit_json, err, open_
 from wellworn.settings import workspace_name
 
 if TYPE_CHECKING:
-    from wellworn.access.tokens import Token, Tokens
+    from wellworn.access.tokens import AccessToken, AccessTokens
     from wellworn.store.database import Store
 
 app = typer.Typer(no_args_is_help=True, help="Make, list and revoke the tokens that the server asks for.")
@@ -117,12 +117,12 @@ def clear(
     return out.print(f"Deleted {counted(count, 'token')}. A server on loopback now asks for none.")
 
 
-def _tokens(store: "Store", workspace: str | None) -> "Tokens":
-    from wellworn.access.tokens import Tokens
+def _tokens(store: "Store", workspace: str | None) -> "AccessTokens":
+    from wellworn.access.tokens import AccessTokens
 
-    return Tokens(store if workspace is None else store.of(workspace_name(workspace, "--workspace")))
+    return AccessTokens(store if workspace is None else store.of(workspace_name(workspace, "--workspace")))
 
 
-def _plain(token: "Token") -> dict[str, object]:
+def _plain(token: "AccessToken") -> dict[str, object]:
     fields = asdict(token) | {"state": token.state}
     return {key: value.isoformat() if isinstance(value, datetime) else value for key, value in fields.items()}

@@ -1,14 +1,12 @@
 """One call that draws on every kind of memory."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from wellworn.context import knowledge, work
-from wellworn.context.fitting import fit
-from wellworn.context.model import Context, Found
-from wellworn.context.views import View, find_view
+from wellworn.context import layers
+from wellworn.context.views import Context, Item, LayerContent, Omitted, View, find_view, labelled
 from wellworn.errors import PlanError, SettingsError, WellwornError
 from wellworn.library.library import Library
 from wellworn.memory.checking import LONGEST_QUERY
@@ -27,6 +25,8 @@ from wellworn.skills.skills import Skills
 from wellworn.store.database import Store
 
 BUDGET = 2000
+
+_IN_TIME = "messages"  # offered newest first, taken without gaps, and shown in the order in which they were said
 
 
 def assemble(
@@ -59,7 +59,7 @@ def assemble(
     layers = _Layers(store, agent, user, thread, sources or Sources(store), plans, by, query)
     if plan is not None:
         layers.plan = plans.get(plan)
-    offers: dict[str, list[Found]] = {}
+    offers: dict[str, list[LayerContent]] = {}
     for layer in shares:
         try:
             offers[layer] = list(dict.fromkeys(found for found in layers.of(layer) if found.text.strip()))
@@ -89,19 +89,19 @@ class _Layers:
         self._sources, self._plans, self._by, self._asked = sources, plans, by, query
         self._memory = Memory(store, agent, user=user, thread=thread, sources=sources)
 
-    def of(self, layer: str) -> Iterable[Found]:
-        readers: dict[str, Callable[[], Iterable[Found]]] = {
-            "plan": lambda: work.plan(self.plan, next_step(self.plan, self._by)) if self.plan else (),
-            "steps": lambda: work.steps(self.plan) if self.plan else (),
-            "evidence": lambda: work.evidence(self.plan) if self.plan else (),
-            "thread": lambda: work.thread(self._snapshot, self._store.settings.effects) if self._snapshot else (),
-            "messages": lambda: work.messages(self._snapshot) if self._snapshot else (),
+    def of(self, layer: str) -> Iterable[LayerContent]:
+        readers: dict[str, Callable[[], Iterable[LayerContent]]] = {
+            "plan": lambda: layers.plan(self.plan, next_step(self.plan, self._by)) if self.plan else (),
+            "steps": lambda: layers.steps(self.plan) if self.plan else (),
+            "evidence": lambda: layers.evidence(self.plan) if self.plan else (),
+            "thread": lambda: layers.thread(self._snapshot, self._store.settings.effects) if self._snapshot else (),
+            "messages": lambda: layers.messages(self._snapshot) if self._snapshot else (),
             "sources": self._passages,
-            "facts": lambda: knowledge.facts(self._recalled),
-            "conversations": lambda: knowledge.conversations(self._store, self._memory, self._query),
-            "skills": lambda: knowledge.skills(self._skills),
-            "instructions": lambda: knowledge.instructions(self._skills),
-            "routines": lambda: knowledge.routines(Library(self._store, self._agent), self._query),
+            "facts": lambda: layers.facts(self._recalled),
+            "conversations": lambda: layers.conversations(self._store, self._memory, self._query),
+            "skills": lambda: layers.skills(self._skills),
+            "instructions": lambda: layers.instructions(self._skills),
+            "routines": lambda: layers.routines(Library(self._store, self._agent), self._query),
         }
         return readers[layer]()
 
@@ -132,21 +132,80 @@ class _Layers:
         if not query and self.plan and (step := next_step(self.plan, self._by)):
             query = step.text
         if not query and self._snapshot:
-            query = work.latest_request(self._snapshot)
+            query = layers.latest_request(self._snapshot)
         return query[:LONGEST_QUERY].strip()
 
     @cached_property
     def _recalled(self) -> list[Recalled]:
-        return knowledge.recalled(self._memory, self._query)
+        return layers.recalled(self._memory, self._query)
 
     @cached_property
     def _skills(self) -> list[Skill]:
         return Skills(self._store, self._agent).relevant(self._query)
 
-    def _passages(self) -> Iterable[Found]:
+    def _passages(self) -> Iterable[LayerContent]:
         if not self._query:
             return ()
         said = self._sources.ask(
             self._query, user=self._user, on_error=lambda error: self.problems.append(f"sources: {error}")
         )
-        return [*knowledge.corrections(self._recalled), *(Found(passage.source, passage.text) for passage in said)]
+        return [*layers.corrections(self._recalled), *(LayerContent(passage.source, passage.text) for passage in said)]
+
+
+# Choosing the items that fit a budget. An item is given whole or not at all, since half of a rule may mislead.
+
+
+def fit(
+    offers: Mapping[str, Sequence[LayerContent]], view: View, budget: int, count: Counter
+) -> tuple[str, tuple[Item, ...], tuple[Omitted, ...]]:
+    items = [
+        Item(layer, found.origin, found.text, count(labelled(layer, found) + "\n"))
+        for layer, offered in offers.items()
+        for found in offered
+    ]
+    taken = list(range(len(items)))
+    if sum(item.tokens for item in items) > budget:
+        taken = _choose(items, view, budget - count(_remark(len(items))))
+    while True:
+        chosen = set(taken)
+        shown: list[Item] = []
+        for layer in view:
+            own = [item for at, item in enumerate(items) if at in chosen and item.layer == layer]
+            shown += reversed(own) if layer == _IN_TIME else own
+        omitted = tuple(Omitted(one.layer, one.origin, one.tokens) for at, one in enumerate(items) if at not in chosen)
+        lines = [labelled(item.layer, LayerContent(item.origin, item.text)) for item in shown]
+        text = "\n".join([*lines, _remark(len(omitted))] if omitted and lines else lines)
+        if not taken or count(text) <= budget:
+            return text, tuple(shown), omitted
+        taken.pop()  # a tokenizer may count the whole as more than its parts
+
+
+def _remark(left_out: int) -> str:
+    return f"[{left_out} more left out for lack of room]"
+
+
+def _choose(items: Sequence[Item], view: View, room: int) -> list[int]:
+    """First each layer's best item, then each layer up to its share, then whatever still fits, in the view's order."""
+    layers = {layer: own for layer in view if (own := [at for at, item in enumerate(items) if item.layer == layer])}
+    whole, shares = room, sum(view[layer] for layer in layers)
+    taken: list[int] = []
+
+    def take(layer: str, offered: Sequence[int], allowance: float) -> None:
+        nonlocal room
+        allowance -= sum(items[at].tokens for at in layers[layer] if at in taken)
+        for at in offered:
+            if at in taken:
+                continue
+            if items[at].tokens <= min(room, allowance):
+                taken.append(at)
+                room, allowance = room - items[at].tokens, allowance - items[at].tokens
+            elif layer == _IN_TIME:
+                return
+
+    for layer, own in layers.items():
+        take(layer, own[:1], whole / 2 if taken else whole)
+    for layer, own in layers.items():
+        take(layer, own, whole * view[layer] / shares)
+    for layer, own in layers.items():
+        take(layer, own, whole)
+    return taken

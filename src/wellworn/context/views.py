@@ -1,12 +1,17 @@
-"""Which layers each role sees, in what order, and with what share of the budget."""
+"""A context and its items, and which layers each role sees, in what order and with what share of the budget."""
 
 import tomllib
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from wellworn.errors import SettingsError, did_you_mean
 from wellworn.files import decode
+from wellworn.memory.threads.records import JsonRecord
+from wellworn.memory.threads.tokens import line
+
+_NO_BRACKETS = str.maketrans("[]", "()")
 
 View: TypeAlias = Mapping[str, float]
 
@@ -49,6 +54,54 @@ VIEWS: dict[str, View] = {
     # A reviewer judges by the evidence and the systems of record, so it is not given the messages.
     "reviewer": {"plan": 2, "evidence": 4, "steps": 1, "thread": 2, "sources": 2, "facts": 1},
 }
+
+
+class LayerContent(NamedTuple):
+    """What a layer has to offer."""
+
+    origin: str
+    text: str
+
+
+def labelled(layer: str, found: LayerContent) -> str:
+    """Only a label starts at the margin, so no text can pass itself off as another layer's."""
+    label = f"[{layer}: {line(found.origin, 200).translate(_NO_BRACKETS)}]"
+    return f"{label} " + "\n  ".join(found.text.strip().splitlines())
+
+
+@dataclass(frozen=True)
+class Item(JsonRecord):
+    layer: str
+    origin: str
+    """Where in its layer it comes from, such as a source's citation or a fact's id."""
+    text: str
+    tokens: int
+    """With its label."""
+
+
+@dataclass(frozen=True)
+class Omitted(JsonRecord):
+    """An item that the budget had no room for."""
+
+    layer: str
+    origin: str
+    tokens: int
+
+
+@dataclass(frozen=True)
+class Context(JsonRecord):
+    text: str
+    """The items with their labels, for a prompt. `str()` gives the same."""
+    items: tuple[Item, ...]
+    omitted: tuple[Omitted, ...]
+    tokens: int
+    budget: int
+    view: str
+    problems: tuple[str, ...]
+    """Why something could not be drawn on, such as a source that is down."""
+
+    def __str__(self) -> str:
+        return self.text
 
 
 def find_view(view: str | View, home: Path) -> View:

@@ -9,7 +9,7 @@ from wellworn.deciding.recent_features import tool_stems
 from wellworn.deciding.situation import Exchange, Situation
 from wellworn.messages.model import Json, Result
 from wellworn.messages.results import index
-from wellworn.messages.success import Path, Reading, is_state_field, read_success
+from wellworn.messages.success import Path, SuccessReading, is_state_field, read_success
 from wellworn.routines.guards import Guarded
 from wellworn.routines.model import Routine
 
@@ -56,7 +56,7 @@ def unproven_write(
     return ""
 
 
-def _read(write: Exchange, situation: Situation) -> Reading:
+def _read(write: Exchange, situation: Situation) -> SuccessReading:
     known = (one.result.wording.stems for one in situation.exchanges if one.at < write.at and not one.write)
     return read_success(write.value, write.call, situation.said.union(*known))
 

@@ -12,8 +12,7 @@ import httpx2
 import wellworn
 from wellworn.demo.business import TOOLS, ToolLibrary
 from wellworn.demo.customers import SimulatedMember, customers
-from wellworn.demo.dialogue import MODEL, converse
-from wellworn.demo.model_server import ScriptedServer
+from wellworn.demo.dialogue import MODEL, ScriptedServer, converse
 from wellworn.messages.model import Assistant, Conversation, JsonObject, Message
 from wellworn.providers.chat_messages import read_messages, write_message, write_tool
 from wellworn.serving.gateway import HEADER

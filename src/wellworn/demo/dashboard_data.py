@@ -17,8 +17,7 @@ from wellworn.catalog.gaps import Gaps
 from wellworn.demo.agent import scripted_turn
 from wellworn.demo.business import TOOLS, ToolLibrary
 from wellworn.demo.customers import customers
-from wellworn.demo.dialogue import MODEL, converse
-from wellworn.demo.model_server import completion
+from wellworn.demo.dialogue import MODEL, completion, converse
 from wellworn.demo.tools import MEMBERS
 from wellworn.library.library import Library
 from wellworn.memory.memory import Memory

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from wellworn.deciding.decider import Decider
+from wellworn.deciding.features import Observer
 from wellworn.deciding.matter import goals_of
 from wellworn.deciding.proposals import Miss, Nearness
 from wellworn.drafting.study import Study
@@ -99,7 +100,7 @@ class Trials:
         """Why the draft would not have taken the agent's turns, up to the job's last call."""
         decider, last = Decider([guarded], self._effects), episode.whole.succeeded[self._study.tool][-1].at
         moments = [one for one in episode.moments if len(one.situation.messages) <= last]
-        found = (decider.consider(guarded, one.situation, one.observer) for one in moments)
+        found = (decider.consider(guarded, one.situation, Observer(one.situation)) for one in moments)
         misses = [one for one in found if isinstance(one, Miss)]
         near = [one for one in misses if one.nearness > Nearness.FAR or one.chance]
         yield from (one.reason for one in near or misses[-1:])

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, cast
 
 from wellworn.api import Wellworn
-from wellworn.integrations.storage import Keeper, User, conversation_user
+from wellworn.integrations.storage import AdapterStorage, User, conversation_user
 from wellworn.memory.threads.records import checked_lifetime, checked_name
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class WellwornSession:
         self.session_settings = session_settings
         checked_lifetime(expires_in)
         self._expires_in = expires_in
-        self._keeper = Keeper(ww, (conversation_user() or conversation_user) if user is None else user)
+        self._keeper = AdapterStorage(ww, (conversation_user() or conversation_user) if user is None else user)
 
     async def get_items(self, limit: int | None = None) -> list["TResponseInputItem"]:
         """The latest `limit` items, or all, oldest first."""

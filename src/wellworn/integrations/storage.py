@@ -18,7 +18,7 @@ def conversation_user() -> str | None:
     return scope.user if scope else None
 
 
-class Keeper:
+class AdapterStorage:
     def __init__(self, ww: Wellworn | None, user: User) -> None:
         if ww is not None and not isinstance(ww, Wellworn):
             raise TypeError(f"ww must be a Wellworn, as in Wellworn(home), but is a {type(ww).__name__}.")

@@ -1,6 +1,6 @@
 """Skills over MCP. An agent sees those that are enabled for it, and can enable none."""
 
-from wellworn.catalog.file_rules import as_text
+from wellworn.catalog.model import as_text
 from wellworn.errors import SkillError
 from wellworn.mcp.caller import McpCaller
 from wellworn.mcp.toolset import Cursor, grouped, page, part, shortened

@@ -33,7 +33,7 @@ _CLOSED_CLASS = (english.FUNCTION_WORDS | _RESERVED | {"please"}) - english.PLAI
 
 
 @dataclass(slots=True)
-class Reading:
+class SuccessReading:
     affirms: bool = False
     """Whether some part shows that the write was done."""
     doubts: list[Path] = field(default_factory=list)
@@ -44,10 +44,10 @@ class Reading:
         return self.affirms and not self.doubts
 
 
-def read_success(value: Json, call: Call, familiar: frozenset[str] = frozenset()) -> Reading:
+def read_success(value: Json, call: Call, familiar: frozenset[str] = frozenset()) -> SuccessReading:
     """`familiar` holds the stems of the conversation, by which a result may name what was acted on."""
     parts = list(_Reader(call, familiar).parts(value, ()))
-    return Reading(any(done for _, done in parts), [path for path, done in parts if not done])
+    return SuccessReading(any(done for _, done in parts), [path for path, done in parts if not done])
 
 
 def is_state_field(key: str) -> bool:

@@ -14,7 +14,7 @@ from functools import partial
 from zoneinfo import ZoneInfo
 
 from wellworn.messages.model import Json
-from wellworn.routines import patterns, values
+from wellworn.routines import values
 from wellworn.routines.cel_parser import NAMESPACED
 from wellworn.routines.functions import Function, comparable, expect
 from wellworn.routines.values import DECIMALS, INT64, MAX_SIZE, TOO_LARGE, as_text, check_size, describe
@@ -63,7 +63,7 @@ _NUMBERS = ("int64", "double")
 _ORDERED = ("bool", "string", "bytes", "timestamp", "duration")
 _MATCH_SECONDS = 1.0
 _MOST_DIGITS = 1000
-_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))).translate(dict.fromkeys(range(0x1C, 0x20)))
+_SPACES = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _UPPER = str.maketrans(string.ascii_lowercase, string.ascii_uppercase)
 _QUOTED = {ord(sign): f"\\{letter}" for sign, letter in zip('\a\b\f\n\r\t\v\\"', 'abfnrtv\\"', strict=True)}
@@ -152,6 +152,8 @@ def _stretch(whole: str | list[Json], start: int, end: int | None = None) -> Jso
 
 
 def _matches(text: str, pattern: str) -> bool:
+    from wellworn.routines import patterns  # the `regex` package would slow every command's start
+
     try:
         return patterns.compiled_as_re2(pattern).search(text, timeout=_MATCH_SECONDS, concurrent=False) is not None
     except ValueError as error:

@@ -24,9 +24,9 @@ from wellworn.routines.values import check_size
 from wellworn.runs import mending
 from wellworn.runs.answers import Answers, fitted, has_slots, is_consent, step_place
 from wellworn.runs.journal import Journal
-from wellworn.runs.needs import builds_on_skipped, is_tried_write, path_to, wanting
 from wellworn.runs.receipts import CONFIRM, ReceiptStep, Status, StepKind, Waiting
 from wellworn.runs.records import REMAINING, RunRecord, in_doubt, shallow
+from wellworn.runs.result_needs import builds_on_skipped, is_tried_write, path_to, wanting
 from wellworn.runs.tools import KEY, CallError, NotCalledError, Runnable, UnknownOutcomeError, UnreachedError
 from wellworn.store.columns import now
 
@@ -86,7 +86,7 @@ def _since(began: float) -> float:
 
 
 @dataclass(frozen=True, slots=True)
-class Means:
+class RunResources:
     """What this process has for a run."""
 
     tools: Mapping[str, Runnable]
@@ -106,7 +106,7 @@ class _AnsweredError(Exception):
     """The journal has a further answer, so the routine is gone through again."""
 
 
-def drive(journal: Journal, means: Means) -> None:
+def drive(journal: Journal, means: RunResources) -> None:
     """Go on until the run ends, waits or needs attention, and store that."""
     try:
         status, halt = _ending(_last_move(journal, means), journal.record)
@@ -123,7 +123,7 @@ def drive(journal: Journal, means: Means) -> None:
 def rehearse(record: RunRecord) -> moves.Move | None:
     """How the run would end, if it does so before its next call or question. Nothing is called or stored."""
     with suppress(_HaltError):
-        return _last_move(_Draft(replace(record, steps=list(record.steps))), Means({}, Effects()))
+        return _last_move(_Draft(replace(record, steps=list(record.steps))), RunResources({}, Effects()))
     return None
 
 
@@ -140,7 +140,7 @@ class _Draft:
         pass
 
 
-def _last_move(journal: Journal | _Draft, means: Means) -> moves.Move:
+def _last_move(journal: Journal | _Draft, means: RunResources) -> moves.Move:
     order, waived = journal.record.order, set[str]()
     while True:
         with suppress(_AnsweredError):
@@ -176,7 +176,7 @@ def _ending(move: moves.Move, record: RunRecord) -> tuple[Status, JsonObject]:
 class _Doing:
     """A `Past` that never says "not yet": it does the step, or halts the run."""
 
-    def __init__(self, journal: Journal | _Draft, means: Means) -> None:
+    def __init__(self, journal: Journal | _Draft, means: RunResources) -> None:
         self._journal, self._record, self._means = journal, journal.record, means
         steps, slots = self._record.steps, has_slots(self._record.order)
         self._done = defaultdict[str, list[ReceiptStep]](list)

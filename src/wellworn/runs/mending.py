@@ -9,9 +9,9 @@ from wellworn.routines import model
 from wellworn.routines.project_steps import outline
 from wellworn.runs.answers import step_place
 from wellworn.runs.journal import Journal
-from wellworn.runs.needs import path_to
 from wellworn.runs.orders import Order
 from wellworn.runs.records import REMAINING, standing
+from wellworn.runs.result_needs import path_to
 
 _PLACE = "failed_at"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from wellworn.errors import RoutineError, RunError
-from wellworn.runs.driver import Means, drive
+from wellworn.runs.driver import RunResources, drive
 from wellworn.runs.function_tools import from_function
 from wellworn.runs.journal import Journal, holding
 from wellworn.runs.orders import Order
@@ -70,7 +70,7 @@ class Runner:
             record.order = record.order.knowing_secrets(means.tools)
         drive(journal, means)
 
-    def _means(self, order: Order) -> Means:
+    def _means(self, order: Order) -> RunResources:
         if self._box is None:
             box = ToolBox(builtin=self._builtin, folder=self._other_folder(order))
             try:
@@ -83,7 +83,7 @@ class Runner:
             self._box = box
         model = self._box.local(MODEL) if self._model is None else from_function(_as_tool(self._model))
         tools = order.tools_from(self._box, self._project_tools(order))
-        return Means(tools, self._store.settings.effects, model, self._on_say, self._stopping)
+        return RunResources(tools, self._store.settings.effects, model, self._on_say, self._stopping)
 
     def _other_folder(self, order: Order) -> Path | None:
         """The run's folder, if this process works in another. One who brings the tools may be on another machine."""

@@ -9,10 +9,10 @@ from wellworn.messages.model import Json
 from wellworn.routines.moves import Failed
 from wellworn.runs.driver import RESULT_OF, rehearse
 from wellworn.runs.journal import Journal
-from wellworn.runs.needs import needs, wanting
 from wellworn.runs.orders import checked_json
 from wellworn.runs.receipts import ReceiptStep
 from wellworn.runs.records import ENDED, RunRecord, standing
+from wellworn.runs.result_needs import needs, wanting
 
 Verdict: TypeAlias = Literal["done", "retry", "failed"]
 """Of a write in doubt: it took effect; it did not, and shall be made; it did not, and counts as a failed call."""

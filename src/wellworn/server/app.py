@@ -19,9 +19,8 @@ from wellworn.messages.model import Json
 from wellworn.providers import strict_json
 from wellworn.server.dashboard.routes import Dashboard
 from wellworn.server.status import Status
-from wellworn.server.stores import SharedStore
 from wellworn.server.upstreams import Upstreams, is_proxied
-from wellworn.server.workspaces import Workspaces
+from wellworn.server.workspaces import SharedStore, Workspaces
 from wellworn.serving.calls import Caller, Mode
 from wellworn.serving.conversation import label
 from wellworn.serving.gateway import Head, Steers, error_body

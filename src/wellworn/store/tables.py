@@ -16,7 +16,7 @@ from sqlalchemy import (
     false,
 )
 
-from wellworn.store.columns import AnyText, Moment
+from wellworn.store.columns import AnyText, UtcTime
 
 REVISION = "0011"
 VERSION_TABLE = "wellworn_version"
@@ -52,7 +52,7 @@ audit_log = Table(
     metadata,
     Column("workspace", AnyText, primary_key=True),
     Column("number", BigInteger, primary_key=True),
-    Column("at", Moment, nullable=False),
+    Column("at", UtcTime, nullable=False),
     Column("actor", AnyText, nullable=False),
     Column("action", String(64), nullable=False),
     Column("agent", AnyText),
@@ -94,8 +94,8 @@ conversations = Table(
     Column("success", Boolean),
     Column("model", AnyText),
     Column("extra", AnyText),  # JSON: fields that Wellworn does not know
-    Column("created", Moment, nullable=False),
-    Column("updated", Moment, nullable=False),
+    Column("created", UtcTime, nullable=False),
+    Column("updated", UtcTime, nullable=False),
     Column("steps", AnyText),  # if it was recorded: a short hash for each message of the user's and each result
     Column("thread", String(32)),  # the digest of `steps`
     Column("ending", String(32)),  # if it was recorded: a digest of its agent, user, id and last turn
@@ -122,9 +122,9 @@ tokens = Table(
     Column("role", String(16), nullable=False),
     Column("digest", String(64), nullable=False),  # SHA-256 of the token
     Column("session_digest", String(64), nullable=False),  # SHA-256 of what its cookies hold
-    Column("created", Moment, nullable=False),
-    Column("expires", Moment),
-    Column("revoked", Moment),
+    Column("created", UtcTime, nullable=False),
+    Column("expires", UtcTime),
+    Column("revoked", UtcTime),
 )
 
 
@@ -143,9 +143,9 @@ runs = Table(
     Column("halt", AnyText, nullable=False),  # JSON: why it stands still, with secrets masked
     Column("pending", AnyText),  # JSON: the write that was begun, and whose outcome the journal lacks
     Column("holder", AnyText),  # the lease
-    Column("held_until", Moment),
-    Column("started", Moment, nullable=False),
-    Column("updated", Moment, nullable=False),
+    Column("held_until", UtcTime),
+    Column("started", UtcTime, nullable=False),
+    Column("updated", UtcTime, nullable=False),
     Index(None, "workspace", "agent", "started"),
     Index(None, "workspace", "status"),
     Index(None, "workspace", "user_group"),
@@ -170,7 +170,7 @@ catalog_projects = Table(
     Column("name", AnyText, primary_key=True),
     Column("file", AnyText, nullable=False),  # where it was added from, which its paths are relative to
     Column("text", AnyText, nullable=False),  # the YAML, as it was then
-    Column("added", Moment, nullable=False),
+    Column("added", UtcTime, nullable=False),
 )
 
 # What the last `catalog check` found broken.
@@ -192,7 +192,7 @@ catalog_changes = Table(
     Column("old_version", String(64)),  # null for a new file
     Column("new_version", String(64)),  # "gone" once deleted. Null, from earlier releases, voids those before
     Column("call", AnyText),  # JSON: how it was made
-    Column("at", Moment, nullable=False),
+    Column("at", UtcTime, nullable=False),
     Column("outside", Boolean),  # whether it was made by other means than the catalog
     Index(None, "workspace", "project"),
 )
@@ -232,9 +232,9 @@ catalog_gaps = Table(
     Column("place", AnyText, nullable=False),  # the id at which nothing fitted, or empty
     Column("wordings", AnyText, nullable=False),  # JSON: the latest other ways in which it was put
     Column("times", Integer, nullable=False),
-    Column("first_at", Moment, nullable=False),
-    Column("last_at", Moment, nullable=False),
-    Column("closed_at", Moment),
+    Column("first_at", UtcTime, nullable=False),
+    Column("last_at", UtcTime, nullable=False),
+    Column("closed_at", UtcTime),
     Column("note", AnyText, nullable=False),
 )
 
@@ -274,7 +274,7 @@ kept_turns = Table(
     Column("workspace", AnyText, primary_key=True),
     Column("id", AnyText, primary_key=True),
     Column("data", AnyText, nullable=False),  # JSON
-    Column("at", Moment, nullable=False),
+    Column("at", UtcTime, nullable=False),
     Column("user_group", AnyText),
     Column("conversation", BigInteger),
     *_erased_with_its_conversation(),
@@ -286,7 +286,7 @@ trail = Table(
     metadata,
     Column("workspace", AnyText, primary_key=True),
     Column("number", BigInteger, primary_key=True),
-    Column("at", Moment, nullable=False),
+    Column("at", UtcTime, nullable=False),
     Column("agent", AnyText, nullable=False),
     Column("user_group", AnyText),
     Column("conversation", BigInteger),
@@ -317,7 +317,7 @@ helper_calls = Table(
     metadata,
     Column("workspace", AnyText, primary_key=True),
     Column("id", String(32), primary_key=True),
-    Column("at", Moment, nullable=False),
+    Column("at", UtcTime, nullable=False),
     Column("agent", AnyText, nullable=False),
     Column("model", AnyText, nullable=False),
     Column("serving", Boolean, nullable=False),
@@ -349,7 +349,7 @@ routine_versions = Table(
     Column("decided_by", String(16)),
     Column("reason", AnyText, nullable=False),
     Column("replaced", Integer),  # the version that it first took over from: 0 for none, null if it never has
-    Column("created", Moment, nullable=False),
+    Column("created", UtcTime, nullable=False),
     Column("baseline", AnyText),  # JSON: hashes of the tools and the prompt that it was learned with
     Column("lapse", String(16)),  # why it suspended itself, until a person promotes it
     Column("lapsed_through", BigInteger),  # the last conversation from before that
@@ -406,7 +406,7 @@ checks = Table(
     Column("proposal", AnyText),  # JSON, for as long as the check is open
     Column("finding", String(16), nullable=False),  # open, agreed, disagreed or void
     Column("counts", Boolean, nullable=False),  # whether it goes into the test for drift
-    Column("at", Moment, nullable=False),
+    Column("at", UtcTime, nullable=False),
     Index(None, "workspace", "agent", "name", "version", "number"),
     Index(None, "workspace", "finding", "number"),
     *_erased_with_its_conversation(),
@@ -444,14 +444,14 @@ facts = Table(
     Column("topic", String(32), nullable=False),  # the digest of what the text is about
     Column("kind", String(32), nullable=False),
     Column("version", Integer, nullable=False),
-    Column("created", Moment, nullable=False),
-    Column("valid_from", Moment),
-    Column("valid_until", Moment),
+    Column("created", UtcTime, nullable=False),
+    Column("valid_from", UtcTime),
+    Column("valid_until", UtcTime),
     Column("status", String(16), nullable=False),
     Column("reason", AnyText, nullable=False),
     Column("confidence", Float, nullable=False),
     Column("replaced_by", BigInteger),
-    Column("used", Moment, nullable=False),  # when it was last written or recalled, to the day
+    Column("used", UtcTime, nullable=False),  # when it was last written or recalled, to the day
     Column("serial", BigInteger, nullable=False),  # of its latest change, for the search index to catch up by
     Index(None, "workspace", "gist"),
     Index(None, "workspace", "place", "slot"),
@@ -475,14 +475,14 @@ fact_writes = Table(
     Column("workspace", AnyText, primary_key=True),
     Column("number", BigInteger, primary_key=True),
     Column("fact", BigInteger, nullable=False),
-    Column("at", Moment, nullable=False),
+    Column("at", UtcTime, nullable=False),
     Column("author", AnyText, nullable=False),
     Column("user_id", AnyText),  # whose memory it was written through, whatever the fact's scope
     Column("source", AnyText),
     Column("conversation", AnyText),
     Column("evidence", AnyText),
     Column("confidence", Float, nullable=False),
-    Column("undone", Moment),
+    Column("undone", UtcTime),
     Index(None, "workspace", "user_id"),
     Index(None, "workspace", "conversation"),
     *_erased_with_its_fact(),
@@ -495,7 +495,7 @@ fact_changes = Table(
     Column("workspace", AnyText, primary_key=True),
     Column("number", BigInteger, primary_key=True),
     Column("fact", BigInteger, nullable=False),
-    Column("at", Moment, nullable=False),
+    Column("at", UtcTime, nullable=False),
     Column("actor", AnyText, nullable=False),
     Column("action", String(32), nullable=False),
     Column("status", String(16), nullable=False),
@@ -514,7 +514,7 @@ fact_queue = Table(
     Column("thread", AnyText),
     Column("conversation", AnyText),
     Column("awaits", String(32)),  # the topic that another conversation must repeat, if any
-    Column("at", Moment, nullable=False),
+    Column("at", UtcTime, nullable=False),
     Column("statement", AnyText, nullable=False),  # JSON
     Index(None, "workspace", "user_id"),
     Index(None, "workspace", "awaits"),
@@ -548,7 +548,7 @@ indexed_turns = Table(
     Column("speaker", AnyText),
     Column("text", AnyText, nullable=False),
     Column("time", AnyText),  # as it was given
-    Column("created", Moment, nullable=False),
+    Column("created", UtcTime, nullable=False),
     Index(None, "workspace", "place", "digest"),
     Index(None, "workspace", "place", "speaker"),
     Index(None, "workspace", "sitting", "position"),
@@ -582,10 +582,10 @@ threads = Table(
     Column("name", AnyText, nullable=False),
     Column("kind", String(16), nullable=False),  # who can continue it: "wellworn" or "langgraph"
     Column("latest", BigInteger, nullable=False),  # the last checkpoint number given out
-    Column("created", Moment, nullable=False),
-    Column("updated", Moment, nullable=False),
+    Column("created", UtcTime, nullable=False),
+    Column("updated", UtcTime, nullable=False),
     Column("lifetime", Float),  # seconds from each use to `expires`
-    Column("expires", Moment),
+    Column("expires", UtcTime),
     Column("forked_from", AnyText),
     Column("forked_at", BigInteger),
     UniqueConstraint("workspace", "user_id", "agent", "name"),
@@ -599,7 +599,7 @@ thread_checkpoints = Table(
     Column("thread", BigInteger, primary_key=True),
     Column("number", BigInteger, primary_key=True),
     Column("parent", BigInteger),
-    Column("at", Moment, nullable=False),
+    Column("at", UtcTime, nullable=False),
     Column("label", AnyText),
     Column("message_count", Integer, nullable=False),
     Column("parts", AnyText, nullable=False),  # JSON: name → [encoding, digest of a piece or null, version or null]
@@ -655,10 +655,10 @@ graph_items = Table(
     Column("value", AnyText, nullable=False),  # JSON
     Column("texts", AnyText, nullable=False),  # JSON: what a query is compared with
     Column("vectors", LargeBinary),  # one for each text, as little-endian 32-bit floats
-    Column("created", Moment, nullable=False),
-    Column("updated", Moment, nullable=False),
+    Column("created", UtcTime, nullable=False),
+    Column("updated", UtcTime, nullable=False),
     Column("lifetime", Float),
-    Column("expires", Moment),
+    Column("expires", UtcTime),
     Index(None, "workspace", "owner"),
     Index(None, "workspace", "expires"),
 )
@@ -683,7 +683,7 @@ skill_versions = Table(
     Column("tests", Integer, nullable=False),
     Column("passed", Boolean),  # when its tests were last run
     Column("deprecated", AnyText),  # the reason, which may be empty
-    Column("created", Moment, nullable=False),
+    Column("created", UtcTime, nullable=False),
 )
 
 skill_files = Table(
@@ -723,7 +723,7 @@ skill_uses = Table(
     Column("reported", Boolean, nullable=False),  # by the application, as against found in the history
     Column("reference", String(32)),  # a digest of the id that the application gave the conversation
     Column("conversation", BigInteger),
-    Column("at", Moment, nullable=False),
+    Column("at", UtcTime, nullable=False),
     _of_a_version(),
     ForeignKeyConstraint(
         ["workspace", "conversation"], ["conversations.workspace", "conversations.number"], ondelete="CASCADE"

@@ -20,8 +20,8 @@ from sqlalchemy import Connection, Select, select
 
 from wellworn.api import Wellworn
 from wellworn.errors import ThreadError
-from wellworn.integrations.langgraph import reading, writing
-from wellworn.integrations.storage import Keeper, User, conversation_user
+from wellworn.integrations.langgraph import checkpoints
+from wellworn.integrations.storage import AdapterStorage, User, conversation_user
 from wellworn.memory.threads import pruning
 from wellworn.memory.threads.records import checked_lifetime
 from wellworn.memory.threads.rows import LANGGRAPH, Held, ThreadRows, require_kind
@@ -47,7 +47,7 @@ class WellwornSaver(BaseCheckpointSaver[int]):
     ) -> None:
         super().__init__(serde=serde)
         self._lifetime = checked_lifetime(expires_in)
-        self._keeper = Keeper(ww, conversation_user if user is None else user)
+        self._keeper = AdapterStorage(ww, conversation_user if user is None else user)
         self._warned = False
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
@@ -55,8 +55,8 @@ class WellwornSaver(BaseCheckpointSaver[int]):
         self._warn_of_unheeded_user(config)
         with self._keeper.store.read() as connection:
             held = self._find(connection, thread)
-            row = reading.find(held, namespace, key) if held else None
-            return reading.checkpoint_tuple(self.serde, held, row) if held and row else None
+            row = checkpoints.find(held, namespace, key) if held else None
+            return checkpoints.checkpoint_tuple(self.serde, held, row) if held and row else None
 
     def list(
         self,
@@ -89,10 +89,10 @@ class WellwornSaver(BaseCheckpointSaver[int]):
                 return
             with self._keeper.store.read() as connection:
                 held = thread_rows.find(connection, thread)
-                row = reading.find(held, namespace, key) if held else None
-                if not held or not row or (filter and not reading.matches(self.serde, held, row, filter)):
+                row = checkpoints.find(held, namespace, key) if held else None
+                if not held or not row or (filter and not checkpoints.matches(self.serde, held, row, filter)):
                     continue
-                found = reading.checkpoint_tuple(self.serde, held, row)
+                found = checkpoints.checkpoint_tuple(self.serde, held, row)
             limit -= 1
             yield found
 
@@ -104,29 +104,33 @@ class WellwornSaver(BaseCheckpointSaver[int]):
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
         thread, namespace, parent = _place(config)
-        draft = writing.Draft(self.serde, checkpoint, get_checkpoint_metadata(config, metadata), new_versions)
+        draft = checkpoints.NewCheckpoint(
+            self.serde, checkpoint, get_checkpoint_metadata(config, metadata), new_versions
+        )
         thread_rows = self._keeper.thread_rows()
         with self._keeper.store.write() as connection:
             draft.save(
                 thread_rows.open(connection, thread, LANGGRAPH, self._lifetime), namespace, parent, self._lifetime
             )
-        return reading.config_of(config["configurable"]["thread_id"], namespace, checkpoint["id"])
+        return checkpoints.config_of(config["configurable"]["thread_id"], namespace, checkpoint["id"])
 
     def put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
         thread, namespace, _ = _place(config)
-        encoded = [(channel, writing.encoded(self.serde, value)) for channel, value in writes]
+        encoded = [(channel, checkpoints.encoded(self.serde, value)) for channel, value in writes]
         thread_rows = self._keeper.thread_rows()
         with self._keeper.store.write() as connection:
             held = thread_rows.open(connection, thread, LANGGRAPH, self._lifetime)
-            writing.save_writes(held, namespace, config["configurable"]["checkpoint_id"], task_id, task_path, encoded)
+            checkpoints.save_writes(
+                held, namespace, config["configurable"]["checkpoint_id"], task_id, task_path, encoded
+            )
 
     def get_delta_channel_history(self, *, config: RunnableConfig, channels: Sequence[str]) -> Mapping[str, Any]:
         thread, namespace, key = _place(config)
         with self._keeper.store.read() as connection:
-            if (held := self._find(connection, thread)) and (row := reading.find(held, namespace, key)):
-                return reading.delta_history(self.serde, held, row, channels)
+            if (held := self._find(connection, thread)) and (row := checkpoints.find(held, namespace, key)):
+                return checkpoints.delta_history(self.serde, held, row, channels)
         return {channel: {"writes": []} for channel in channels}
 
     def delete_thread(self, thread_id: str) -> None:

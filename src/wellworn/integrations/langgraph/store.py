@@ -2,16 +2,19 @@
 
 import asyncio
 import json
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from datetime import timedelta
 from typing import Any
 
+import numpy as np
 from langgraph.store.base import (
     BaseStore,
     GetOp,
     IndexConfig,
     Item,
     ListNamespacesOp,
+    MatchCondition,
     Op,
     PutOp,
     Result,
@@ -25,13 +28,17 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from wellworn.api import Wellworn
 from wellworn.errors import ThreadError
-from wellworn.integrations.langgraph import matching
-from wellworn.integrations.storage import Keeper, User, conversation_user
+from wellworn.integrations.storage import AdapterStorage, User, conversation_user
+from wellworn.language import english
+from wellworn.language.words import stem, words
 from wellworn.memory.threads.items import Items, labels_of
 from wellworn.memory.threads.pieces import LARGEST
 from wellworn.memory.threads.records import checked_lifetime, checked_number
 from wellworn.memory.threads.rows import AnyRow
+from wellworn.messages.model import Json
 from wellworn.serving.conversation import label
+
+_ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
 
 def _named_user(namespace: tuple[str, ...]) -> str | None:
@@ -58,7 +65,7 @@ class WellwornStore(BaseStore):
         index: IndexConfig | None = None,
         ttl: TTLConfig | None = None,
     ) -> None:
-        self._keeper = Keeper(ww, user)
+        self._keeper = AdapterStorage(ww, user)
         self._owner = owner
         self._fields = (index or {}).get("fields") or ["$"]
         self._embeddings = ensure_embeddings(index.get("embed")) if index else None
@@ -100,7 +107,7 @@ class WellwornStore(BaseStore):
         return {
             "value": written,
             "texts": json.dumps(texts, ensure_ascii=False),
-            "vectors": None if vectors is None else matching.packed(vectors),
+            "vectors": None if vectors is None else packed(vectors),
             "owner": user or label("owner", self._owner(op.namespace)),
             "lifetime": None if op.ttl is None else checked_lifetime(timedelta(minutes=op.ttl)),
         }
@@ -118,7 +125,7 @@ def _answer(items: Items, op: Op, vectors: dict[str, list[float]], used: list[An
     page = slice(checked_number(op.offset, "offset", least=0), op.offset + checked_number(op.limit, "limit", least=0))
     if isinstance(op, ListNamespacesOp):
         conditions = op.match_conditions or ()
-        fitting = (one for one in items.namespaces() if all(matching.fits(one, wanted) for wanted in conditions))
+        fitting = (one for one in items.namespaces() if all(fits_namespace(one, wanted) for wanted in conditions))
         return sorted({namespace[: op.max_depth] for namespace in fitting})[page]
     found = _ranked(items.under(op.namespace_prefix, None if op.filter or op.query else page.stop), op, vectors)[page]
     used += [row for row, _ in found if op.refresh_ttl]
@@ -128,13 +135,71 @@ def _answer(items: Items, op: Op, vectors: dict[str, list[float]], used: list[An
 def _ranked(rows: Sequence[AnyRow], op: SearchOp, vectors: dict[str, list[float]]) -> list[tuple[AnyRow, float | None]]:
     if wanted := op.filter:
         values = ((row, json.loads(row.value)) for row in rows)
-        rows = [row for row, value in values if all(matching.passes(value.get(key), wanted[key]) for key in wanted)]
+        rows = [row for row, value in values if all(passes_filter(value.get(key), wanted[key]) for key in wanted)]
     if not op.query:
         return [(row, None) for row in rows]
-    scores = matching.by_meaning(rows, vectors[op.query]) if vectors else matching.by_words(rows, op.query)
+    scores = scores_by_meaning(rows, vectors[op.query]) if vectors else scores_by_words(rows, op.query)
     return sorted(zip(rows, scores, strict=True), key=lambda pair: (pair[1] is None, -(pair[1] or 0)))
 
 
 def _fields(row: AnyRow) -> dict[str, Any]:
     times = {"created_at": row.created, "updated_at": row.updated}
     return {"namespace": labels_of(row.namespace), "key": row.key, "value": json.loads(row.value), **times}
+
+
+def passes_filter(value: Json, wanted: Json) -> bool:
+    """Whether a value meets a filter. An object in a filter asks only about the keys that it names."""
+    if isinstance(wanted, dict):
+        if any(str(key).startswith("$") for key in wanted):
+            return all(_compares(value, name, operand) for name, operand in wanted.items())
+        return isinstance(value, dict) and all(passes_filter(value.get(key), inner) for key, inner in wanted.items())
+    if isinstance(wanted, list | tuple):
+        return isinstance(value, list) and len(value) == len(wanted) and all(map(passes_filter, value, wanted))
+    return bool(value == wanted)
+
+
+def _compares(value: Json, name: str, operand: Json) -> bool:
+    if name in ("$eq", "$ne"):
+        return bool(value == operand) == (name == "$eq")
+    if name not in _ORDERINGS:
+        raise ThreadError(f'A filter has no operator "{name}". Use $eq, $ne, {", ".join(_ORDERINGS)}.')
+    try:
+        return bool(_ORDERINGS[name](float(value), float(operand)))
+    except (TypeError, ValueError, OverflowError):  # dates in ISO form compare as text; a missing value meets nothing
+        return isinstance(value, str) and isinstance(operand, str) and _ORDERINGS[name](value, operand)
+
+
+def fits_namespace(namespace: tuple[str, ...], condition: MatchCondition) -> bool:
+    path = condition.path
+    labels = namespace[: len(path)] if condition.match_type == "prefix" else namespace[len(namespace) - len(path) :]
+    return len(namespace) >= len(path) and all(want in ("*", label) for want, label in zip(path, labels, strict=True))
+
+
+def packed(vectors: Sequence[Sequence[float]]) -> bytes:
+    """Scaled to length 1, so that a product is a cosine."""
+    matrix = np.asarray(vectors, dtype="<f4")
+    lengths = np.linalg.norm(matrix, axis=1, keepdims=True)
+    return bytes((matrix / np.where(lengths > 0, lengths, 1)).astype("<f4").tobytes())
+
+
+def scores_by_meaning(rows: Sequence[AnyRow], query: Sequence[float]) -> list[float | None]:
+    """Each item's best cosine. None for an item with no vectors, or with those of a model of another size."""
+    asked = np.frombuffer(packed([query]), "<f4")
+    scores: list[float | None] = []
+    for row in rows:
+        stored = np.frombuffer(row.vectors or b"", "<f4")
+        usable = stored.size and stored.size == asked.size * len(json.loads(row.texts))
+        scores.append(float((stored.reshape(-1, asked.size) @ asked).max()) if usable else None)
+    return scores
+
+
+def scores_by_words(rows: Sequence[AnyRow], query: str) -> list[float | None]:
+    """The share of the query's words that each item holds."""
+    asked = {stem(word) for word in words(query) if word not in english.FUNCTION_WORDS}
+
+    def share(text: str) -> float:
+        held = set(map(stem, words(text)))
+        # Some scripts put no spaces between words.
+        return sum(word in held or (not word.isascii() and word in text) for word in asked) / len(asked)
+
+    return [share(" ".join(json.loads(row.texts))) if asked else None for row in rows]

@@ -26,9 +26,9 @@ from wellworn.access.keyring import Keyring
 from wellworn.errors import SettingsError, StoreError, WellwornError
 from wellworn.server.dashboard import rendering
 from wellworn.server.dashboard.rendering import problem_page, sign_in_page
-from wellworn.server.dashboard.sitemap import PAGES, Page
+from wellworn.server.dashboard.sitemap import PAGES, DashboardPage
 from wellworn.server.dashboard.visit import MAX_UPLOAD, FormResult, NotFoundError, PageView, UnconfirmedError, Visit
-from wellworn.server.stores import SharedStore
+from wellworn.server.workspaces import SharedStore
 
 logger = logging.getLogger("wellworn")
 
@@ -62,7 +62,7 @@ class Dashboard:
             refuse = partial(self._refuse, sign_in)
             return [Middleware(AccessControl, self._keyring, role, most, sessions=True, refuse=refuse)]
 
-        def route(page: Page) -> Route:
+        def route(page: DashboardPage) -> Route:
             guards = guard(page.role, partial(_sign_in_for, page), MAX_UPLOAD if page.takes_files else MAX_FORM)
             return Route(page.path, partial(self._visit, page), methods=[page.method], middleware=guards)
 
@@ -75,13 +75,13 @@ class Dashboard:
             Route("/static/{name}", rendering.static_file, middleware=guard(None)),
         ]
 
-    async def _visit(self, page: Page, request: Request) -> Response:
+    async def _visit(self, page: DashboardPage, request: Request) -> Response:
         try:
             return await self._read(page, request)
         finally:
             await request.close()  # Its files.
 
-    async def _read(self, page: Page, request: Request) -> Response:
+    async def _read(self, page: DashboardPage, request: Request) -> Response:
         given, files = dict(request.query_params), list[tuple[str, BinaryIO]]()
         if page.method == "POST":
             try:
@@ -100,7 +100,7 @@ class Dashboard:
         return await run_in_threadpool(self._answer, page, request, given | request.path_params, files)
 
     def _answer(
-        self, page: Page, request: Request, given: dict[str, str], files: list[tuple[str, BinaryIO]]
+        self, page: DashboardPage, request: Request, given: dict[str, str], files: list[tuple[str, BinaryIO]]
     ) -> Response:
         from wellworn.server.dashboard.waiting import count_waiting
         from wellworn.store.database import MissingStoreError
@@ -139,7 +139,7 @@ class Dashboard:
         return rendering.problem_page(refusal.status, refusal.message)
 
 
-def _act(page: Page, visit: Visit, frame: rendering.Frame, request: Request) -> PageView | FormResult:
+def _act(page: DashboardPage, visit: Visit, frame: rendering.Frame, request: Request) -> PageView | FormResult:
     """Do what a form asks. If that is refused, the page that it came from says why, and shows what is now true."""
     from wellworn.server.dashboard.form_keys import once
 
@@ -160,7 +160,7 @@ def _act(page: Page, visit: Visit, frame: rendering.Frame, request: Request) -> 
     return result
 
 
-def _sign_in_for(page: Page, scope: Scope) -> Response:
+def _sign_in_for(page: DashboardPage, scope: Scope) -> Response:
     return rendering.sign_in_page(401, page.address(scope), _DROPPED if page.method == "POST" else "")
 
 
@@ -203,10 +203,10 @@ class SigningIn:
         return signed_out()
 
     def _end(self, identity: Identity) -> None:
-        from wellworn.access.tokens import Tokens
+        from wellworn.access.tokens import AccessTokens
 
         if identity.session:
-            Tokens(self._store.of(identity.workspace)).sign_out(identity)
+            AccessTokens(self._store.of(identity.workspace)).sign_out(identity)
             self._keyring.refresh()
 
 

@@ -12,7 +12,7 @@ from wellworn.server.dashboard.visit import Visit
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class DashboardPage:
     method: str
     path: str
     function: str
@@ -24,7 +24,7 @@ class Page:
     """Such a form may be the first thing that is ever stored."""
 
     @property
-    def origin(self) -> "Page":
+    def origin(self) -> "DashboardPage":
         """The page that shows what this form is about."""
         shown = [one for one in PAGES if one.method == "GET" and one.section == self.section]
         return next((one for one in reversed(shown) if self.path.startswith(one.path)), shown[0])
@@ -45,39 +45,39 @@ class Page:
 
 
 PAGES = (
-    Page("GET", "/", "overview.index"),
-    Page("GET", "/inbox", "inbox.index"),
-    Page("POST", "/gaps/{number}/close", "inbox.close_gap"),
-    Page("GET", "/routines", "routines.index"),
-    Page("GET", "/routines/{name}", "routines.show"),
-    Page("POST", "/routines/{name}/try", "routines.try_", once=False),
-    Page("POST", "/routines/{name}/promote", "routines.promote"),
-    Page("POST", "/routines/{name}/suspend", "routines.suspend"),
-    Page("POST", "/routines/{name}/rollback", "routines.rollback"),
-    Page("GET", "/learning", "learning.index"),
-    Page("POST", "/learning", "learning.upload", takes_files=True),
-    Page("GET", "/conversations", "conversations.index"),
-    Page("GET", "/conversations/{number}", "conversations.show"),
-    Page("GET", "/runs", "runs.index"),
-    Page("GET", "/runs/{id}", "runs.show"),
-    Page("POST", "/runs/{id}/answer", "runs.answer"),
-    Page("POST", "/runs/{id}/settle", "runs.settle"),
-    Page("POST", "/runs/{id}/resume", "runs.resume"),
-    Page("POST", "/runs/{id}/cancel", "runs.cancel"),
-    Page("GET", "/plans", "plans.index"),
-    Page("GET", "/plans/{name}", "plans.show"),
-    Page("GET", "/facts", "facts.index"),
-    Page("GET", "/facts/{id}", "facts.show"),
-    Page("POST", "/facts/{id}/approve", "facts.approve"),
-    Page("POST", "/facts/{id}/decline", "facts.decline"),
-    Page("POST", "/facts/{id}/rollback", "facts.rollback"),
-    Page("GET", "/skills", "skills.index"),
-    Page("GET", "/skills/{name}", "skills.show"),
-    Page("POST", "/skills/{name}/enable", "skills.enable"),
-    Page("POST", "/skills/{name}/disable", "skills.disable"),
-    Page("GET", "/audit", "audit.index"),
-    Page("GET", "/admin", "admin.index", "admin"),
-    Page("POST", "/admin/serving", "admin.switch_serving", "admin"),
-    Page("POST", "/admin/tokens", "admin.create_token", "admin", once=False),
-    Page("POST", "/admin/tokens/{id}/revoke", "admin.revoke_token", "admin"),
+    DashboardPage("GET", "/", "overview.index"),
+    DashboardPage("GET", "/inbox", "inbox.index"),
+    DashboardPage("POST", "/gaps/{number}/close", "inbox.close_gap"),
+    DashboardPage("GET", "/routines", "routines.index"),
+    DashboardPage("GET", "/routines/{name}", "routines.show"),
+    DashboardPage("POST", "/routines/{name}/try", "routines.try_", once=False),
+    DashboardPage("POST", "/routines/{name}/promote", "routines.promote"),
+    DashboardPage("POST", "/routines/{name}/suspend", "routines.suspend"),
+    DashboardPage("POST", "/routines/{name}/rollback", "routines.rollback"),
+    DashboardPage("GET", "/learning", "learning.index"),
+    DashboardPage("POST", "/learning", "learning.upload", takes_files=True),
+    DashboardPage("GET", "/conversations", "conversations.index"),
+    DashboardPage("GET", "/conversations/{number}", "conversations.show"),
+    DashboardPage("GET", "/runs", "runs.index"),
+    DashboardPage("GET", "/runs/{id}", "runs.show"),
+    DashboardPage("POST", "/runs/{id}/answer", "runs.answer"),
+    DashboardPage("POST", "/runs/{id}/settle", "runs.settle"),
+    DashboardPage("POST", "/runs/{id}/resume", "runs.resume"),
+    DashboardPage("POST", "/runs/{id}/cancel", "runs.cancel"),
+    DashboardPage("GET", "/plans", "plans.index"),
+    DashboardPage("GET", "/plans/{name}", "plans.show"),
+    DashboardPage("GET", "/facts", "facts.index"),
+    DashboardPage("GET", "/facts/{id}", "facts.show"),
+    DashboardPage("POST", "/facts/{id}/approve", "facts.approve"),
+    DashboardPage("POST", "/facts/{id}/decline", "facts.decline"),
+    DashboardPage("POST", "/facts/{id}/rollback", "facts.rollback"),
+    DashboardPage("GET", "/skills", "skills.index"),
+    DashboardPage("GET", "/skills/{name}", "skills.show"),
+    DashboardPage("POST", "/skills/{name}/enable", "skills.enable"),
+    DashboardPage("POST", "/skills/{name}/disable", "skills.disable"),
+    DashboardPage("GET", "/audit", "audit.index"),
+    DashboardPage("GET", "/admin", "admin.index", "admin"),
+    DashboardPage("POST", "/admin/serving", "admin.switch_serving", "admin"),
+    DashboardPage("POST", "/admin/tokens", "admin.create_token", "admin", once=False),
+    DashboardPage("POST", "/admin/tokens/{id}/revoke", "admin.revoke_token", "admin"),
 )

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from wellworn.access.identity import ROLES
-from wellworn.access.tokens import Tokens
+from wellworn.access.tokens import AccessTokens
 from wellworn.library import switch
 from wellworn.server.dashboard.visit import FormResult, PageView, Visit, stamp, url
 from wellworn.store import audit
@@ -14,7 +14,7 @@ _SHOWN_FOR = timedelta(minutes=1)
 
 def index(visit: Visit) -> PageView:
     serving, turned = _switch(visit)
-    tokens = sorted(Tokens(visit.store).list(), key=lambda token: token.state != "active")
+    tokens = sorted(AccessTokens(visit.store).list(), key=lambda token: token.state != "active")
     values = {
         "serving": serving,
         "turned": turned,
@@ -36,7 +36,7 @@ def switch_serving(visit: Visit) -> FormResult:
 
 def create_token(visit: Visit) -> PageView:
     """Shown at once, since a redirect would have to carry the token. A second press shows the same one."""
-    token, secret = Tokens(visit.store).create(
+    token, secret = AccessTokens(visit.store).create(
         visit.text("name"), visit.text("role"), days=visit.number("days"), by=visit.by, seed=visit.sending
     )
     fresh = token.state == "active" and now() - token.created < _SHOWN_FOR
@@ -44,7 +44,7 @@ def create_token(visit: Visit) -> PageView:
 
 
 def revoke_token(visit: Visit) -> FormResult:
-    tokens, id = Tokens(visit.store), visit.text("id")
+    tokens, id = AccessTokens(visit.store), visit.text("id")
     if [one.id for one in tokens.list() if one.state == "active" and one.role == "admin"] == [id]:
         after = "Nobody could open this page again until `wellworn tokens create` is run where the store is."
         visit.ask_first("Revoke the last admin's token?", after, "Revoke it")
