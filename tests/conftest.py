@@ -11,12 +11,11 @@ On PostgreSQL the store is named by WELLWORN_DATABASE_URL, so all homes of one t
     module_home             a home and store that all tests of a module share; a module's fixtures build on it
     postgres_url            an empty PostgreSQL store in either run. Without a server the test skips, or fails in CI
 
-The embedding model is off, so that no result depends on whether it is cached. A test that needs it turns it on.
+The embedding model is off, so that no result depends on whether it is cached. A test that needs it asks for `model`.
 """
 
 import gc
 import json
-import logging
 import os
 import sys
 from contextlib import ExitStack, closing
@@ -25,7 +24,9 @@ from typing import NamedTuple
 import pytest
 
 from tests.support import shortcuts
-from tests.support.databases import Schemas, server_url
+from tests.support.databases import Schemas, missing, server_url
+from tests.support.leftovers import process_restored
+from wellworn.language.embeddings import embedder
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
 
@@ -45,6 +46,9 @@ def pytest_configure(config):
     # Container images often turn bytecode off, and uv installs none. Every process would compile all that it imports.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     sys.dont_write_bytecode = False
+    for name in list(os.environ):  # A developer's own settings would change what the tests see.
+        if name.startswith(("WELLWORN_", "OTEL_")) and not name.startswith("WELLWORN_TEST_"):
+            del os.environ[name]
     os.environ["WELLWORN_EMBEDDINGS"] = "off"
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     config.addinivalue_line("markers", "sqlite: is about SQLite itself, and is left out on PostgreSQL")
@@ -60,7 +64,6 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session", autouse=True)
 def _shortcuts():
-    gc.freeze()  # The collector need not walk all that was imported, again and again.
     with pytest.MonkeyPatch.context() as patch:
         shortcuts.reuse_the_parser(patch)
         shortcuts.copy_migrated_stores(patch)
@@ -68,7 +71,7 @@ def _shortcuts():
 
 
 @pytest.fixture(scope="session")
-def schemas():
+def schemas(slow):
     with closing(Schemas(server_url())) as opened:
         yield opened
 
@@ -80,6 +83,14 @@ def _use_empty_store(request, patch, stack):
         patch.delenv("WELLWORN_DATABASE_URL", raising=False)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _restored_after_the_module():
+    gc.freeze()  # Learning collects garbage often, and would each time walk all that other tests have imported.
+    with process_restored():
+        yield
+    gc.collect()  # What a module left open is then warned of here, and not in some later one.
+
+
 @pytest.fixture(autouse=True)
 def home(request, tmp_path, monkeypatch):
     """The home of this test, which does not exist yet. No test can reach a real one."""
@@ -88,13 +99,8 @@ def home(request, tmp_path, monkeypatch):
     with ExitStack() as stack:
         if "module_home" not in request.fixturenames:
             _use_empty_store(request, monkeypatch, stack)
+        stack.enter_context(process_restored())  # Last in, so that loops end while their store is still there.
         yield folder
-
-
-@pytest.fixture(scope="module", autouse=True)
-def usual_log_level():
-    """Commands set the level for their process, which here goes on to other files of tests."""
-    logging.getLogger("wellworn").setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="module")
@@ -127,6 +133,13 @@ def postgres_url(schemas):
 def store(home):
     with Store.open(load_settings(home)) as opened:
         yield opened
+
+
+@pytest.fixture
+def model(slow, monkeypatch, tmp_path):
+    """Turns embeddings on, with the real model."""
+    monkeypatch.delenv("WELLWORN_EMBEDDINGS")
+    return embedder(tmp_path, download="patiently") or missing("The embedding model cannot be downloaded.")
 
 
 @pytest.fixture

@@ -73,6 +73,7 @@ def test_help_imports_nothing_heavy():
 
 
 @pytest.mark.parametrize("arguments", [["export"], ["routines", "list"], ["routines", "list", "--json"]])
+@pytest.mark.slow
 def test_a_closed_pipe_is_quiet(cli, tmp_path, arguments):
     cli("import", history_file(tmp_path, *map(record, range(50))))
     command = [sys.executable, "-m", "wellworn", *arguments]

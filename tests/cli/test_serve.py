@@ -45,6 +45,7 @@ def test_serves_from_the_first_call_and_forwards_to_the_upstream_of_the_settings
     assert len(provider.received) == 1
 
 
+@pytest.mark.slow
 def test_records_in_the_mode_given_and_has_stored_it_all_once_terminated(cli, home):
     make_live(home)
     with Provider() as provider:
@@ -54,6 +55,7 @@ def test_records_in_the_mode_given_and_has_stored_it_all_once_terminated(cli, ho
     assert [message["content"] for message in cli("export").json()["messages"]] == ["Where is parcel P17?", MODEL_TEXT]
 
 
+@pytest.mark.slow
 def test_forwards_in_spite_of_bad_settings_when_the_upstream_is_given(home):
     make_live(home)
     (home / "wellworn.toml").write_text("[")
@@ -99,6 +101,7 @@ def test_a_bad_upstream_is_refused_without_being_quoted(cli, url):
     assert (code, "The upstream" in err, "secret" in err) == (1, True, False)
 
 
+@pytest.mark.slow
 def test_a_stream_finishes_after_a_signal_and_is_logged_and_traced_without_its_text(cli):
     stopping = threading.Event()
     pieces = events({"content": MODEL_TEXT})

@@ -13,7 +13,7 @@ from wellworn.demo.dialogue import ScriptedServer
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
+def run(slow, tmp_path_factory):
     """The whole demo in a process of its own, whose environment points everything at decoys."""
     folder = tmp_path_factory.mktemp("demo")
     with ScriptedServer() as decoy:
@@ -80,6 +80,7 @@ def test_the_variables_of_the_sdk_and_of_proxies_have_no_effect(run):
     assert [line for line in run.err.splitlines() if "%]" not in line] == []
 
 
+@pytest.mark.slow
 def test_the_story_fits_80_columns_and_a_named_home_is_kept(cli, short, tmp_path, home, monkeypatch):
     monkeypatch.setattr("wellworn.cli.common.out._width", 80)
     kept = tmp_path / "kept"
@@ -93,6 +94,7 @@ def test_the_story_fits_80_columns_and_a_named_home_is_kept(cli, short, tmp_path
     assert not home.exists()
 
 
+@pytest.mark.slow
 def test_a_final_state_that_differs_fails_the_demo(cli, short, monkeypatch):
     opened = []
 

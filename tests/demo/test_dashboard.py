@@ -3,8 +3,11 @@ import subprocess
 import sys
 
 import httpx2
+import pytest
 
 from tests.server.site import form_key
+
+pytestmark = pytest.mark.slow
 
 SHORT = "from wellworn.cli import demo, main; demo.CONVERSATIONS, demo.NEWCOMERS, demo.DAYS = 30, 4, 3; main()"
 SECTIONS = ("/", "/inbox", "/routines", "/conversations", "/runs", "/plans", "/facts", "/skills", "/audit")

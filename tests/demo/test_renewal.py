@@ -16,7 +16,7 @@ ADA = Member("M-1000", "Ada", "Voss", "ada@example.org", LOANS)
 
 
 @pytest.fixture(scope="module")
-def desk(tmp_path_factory):
+def desk(slow, tmp_path_factory):
     """Plays messages, letting routines make their calls after each. Gives their last reply and the number of writes."""
     learned = Learned(tmp_path_factory.mktemp("desk"), history(CONVERSATIONS), allow_writes=True)
     decider = Decider([entry.guarded for entry in learned.live], Effects())

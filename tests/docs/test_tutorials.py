@@ -24,6 +24,7 @@ def shown(tutorial, start):
     return shlex.split(command)[1:], [line for line in lines if line != "…"]
 
 
+@pytest.mark.slow
 def test_the_support_agents_history_becomes_a_live_job(cli, store, home, tmp_path, capsys, monkeypatch):
     tutorial = page("docs/tutorials/support-agent.md")
     History(store).add(history(40))  # Fewer than the demo's, to be quick.

@@ -14,6 +14,7 @@ SCRIPTS = sorted(path for path in EXAMPLES.glob("*.py") if path.stem != "parcel_
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_two_turns_are_served_and_the_model_takes_the_third(script, cli, home):
     assert cli("routines", "add", EXAMPLES / "locate_parcel.yaml").code == 0
     assert cli("routines", "promote", "locate_parcel").code == 0

@@ -85,6 +85,7 @@ def hinted(desk):
     return desk.talk(VAGUE[0], VAGUE[2], "Yes.", tools=OFFER)
 
 
+@pytest.mark.slow
 def test_a_job_that_gains_goes_live_with_the_helper_and_nothing_is_asked_twice(proved, model, desk, cli):
     first = cli("prove", "--allow-writes")
     assert "Asking the helper gpt-4o-mini 21 questions" in first.err
@@ -102,6 +103,7 @@ def test_a_job_that_gains_goes_live_with_the_helper_and_nothing_is_asked_twice(p
     assert "net of the helper" in cli("report").out
 
 
+@pytest.mark.slow
 def test_a_weak_helper_is_declined_and_never_asked_again(proved, home, model, desk):
     configure(home, "")
     without = proved()
@@ -115,6 +117,7 @@ def test_a_weak_helper_is_declined_and_never_asked_again(proved, home, model, de
     assert len(model.received) == asked
 
 
+@pytest.mark.slow
 def test_a_proof_outlasts_the_helpers_failing_but_not_its_being_changed(proved, model, desk, cli):
     model.script = lambda handler: handler.send_error(503)
     assert "was left out of the proof" in proved().notes[-1]

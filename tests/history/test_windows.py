@@ -47,6 +47,7 @@ def stored_turns(store):
 
 @pytest.mark.parametrize("keep", [recorded, imported, logged])
 @pytest.mark.parametrize("named", [False, True])
+@pytest.mark.slow
 def test_two_people_at_once_have_one_conversation_each_in_every_way(store, tmp_path, keep, named):
     """The pairs take their turns in a row, so that each way meets the others' conversations in the store."""
     calls, expected = [], []

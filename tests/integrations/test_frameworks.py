@@ -15,6 +15,8 @@ from wellworn.history.history import History
 from wellworn.library.library import Library
 from wellworn.messages.model import Assistant, Result
 
+pytestmark = pytest.mark.slow
+
 ROUTINE = """\
 routine: first_loan
 when:

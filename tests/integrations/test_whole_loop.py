@@ -3,6 +3,8 @@
 import json
 from contextlib import closing
 
+import pytest
+
 import wellworn
 from tests.integrations.test_matrix import calling
 from tests.support.provider import MODEL_TEXT
@@ -14,6 +16,7 @@ from wellworn.serving.loop import Loop, shared_loop
 CITIES = ("Oslo", "Bergen", "Lund", "Turku", "Aarhus", "Visby", "Tartu")
 
 
+@pytest.mark.slow
 def test_a_routine_learned_on_one_api_serves_on_every_api(provider, root, home):
     home.mkdir()
     (home / "wellworn.toml").write_text("spot_check_share = 0")

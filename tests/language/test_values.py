@@ -353,6 +353,7 @@ def test_an_unknown_kind_is_an_error():
 @pytest.mark.parametrize(
     "piece", ["1", "1 ", "1,", "a", "a-", "Aa ", " ", "one ", "1 Aa Bb Road ", "City: ", "a@", "May 1 "]
 )
+@pytest.mark.slow
 def test_a_long_text_is_read_in_good_time(piece):
     started = time.process_time()
     read("name", piece * (20_000 // len(piece)))

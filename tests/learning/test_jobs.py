@@ -9,7 +9,6 @@ from tests.support import nursery
 from tests.support.histories import Learned, write_history
 from tests.support.nursery import Visit, customer, fetched, learned_nursery, species
 from wellworn.history.history import History
-from wellworn.language.embeddings import embedder
 
 NEW, STRANGER = customer(500), customer(501)
 FIRST, SECOND, DELIVERED = (order["order_id"] for order in NEW.orders)
@@ -40,7 +39,7 @@ steps:
 
 
 @pytest.fixture
-def learned(tmp_path_factory):
+def learned(slow, tmp_path_factory):
     return learned_nursery(tmp_path_factory.getbasetemp())
 
 
@@ -191,12 +190,14 @@ def test_a_job_whose_agent_follows_a_policy_that_it_cannot_see_says_so(jobs, ask
     assert asking(f"Please refund order {DELIVERED}.").hear() is None
 
 
+@pytest.mark.slow
 def test_the_same_job_goes_live_where_the_agent_refuses_nobody(home):
     granted = [one for one in nursery.history({nursery.refunding: 20}) if "sorry" not in one.messages[-1].text]
     assert [one.state for one in Learned(home, granted, allow_writes=True).writers] == ["live"]
 
 
 @pytest.mark.parametrize(("reason", "state"), [('"${why}"', "live"), ("too_dear", "proposed")])
+@pytest.mark.slow
 def test_a_written_job_with_questions_of_its_own_is_proved_by_the_proofs_customer(home, store, tmp_path, reason, state):
     file = write_history(tmp_path / "nursery.jsonl", nursery.history({nursery.cancelling: 24}))
     History(store).import_files([file])
@@ -207,6 +208,7 @@ def test_a_written_job_with_questions_of_its_own_is_proved_by_the_proofs_custome
     assert (entry.state, entry.proof.reason.startswith("unstable")) == (state, state != "live")
 
 
+@pytest.mark.slow
 def test_learning_twice_gives_the_same_routines(tmp_path):
     history = nursery.history({nursery.cancelling: 8, nursery.swapping: 8, nursery.giving: 8})
     first, second = (Learned(tmp_path / name, history, allow_writes=True) for name in ("first", "second"))
@@ -216,10 +218,7 @@ def test_learning_twice_gives_the_same_routines(tmp_path):
     ]
 
 
-def test_a_job_is_learned_and_served_with_the_embedding_model_too(home, tmp_path, monkeypatch):
-    monkeypatch.delenv("WELLWORN_EMBEDDINGS")
-    if embedder(tmp_path, download="no") is None:
-        pytest.skip("The embedding model is not cached.")
+def test_a_job_is_learned_and_served_with_the_embedding_model_too(home, model):
     learned = Learned(home, nursery.history({nursery.cancelling: 16}), allow_writes=True)
     visit = Visit(learned, NEW.known(f"Please cancel order {FIRST}, it is too dear."))
     visit.hear()

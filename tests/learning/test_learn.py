@@ -86,6 +86,7 @@ def test_a_user_who_is_named_in_only_some_conversations_is_one_group(home):
     assert Learned(home, history).report.groups == 1
 
 
+@pytest.mark.slow
 def test_learning_again_changes_no_routine(home):
     first = Learned(home, visits(8))
     with wellworn.Wellworn(home) as opened:
@@ -93,6 +94,7 @@ def test_learning_again_changes_no_routine(home):
         assert opened.routines.list() == first.entries != []
 
 
+@pytest.mark.slow
 def test_another_process_learns_the_same_routines_and_guards(studio, home):
     seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
     command = [sys.executable, "-m", "wellworn", "learn", "--allow-writes", str(studio.file)]
@@ -119,6 +121,7 @@ def test_a_proven_write_stays_proposed_by_default(home):
     assert any("--allow-writes" in note for note in learned.report.notes)
 
 
+@pytest.mark.slow
 def test_a_write_by_a_tool_that_sometimes_reads_stays_proposed_too(home):
     home.mkdir()
     (home / "wellworn.toml").write_text('[tools.reads_when]\ncancel_booking = { booking_id = ["DRY-*"] }\n')
@@ -126,6 +129,7 @@ def test_a_write_by_a_tool_that_sometimes_reads_stays_proposed_too(home):
 
 
 @pytest.mark.parametrize(("success", "state"), [(False, "proposed"), (True, "live")])
+@pytest.mark.slow
 def test_only_conversations_that_did_not_fail_teach_writes(home, success, state):
     (job,) = Learned(home, cancellations(13, success=success), allow_writes=True).writers
     assert (job.state, "too few of its conversations went well" in job.proof.reason) == (state, not success)

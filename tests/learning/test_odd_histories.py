@@ -62,6 +62,7 @@ ODD = {
 
 
 @pytest.mark.parametrize("oddity", ODD)
+@pytest.mark.slow
 def test_an_odd_history_is_learned_from_into_routines_that_load(home, oddity):
     history = [Conversation(tuple(ODD[oddity](n)), id=str(n), group=str(n)) for n in range(5)]
     learned = Learned(home, history, allow_writes=True)

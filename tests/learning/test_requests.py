@@ -239,6 +239,7 @@ def test_the_same_history_gives_the_same_routines():
     assert first == second != []
 
 
+@pytest.mark.slow
 def test_jobs_too_rare_to_be_proved_alone_are_proved_together(tmp_path):
     together = Learned(tmp_path / "together", marina.errands(6), allow_writes=True)
     alone = Learned(tmp_path / "alone", marina.errands(6, marina.JOBS[:1]), allow_writes=True)
@@ -246,6 +247,7 @@ def test_jobs_too_rare_to_be_proved_alone_are_proved_together(tmp_path):
     assert [one["scrap_first_launch"] for one in states] == ["live", "proposed"]
 
 
+@pytest.mark.slow
 def test_a_wrong_write_of_a_job_that_only_a_fold_learns_ends_the_proof_together(tmp_path):
     asked_back = (marina.prompt(TODAY), User("Tell wen 'cast off'"), Assistant("Who asks?"))
     refusals = [Conversation(asked_back, marina.TOOLS, group="another")]
@@ -299,6 +301,7 @@ def reworded(conversations, old, new):
     return [replace(one, messages=tuple(map(changed, one.messages))) for one in conversations]
 
 
+@pytest.mark.slow
 def test_a_job_of_two_users_goes_live_on_the_record_of_the_others(tmp_path):
     rare = [replace(one, id=f"rare-{at}") for at, one in enumerate(marina.errands(2, marina.JOBS[:1]))]
     home = Learned(tmp_path, [*marina.errands(8, marina.JOBS[1:5]), *rare], allow_writes=True)

@@ -49,6 +49,7 @@ def conversations(prompt_words, count=30):
 
 @pytest.mark.parametrize("prompt_words", [400, 2000])
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_the_saving_is_within_15_percent_of_the_real_difference(kind, prompt_words):
     count = 20 if KINDS[kind].hits == 1 else 150  # Chance takes more calls to even out.
     history, ratios = list(conversations(prompt_words, count)), {}

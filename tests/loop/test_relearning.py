@@ -26,6 +26,7 @@ from wellworn.server.background import relearn
 from wellworn.serving.loop import shared_loop
 
 
+@pytest.mark.slow
 def test_an_empty_home_ends_up_serving_from_live_traffic_alone(home, cli):
     """The client is never restarted, nobody is named, and what is learned is learned in another process."""
     configure(home, "relearn_seconds = 0.2\nrelearn_after = 50\nscrub = true")
@@ -66,6 +67,7 @@ def test_an_empty_home_ends_up_serving_from_live_traffic_alone(home, cli):
     assert not any("- renew_loan:" in text or "- report_damage:" in text for text in texts)
 
 
+@pytest.mark.slow
 def test_drift_is_not_undone_by_old_evidence_and_the_new_behaviour_is_learned_from_later_traffic(desk):
     def traffic(numbers):
         return [desk.locate(100 + number, user=number) for number in numbers]
@@ -123,6 +125,7 @@ def test_a_write_that_was_allowed_stays_live_while_its_job_still_passes(store):
     assert library.settle([finding(says="Hi.", state="proposed")], learned_through=3)[0].state == "proposed"
 
 
+@pytest.mark.slow
 def test_one_learner_works_at_a_time_and_only_when_enough_is_new(store):
     past = history(24)
     History(store).add(past[:19])

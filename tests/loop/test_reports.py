@@ -25,6 +25,7 @@ def test_the_trail_says_of_each_call_whether_it_was_served_and_why(live, cli):
     assert cli("trail", "--agent", "other", "--json").json() == []
 
 
+@pytest.mark.slow
 def test_following_waits_for_the_store_and_shows_calls_as_they_come(desk):
     command = [sys.executable, "-m", "wellworn", "trail", "-f", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as following:

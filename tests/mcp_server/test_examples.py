@@ -35,6 +35,7 @@ def replace_preview(agent, **content):
     return agent.catalog_write(id=PREVIEW, version=agent.catalog_browse(id=PREVIEW)["here"]["version"], **content)
 
 
+@pytest.mark.slow
 def test_the_website_client_gets_a_verified_receipt_and_leaves_the_other_target_alone(
     website, home, monkeypatch, capsys
 ):
@@ -89,6 +90,7 @@ def test_guided_work_on_the_website_becomes_one_call(agent, website, store):
 
 
 @pytest.mark.parametrize("origin", ["written", "learned"])
+@pytest.mark.slow
 def test_the_site_report_asks_for_a_cause_only_if_the_delay_exceeds_a_tenth(cli, store, home, tmp_path, origin):
     example = EXAMPLES / "site_report"
     if origin == "written":

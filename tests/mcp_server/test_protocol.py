@@ -93,6 +93,7 @@ def test_a_long_call_reports_that_it_is_alive(agent, monkeypatch):
     assert not result.is_error
 
 
+@pytest.mark.slow
 def test_started_in_another_folder_it_shares_its_home_with_the_command_line(tmp_path, cli, monkeypatch):
     (tmp_path / "elsewhere").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path))
@@ -121,6 +122,7 @@ def test_over_http_a_token_is_needed_and_a_session_stays_with_it(store, caller):
     assert statuses == [200, 404]
 
 
+@pytest.mark.slow
 def test_serve_offers_the_same_tools_in_the_tokens_workspace(store, home, tmp_path):
     headers = {"Authorization": "Bearer " + AccessTokens(store.of("other")).create("bot", "agent")[1]}
     with started("serve", cwd=tmp_path) as url, connected(url, headers) as agent:
@@ -130,6 +132,7 @@ def test_serve_offers_the_same_tools_in_the_tokens_workspace(store, home, tmp_pa
     assert (len(Catalog(store.of("other")).gaps()), Catalog(store).gaps()) == (1, [])
 
 
+@pytest.mark.slow
 def test_it_passes_the_general_scenarios_of_the_conformance_suite(tmp_path):
     if "WELLWORN_TEST_CONFORMANCE" not in os.environ:
         assert os.environ.get("CI") != "true", "The conformance suite is not installed."

@@ -120,6 +120,7 @@ def test_the_calls_cover_every_action_of_every_tool():
 
 
 @pytest.mark.parametrize(("owners", "seed"), [("default", 1), ("north", 2)])
+@pytest.mark.slow
 def test_one_workspace_never_sees_or_changes_anothers_data(store, caller, home, tmp_path, owners, seed):
     owned, chance = store.of(owners), random.Random(seed)
     ours, theirs = (

@@ -78,6 +78,7 @@ VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(s
 
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
 @given(VALUES)
+@pytest.mark.slow
 def test_a_dict_reads_the_same_printed_as_in_json(value):
     assert returned(str({"it": value})).value == returned(json.dumps({"it": value})).value
 

@@ -61,6 +61,7 @@ def test_each_agent_resumes_its_own_plan(plans):
             plans.next(by=stranger)
 
 
+@pytest.mark.slow
 def test_the_example_does_every_step_once_though_it_is_killed(project):
     ran = subprocess.run([sys.executable, EXAMPLE / "chaos.py", "1"], capture_output=True, text=True, timeout=300)
     assert ran.returncode == 0, ran.stderr

@@ -90,6 +90,7 @@ def test_one_refusal_keeps_a_write_that_has_no_read_back_from_going_live(home):
     assert "replace_lamp" in learned.causes
 
 
+@pytest.mark.slow
 def test_a_job_stays_proposed_if_the_agent_at_times_refused_after_the_yes(home):
     def refused(conversation):
         yes = max(at for at, one in enumerate(conversation.messages[:-2]) if isinstance(one, User))
@@ -102,6 +103,7 @@ def test_a_job_stays_proposed_if_the_agent_at_times_refused_after_the_yes(home):
 
 
 @pytest.mark.sqlite
+@pytest.mark.slow
 def test_a_cap_that_the_history_cannot_vouch_for_takes_all_routines_out_of_service(cli, learned_home):
     report = cli("prove", "--max-error", "0.001", "--json").json()
     assert (report["max_error"], report["served"]) == (0.001, 0)

@@ -63,6 +63,7 @@ def test_a_routine_that_does_as_the_agent_did_goes_live(prove):
     assert (entry.state, entry.proof.served, entry.proof.disagreed, entry.proof.saved) == ("live", 44, 0, 44)
 
 
+@pytest.mark.slow
 def test_a_routine_that_states_the_wrong_amount_stays_proposed_and_is_shown_where(prove, cli):
     entry = prove(TELL.replace("locker.fee", "locker.fee + 1"))
     assert (entry.state, entry.proof.disagreed) == ("proposed", 22)
@@ -117,6 +118,7 @@ def test_disagreements_with_failed_conversations_are_listed_apart(prove, cli):
 
 
 @pytest.mark.sqlite
+@pytest.mark.slow
 def test_an_edit_is_proved_with_the_guards_of_the_routine_that_it_was_made_from(learned_home, store, tmp_path):
     with wellworn.Wellworn(learned_home) as opened:
         learned = next(entry for entry in opened.routines.list() if "- find_member:" in entry.text)

@@ -16,6 +16,6 @@ def served_home(module_home):
 
 
 @pytest.fixture(scope="module")
-def server(served_home):
+def server(slow, served_home):
     with serving(served_home) as client:
         yield client

@@ -138,6 +138,7 @@ def test_the_plan_is_taken_up_and_finished(ww):
 @pytest.mark.parametrize(
     ("agent", "tool"), [("default", "cancel_booking"), ("marina", "reserve_mooring")], ids=["dialogues", "requests"]
 )
+@pytest.mark.slow
 def test_the_routines_are_proved_and_learned_again(old_home, cli, agent, tool):
     def live():
         listed = cli("routines", "list", "--agent", agent, "--json").json()

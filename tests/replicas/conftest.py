@@ -60,7 +60,7 @@ class Cluster:
 
 
 @pytest.fixture(scope="module")
-def _running_cluster(tmp_path_factory):
+def _running_cluster(slow, tmp_path_factory):
     programs = postgres_programs() or missing("PostgreSQL's programs were not found: source .ci/setup/postgres.sh")
     with ExitStack() as stack:
         yield Cluster(tmp_path_factory.mktemp("cluster"), programs, stack)

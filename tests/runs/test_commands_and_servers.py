@@ -80,6 +80,7 @@ def test_every_run_has_the_tools_of_the_home(runs, routine, home):
     assert (step.result, step.effect) == ("007", "write")
 
 
+@pytest.mark.slow
 def test_the_tools_of_a_server_on_stdio(runs, routine, write, monkeypatch):
     write("server.py", SERVER)
     monkeypatch.setenv("MY_SHELF", "B")
@@ -103,6 +104,7 @@ def test_the_tools_of_a_server_on_stdio(runs, routine, write, monkeypatch):
     assert (refused.status, "it is out" in refused.result) == ("failed", True)
 
 
+@pytest.mark.slow
 def test_the_tools_of_a_server_over_http(runs, routine, write):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

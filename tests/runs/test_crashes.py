@@ -51,6 +51,7 @@ def calls(folder):
         ("send", "needs_attention", ["pay", "look", "send"]),
     ],
 )
+@pytest.mark.slow
 def test_a_killed_run_resumes_without_repeating_a_finished_step(runs, routine, write, tmp_path, hung, seen, made):
     start = ["run", routine("pay", "look", "send"), "--tools", write("tools.py", TOOLS), "--id", "a"]
     with subprocess.Popen([sys.executable, "-m", "wellworn", *start], env=os.environ | {"HANG_IN": hung}) as process:
@@ -68,6 +69,7 @@ def test_a_killed_run_resumes_without_repeating_a_finished_step(runs, routine, w
     assert len(set(calls(tmp_path))) == 3
 
 
+@pytest.mark.slow
 def test_runs_that_are_killed_at_random_lose_and_repeat_nothing():
     benchmark = Path(__file__).parents[2] / "benchmarks" / "runs.py"
     done = subprocess.run([sys.executable, benchmark, "kills", "--runs", "4"], capture_output=True, text=True)

@@ -36,6 +36,7 @@ def test_a_run_prints_its_status_and_outputs_and_nothing_of_the_tools(cli, start
     assert done.json()["inputs"] == {"count": 2, "code": "007"}
 
 
+@pytest.mark.slow
 def test_a_waiting_run_is_answered_from_another_process_and_folder(cli, start, home):
     run = cli(*start, "--json").json()["id"]
     assert "To whom?" in cli("runs", "list", "--status", "waiting").out

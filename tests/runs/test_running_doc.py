@@ -35,6 +35,7 @@ def test_the_toml_example_is_valid_and_every_key_is_listed(write):
     ] == []
 
 
+@pytest.mark.slow
 def test_the_site_report_is_the_same_written_and_learned(write):
     history = subprocess.run([sys.executable, SITE / "history.py"], capture_output=True, text=True, check=True).stdout
     with wellworn.Wellworn() as ww:

@@ -55,7 +55,7 @@ def spawn():
 
 
 @pytest.fixture
-def temporal(spawn, tmp_path):
+def temporal(slow, spawn, tmp_path):
     if not (program := os.environ.get("WELLWORN_TEST_TEMPORAL")):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Source .ci/setup/temporal.sh first.")
     with socket.create_server(("127.0.0.1", 0)) as free:

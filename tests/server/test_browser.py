@@ -51,7 +51,7 @@ FAULTS = """() => {
 
 
 @pytest.fixture(scope="module")
-def world(module_home, tmp_path_factory):
+def world(slow, module_home, tmp_path_factory):
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not on the PATH.")
     project = tmp_path_factory.mktemp("project")

@@ -109,6 +109,7 @@ def test_a_workspaces_own_pages_hold_its_own_data_and_no_name_of_anothers(world)
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_no_route_shows_or_changes_another_workspace(world, seed):
     random, before, token = Random(seed), everything(world), world.tokens.stranger
     names = [
@@ -183,6 +184,7 @@ def call_every_tool(world, ask, seed, pool):
         yield ask(method), method
 
 
+@pytest.mark.slow
 def test_no_mcp_tool_shows_or_changes_another_workspace(world):
     before, ask = everything(world), mcp_session(world, world.tokens.stranger)
     for response, sent in call_every_tool(world, ask, 0, words(world)[:12]):

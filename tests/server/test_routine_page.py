@@ -28,7 +28,7 @@ def upload(http, name, content):
 
 
 @pytest.fixture(scope="module")
-def learned(module_home, tmp_path_factory):
+def learned(slow, module_home, tmp_path_factory):
     """A server that had no store, and has learned from a file that was sent from its empty overview."""
     folder = tmp_path_factory.mktemp("project")
     with Store.open(replace(load_settings(folder), database_url=f"sqlite:///{folder}/source.db")) as source:
@@ -57,6 +57,7 @@ def test_an_upload_that_was_cut_short_says_so(store):
     assert "cut short" in history_uploads.progress(store).doing
 
 
+@pytest.mark.slow
 def test_each_learned_routine_opens_in_order_and_its_guards_speak_plainly(learned):
     for entry in Library(learned.store).list():
         page = learned.get(f"/routines/{entry.name}")

@@ -68,6 +68,7 @@ def test_a_server_that_has_never_reached_its_store_only_forwards_and_lets_no_tok
         assert [running.http.get(path).status_code for path in ("/", "/metrics", "/healthz")] == [503, 503, 200]
 
 
+@pytest.mark.slow
 def test_a_workspace_with_a_token_is_learned_in_the_background(store, home):
     north = store.of("north")
     History(north).add(history(20))
@@ -78,6 +79,7 @@ def test_a_workspace_with_a_token_is_learned_in_the_background(store, home):
     assert Library(store).list() == []
 
 
+@pytest.mark.slow
 def test_memory_is_consolidated_and_expired_in_the_background(store, home, monkeypatch):
     monkeypatch.setenv("WELLWORN_EMBEDDINGS", "off")
     north = store.of("north")

@@ -159,6 +159,7 @@ assert [os.waitpid(child, 0)[1] for child in children] == [0, 0, 0]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no fork")
+@pytest.mark.slow
 def test_forked_children_and_their_parent_all_go_on_following_the_store(home, pytestconfig):
     make_live(home)
     command = [sys.executable, "-c", FORKING, home]

@@ -40,6 +40,7 @@ def directly(home):
     return closing(sqlite3.connect(home / "wellworn.db", isolation_level=None))
 
 
+@pytest.mark.slow
 def test_eight_processes_open_a_new_store_at_once_and_all_their_rows_are_kept():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     writers = [subprocess.Popen([sys.executable, "-c", WRITER], text=True, **pipes) for _ in range(8)]

@@ -74,6 +74,7 @@ def places(value):
 
 
 @every_format
+@pytest.mark.slow
 def test_a_value_of_the_wrong_type_never_costs_another_file(read, name):
     chance = random.Random(name)
     for _ in range(15):

@@ -2,19 +2,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.support.databases import missing
-from wellworn.language.embeddings import embedder
 from wellworn.memory.memory import Memory
 from wellworn.memory.review import Facts
 from wellworn.memory.sources import Sources
 from wellworn.store import columns
-
-
-@pytest.fixture
-def model(by_words_alone, monkeypatch, tmp_path):
-    """Turns embeddings on, with the real model."""
-    monkeypatch.delenv("WELLWORN_EMBEDDINGS")
-    return embedder(tmp_path, download="patiently") or missing("The embedding model cannot be downloaded.")
 
 
 @pytest.fixture

@@ -138,6 +138,7 @@ print(memory.recall("bees")[0].text)
 """
 
 
+@pytest.mark.slow
 def test_a_hub_that_never_answers_is_waited_for_once(home, tmp_path, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as hub:
         monkeypatch.delenv("WELLWORN_EMBEDDINGS")

@@ -220,6 +220,7 @@ with wellworn.Wellworn() as ww:
 """
 
 
+@pytest.mark.slow
 def test_eight_processes_open_a_new_store_and_write_at_once(request):
     start = [sys.executable, "-c", WRITER]
     writers = [subprocess.Popen([*start, str(number)], stderr=subprocess.PIPE, text=True) for number in range(8)]

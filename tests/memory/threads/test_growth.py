@@ -8,6 +8,7 @@ from wellworn.errors import ThreadError
 from wellworn.memory.threads import pieces
 
 
+@pytest.mark.slow
 def test_500_turns_saved_whole_grow_the_store_linearly_and_pruning_frees_it(threads, prose, stored_bytes):
     messages, sizes = [], []
     for _ in range(500):

@@ -36,6 +36,7 @@ def say(graph, text, thread="t", **options):
     return [one.content for one in graph.invoke({"messages": [HumanMessage(text)]}, on(thread), **options)["messages"]]
 
 
+@pytest.mark.slow
 def test_it_passes_the_conformance_suite_with_every_capability(ww):
     @checkpointer_test(name="WellwornSaver")
     async def saver():
@@ -74,6 +75,7 @@ class Transcript(TypedDict):
 
 @pytest.mark.parametrize("durability", ["async", "exit"])
 @pytest.mark.parametrize("state", [MessagesState, Deltas, Transcript])
+@pytest.mark.slow
 def test_edits_and_time_travel_give_the_history_that_langgraphs_own_saver_gives(ww, state, durability):
     def history(saver):
         graph = graph_of(saver, echo, echo, state=state)
@@ -145,6 +147,7 @@ def test_a_user_who_is_named_only_in_the_config_is_warned_of_once(ww, caplog):
     assert ["belongs to no user" in record.message for record in caplog.records] == [True]
 
 
+@pytest.mark.slow
 def test_the_store_grows_linearly_though_the_list_is_saved_at_every_turn(ww, prose, stored_bytes):
     saver = WellwornSaver(ww)
     graph = graph_of(saver, lambda state: {"messages": [AIMessage(prose())]})
