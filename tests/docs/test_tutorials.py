@@ -5,8 +5,10 @@ import shlex
 from contextlib import closing
 
 import pytest
+import yaml
 
-from tests.docs.pages import page
+from benchmarks.chores.playing import GIT, make_project, play_occasion, shell
+from tests.docs.pages import ROOT, page
 from wellworn.demo.dialogue import ScriptedServer, history
 from wellworn.history.history import History
 from wellworn.serving.loop import shared_loop
@@ -46,6 +48,25 @@ def test_the_support_agents_history_becomes_a_live_job(cli, store, home, tmp_pat
         exec(tutorial.blocks("python")[0], names := {})
         names["client"].close()
     assert (capsys.readouterr().out.splitlines(), model.calls) == (shown(tutorial, "python")[1], 0)
+
+
+def test_the_release_is_learned_and_run_as_the_page_shows(cli, tmp_path, monkeypatch):
+    tutorial = page("docs/tutorials/chore.md")
+    play = yaml.safe_load((ROOT / "benchmarks/chores/plays/release.yaml").read_text())
+    monkeypatch.chdir(project := make_project(play, tmp_path / "release"))
+    for name, value in (GIT | {"WELLWORN_HOME": str(project / ".wellworn")}).items():
+        monkeypatch.setenv(name, value)
+    for number, occasion in enumerate(play["occasions"][:5]):
+        shell(occasion.get("before", "true"), project, check=True)
+        play_occasion(occasion, project, tmp_path / "logs" / f"{number}.jsonl")
+    assert "proposed; did as the agent on 5 of 5" in cli(*shown(tutorial, "wellworn learn")[0]).out
+    for start in ("wellworn routines promote", "wellworn run ", "wellworn runs resume"):
+        if "resume" in start:
+            shell("git add .wellworn && git commit -m Keep", project, check=True)
+        arguments, lines = shown(tutorial, start)
+        outcome = cli(*arguments)
+        assert set(lines) <= set((outcome.out + outcome.err).splitlines())
+    assert shell("git log -1 --format=%s v1.1.0", tmp_path / "release" / "remote.git")[1] == "Release 1.1.0\n"
 
 
 def test_memory_in_ten_lines_prints_what_the_page_shows(cli, capsys):

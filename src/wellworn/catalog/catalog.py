@@ -7,7 +7,7 @@ from base64 import b64decode
 from dataclasses import replace
 from pathlib import Path
 
-from wellworn.catalog import changes, checking, habits, releases
+from wellworn.catalog import changes, checking, releases
 from wellworn.catalog.checking import CheckResult
 from wellworn.catalog.editing import Arranged, Arranger, Editor, EditResult, Excerpt
 from wellworn.catalog.gaps import Gap, Gaps
@@ -113,8 +113,10 @@ class Catalog:
         release, pending = Releaser(self._store, self._agent, self._by).release(id)
         if not self._guided:
             return release
+        from wellworn.catalog import proposing  # with the learner, which nothing else here needs
+
         try:
-            return replace(release, proposed=habits.note(self._store, self._agent, pending.made, release))
+            return replace(release, proposed=proposing.note(self._store, self._agent, pending.made, release))
         except WellwornError as error:  # the release has happened, and its receipt must not be lost over this
             _log.warning("Nothing was learned from release %d: %s", release.number, error)
             return release

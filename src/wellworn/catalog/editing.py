@@ -67,7 +67,13 @@ class Editor:
             head, tail = text[:start], text[start + len(old) :]
             # The rest of its lines, by which the same place can be found when other words stand in it.
             lead, trail = head[-_AROUND:].rpartition("\n")[2], "".join(tail[:_AROUND].partition("\n")[:2])
-            call: JsonObject = {"tool": EDIT, "arguments": {"old": old, "new": new}, "seen": lead + old + trail}
+            seen, extent = (lead + old + trail, "lines") if len(lead) < _AROUND > len(trail) else (old, "scrap")
+            if start <= _RECORDED:  # where a new line goes may depend on all that is above it
+                seen = (
+                    head + old + (tail if len(tail) <= _AROUND else tail[: tail.rfind("\n", 0, _AROUND) + 1] or trail)
+                )
+                extent = "whole" if seen == text else "top"
+            call: JsonObject = {"tool": EDIT, "arguments": {"old": old, "new": new}, "seen": seen, "extent": extent}
             kept = call if len(old) + len(new) <= _RECORDED else {"tool": EDIT, "arguments": {}}
             return self._encoded(node, head + new + tail), kept
 

@@ -9,31 +9,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from wellworn.catalog.changes import FileChange
-from wellworn.catalog.offers import BROWSE, EDIT, READ, RELEASE
+from wellworn.catalog.offers import BROWSE, EDIT, READ, RELEASE, WRITE
 from wellworn.catalog.releases import Release
-from wellworn.messages.model import Assistant, Call, Conversation, JsonObject, Message, Result, User
+from wellworn.learning.chores.actions import Action, changes_in
+from wellworn.learning.chores.changes import Change
+from wellworn.messages.model import Assistant, Call, Conversation, Json, JsonObject, Message, Result, User
 
-
-@dataclass(frozen=True, slots=True)
-class Deed:
-    """One change, as a conversation tells of it."""
-
-    tool: str
-    arguments: JsonObject
-    seen: str
-    """For an edit, the lines that it was made in."""
+_CONTENT = ("base64", "text")
 
 
 @dataclass(frozen=True, slots=True)
 class Trail:
-    deeds: tuple[Deed, ...]
+    actions: tuple[Action, ...]
+    """Empty if an edit was too long to be kept."""
     target: str
     success: bool
-
-    @property
-    def shape(self) -> tuple[object, ...]:
-        """What two trails share if they are the same job."""
-        return (self.target, *((deed.tool, deed.arguments["id"], *sorted(deed.arguments)) for deed in self.deeds))
+    shape: tuple[tuple[str, ...], ...]
+    """What two trails share if they are the same job: the target, and each call's tool, id and arguments."""
 
 
 def historian(agent: str) -> str:
@@ -53,14 +45,22 @@ def trail_of(conversation: Conversation) -> Trail | None:
     """None for a conversation that something else has put here."""
     calls = [call for turn in conversation.messages if isinstance(turn, Assistant) for call in turn.calls]
     results = {one.call_id: one.text for one in conversation.messages if isinstance(one, Result)}
-    deeds, seen = [], ""
+    actions, seen = list[Action](), dict[str, Json]()
     try:
+        changes = [call for call in calls[:-1] if call.name not in (READ, BROWSE)]
         for call in calls[:-1]:
+            given = {name: "" if name in _CONTENT else one for name, one in call.arguments.items() if name != "version"}
             if call.name == READ:
-                seen = str(json.loads(results[call.id])["text"])
-            elif call.name != BROWSE:
-                deeds.append(Deed(call.name, call.arguments | {"id": str(call.arguments["id"])}, seen))
-        return Trail(tuple(deeds), str(calls[-1].arguments["id"]), bool(conversation.success))
+                seen = json.loads(results[call.id])
+            elif call.name == EDIT and "old" in given and (text := str(seen["text"])).count(given["old"]) == 1:
+                made = Change(given["id"], text, text.replace(given["old"], given["new"]), seen.get("extent", "lines"))
+                actions.append(Action("write", change=made))
+            elif call.name == WRITE:
+                actions.append(Action("write", (WRITE,), arguments=given))
+        target = str(calls[-1].arguments["id"])
+        shape = ((target,), *((one.name, str(one.arguments["id"]), *sorted(one.arguments)) for one in changes))
+        whole = tuple(changes_in(actions)) if len(actions) == len(changes) else ()
+        return Trail(whole, target, bool(conversation.success), shape)
     except (LookupError, TypeError, ValueError):
         return None
 
@@ -72,7 +72,8 @@ def _calls(changes: Sequence[FileChange]) -> Iterator[tuple[str, JsonObject, Jso
         if change.old_version is None:
             place = {"id": change.file.rpartition("/")[0]}
         elif change.call["tool"] == EDIT:
-            yield READ, {"id": change.file}, place | {"text": change.call.get("seen", "")}
+            seen = {"text": change.call.get("seen", ""), "extent": change.call.get("extent", "lines")}
+            yield READ, {"id": change.file}, place | seen
         else:
             yield BROWSE, {"id": change.file}, {"here": place}
         yield change.call["tool"], place | change.call["arguments"], {"id": change.file, "version": change.version}

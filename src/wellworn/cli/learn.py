@@ -42,6 +42,9 @@ def learn(
     files: Annotated[
         list[Path] | None, typer.Argument(metavar="[FILE]...", help="History files or folders to import first.")
     ] = None,
+    project_logs: Annotated[
+        bool, typer.Option("--project-logs", help="Also import this folder's logs of Claude Code and Codex.")
+    ] = False,
     allow_writes: AllowWrites = False,
     max_error: MaxError = None,
     home: Home = None,
@@ -49,10 +52,11 @@ def learn(
     as_json: AsJson = False,
 ) -> None:
     """Learn routines from the history, prove them, and make the proven ones live. Draft skills for the rest."""
+    from wellworn.history.agent_logs import logs_of
     from wellworn.history.files import find_files
     from wellworn.history.history import History
 
-    found = find_files(files or [])
+    found = find_files([*(files or []), *(logs_of(Path()) if project_logs else ())])
     with open_history(home, create=bool(found)) as store:
         if found:
             imported = History(store, agent).import_files(found, on_problem=ProblemPrinter())
@@ -144,10 +148,8 @@ def showing_progress() -> Iterator[Callable[[str, float], object]]:
 
 def print_report(report: Report, disagreements: int = 0) -> None:
     """`disagreements` is how many to quote for each routine."""
-    out.print(
-        f"{counted(report.conversations, 'conversation')} with {counted(report.groups, 'user')} "
-        f"took {counted(report.calls, 'model call')}."
-    )
+    users = f" with {counted(report.groups, 'user')}" if report.groups or not report.chores else ""
+    out.print(f"{counted(report.conversations, 'conversation')}{users} took {counted(report.calls, 'model call')}.")
     if report.served:
         out.print(
             f"The proven routines would have saved {report.saved:,} of them ({report.saved / report.calls:.0%}), "
@@ -161,7 +163,7 @@ def print_report(report: Report, disagreements: int = 0) -> None:
             f"({report.disagreed / report.served:.1%}; at most {report.bound:.1%} with 95% confidence, "
             f"against a cap of {report.max_error:.0%})."
         )
-    else:
+    elif not any(one.proposed for one in report.chores):
         out.print("No routine could be proved, so every call still goes to the model.", style="bold")
     for note in report.notes:
         out.print(note)
@@ -170,6 +172,7 @@ def print_report(report: Report, disagreements: int = 0) -> None:
         _print_disagreements(report.routines, disagreements, failed=False)
         _print_disagreements(report.routines, disagreements, failed=True)
     _print_jobs(report)
+    _print_chores(report)
     if report.routines and not disagreements:
         out.print("\nRead a routine and its proof with `wellworn routines show NAME`.")
 
@@ -208,6 +211,27 @@ def _print_disagreements(routines: Sequence[Judged], most: int, *, failed: bool)
         out.print(f"{name} {found.kind}, in conversation {found.conversation}")
         for label, text in (("after", found.after), ("routine", found.routine_did), ("agent", found.agent_did)):
             out.print(f"  {label:<8}{printable(text, width=160)}")
+
+
+def _print_chores(report: Report) -> None:
+    if not (chores := report.chores[:_JOBS_SHOWN] + tuple(one for one in report.chores[_JOBS_SHOWN:] if one.proposed)):
+        return
+    routines, width = {one.name: one for one in report.procedures}, max(5, *(len(one.name) for one in chores))
+    out.print(f"\n{'Chore':<{width}}  Occasions  Calls      Tokens  Routine", style="bold")
+    for chore in chores:
+        state = "none"
+        if chore.proposed and (routine := routines.get(chore.name)):
+            proof = routine.proof
+            state = f"{routine.state}; did as the agent on {proof.served - proof.disagreed} of {proof.served}"
+        out.print(f"{chore.name:<{width}}  {chore.occasions:>9}  {chore.calls:>5}  {chore.tokens:>10,}  {state}")
+        for note in chore.unsettled:
+            out.print("  " + printable(f"{note[:1].upper()}{note[1:]}.", width=300), style="dim")
+    if len(chores) < len(report.chores):
+        out.print(f"… and {len(report.chores) - len(chores)} cheaper ones, which --json lists.")
+    if any(one.proposed for one in chores):
+        out.print(
+            "\nRead a chore with `wellworn routines show NAME`, and allow it with `wellworn routines promote NAME`."
+        )
 
 
 def _print_jobs(report: Report) -> None:

@@ -74,7 +74,7 @@ def print_details(entry: Entry, versions: Sequence[Entry], events: Sequence["Eve
     if entry.proof is None:
         out.print("  None yet. `wellworn prove` replays the history against it.")
     else:
-        _print_proof(entry.proof)
+        _print_proof(entry.proof, serves=entry.routine is None or entry.routine.when is not None)
     if entry.guards:
         _heading("Guards")
         for key, guard in entry.guards.items():
@@ -111,10 +111,11 @@ def _heading(text: str) -> None:
     out.print(f"\n{text}", style="bold")
 
 
-def _print_proof(proof: Proof) -> None:
+def _print_proof(proof: Proof, *, serves: bool) -> None:
     out.print(printable(f"  {'Passed' if proof.passed else 'Not passed'}: {full_stop(proof.reason)}"))
+    served = f"served {counted(proof.served, 'turn')} for {counted(proof.groups, 'user')}"
     out.print(
-        f"  It would have served {counted(proof.served, 'turn')} for {counted(proof.groups, 'user')}, "
+        f"  It would have {served if serves else 'been run ' + counted(proof.served, 'time')}, "
         f"and saved {proof.saved:,} of {counted(proof.calls, 'model call')}.\n"
         f"  It disagreed with the agent on {proof.disagreed:,}: at most {proof.bound:.1%}, with 95% confidence."
     )

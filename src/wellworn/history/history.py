@@ -79,7 +79,8 @@ class History:
             if record.tools is not offered:  # neighbours mostly share one list
                 offered, tools = record.tools, read_tools(record.tools)
             messages = read_messages(record.messages)
-            yield number, Conversation(messages, tools, record.id, record.group, record.success, record.model)
+            folder = given if isinstance(given := record.extra.get("folder"), str) else None
+            yield number, Conversation(messages, tools, record.id, record.group, record.success, record.model, folder)
 
     def export(self) -> Iterator[str]:
         """The lines of a history file, each in ASCII and with its newline."""

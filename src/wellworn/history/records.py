@@ -63,6 +63,7 @@ def record_of(conversation: Conversation) -> Record:
         group=conversation.group,
         success=conversation.success,
         model=conversation.model,
+        extra={"folder": conversation.folder} if conversation.folder else {},
     ).to_json()
     try:
         return read_record(data)

@@ -131,7 +131,9 @@ class Segment:
         for reply in replies:
             following = episode.whole.messages[reply.at + 1 : self.closed][:1]
             answer = "".join(one.text.strip() for one in following if isinstance(one, User))
-            goes_on = any(reply.at < one.at for one in good) or (answer and reply != replies[-1] and _asks(reply.text))
+            goes_on = any(reply.at < one.at for one in good) or (
+                answer and reply != replies[-1] and asks_of_the_job(reply.text)
+            )
             timed.append((reply.at, Speech(_moment_at(episode, reply.at), answer if goes_on else "")))
             if not goes_on:
                 break
@@ -195,7 +197,7 @@ def _moment_at(episode: Episode, at: int) -> Moment:
     return listed or Moment(episode, Situation(whole.messages[:at], whole.tools, whole.effects), turn)
 
 
-def _asks(reply: Text) -> bool:
+def asks_of_the_job(reply: Text) -> bool:
     """Whether a reply asks something of this job, and not just whether there is another."""
     return any(one.is_question and _OFFERS_MORE.isdisjoint(one.words) for one in reply.sentences)
 

@@ -15,7 +15,7 @@ from wellworn.history.history import History
 from wellworn.language.secrets import is_secret_name, key_in, secret_in
 from wellworn.library import exports
 from wellworn.library.baseline import SAMPLE, Baseline, Survey
-from wellworn.library.entry import Entry, Finding, Lapse, Proof, State
+from wellworn.library.entry import Entry, Finding, Lapse, Origin, Proof, State
 from wellworn.library.rows import (
     LibraryRows,
     Version,
@@ -94,7 +94,15 @@ class Library:
             tools = {**{name: Tool(name) for name in (*called_tools(routine), *(routine.tools or ()))}, **tools}
         return read_routine(text, file, tools=tools or None, routines=known)
 
-    def add(self, text: str, file: str, *, by: str | None = None, beside: Iterable[Routine] = ()) -> Entry:
+    def add(
+        self,
+        text: str,
+        file: str,
+        *,
+        by: str | None = None,
+        beside: Iterable[Routine] = (),
+        origin: Origin = "written",
+    ) -> Entry:
         """Check a routine and make it the current version: proposed, without a proof, and so not served.
 
         It keeps the guards of the version that it edits. Text that is unchanged adds nothing.
@@ -104,7 +112,8 @@ class Library:
             before = rows.find(name) if rows.versions(name) else None
             if before is None or before.text != text:
                 guards, learned_through = _inheritance(before)
-                version = rows.append(name, text, guards, "written", learned_through, _why_proposed(before))
+                why = _why_proposed(before) if origin == "written" else "Learned, and not yet promoted."
+                version = rows.append(name, text, guards, origin, learned_through, why)
                 rows.make_current(name, version, pinned=True)
                 rows.log(by or audit.local_user(), "routine.add", name, version=version)
             rows.changed.add(name)  # even if nothing is added, an export that was deleted comes back

@@ -83,6 +83,8 @@ class Conversation:
     """The user. Proof never learns from and tests on the same group."""
     success: bool | None = None
     model: str | None = None
+    folder: str | None = field(default=None, compare=False)
+    """Where a coding agent worked, if its log says."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from itertools import groupby, takewhile
 from wellworn.deciding.situation import Exchange
 from wellworn.language.consent import read_answer
 from wellworn.learning.answers import collected
-from wellworn.learning.chores import Chore, chore_of
+from wellworn.learning.chores.dialogues import Chore, acts_of, chore_of, was_given
 from wellworn.learning.details import holds_any
 from wellworn.learning.drafts import can_be_written
 from wellworn.learning.episodes import FEWEST_GROUPS, Episode, unproven_details, users
@@ -52,6 +52,19 @@ def proved_chores(episodes: Sequence[Episode], max_error: float, taken: Collecti
             if can_be_written(routine) and not holds_any(routine, personal):
                 found.append(replace(proved, routine=routine))
     return found
+
+
+def bare_calls(episodes: Sequence[Episode]) -> tuple[Routine, int] | None:
+    """The usual calls of one job without its talk, and how many conversations they fit. It has no proof."""
+    segments = [one for one in map(whole_conversation, episodes) if one and len(one.calls) <= _MOST_CALLS]
+    try:
+        chore = chore_of(segments, Vocabulary([]), bare=True)
+    except UnsettledError:
+        return None
+    faults = [_faults(chore, one) for one in segments]
+    if max(faults) > 1 or holds_any(chore.routine, unproven_details(episodes).identifying):
+        return None
+    return chore.routine, faults.count(0)
 
 
 def _chores_in(segments: list[Segment], max_error: float, splits: int) -> Iterator[tuple[list[Segment], Proved]]:
@@ -102,11 +115,11 @@ def _proved(segments: list[Segment], max_error: float) -> Proved | None:
 def _faults(chore: Chore, segment: Segment) -> float:
     """0 if it does just what the agent did, infinite if it makes a write that the agent did not, and else 1."""
     inputs = {name: value for name, place in chore.inputs.items() for value in place.values_in(segment)}
-    if not all(map(segment.was_given, inputs.values())):
+    if not all(was_given(segment, one, bare=chore.bare) for one in inputs.values()):
         return 1
     # An input that only the other branch uses does not show in this segment.
     optional = {name: replace(one, required=False) for name, one in chore.routine.inputs.items()}
-    ending = advance(replace(chore.routine, inputs=optional), inputs, past := _Recorded(segment))
+    ending = advance(replace(chore.routine, inputs=optional), inputs, past := _Recorded(segment, chore.bare))
     if isinstance(ending, moves.Calls):
         return float("inf") if any((chore.routine.tools or {})[one.tool] == "write" for one in ending.moves) else 1
     return 0 if isinstance(ending, moves.HandedOver) or (isinstance(ending, moves.Done) and not past.left) else 1
@@ -115,8 +128,9 @@ def _faults(chore: Chore, segment: Segment) -> float:
 class _Recorded:
     """A `Past` that gives each act once, in its order. Reads in a row may come in any order."""
 
-    def __init__(self, segment: Segment) -> None:
-        self.left = list(segment.acts)
+    def __init__(self, segment: Segment, bare: bool) -> None:
+        self.left = acts_of(segment, bare=bare)
+        self._bare = bare
 
     def result(self, move: ToolMove) -> Outcome | None:
         reads = list(takewhile(lambda one: isinstance(one, Exchange) and not one.write, self.left))
@@ -136,6 +150,8 @@ class _Recorded:
         return None if value is None else Outcome(value)
 
     def consent(self, move: ReadBack) -> bool | None:
+        if self._bare:
+            return True
         asked = self._spoken(move.text, asks=True)
         return read_answer(asked.answer, asked.text) == "yes" if asked else None
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from wellworn.learning.chores.occasions import Occasion
 from wellworn.learning.drafts import Draft
 from wellworn.learning.episodes import Episode
 from wellworn.learning.segments import Segment
@@ -12,7 +13,7 @@ from wellworn.routines.guards import Guarded
 
 FOLDS = 5
 _SAME_REPLY = 0.25
-_Past = TypeVar("_Past", Episode, Segment)
+_Past = TypeVar("_Past", Episode, Segment, Occasion)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from wellworn.proving.drafted import as_fixed
 from wellworn.proving.evidence import still_true
 from wellworn.proving.examination import Examination, Progress, Results
 from wellworn.proving.helped import Answering, note_on
+from wellworn.proving.project_chores import Sessions
 from wellworn.proving.reasons import uncompiled
 from wellworn.proving.report import Judged, Report
 from wellworn.proving.sampling import sample
@@ -74,15 +75,17 @@ class Course:
     def _run(self, *, learning: bool) -> Report:
         self._progress("Reading the history", 0.0)
         embedder(self._store.settings.home)  # Replies are compared by their meaning, if the model can be had.
-        taken, count = sample(self._history.conversations())
+        sessions = Sessions()
+        taken, count = sample(sessions.others(self._history.conversations()))
         episodes = episodes_of(still_true(taken, self._lapses, self._effects), self._effects)
-        if not episodes:
+        if not episodes and not sessions.calls:
             raise HistoryError("There is no history to go by. Give `wellworn learn` a file, or record some traffic.")
         entries = {entry.name: entry for entry in self._library.list() if entry.state != "retired"}
         fixed = {name: entry for name, entry in entries.items() if _stands_as_it_is(entry)}
         learned_through = max((one.learned_through for one in entries.values() if one.origin == "learned"), default=0)
         stores = learning or learned_through > 0
-        through = episodes[-1].number if learning or not stores else learned_through
+        last = max((*sessions.calls, *(one.number for one in episodes[-1:])))
+        through = last if learning or not stores else learned_through
         seen = [episode for episode in episodes if episode.number <= through]
         standing = [as_fixed(self._store, self._agent, entry, episodes) for entry in fixed.values()]
         answering = Answering(self._store, self._agent, self._announce) if self._store.settings.helper else None
@@ -100,17 +103,22 @@ class Course:
         names |= {one.name for one in entries.values() if _is_taken(one)}
         learned = proved_chores(seen, self._max_error, names)
         whole = [Finding(Guarded(one.routine, {}), _of_people(one.proof, episodes), "proposed") for one in learned]
+        names |= {one.routine.name for one in learned}
+        chores = sessions.chores(self._history, through, self._effects, names, entries.values())
+        whole += [
+            Finding(Guarded(one.routine, {}), one.proof, "proposed") for one in chores if one.routine and one.proof
+        ]
         settled = self._settle(results, whole, entries, fixed, through if stores else None)
-        procedures = [one for one in settled if any(one.name == found.routine.name for found in learned)]
+        procedures = [one for one in settled if any(one.name == found.guarded.routine.name for found in whole)]
         judged = [one for one in settled if one not in procedures]
         trials = results.trials
         jobs = tuple(uncompiled(seen, examination.learner, results))
         if stores:
             keep(self._store, self._agent, jobs)
         return Report(
-            conversations=len(episodes),
+            conversations=len(episodes) + len(sessions.calls),
             groups=people(episode.group for episode in episodes),
-            calls=results.calls,
+            calls=results.calls + sum(sessions.calls.values()),
             served=len(trials),
             disagreed=sum(trial.disagreement is not None for trial in trials),
             saved=sum(trial.saved for trial in trials),
@@ -119,13 +127,15 @@ class Course:
             routines=tuple(sorted(judged, key=lambda one: (not one.proof.passed, -one.proof.saved, one.name))),
             not_compiled=jobs,
             notes=(
-                *_notes(episodes, count, results, judged, stored=stores),
+                *(_notes(episodes, count, results, judged, stored=stores) if episodes else ()),
                 *_on_users(episodes, examination.learner.withheld),
-                *map(_note_on, procedures),
                 *([note_on(answering, results.proofs, results.saved, results.saved_alone)] if answering else []),
+                *map(_note_on, procedures[: len(learned)]),
+                *sessions.notes(chores),
             ),
             procedures=tuple(procedures),
             bill=bill_share(self._store, self._agent, episodes, trials) if trials else None,
+            chores=tuple(one.cost for one in chores),
         )
 
     def _settle(
@@ -190,7 +200,7 @@ def _relies_on(entry: Entry, answering: Answering) -> bool:
 
 def _is_taken(entry: Entry) -> bool:
     """Whether its name is closed to a whole job that is learned: any but that of one learned before."""
-    return entry.origin == "written" or entry.routine is None or entry.routine.when is not None
+    return not entry.learned_through or entry.origin == "written" or not entry.routine or bool(entry.routine.when)
 
 
 def _note_on(procedure: Judged) -> str:

@@ -30,6 +30,22 @@ class Uncompiled:
 
 
 @dataclass(frozen=True, slots=True)
+class ChoreCost:
+    """Work that a coding agent did again and again in a project."""
+
+    name: str
+    occasions: int
+    calls: int
+    """Of the model."""
+    tokens: int
+    """What those calls read and wrote, estimated from the length of the logs."""
+    proposed: bool
+    """Whether it has a routine of this name."""
+    unsettled: tuple[str, ...]
+    """Why it has none, or what its routine leaves open."""
+
+
+@dataclass(frozen=True, slots=True)
 class BillShare:
     """Of what the model calls cost, at list prices."""
 
@@ -59,3 +75,5 @@ class Report:
     """Whole jobs, which are run and never served. Their proofs count conversations, not turns."""
     bill: BillShare | None = None
     """None if nothing would have been served."""
+    chores: tuple[ChoreCost, ...] = ()
+    """The costliest first."""

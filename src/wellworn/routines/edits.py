@@ -39,6 +39,10 @@ def insert(text: str, lines: str, under: str = "", above: str = "") -> str:
     return head + (newline if head and not head.endswith("\n") else "") + block + "".join(found[at:])
 
 
+def has_lines(text: str, lines: str) -> bool:
+    return "\n" + lines.strip("\n") + "\n" in "\n" + text.removeprefix("\ufeff").replace("\r\n", "\n") + "\n"
+
+
 def replace(text: str, old: str, new: str) -> str:
     old, new = _ending_as(text, old), _ending_as(text, new)
     if not old or (start := text.find(old)) < 0:
@@ -56,6 +60,8 @@ def _find_value(text: str, after: str, before: str, under: str) -> tuple[int, in
     if under.lstrip()[:1] in ("[", "#"):  # its section ends at the next heading of its kind
         kind = re.match(r"\[|#+", under.lstrip())
         last = next((at for at in range(first, last) if kind and lines[at].startswith(kind[0])), last)
+    elif under and first < last and _depth(lines[first]) > (own := _depth(lines[first - 1])):  # or with its indentation
+        last = next((at for at in range(first, last) if lines[at].strip() and _depth(lines[at]) <= own), last)
     found = [at for at in range(first, last) if after and _bare(lines[at]).startswith(after)]
     if not found or (len(found) > 1 and not under):
         count = f'{len(found)} lines start with {after!r}. Say which with "under"' if found else None
@@ -73,6 +79,10 @@ def _heading(lines: list[str], heading: str) -> int:
     if len(found) != 1:
         raise ValueError(f"{len(found)} lines read {heading!r}" if found else f"no line reads {heading!r}")
     return found[0]
+
+
+def _depth(line: str) -> int:
+    return len(line) - len(_bare(line))
 
 
 def _bare(line: str) -> str:

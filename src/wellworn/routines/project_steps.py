@@ -20,6 +20,7 @@ CHANGES_FILE = (WRITE, SET_VALUE, INSERT, REPLACE)
 _TEXT: JsonObject = {"type": "string"}
 _VALUE: JsonObject = {"type": ["string", "number", "boolean"]}
 _COMMAND: JsonObject = {"run": {"type": "array", "items": _VALUE, "minItems": 1}, "folder": _TEXT}
+_ADDED: JsonObject = {"path": _TEXT, "text": _VALUE, "once": {"type": "boolean"}}
 _PLACE: JsonObject = {"path": _TEXT, "after": _TEXT, "before": _TEXT, "under": _TEXT}
 
 
@@ -33,9 +34,9 @@ TOOLS = dict(
         _tool(SHELL, _COMMAND, "run"),
         _tool(CHECK, _COMMAND, "run"),
         _tool(READ, _PLACE, "path"),
-        _tool(WRITE, {"path": _TEXT, "text": _VALUE}, "path", "text"),
+        _tool(WRITE, _ADDED, "path", "text"),
         _tool(SET_VALUE, _PLACE | {"value": _VALUE}, "path", "after", "value"),
-        _tool(INSERT, {"path": _TEXT, "text": _VALUE, "under": _TEXT, "above": _TEXT}, "path", "text"),
+        _tool(INSERT, _ADDED | {"under": _TEXT, "above": _TEXT}, "path", "text"),
         _tool(REPLACE, {"path": _TEXT, "old": _VALUE, "new": _VALUE}, "path", "old", "new"),
     )
 )

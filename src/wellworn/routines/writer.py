@@ -7,6 +7,7 @@ from typing import assert_never
 from wellworn.messages.model import Json, JsonObject
 from wellworn.routines import model
 from wellworn.routines.model import Input, Routine, Step, When
+from wellworn.routines.project_steps import CHECK, SHELL
 from wellworn.routines.step_reader import KEYWORDS, STEP_KEYS
 
 WIDTH = 100
@@ -125,7 +126,9 @@ def _call_tool(step: model.CallTool) -> Json:
     options = _set(timeout=step.timeout, retries=step.retries, on_error=on_error)
     if options or step.tool in KEYWORDS or "output" in step.arguments or not STEP_KEYS.isdisjoint(step.arguments):
         return {"call": {"tool": step.tool, **_given(arguments=step.arguments), **output, **options}}
-    return {step.tool: step.arguments | output} if step.arguments or output else step.tool
+    run = step.arguments.get("run") if step.tool in (SHELL, CHECK) else None
+    words = {"run": Names(run)} if isinstance(run, list) and all(isinstance(one, str) for one in run) else {}
+    return {step.tool: step.arguments | words | output} if step.arguments or output else step.tool
 
 
 def _one_or_more(names: Sequence[str]) -> Json:

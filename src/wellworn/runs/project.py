@@ -64,10 +64,15 @@ class ProjectFolder:
 
     def _changed(self, tool: str, path: Path, given: dict[str, str]) -> tuple[str, str]:
         """The file's text before and after."""
+        once, exists = given.get("once") == "true", path in self._drafts or path.exists()
         if tool == WRITE:
-            return self._text(path) if path in self._drafts or path.exists() else "", given["text"]
+            if once and exists:
+                raise ValueError("it exists already")
+            return self._text(path) if exists else "", given["text"]
         old = self._text(path)
         if tool == INSERT:
+            if once and edits.has_lines(old, given["text"]):
+                raise ValueError("it has these lines already")
             return old, edits.insert(old, given["text"], given.get("under", ""), given.get("above", ""))
         return old, edits.set_value(old, **given) if tool == SET_VALUE else edits.replace(old, **given)
 

@@ -11,15 +11,14 @@ from typing import TypeVar
 
 from wellworn.deciding.situation import Situation
 from wellworn.language import english
-from wellworn.language.consent import asks_consent
 from wellworn.language.words import name_words, split_sentences, stem
+from wellworn.learning.chores.dialogues import was_asked
 from wellworn.learning.drafts import listed
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.origins import Origin, Use
 from wellworn.learning.vocabulary import Vocabulary
 from wellworn.messages.model import Json, JsonObject, Tool
 from wellworn.messages.results import index
-from wellworn.routines.model import CONSENT
 from wellworn.skills.specification import LONGEST_DESCRIPTION, LONGEST_NAME, Manifest
 
 FEWEST_CALLS = 2 * FEWEST_GROUPS
@@ -92,7 +91,9 @@ def _steps(tool: Tool, uses: Sequence[Use]) -> Iterator[str]:
     for name in sorted(before, key=lambda name: (_place(name, uses), name)):
         yield f"{'Call' if before[name] >= _ALMOST_ALWAYS else 'Usually, call'} {_code(name)}, unless that is done."
     writes = [use for use in uses if use.moment.episode.is_write(use.exchange.call)]
-    if 2 * len(writes) > len(uses) and _common(writes, lambda use: [1] if was_asked(use) else [], _MOSTLY):
+    if 2 * len(writes) > len(uses) and _common(
+        writes, lambda use: [1] if was_asked(use.moment.situation) else [], _MOSTLY
+    ):
         yield "Tell the user exactly what will change, and wait for a yes."
     repeated = _common(uses, lambda use: [1] if len(_calls(use, tool.name)) > 1 else [], _MOSTLY)
     notes = (" It changes something." if writes else "") + (" A request often takes several calls." if repeated else "")
@@ -100,12 +101,6 @@ def _steps(tool: Tool, uses: Sequence[Use]) -> Iterator[str]:
     following = sorted(_common(uses, _following, 0.15), reverse=True)
     if ways := [f"call {_code(name)}" if name else "tell the user what came of it" for name in following]:
         yield f"Then{', as the request needs,' if ways[1:] else ' usually'} {listed(ways, 'or')}."
-
-
-def was_asked(use: Use) -> bool:
-    """Whether the agent sought the user's consent before a call."""
-    situation = use.moment.situation
-    return CONSENT in situation.follows or (bool(situation.replies) and asks_consent(situation.replies[-1].text.raw))
 
 
 def _place(tool: str, uses: Sequence[Use]) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from wellworn.history.history import History
+from wellworn.learning.chores.actions import is_their_own
 from wellworn.learning.episodes import Episode, episodes_of, unproven_details
 from wellworn.learning.origins import Use, uses_of
 from wellworn.learning.vocabulary import Vocabulary, usage_of
@@ -42,7 +43,7 @@ def _store_drafts(store: Store, agent: str, report: Report) -> list[Skill]:
     history = History(store, agent)
     tools = history.tools()
     jobs = [tools[one.job] for one in report.not_compiled if one.job in tools and one.calls >= FEWEST_CALLS]
-    if not jobs:
+    if not (jobs := [one for one in jobs if not is_their_own(one.name)]):
         return []
     episodes = episodes_of(sample(history.conversations())[0], store.settings.effects)
     drafts = {manifest.name: manifest for manifest in islice(_drafts(jobs, episodes), MOST_DRAFTS)}

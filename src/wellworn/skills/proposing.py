@@ -12,14 +12,13 @@ from wellworn.library.entry import Proof
 from wellworn.library.library import Library
 from wellworn.messages.model import Assistant, Call, Conversation, Message, Result
 from wellworn.messages.results import index
-from wellworn.proving.chores import proved_chores
+from wellworn.proving.chores import bare_calls, proved_chores
 from wellworn.proving.sampling import sample
 from wellworn.routines.model import Routine
 from wellworn.routines.writer import write_routine
 from wellworn.skills import uses
 from wellworn.skills.model import Proposal, Skill
 from wellworn.skills.rows import Shelf, subject
-from wellworn.skills.sequences import usual_sequence
 from wellworn.store import audit
 from wellworn.store.database import Store
 
@@ -56,7 +55,7 @@ def _candidates(episodes: Sequence[Episode], max_error: float) -> Iterator[tuple
     """Each with the number of conversations that it fits. The whole job comes first, but takes many users to prove."""
     for whole in proved_chores(episodes, max_error):
         yield whole.routine, whole.proof.served - whole.proof.disagreed, whole.proof
-    if calls := usual_sequence(episodes):
+    if calls := bare_calls(episodes):
         yield *calls, None
 
 
@@ -74,7 +73,7 @@ def _shelve(library: Library, skill: Skill, routine: Routine, proof: Proof | Non
     name = identifier([skill.name], [entry.name for entry in entries])
     named = replace(routine, name=name, description=f"What the skill {skill.name} does in version {skill.version}.")
     try:
-        entry = library.add(write_routine(named), f"{name}.yaml", by=_ACTOR)
+        entry = library.add(write_routine(named), f"{name}.yaml", by=_ACTOR, origin="learned")
     except RoutineError:  # a history may hold names that the routine language cannot spell
         return None
     if proof:

@@ -121,6 +121,7 @@ def to_record(conversation: Conversation, fields: JsonObject | None = None) -> R
         "id": conversation.id,
         "group": conversation.group,
         "model": conversation.model,
+        **({"folder": conversation.folder} if conversation.folder else {}),
     }
     given = {name: value for name in ("id", "group", "success") if (value := (fields or {}).get(name)) is not None}
     return read_record(data | given)

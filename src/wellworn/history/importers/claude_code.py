@@ -38,6 +38,7 @@ class _Line:
     identity: object
     turn: str
     model: str
+    folder: str
     messages: list[Message]
 
 
@@ -65,6 +66,7 @@ def read(data: JsonObject, source: Source) -> Iterator[Found]:
         identity=(label(data, "uuid"), as_text(message.get("content"))) if "uuid" in data else source.place,
         turn=label(message, "id"),
         model=label(message, "model") if spoken else "",
+        folder=label(data, "cwd"),
         messages=_read_messages(data, message) if spoken else [],
     )
     yield Piece(_fold, name if session else f"{source.file}/{agent}", line, source.file, source.line)
@@ -107,7 +109,8 @@ def _fold(traces: Iterable[list[Piece]]) -> Iterator[Conversation | Problem]:
                 count += 1
                 name = branch[0].session and branch[0].session + (f"#{count}" if count > 1 else "")
                 model = next((line.model for line in reversed(branch) if line.model), None)
-                yield Conversation(messages, id=name, model=model)
+                folder = next((line.folder for line in branch if line.folder), None)
+                yield Conversation(messages, id=name, model=model, folder=folder)
 
 
 def _live_branches(lines: list[_Line]) -> Iterator[list[_Line]]:

@@ -72,7 +72,7 @@ def _read_header(payload: JsonObject, ordinal: int, written: float, source: Sour
     source.headers = {name: since for name, since in ((parent, written), (thread, written + 1e-4)) if name}
     source.session = reverted[1] if (reverted := _REVERTED.search(source.file)) else thread or source.place
     system = read_system(first(payload, "base_instructions", "instructions"))
-    part = Conversation(system, read_tools(payload.get("dynamic_tools")), thread)
+    part = Conversation(system, read_tools(payload.get("dynamic_tools")), thread, folder=label(payload, "cwd"))
     line = _Line(ordinal, part, inherited=_count(base.get("end_ordinal_exclusive")))
     follows = label(base, "thread_id")
     yield Piece(_fold, source.session, line, source.file, source.line, thread, start=written, follows=follows)
@@ -137,4 +137,4 @@ def _conversation(header: _Line, lines: list[_Line]) -> Iterator[Conversation]:
     messages = tidy(join_turns(said, texts=False))
     model = next((line.part.model for line in reversed(lines) if line.part.model), None)
     if not all(isinstance(message, System) for message in messages):
-        yield Conversation(messages, header.part.tools, header.part.id or None, model=model)
+        yield Conversation(messages, header.part.tools, header.part.id or None, model=model, folder=header.part.folder)

@@ -84,3 +84,19 @@ def test_every_door_has_the_catalogs_tools_and_a_users_own_go_first(catalog, cli
     with wellworn.Wellworn() as ww:
         assert "Otters" in ww.run(file, answers={"confirm": True}).outputs["text"]
         assert ww.run(file, answers={"confirm": True}, tools=own).outputs == {"text": "Mine"}
+
+
+@pytest.mark.parametrize("top", ["", "# Changes\n\n", "# Changes\n\nAll of them.\n\n"])
+def test_a_section_on_top_is_inserted_and_equal_inputs_are_one(catalog, store, site, top):
+    def page(*versions):
+        return top + "".join(f"## {one}\n\n- Release {one}\n\n" for one in versions) + f'latest = "{versions[0]}"\n'
+
+    site.put("www/main/index.html", page("1.0").encode())
+    for old, new in pairwise(("1.0", "1.1", "1.2", "2.0")):
+        edit(catalog, f"## {old}", f"## {new}\n\n- Release {new}\n\n## {old}")
+        edit(catalog, f'"{old}"', f'"{new}"')
+        name = catalog.release("zoo@main").proposed
+    entry = Library(store).get(name)
+    assert (name, entry.origin, list(entry.routine.inputs)) == ("update_version", "learned", ["new_version"])
+    assert Runs(store, builtin=catalog_tools).start(name, {"new_version": "3.0"}).status == "done"
+    assert site.get("live/main/index.html").decode() == page("3.0", "2.0", "1.2", "1.1", "1.0")

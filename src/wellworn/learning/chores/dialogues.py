@@ -2,28 +2,29 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import cast
 
-from wellworn.deciding.situation import Exchange
+from wellworn.deciding.situation import Exchange, Situation
 from wellworn.language.consent import asks_consent, read_answer
-from wellworn.language.words import name_words
+from wellworn.language.words import name_words, text_of
 from wellworn.learning.answers import asking
 from wellworn.learning.claims import Claims, stated_values
 from wellworn.learning.conditions import condition_for
-from wellworn.learning.drafts import identifier, subject_of
+from wellworn.learning.drafts import identifier, spaced, subject_of
 from wellworn.learning.episodes import FEWEST_GROUPS, users
 from wellworn.learning.origins import best_of, composed, usual_template
 from wellworn.learning.scopes import ENOUGH, Scope, UnsettledError, calls_in, lone_lists, share_columns
-from wellworn.learning.segments import Segment, Speech, kind_of
+from wellworn.learning.segments import Act, Segment, Speech, kind_of
 from wellworn.learning.vocabulary import Vocabulary
 from wellworn.learning.wording import asks_the_same, says_no_more
 from wellworn.messages.effects import Effect
 from wellworn.messages.model import Json
+from wellworn.messages.results import spelled
 from wellworn.routines import model
 from wellworn.routines.model import Input, InputType, Routine, Step
-from wellworn.routines.templates import expressions, literal, variables
+from wellworn.routines.templates import escape, expressions, literal, variables
 from wellworn.routines.values import type_of
 
 _SUMMARY, _ITEM = "summary", "item"
@@ -55,23 +56,41 @@ class Chore:
     routine: Routine
     inputs: dict[str, Argument]
     """Where each input first shows, so that a replay can read it there."""
+    bare: bool = False
+    """Whether it leaves out what was said. It then takes as inputs what the user gave at any time."""
 
 
-def chore_of(segments: Sequence[Segment], vocabulary: Vocabulary) -> Chore:
+def was_asked(situation: Situation) -> bool:
+    """Whether the agent sought the user's consent before a call."""
+    return model.CONSENT in situation.follows or any(asks_consent(one.text.raw) for one in situation.replies[-1:])
+
+
+def acts_of(segment: Segment, *, bare: bool) -> list[Act]:
+    return [*calls_in(segment.acts)] if bare else list(segment.acts)
+
+
+def was_given(segment: Segment, value: Json, *, bare: bool) -> bool:
+    said = (one.text for one in segment.moment.episode.whole.requests if bare)
+    return segment.was_given(value) or any(text.holds(text_of(spelled(value))) for text in said)
+
+
+def chore_of(segments: Sequence[Segment], vocabulary: Vocabulary, *, bare: bool = False) -> Chore:
     """Raises `UnsettledError` as soon as a step cannot be written."""
-    writer = _Writer(vocabulary)
-    steps = writer.block([Scope(one, list(one.acts)) for one in segments], {_SUMMARY, _ITEM, "each", "word"}, 0)
+    writer = _Writer(vocabulary, bare)
+    scopes = [Scope(one, acts_of(one, bare=bare)) for one in segments]
+    steps = writer.block(scopes, {_SUMMARY, _ITEM, "each", "word"}, 0)
     read = {name for step in model.walk(steps) for name in _reads(step)}
     if any(isinstance(step, model.AskUser) and step.var not in read for step in model.walk(steps)):
         raise UnsettledError("an answer is never used")
     results = [step.output for step in steps if isinstance(step, model.CallTool | model.ForEach) and step.output]
     outputs = {name: f"${{{name}}}" for name in ([_SUMMARY] if _always_sums_up(steps) else []) + results[-1:]}
-    return Chore(Routine("chore", steps, tools=writer.tools, inputs=writer.inputs, outputs=outputs), writer.shown)
+    return Chore(Routine("chore", steps, tools=writer.tools, inputs=writer.inputs, outputs=outputs), writer.shown, bare)
 
 
 @dataclass
 class _Writer:
     vocabulary: Vocabulary
+    bare: bool
     tools: dict[str, Effect | None] = field(default_factory=dict)
     inputs: dict[str, Input] = field(default_factory=dict)
     shown: dict[str, Argument] = field(default_factory=dict)
@@ -133,7 +152,15 @@ class _Writer:
             scope.set(variable, call.value)
         lone = lone_lists(expressions(arguments))
         checks = [model.Verify(f"size({path}) == 1", f"There must be exactly one in {path}.") for path in lone]
-        return [*checks, model.CallTool(tool, arguments, variable)]
+        return [*checks, *self._consent(calls.items(), tool, arguments), model.CallTool(tool, arguments, variable)]
+
+    def _consent(self, calls: Iterable[tuple[Scope, Exchange]], tool: str, arguments: Json) -> list[Step]:
+        """Without the agent's own words, a plain read-back of each write that it ever asked about."""
+        moments = ((one, call) for scope, call in calls if call.write for one in scope.segment.moment.episode.moments)
+        if not self.bare or not any(call in one.exchanges and was_asked(one.situation) for one, call in moments):
+            return []
+        terms = ", ".join(f"{escape(spaced(name))} {spelled(value)}" for name, value in arguments.items())
+        return [model.Confirm(f"Shall I {escape(spaced(tool))}{f' ({terms})' if terms else ''}?")]
 
     def _loop(self, scopes: list[Scope], taken: set[str]) -> Step | None:
         """One call for each item of a list, if that is what the agent does next."""
@@ -162,7 +189,9 @@ class _Writer:
         for scope, calls in rounds.items():
             scope.set(every, [call.value for call in calls])
             del scope.left[: len(calls)]
-        return model.ForEach(_ITEM, f"${{{items}}}", (model.CallTool(tool, arguments, each),), f"${{{each}}}", every)
+        asking = self._consent(((scope, call) for scope, calls in rounds.items() for call in calls), tool, arguments)
+        body = (*asking, model.CallTool(tool, arguments, each))
+        return model.ForEach(_ITEM, f"${{{items}}}", body, f"${{{each}}}", every)
 
     def _result_of(self, tool: str, calls: Sequence[Exchange], taken: set[str]) -> str:
         writes = self.tools.get(tool) == "write" or any(call.write for call in calls)
@@ -196,7 +225,8 @@ class _Writer:
                 }
         if place.path and (text := composed(samples)):
             return text
-        if place.path and may_be_input and sum(one.segment.was_given(value) for one, value in samples) >= enough:
+        given = (was_given(one.segment, value, bare=self.bare) for one, value in samples)
+        if place.path and may_be_input and sum(given) >= enough:
             return self._input(samples, place)
         raise UnsettledError(f"nothing explains {'.'.join(place.path) or 'the arguments'} of {place.tool}")
 

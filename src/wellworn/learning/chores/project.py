@@ -1,0 +1,346 @@
+"""A chore in a project as a routine: the steps that its occasions share, with their slots and their gates."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, pairwise
+
+from wellworn.learning.chores import gates, git
+from wellworn.learning.chores.naming import chore_name, input_description, input_name, shape_of
+from wellworn.learning.chores.occasions import Occasion
+from wellworn.learning.chores.slots import NEARLY_ALL, Column, Slot, Template, holds, slots_in, solve, written
+from wellworn.learning.chores.steps import Shared, shared_steps, shown
+from wellworn.learning.drafts import identifier, listed
+from wellworn.learning.names import fresh
+from wellworn.learning.scopes import UnsettledError
+from wellworn.messages.model import JsonObject
+from wellworn.routines import edits
+from wellworn.routines.model import CallTool, Decision, Input, Routine, Step, Verify
+from wellworn.routines.project_steps import CHECK, INSERT, READ, REPLACE, SET_VALUE, SHELL, WRITE, spelled
+from wellworn.routines.templates import escape, split, value_or_none
+
+_FEWEST_LOOKS = 3
+_LONGEST_VALUE = 10
+"""Lines."""
+
+
+@dataclass(frozen=True)
+class Chore:
+    routine: Routine
+    steps: Sequence[Shared]
+    inputs: dict[str, Slot]
+    choices: dict[str, list[Shared]]
+    """The inputs that say whether to take steps which only some occasions took."""
+
+
+def settled_steps(occasions: Sequence[Occasion]) -> tuple[list[Shared], list[Slot]]:
+    """Each with a template for every argument. Raises `UnsettledError` where that would be a guess."""
+    steps = shared_steps(occasions)
+    writes = any(one.model.kind == "write" for one in steps)
+    if not writes:
+        steps = [
+            one for one in steps if len(one.actions) >= NEARLY_ALL * len(occasions) and one.model.words[0] != "git"
+        ]
+    own = [one for one in steps if not one.takes_any_form and (one.model.kind == "write" or not writes)]
+    for step in own:
+        if obstacles := [one.obstacle for one in step.actions.values() if one.obstacle]:
+            raise UnsettledError(obstacles[0])
+        step.open_columns()
+        if not step.edit and step.model.arguments is None:
+            _start_one_way(step)
+    slots = solve([column for step in own for column in step.columns.values()])
+    for step in own:
+        _refuse_free_text(step)
+    kept = []
+    for step in steps:
+        if step in own:
+            kept.append(step)
+        elif step.model.arguments is None and not step.model.obstacle:
+            count = step.take_usual_form(slots)
+            if step.model.deed in (git.PUSH, git.PUSH_TAGS) and count < 2 and not _names_no_ref(step):
+                raise UnsettledError(f"nothing explains what {shown(step.model)} pushes")
+            kept += [step] if step.takes_any_form or count >= NEARLY_ALL * len(step.actions) else []
+    return kept, slots
+
+
+def _start_one_way(step: Shared) -> None:
+    """`./deploy` and `deploy` are one script. No input names the program."""
+    program = step.columns["0"]
+    step.columns["0"] = Column(dict.fromkeys(program.texts, step.model.words[0]))
+
+
+def _names_no_ref(step: Shared) -> bool:
+    templates = [one.template or () for name, one in step.columns.items() if name.isdigit()][3:]
+    return all(slots_in(one) or "".join(map(str, one)) in ("origin", "HEAD", "--tags") for one in templates)
+
+
+def _refuse_free_text(step: Shared) -> None:
+    for name, column in step.columns.items():
+        values = [value for slot in slots_in(column.template) for value in slot.values.values()]
+        lines = max((one.count("\n") for one in values), default=0)
+        overwrites = step.tool == WRITE and not _creates(step)
+        if step.edit and (lines > _LONGEST_VALUE or (lines and (overwrites or name == "old"))):
+            raise UnsettledError(f"{shown(step.model)} takes judgement each time")
+        if values and not isinstance((step.model.arguments or {}).get(name, ""), str):
+            raise UnsettledError(f'nothing explains "{name}" of {step.tool}')
+    if step.tool == REPLACE and any(
+        " " in value for it in slots_in(step.columns["old"].template) for value in it.values.values()
+    ):
+        raise UnsettledError(f"{shown(step.model)} takes judgement each time")
+
+
+def _creates(step: Shared) -> bool:
+    """A file with a name of its own each time is a new one, though a shell does not say so."""
+    changes = [one.change for one in step.actions.values() if one.change]
+    return all(one.new for one in changes) or len({one.path for one in changes}) == len(changes)
+
+
+def chore_in_project(occasions: Sequence[Occasion], others: Sequence[Occasion] = ()) -> Chore:
+    """From occasions that succeeded. `others` can only show what the agent stops at."""
+    steps, slots = settled_steps(occasions)
+    return _Writer(occasions, others, _new_files_first(steps), slots).chore()
+
+
+def _new_files_first(steps: Sequence[Shared]) -> list[Shared]:
+    """Among edits in a row, so that a name which is taken stops the chore before it has changed anything."""
+    runs = (list(run) for _, run in groupby(steps, lambda one: one.edit is not None))
+    return [step for run in runs for step in sorted(run, key=lambda one: not (one.tool == WRITE and _creates(one)))]
+
+
+@dataclass
+class _Writer:
+    occasions: Sequence[Occasion]
+    others: Sequence[Occasion]
+    steps: list[Shared]
+    slots: list[Slot]
+    inputs: dict[str, Slot] = field(default_factory=dict)
+    choices: dict[str, list[Shared]] = field(default_factory=dict)
+    variables: dict[Shared, str] = field(default_factory=dict)
+    """Of the steps whose output is used."""
+    reads: list[tuple[Shared, Shared, str]] = field(default_factory=list)
+    """Before which step the value that another replaces is read, and into which variable."""
+    taken: set[str] = field(default_factory=lambda: {"uncommitted", "branch", "unstaged", "same_tag"})
+
+    def chore(self) -> Chore:
+        for slot in sorted(self.slots, key=lambda one: shape_of(one)[0] != "version"):
+            slot.expression = self._from_a_step(slot) or f"inputs.{self._input(slot)}"
+        clean, branch = gates.usual_start(self.occasions, self.steps)
+        expected = {
+            one: None if one in self.variables else gates.constant_output(one, self.slots, self.others)
+            for one in self.steps
+        }
+        kept = [one for one in self.steps if self._matters(one, expected[one])]
+        writes = [one for one in kept if one.model.kind == "write"]
+        if len(kept) < (2 if writes else _FEWEST_LOOKS):
+            raise UnsettledError("the occasions share too few steps")
+        told = [one for one in kept if self._is_told(one, expected[one])]
+        outputs = {(name := self._variable(one)): f"${{{name}}}" for one in told}
+        body: list[Step] = []
+        for _, run in groupby(kept, lambda one: one.optional and frozenset(one.actions)):
+            members = list(run)
+            made = [it for one in members for it in self._steps_of(one, expected[one], clean)]
+            body += [Decision(f"${{inputs.{self._choice(members)}}}", tuple(made))] if members[0].optional else made
+        inputs = self._declared()
+        name = chore_name(self.occasions, inputs, self.slots)
+        steps = (*self._input_checks(), *self._start_checks(kept, clean, branch), *body)
+        routine = Routine(name, steps, self._description(name, kept), inputs=inputs, outputs=outputs)
+        return Chore(routine, kept, self.inputs, self.choices)
+
+    def _users(self, slot: Slot) -> list[Shared]:
+        return [one for one in self.steps if any(slot in slots_in(it.template) for it in one.columns.values())]
+
+    def _input(self, slot: Slot) -> str:
+        columns = [column for step in self.steps for column in step.columns.values()]
+        self.inputs[name := input_name(slot, columns, self.inputs)] = slot
+        return name
+
+    def _from_a_step(self, slot: Slot) -> str:
+        """An expression for a value that the chore finds by itself: one that it replaces, or that a command prints."""
+        first = self._users(slot)[0]
+        for step in (one for one in self.steps if one.tool == SET_VALUE and not one.optional):
+            early = min(first, step, key=self.steps.index)
+            place = [column.template for name, column in step.columns.items() if name != "value"]
+            needed = {one for template in place for one in slots_in(template)}
+            findable = not needed or (early is step and slot not in needed)
+            signs = {_sign_before(value, _replaced(step, one)) for one, value in slot.values.items()}
+            if findable and len(signs) == 1 and (sign := signs.pop()) is not None:
+                self.taken.add(name := fresh([f"previous_{shape_of(slot)[0]}"], self.taken))
+                self.reads.append((early, step, name))
+                return f'{name}.replace({json.dumps(sign)}, "")' if sign else name
+        if sum(holds(one.request, value) for one, value in slot.values.items()) >= NEARLY_ALL * len(slot.values):
+            return ""
+        for step in (one for one in self.steps[: self.steps.index(first)] if not one.edit and not one.optional):
+            outputs = {one: step.actions[one].printed.rstrip("\r\n") for one in slot.values if one in step.actions}
+            if len(outputs) < NEARLY_ALL * len(slot.values):
+                continue
+            if all(holds(text, slot.values[one]) for one, text in outputs.items()):
+                if way := _taken_from(outputs, slot, whole=step.model.kind != "write"):
+                    return way.replace("\0", self._variable(step))
+                if step.model.kind == "write":
+                    raise UnsettledError(f"a value comes from what {shown(step.model)} prints, and no rule finds it")
+        return ""
+
+    def _variable(self, step: Shared) -> str:
+        if step not in self.variables:
+            occasion, action = next(iter(step.actions.items()))
+            name = [word.rpartition("/")[2].removesuffix(".sh") for word in occasion.name(action)[:3]]
+            self.variables[step] = fresh([identifier(name)], self.taken)
+            self.taken.add(self.variables[step])
+        return self.variables[step]
+
+    def _matters(self, step: Shared, expected: Template | None) -> bool:
+        if step.model.kind in ("test", "write") or step in self.variables:
+            return True
+        if gates.is_status(step.model) or step.model.words in (git.CURRENT_BRANCH, git.STATUS):
+            return False
+        gate = expected is not None or gates.is_silent_check(step.model)
+        return (gate and 2 * len(step.actions) > len(self.occasions)) or self._is_told(step, None)
+
+    def _is_told(self, step: Shared, expected: Template | None) -> bool:
+        """The caller gets what the agent always looked at, and what the last command of the project's own says."""
+        writes = [one for one in self.steps if one.model.kind == "write"]
+        if step.model.kind == "write":
+            return step is writes[-1] and not (step.edit or step.optional or step.model.words[0] == "git")
+        usual = len(step.actions) >= NEARLY_ALL * len(self.occasions) and step.model.words[:1] != ("git",)
+        usual = usual and not gates.is_silent_check(step.model)
+        return usual and expected is None and (step.model.kind == "probe" or not writes)
+
+    def _choice(self, steps: list[Shared]) -> str:
+        known = (name for name, others in self.choices.items() if others[0].actions.keys() == steps[0].actions.keys())
+        occasion, action = next(iter(steps[0].actions.items()))
+        what = [action.change.path.rpartition("/")[2].partition(".")[0]] if action.change else occasion.name(action)
+        options = [one for one in action.words if one.startswith("--")]
+        names = [
+            identifier(["with", *(re.sub(r".*/|\.\w+$", "", one) for one in (*what, *more))]) for more in ([], options)
+        ]
+        name = next(known, None) or fresh(names, [*self.inputs, *self.choices])
+        self.choices.setdefault(name, []).extend(steps)
+        return name
+
+    def _needs(self, slot: Slot) -> str:
+        """The choice without which a slot is not used, if there is one."""
+        return next((name for name, steps in self.choices.items() if set(self._users(slot)) <= set(steps)), "")
+
+    def _declared(self) -> dict[str, Input]:
+        found = {
+            name: Input(description=input_description(name, slot), required=not self._needs(slot))
+            for name, slot in self.inputs.items()
+        }
+        for name, steps in self.choices.items():
+            often = f"{len(steps[0].actions)} of {len(self.occasions)} occasions had"
+            about = f"Whether to include {listed([shown(one.model) for one in steps])}, as {often}."
+            usual = len(steps[0].actions) >= NEARLY_ALL * len(self.occasions)
+            found[name] = Input("boolean", about, required=not usual, default=usual or None)
+        return found
+
+    def _input_checks(self) -> Iterator[Step]:
+        for name, slot in self.inputs.items():
+            _, pattern, said = shape_of(slot)
+            if choice := self._needs(slot):
+                yield Verify(f"!inputs.{choice} || inputs.{name} != null", f"With {choice}, give {name} too.")
+            elif pattern and not all(one.wording for it in self._users(slot) for one in _using(it, slot)):
+                yield Verify(f"inputs.{name}.matches(r'{pattern}')", f"{name} must be {said}. Start the run anew.")
+
+    def _start_checks(self, steps: Sequence[Shared], clean: bool, branch: str | None) -> Iterator[Step]:
+        if clean:
+            yield CallTool(CHECK, {"run": list(git.STATUS)}, "uncommitted")
+            yield Verify('uncommitted == ""', "Commit or stash these first: ${uncommitted}")
+        if branch:
+            yield CallTool(CHECK, {"run": list(git.CURRENT_BRANCH)}, "branch")
+            yield Verify(f"branch == {json.dumps(branch)}", f"This starts on {escape(branch)}, not on ${{branch}}.")
+        for step in (one for one in steps if one.model.deed == git.TAG and not one.optional):
+            if set(slots_in((tag := step.columns["2"]).template)) <= set(self.inputs.values()):
+                yield CallTool(CHECK, {"run": [*git.TAG, "--list", tag.written]}, "same_tag")
+                yield Verify('same_tag == ""', "The tag ${same_tag} exists.")
+
+    def _steps_of(self, step: Shared, expected: Template | None, clean: bool) -> Iterator[Step]:
+        for _, edit, variable in (one for one in self.reads if one[0] is step):
+            yield CallTool(READ, {name: one for name, one in arguments_of(edit).items() if name != "value"}, variable)
+        output = self._variable(step) if expected is not None else self.variables.get(step)
+        arguments, writes = arguments_of(step), [one for one in self.steps if one.model.kind == "write"]
+        # A commit that stages by itself takes in what is mended when it has failed.
+        for add, commit in (pair for pair in pairwise(writes) if step in pair and _stage_and_commit(*pair)):
+            if step is commit:
+                arguments["run"][2] = "-am"
+            elif arguments_of(add)["run"][2:] == ["-u"]:
+                return
+        yield CallTool(step.tool, arguments, output)
+        if expected is not None:
+            wanted = " + ".join(_operands(written(expected))) or '""'
+            what = re.sub(r"\$\{.*?\}", "…", spelled(step.tool, arguments)).removeprefix("$ ")
+            yield Verify(f"{output} == {wanted}", f"{escape(what)} does not print what it always did: ${{{output}}}")
+        if step.model.deed == git.ADD and clean and not git.STAGES_ALL.intersection(arguments["run"]):
+            yield CallTool(CHECK, {"run": list(git.UNSTAGED)}, "unstaged")
+            yield Verify('unstaged == ""', "These have changed too. Stage or restore them: ${unstaged}")
+
+    def _description(self, name: str, steps: Sequence[Shared]) -> str:
+        phrases: list[str] = []
+        for step in (one for one in steps if one.model.deed != git.ADD):
+            arguments = arguments_of(step)
+            if step.edit:
+                phrase = f"{'write' if step.tool == WRITE else 'edit'} {arguments['path']}"
+            elif step.model.deed:
+                phrase = {git.BRANCH: "make a branch", git.PUSH_TAGS: "push"}.get(step.model.deed, step.model.deed[1])
+            else:
+                phrase = f"run {' '.join(arguments['run'])}" if "run" in arguments else f"call {step.tool}"
+            phrase = re.sub(r"\$\{(?:\w+\()?(?:inputs\.)?(\w+).*?\}", lambda one: one[1].upper(), phrase)
+            phrases.append(phrase if len(phrase := " ".join(phrase.split())) <= 80 else f"{phrase[:79]}…")
+        return f"{name.replace('_', ' ').capitalize()}: {listed(list(dict.fromkeys(phrases)))}."
+
+
+def _stage_and_commit(add: Shared, commit: Shared) -> bool:
+    in_a_row = (add.model.deed, commit.model.deed) == (git.ADD, git.COMMIT)
+    return in_a_row and git.STAGES_ALL.issuperset(arguments_of(add)["run"][2:])
+
+
+def _using(step: Shared, slot: Slot) -> list[Column]:
+    return [one for one in step.columns.values() if slot in slots_in(one.template)]
+
+
+def arguments_of(step: Shared) -> JsonObject:
+    found: JsonObject = {name: column.written for name, column in step.columns.items()}
+    if step.tool in (SHELL, CHECK):
+        return {"run": [found.pop(name) for name in list(found) if name.isdigit()], **found}
+    if step.model.arguments is not None:
+        return {name: found[name] if isinstance(one, str) else one for name, one in step.model.arguments.items()}
+    varies = step.tool == INSERT and slots_in(step.columns["text"].template)
+    return found | ({"once": True} if varies or (step.tool == WRITE and _creates(step)) else {})
+
+
+def _operands(template: str) -> Iterator[str]:
+    for at, part in enumerate(split(template)):
+        yield from [part] if at % 2 else [json.dumps(part, ensure_ascii=False)] * bool(part)
+
+
+def _sign_before(value: str, text: str | None) -> str | None:
+    """Such as the `^` of a version, if the text is no more than that and the value."""
+    found = re.fullmatch(rf"([\^~=<>]*){re.escape(value)}", text or "")
+    return found[1] if found else None
+
+
+def _replaced(step: Shared, occasion: Occasion) -> str | None:
+    action = step.actions.get(occasion)
+    if action is None or action.change is None:
+        return None
+    place = {name: text for name, text in step.texts(action).items() if name not in ("path", "value")}
+    try:
+        return edits.value_of(action.change.before, **place)
+    except ValueError:
+        return None
+
+
+def _taken_from(outputs: dict[Occasion, str], slot: Slot, *, whole: bool) -> str:
+    """An expression over NUL that gives the value: all of the output, or what follows the same words each time."""
+    occasion, text = next(iter(outputs.items()))
+    ways = ["\0"]
+    head, _, tail = text.partition(slot.values[occasion])
+    for pattern in () if whole else (*(rf"(?:[^\W\d]+[^\w\n]+){{{count}}}v?$" for count in (3, 2, 1)), r"\A\D+$"):
+        lead = re.search(pattern, head[-200:])
+        cut = f".split({json.dumps(tail[0])})[0]" if tail else '.split("\\n")[0]'
+        ways += [f"\0.split({json.dumps(lead[0])})[1]{cut}"] if lead else []
+    for way in ways:
+        template = "${" + way.replace("\0", "text") + "}"
+        if all(value_or_none(template, {"text": text}) == slot.values[one] for one, text in outputs.items()):
+            return way
+    return ""
