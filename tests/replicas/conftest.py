@@ -9,7 +9,7 @@ import pytest
 from tests.support.cluster import Database, Replica, postgres_programs
 from tests.support.databases import missing
 from tests.support.provider import Provider
-from tests.support.serving import ROUTINE, TOOLS, eventually
+from tests.support.serving import KNOWN, ROUTINE, TOOLS, eventually
 from wellworn.access.tokens import AccessTokens
 from wellworn.library.library import Library
 from wellworn.settings import Settings
@@ -37,6 +37,8 @@ class Cluster:
         self.replicas = [self.start("first"), self.start("second")]
         for replica in self.replicas:
             replica.wait()
+        # On a busy machine a replica answers before it has read the tokens.
+        eventually(lambda: all(self.post(replica, KNOWN["messages"]).is_success for replica in self.replicas))
 
     def start(self, name):
         replica = Replica(self.folder / name, self.database.url, self.provider.url, SETTINGS, program=HASTY)
@@ -52,7 +54,7 @@ class Cluster:
 
     def labels(self):
         """How each replica answers a request that the routine knows."""
-        asked = [{"role": "user", "content": "Where is parcel P17?"}]
+        asked = KNOWN["messages"]
         return [self.post(replica, asked).raise_for_status().headers["X-Wellworn"] for replica in self.replicas]
 
     def until_all(self, label):

@@ -71,7 +71,7 @@ def test_a_killed_run_resumes_without_repeating_a_finished_step(runs, routine, w
 
 @pytest.mark.slow
 def test_runs_that_are_killed_at_random_lose_and_repeat_nothing():
-    benchmark = Path(__file__).parents[2] / "benchmarks" / "runs.py"
+    benchmark = Path(__file__).parents[2] / "benchmarks" / "running.py"
     done = subprocess.run([sys.executable, benchmark, "kills", "--runs", "4"], capture_output=True, text=True)
     assert (done.returncode, "4  runs killed in mid-run" in done.stdout) == (0, True), done.stdout + done.stderr
 
