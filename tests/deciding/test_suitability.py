@@ -5,7 +5,12 @@ import pytest
 from tests.deciding.desk import BOOKING, CANCEL_ON_REQUEST, GET, TELL_DAY, answer, decide
 from tests.support.histories import called
 from tests.support.near_misses import SENSITIVE
-from wellworn.messages.model import Assistant
+from wellworn.deciding.decider import Decider
+from wellworn.deciding.decision import Served
+from wellworn.messages.effects import Effects
+from wellworn.messages.model import Assistant, Conversation, User
+from wellworn.routines.guards import REPLY, Guard, Guarded, Lexicon
+from wellworn.routines.reader import read_routine
 
 CHEER = "I'd be happy to help you with that!"
 GREET = f"routine: greet\nwhen: {{follows: user}}\nsteps:\n  - say: {CHEER}\n"
@@ -105,3 +110,22 @@ def test_a_routine_in_another_language_is_served_in_that_one_alone():
     assert answer(REPORT % FRENCH, "Je voudrais annuler ma réservation BK-1.", DONE) == FRENCH
     assert answer(REPORT % FRENCH, "I would like to cancel BK-1.", DONE) is None
     assert answer(REPORT % FRENCH, "Ich möchte die Buchung BK-1 stornieren.", DONE) is None
+
+
+@pytest.mark.parametrize(
+    ("words", "served"),
+    [
+        ("When is my booking BK-1?", True),
+        ("Hello, I have a headache. Could you tell me the day of booking BK-1?", True),
+        ("Is BK-1 on a Friday?", True),
+        ("What is the fee for booking BK-1?", False),
+        ("who teaches my booking BK-1", False),
+        ("Put $30 towards booking BK-1.", False),
+    ],
+)
+def test_a_learned_report_of_a_read_answers_no_request_on_another_subject(words, served):
+    text = "routine: tell\nwhen: {follows: get_booking, guarded: true}\nsteps: [say: It is on Friday.]"
+    guard = Guard(5, {}, lexicon=Lexicon("said: ", frozenset({"book"})))
+    decider = Decider([Guarded(read_routine(text), {REPLY: guard})], Effects())
+    verdict = decider.decide(Conversation((User(words), *called("get_booking", BOOKING, booking_id="BK-1"))))
+    assert isinstance(verdict, Served) == served

@@ -7,8 +7,10 @@ from wellworn.language import english
 from wellworn.language.everyday import EVERYDAY
 from wellworn.language.languages import languages_of, plain_words
 from wellworn.language.topics import sensitive_topic
+from wellworn.language.values import mentions
 from wellworn.language.words import Text, stem, stems, text_of
 from wellworn.messages.model import User
+from wellworn.messages.results import index
 from wellworn.routines.guards import REPLY, Guarded
 
 _STRANGE = 3
@@ -29,9 +31,15 @@ def unsuitable(text: str, guarded: Guarded, situation: Situation, *, asks: bool)
     if not _shares_language(text, guarded, situation):
         return "its words may not be in the conversation's language"
     guard = guarded.guards.get(REPLY)
-    stock = not asks and isinstance(situation.last_message, User)
-    if stock and guard and guard.lexicon and _strays(situation.requests[-1].text, guard.lexicon.words):
-        return "the message is unlike those that its reply was learned from"
+    if asks or guard is None or guard.lexicon is None:
+        return ""
+    message, known = situation.requests[-1].text, guard.lexicon.words
+    if isinstance(situation.last_message, User):
+        return "the message is unlike those that its reply was learned from" if _strays(message, known) else ""
+    if not any(one.write or one.failed for one in situation.fresh):
+        sent = (value for one in situation.fresh for value in index(one.call.arguments))
+        if _asks_beyond(message, known | Text(" ".join((text, *sent))).stems):
+            return "the user has asked about something that its report does not tell"
     return ""
 
 
@@ -63,6 +71,16 @@ def _strays(message: Text, known: frozenset[str]) -> bool:
         content - known - _DULL and len(content - known - _COURTESY) > 1 and not content & (known - EVERYDAY)
         for content in map(_content, told)
     )
+
+
+def _asks_beyond(message: Text, known: frozenset[str]) -> bool:
+    """Whether a message has a question on another subject, or a sum that nothing has come of.
+
+    A history seldom shows that the same read serves other requests, so a guard has no examples against them.
+    """
+    asking = (one for one in message.clauses if one.is_question or not english.INQUIRIES.isdisjoint(one.words))
+    sums = (Text(message.raw[one.start : one.end]) for one in mentions("amount", message.raw))
+    return any(_content(one) - known - _DULL for one in asking) or any(one.stems.isdisjoint(known) for one in sums)
 
 
 def _content(text: Text) -> set[str]:

@@ -73,6 +73,8 @@ _START_LEANINGS = {
     "a later slot unsaid": -0.5,
     "the first slot settled by a part": -1.5,
 }
+_INQUIRY_LEANINGS = _START_LEANINGS | {"unknown words": -5.0}
+"""For a job that only reads. No read-back shows the customer that it took their question for another."""
 _LONGEST_LEAD = 4
 """Replies of the agent between a job's start and its write."""
 
@@ -102,8 +104,8 @@ class GuardLearner:
         for job in jobs:
             guards = slots[job.name]
             for key, examples in (pair for pair in starts[job.name].items() if pair[1]):
-                known = leanings if job.segments[0].exchange.write else _START_LEANINGS
-                guards[key] = self._fitter.fit(examples, vocabulary, LOWEST_THRESHOLD, None, known)
+                outlook = (None, leanings) if job.segments[0].exchange.write else (Lexicon(SAID), _INQUIRY_LEANINGS)
+                guards[key] = self._fitter.fit(examples, vocabulary, LOWEST_THRESHOLD, *outlook)
             if report := reports.get(str(Occasion(job.segments[0].tool))):
                 guards[REPLY] = report
             done[job.name] = replace(job, guarded=Guarded(job.guarded.routine, dict(sorted(guards.items()))))
