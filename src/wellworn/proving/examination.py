@@ -22,6 +22,7 @@ from wellworn.proving.helped import Answering, gaining, is_gain, may_ask, told, 
 from wellworn.proving.replay import Replay, Trial, known_order, known_results
 from wellworn.proving.selection import (
     Policy,
+    asks_too_much,
     best_policy,
     beyond_help,
     by_part,
@@ -36,7 +37,8 @@ from wellworn.routines.guards import Guarded
 Progress: TypeAlias = Callable[[str, float], object]
 """Told what is being done, and the share of the work that is over."""
 
-_ROUNDS = 4
+_AIMS = (1, 1, 1, 0.9, 0.8, 0.7, 0.5)
+"""The share of the cap that each round aims for. A choice at the very limit can keep landing just beyond it."""
 _QUOTED_DISAGREEMENTS = 10
 
 
@@ -130,11 +132,11 @@ class Examination:
             trials = self._replay(folds, policy)
             first = [*trials, *(one for one in first if one.part in hopeless)]
         # One that is dropped or made stricter changes what the others meet too, so each choice is tried again.
-        for round_ in range(_ROUNDS):
-            stricter = best_policy(trials, self.max_error, policy, adjustable, pooled)
+        for round_, aim in enumerate(_AIMS):
+            stricter = best_policy(trials, aim * self.max_error, policy, adjustable, pooled)
             if stricter == policy:
                 break
-            self.progress("Checking the routines together", 0.82 + 0.04 * round_)
+            self.progress("Checking the routines together", 0.82 + 0.02 * round_)
             policy, trials = stricter, self._replay(folds, stricter)
             records = by_part(trials)
             if is_within(counted(trials), self.max_error) and not any(
@@ -243,6 +245,8 @@ class Examination:
         return proof_of(trials, name in policy.thresholds, reason, calls, self.max_error)
 
     def _crowded_out(self, trials: list[Trial]) -> str:
+        if asks_too_much(trials):
+            return "unstable: its questions cost the customer more than one message beyond the agent's, on average"
         faults = sum(trial.disagreement is not None for trial in trials)
         cap = f"the bound on all served turns would pass {self.max_error:.0%}"
         if faults <= 0.5 * self.max_error * len(trials):

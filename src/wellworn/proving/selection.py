@@ -189,14 +189,19 @@ def is_within(trials: Sequence[Trial], max_error: float) -> bool:
         offers
     ):
         return False
-    agreed = [one for one in trials if one.kind == "job" and not one.disagreement]
-    if sum(max(one.added, 0) for one in agreed) > len(agreed):
-        return False  # A job may cost the customer one more message, on average.
+    if asks_too_much(trials):
+        return False
     replies = [trial for trial in trials if trial.kind == "reply"]
     # Replies are few beside reads, and thresholds chosen on few turns flatter them, so they get their own bound.
     if error(replies) and upper_bound(replies) > max_error:
         return False
     return error(trials) <= max_error and upper_bound(trials) <= max_error
+
+
+def asks_too_much(trials: Sequence[Trial]) -> bool:
+    """Jobs may cost the customer one more message each, on average."""
+    agreed = [one for one in trials if one.kind == "job" and not one.disagreement]
+    return sum(max(one.added, 0) for one in agreed) > len(agreed)
 
 
 def beyond_help(trials: Sequence[Trial], max_error: float, policy: Policy, adjustable: Collection[str]) -> set[str]:
@@ -227,7 +232,10 @@ def best_policy(
     for prices in product(_PRICES, _PRICES, _JOB_PRICES):
         picked = {name: _best(found, *prices) for name, found in choices.items()}
         kept = {name: choice for name, choice in picked.items() if choice}
-        options[tuple((name, choice.threshold) for name, choice in kept.items())] = list(kept.values())
+        # No price drops a job that never disagrees, and one that asks too much must not take all others with it.
+        brief = {name: choice for name, choice in kept.items() if not asks_too_much(choice.trials)}
+        for some in (kept, brief):
+            options[tuple((name, choice.threshold) for name, choice in some.items())] = list(some.values())
     for thresholds, chosen in sorted(options.items(), key=lambda option: -sum(one.saved for one in option[1])):
         if chosen and is_within([trial for choice in chosen for trial in choice.trials], max_error):
             return replace(floor, thresholds=dict(thresholds))
