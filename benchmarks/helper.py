@@ -7,6 +7,7 @@ python -m benchmarks.helper --shared ../shared retail-gemini --answers benchmark
 import argparse
 import hashlib
 import json
+import random
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -100,8 +101,11 @@ def main() -> None:
     helper.add_argument("--answers", type=Path, help="answers by the hash of their prompt, to replay")
     parser.add_argument("--model", default="helper")
     parser.add_argument("--unanswered", type=Path, help="where to write the prompts that --answers lacks")
+    parser.add_argument("--history", type=int, help="learn from only so many conversations, drawn at random")
     options = parser.parse_args()
     corpus = Corpus(options.shared, options.corpus)
+    if options.history:
+        corpus.learn = random.Random(0).sample(corpus.learn, options.history)
     if options.answers:
         report = with_answers(corpus, options.answers, options.unanswered)
     else:
