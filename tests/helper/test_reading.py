@@ -121,7 +121,8 @@ def test_a_message_cannot_pose_as_the_agent_or_give_away_a_secret():
         (1.0, "", False, True, 1),
         (-0.5, "", False, False, 1),
         (1.0, "", True, False, 1),
-        (5.0, "2", True, True, 0),
+        (5.0, "2", False, True, 0),
+        (5.0, "2", True, False, 1),
         (-3.0, "1", False, False, 0),
     ],
 )

@@ -14,7 +14,7 @@ from wellworn.routines.moves import ModelQuestion, Outcome, Slot
 Answers: TypeAlias = Callable[[Query], str | None]
 """The helper's tidied answer. It is empty if the helper gave none, and None if it has not been asked."""
 
-_SURE = 0.98
+BEYOND_DOUBT = 0.98
 """From this chance on, a guard needs no second opinion. With few users to learn from, guards are too sure."""
 _ODDS = 4
 """The helper's agreement multiplies a guard's odds by this. The proof sets the threshold on what comes of it."""
@@ -83,10 +83,9 @@ class Consultation:
         answer = self._take(step_query(move, self.situation), move.place, move.var) if self.aid.steps else ""
         return Outcome(json.loads(answer)) if answer else None
 
-    def doubt(self, chance: float, ask: Callable[[], tuple[Query, set[int]]], reason: str, *, without: bool) -> None:
+    def doubt(self, ask: Callable[[], tuple[Query, set[int]]], reason: str, *, without: bool) -> None:
         """Note that a step needs the helper's agreement, unless it is silent and the step may go on `without`."""
-        if chance < _SURE:
-            self._doubts.append(_Doubt(*ask(), without, reason))
+        self._doubts.append(_Doubt(*ask(), without, reason))
 
     def objection(self) -> str:
         """Why the doubts stop the turn, or nothing. It comes last, so that nothing is asked about a turn that fails."""

@@ -8,7 +8,7 @@ from functools import partial
 from jsonschema import Draft202012Validator
 from referencing import Registry
 
-from wellworn.deciding.consultation import Answers, Consultation, backed, no_answers
+from wellworn.deciding.consultation import BEYOND_DOUBT, Answers, Consultation, backed, no_answers
 from wellworn.deciding.decision import Forwarded, Served, Unsure, Verdict
 from wellworn.deciding.earlier import follows_closed_matters
 from wellworn.deciding.features import Observer
@@ -207,7 +207,7 @@ class Decider:
             raise _RefusedError(reason, final=True)
         wordy = proposal.said_more or len(situation.requests[-1].text.words) > _LONGEST_YES
         if writes and proposal.agreed and wordy and consultation.aid.reading:
-            consultation.doubt(0, lambda: (really_agreed(situation), {0}), "does not take this for a yes", without=True)
+            consultation.doubt(lambda: (really_agreed(situation), {0}), "does not take this for a yes", without=True)
         if reason := consultation.objection():
             raise _RefusedError(reason, final=True)
 
@@ -416,7 +416,9 @@ def _backed_chance(
     chance = guard.chance(features) if guard else 0.0
     if guard is None or backed(chance) < aid.thresholds[key]:
         raise _RefusedError(f"its guard {otherwise}", chance)
-    consultation.doubt(chance, ask, veto, without=chance >= guard.threshold)
+    unproved = aid.needed and key != REPLY  # Its start did not pass on this guard's word, however sure that was.
+    if chance < BEYOND_DOUBT or unproved:
+        consultation.doubt(ask, veto, without=chance >= guard.threshold and not unproved)
     return backed(chance)
 
 
