@@ -39,11 +39,11 @@ class WellwornError(Exception):
 
 
 class HelperError(WellwornError):
-    """The helper model gave no answer. `retry_after` is the seconds that its server asked for, if it did."""
+    """The helper model gave no answer. `status` and `retry_after`, in seconds, are its server's, if it gave them."""
 
-    def __init__(self, message: str, *, retry_after: float | None = None) -> None:
+    def __init__(self, message: str, *, status: int | None = None, retry_after: float | None = None) -> None:
         super().__init__(message)
-        self.retry_after = retry_after
+        self.status, self.retry_after = status, retry_after
 
 
 class HistoryError(WellwornError):

@@ -194,6 +194,15 @@ def test_calls_in_flight_are_limited_and_the_same_question_is_shared(store, home
     helper.flush(30)
 
 
+def test_one_refused_text_does_not_silence_the_helper_but_two_in_a_row_do(store, home, model):
+    model.script = lambda handler: handler.send_error(400) if b"bad" in handler.received.body else handler.complete()
+    configure(home, setting(model))
+    helper = Helper(load_settings(home))
+    asked = [(helper.ask(question(one), "default", 30), helper.rest > 0) for one in (1, "bad", 2, "bad 2", "bad 3")]
+    helper.flush(30)
+    assert asked == [("1", False), ("", False), ("1", False), ("", False), ("", True)]
+
+
 def test_the_cache_and_the_daily_budget_hold_across_processes(store, home, model):
     configure(home, setting(model, daily_tokens=70))
     answers = []

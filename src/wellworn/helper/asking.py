@@ -36,6 +36,7 @@ _REMEMBERED = 10_000
 _LOCK_WAIT = 2.0
 _RECOUNT_EVERY = 5.0
 _DAY = 86_400
+_OF_THE_TEXT = (400, 413, 422)
 _T = TypeVar("_T")
 
 
@@ -61,7 +62,7 @@ class Helper:
         self._client, self._keeps, self._store = Client(settings.helper), keeps, store
         self._identity = settings.helper.identity
         self._answers: OrderedDict[str, str] = OrderedDict()
-        self._resting_until, self._failures = 0.0, 0
+        self._resting_until, self._failures, self._answered_last = 0.0, 0, False
         self._day, self._spent, self._counted = 0, 0, -_RECOUNT_EVERY
         self._reset()
         _EVERY.add(self)
@@ -160,11 +161,17 @@ class Helper:
                 raise HelperError(f"{self.limits.model} did not answer within {seconds:g} s.")
             completion = call.result()
         except HelperError as error:
-            self._fail(error)
+            # A content filter objects to one text. Two refusals in a row are the helper's own trouble.
+            if error.status in _OF_THE_TEXT and self._answered_last:
+                answer = ""
+            else:
+                self._fail(error)
+            self._answered_last = False
         else:
             answer, usage = query.tidied(completion.text) if completion.complete else "", completion.usage
             with self._lock:
-                self._failures, self._spent = 0, self._spent + usage.input + usage.output
+                self._failures, self._answered_last = 0, True
+                self._spent += usage.input + usage.output
         outcome.set_result(None if answer is None else self._remember(digest, answer))
         made = ledger.HelperCall(
             agent=agent,
@@ -173,7 +180,7 @@ class Helper:
             kind=query.kind,
             digest=digest,
             answer=answer,
-            failed=answer is None,
+            failed=not usage.input,
             input_tokens=usage.input,
             output_tokens=usage.output,
             seconds=time.monotonic() - started,

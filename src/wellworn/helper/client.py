@@ -101,6 +101,7 @@ class Client:
                 fix, pause = _FIXES.get(response.status_code, ""), response.headers.get("retry-after", "")
                 raise HelperError(
                     f"{request.url} answered {response.status_code}: {told} {fix}".strip(),
+                    status=response.status_code,
                     retry_after=float(pause) if re.fullmatch(r"[0-9]{1,6}", pause) else None,
                 )
             self._refused |= more

@@ -22,7 +22,7 @@ class HelperCall:
     digest: str
     """Of the helper and the question."""
     answer: str | None
-    """Tidied, and so empty if it lay outside the choices. None if the call failed, or the answer was erased."""
+    """Tidied, and so empty if it lay outside the choices or the text was refused. None if there is none to keep."""
     failed: bool
     input_tokens: int
     output_tokens: int
