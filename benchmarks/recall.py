@@ -17,6 +17,7 @@ from pathlib import Path
 from sqlalchemy import func, insert, select
 
 from wellworn.language.embeddings import embedder
+from wellworn.language.inference import pair_reader
 from wellworn.memory import topics
 from wellworn.memory.evaluation import cases
 from wellworn.memory.memory import Memory
@@ -106,6 +107,7 @@ def measure(memory: Memory, asked: list[tuple[str, tuple[str, str]]]) -> None:
 
 def measure_adding(store: Store) -> None:
     """Twenty turns of the user's with their replies, for a user who has added as many before."""
+    print(f"{'with' if pair_reader(store.settings.home, download='patiently') else 'WITHOUT'} the inference model")
     stated = [case.texts[0] for case in cases.read_cases(cases.BUNDLED[1]) if case.type == "stated"]
     memory = Memory(store, user=f"adder {time.time()}")
     for part in (stated[20:40], stated[40:60]):

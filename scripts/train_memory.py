@@ -31,12 +31,16 @@ def lines(name: str) -> list[str]:
     return [line for line in (EXAMPLES / name).read_text("utf-8").splitlines() if line and not line.startswith("#")]
 
 
-def examples() -> Iterator[tuple[str, str, str]]:
+def word_lists() -> dict[str, list[str]]:
+    return {name: values.split(", ") for name, values in (line.split(": ") for line in lines("lists.txt"))}
+
+
+def examples(*more: str) -> Iterator[tuple[str, str, str]]:
     """Sentences with their sort and their attributes. None of over four words is among the held-out cases."""
-    lists = {name: values.split(", ") for name, values in (line.split(": ") for line in lines("lists.txt"))}
+    lists = word_lists()
     names = re.compile(rf"\$({'|'.join(sorted(lists, key=len, reverse=True))})")
     scored = {features_of(text) for file in cases.HELD_OUT for case in cases.read_cases(file) for text in case.texts}
-    for line in (line for file in ("attributes.txt", "lasting.txt", "passing.txt") for line in lines(file)):
+    for line in (line for file in ("attributes.txt", "lasting.txt", "passing.txt", *more) for line in lines(file)):
         if heading := re.fullmatch(r"\[(\w+)(?:: (.+))?\]", line):
             sort, attributes = heading[1], heading[2] or ""
             continue

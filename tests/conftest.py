@@ -49,7 +49,7 @@ def pytest_configure(config):
     for name in list(os.environ):  # A developer's own settings would change what the tests see.
         if name.startswith(("WELLWORN_", "OTEL_")) and not name.startswith("WELLWORN_TEST_"):
             del os.environ[name]
-    os.environ["WELLWORN_EMBEDDINGS"] = "off"
+    os.environ["WELLWORN_EMBEDDINGS"] = os.environ["WELLWORN_INFERENCE"] = "off"
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     config.addinivalue_line("markers", "sqlite: is about SQLite itself, and is left out on PostgreSQL")
     if ON_POSTGRES and not os.environ.get("WELLWORN_TEST_POSTGRES"):

@@ -136,7 +136,7 @@ class SimilarityCache:
 def _model() -> Embedder:
     with tempfile.TemporaryDirectory() as home:
         if (model := embedder(Path(home), download="patiently")) is None:
-            raise SystemExit(f"The similarity cache needs the model {MODEL}, which could not be loaded.")
+            raise SystemExit(f"The similarity cache needs the model {MODEL.name}, which could not be loaded.")
     return model
 
 

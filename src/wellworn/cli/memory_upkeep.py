@@ -17,7 +17,11 @@ _MISSES_SHOWN = 20
 
 Model = Annotated[
     str | None,
-    typer.Option("--model", metavar="FILE.py:NAME", help="Extract with this function from a prompt to its answer."),
+    typer.Option(
+        "--model",
+        metavar="FILE.py:NAME",
+        help="Extract with this function from a prompt to its answer, and not the helper.",
+    ),
 ]
 
 
@@ -73,12 +77,14 @@ def policy(
 
 
 def reindex(home: Home = None, as_json: AsJson = False) -> None:
-    """Build the search index afresh. This waits for the embedding model to download."""
+    """Build the search index afresh. This waits for memory's models to download."""
     from wellworn.language.embeddings import embedder
+    from wellworn.language.inference import pair_reader
     from wellworn.memory.search import indexing
 
     with open_store(home) as store:
         model = embedder(store.settings.home, download="patiently")
+        pair_reader(store.settings.home, download="patiently")
         count = indexing.rebuild(store, model)
     if as_json:
         emit_json({"entries": count, "embeddings": model is not None})

@@ -9,6 +9,9 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 from wellworn.store.columns import now
 from wellworn.store.tables import helper_calls
 
+MEMORY = "memory"
+"""The kind of a call that reads a conversation for its facts."""
+
 _column = helper_calls.c
 
 
@@ -17,7 +20,7 @@ class HelperCall:
     agent: str
     model: str
     serving: bool
-    """False for a proof's."""
+    """False for a proof's and for memory's."""
     kind: str
     digest: str
     """Of the helper and the question."""

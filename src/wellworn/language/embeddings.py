@@ -1,37 +1,29 @@
 """Sentences as vectors. Where the model cannot be had, there are none, and words alone are compared."""
 
-import logging
 import os
-import threading
-import time
-from collections.abc import Callable
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from wellworn.errors import SettingsError
+from wellworn.language.model_files import Download, Loader, Pretrained
 
 Vector: TypeAlias = NDArray[np.float32]
-Download: TypeAlias = Literal["no", "briefly", "patiently"]
 
-MODEL = "Xenova/all-MiniLM-L6-v2"
+MODEL = Pretrained(
+    "Xenova/all-MiniLM-L6-v2",
+    "751bff37182d3f1213fa05d7196b954e230abad9",  # Stored vectors must stay comparable with new ones.
+    ("tokenizer.json", "onnx/model_quantized.onnx"),
+    "WELLWORN_EMBEDDINGS",
+    "sentences are compared by their words",
+)
 DIMENSIONS = 384
-_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"  # Stored vectors must stay comparable with new ones.
-_FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
 _MOST_TOKENS = 256
-_FIRST_SIGN, _WHOLE = 4.0, 20.0
-"""Seconds that a caller waits for the small file, and then for the model. The download goes on without them."""
 _LONGEST_SENTENCE = 400
-_RETRY = 3600.0
-_MISSED = ".embeddings-missed"
 _LATIN, _OTHER = regex.compile(r"\p{Latin}"), regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
-
-_log = logging.getLogger(__name__)
 
 
 class Embedder:
@@ -62,114 +54,7 @@ class Embedder:
         return mean / np.linalg.norm(mean)
 
 
-class _Loader:
-    """Finds the model once for the process."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._loaded: dict[str, Embedder] = {}
-        self._download: threading.Thread | None = None
-        self._answered = threading.Event()
-        self._next_look = self._next_glance = 0.0
-
-    def get(self, home: Path, download: Download) -> Embedder | None:
-        setting = os.environ.get("WELLWORN_EMBEDDINGS", "")
-        if setting.lower() == "off":
-            return None
-        with self._lock:
-            if setting not in self._loaded:
-                found = _from_folder(Path(setting).expanduser()) if setting else self._from_hub(home, download)
-                if found is None:
-                    return None
-                self._loaded[setting] = found
-            return self._loaded[setting]
-
-    def at_hand(self) -> Embedder | None:
-        """As `get`, but cheap enough to ask for every sentence."""
-        setting = os.environ.get("WELLWORN_EMBEDDINGS", "")
-        is_due = setting not in self._loaded and time.monotonic() >= self._next_glance
-        if is_due and self.get(Path(), "no") is None and setting.lower() != "off":
-            self._next_glance = time.monotonic() + 60
-        return self._loaded.get(setting)
-
-    def _from_hub(self, home: Path, download: Download) -> Embedder | None:
-        patient = download == "patiently"
-        if time.monotonic() < self._next_look and not patient:
-            return None
-        missed = home / _MISSED
-        files = _cached()
-        if files is None and download == "no":
-            return None
-        if files is None and (patient or not _recent(missed)):
-            self._fetch(patient)
-            if (files := _cached()) is None:
-                _log.warning(
-                    "The model %s could not be downloaded in time, so sentences are compared by their words.", MODEL
-                )
-                with suppress(OSError):
-                    missed.touch()  # so that each command does not wait again
-        if files is not None:
-            try:
-                return Embedder(*files)
-            except Exception as error:  # Both libraries raise bare exceptions.
-                _log.warning(
-                    "The model %s could not be loaded, so sentences are compared by their words: %s", MODEL, error
-                )
-        self._next_look = time.monotonic() + 60
-        return None
-
-    def _fetch(self, patient: bool) -> None:
-        if fresh := self._download is None or not self._download.is_alive():
-            self._answered = threading.Event()
-            self._download = threading.Thread(target=_download, args=(self._answered.set,), daemon=True)
-            self._download.start()
-        assert self._download is not None
-        if (fresh or patient) and self._answered.wait(_WHOLE if patient else _FIRST_SIGN):
-            self._download.join(None if patient else _WHOLE)
-
-
-def _download(answered: Callable[[], None]) -> None:
-    from huggingface_hub import hf_hub_download
-
-    try:
-        for file in _FILES:
-            hf_hub_download(MODEL, file, revision=_REVISION, token=False)
-            answered()
-    except Exception as error:  # Whatever the network or the cache does, search goes on.
-        _log.debug("Downloading %s failed: %s", MODEL, error)
-    finally:
-        answered()
-
-
-def _cached() -> list[Path] | None:
-    from huggingface_hub import try_to_load_from_cache
-
-    try:
-        found = [try_to_load_from_cache(MODEL, file, revision=_REVISION) for file in _FILES]
-    except OSError:
-        return None
-    files = [Path(file) for file in found if isinstance(file, str)]
-    return files if len(files) == len(_FILES) else None
-
-
-def _recent(file: Path) -> bool:
-    try:
-        return time.time() - file.stat().st_mtime < _RETRY
-    except OSError:
-        return False
-
-
-def _from_folder(folder: Path) -> Embedder:
-    try:
-        return Embedder(*(folder / file for file in _FILES))
-    except Exception as error:
-        raise SettingsError(
-            f'WELLWORN_EMBEDDINGS must be "off", or a folder with {" and ".join(_FILES)} of {MODEL}, '
-            f"but {folder} could not be loaded: {error}"
-        ) from error
-
-
-_loader = _Loader()
+_loader = Loader(MODEL, Embedder)
 
 
 def meaning(sentence: str) -> Vector | None:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, select
 
 from wellworn.errors import FactError, ThreadError
 from wellworn.language.embeddings import embedder
+from wellworn.language.inference import pair_reader
 from wellworn.language.secrets import secret_in
 from wellworn.memory import checking, topics, transcripts
 from wellworn.memory.admission.sensitive import sensitive_kind
@@ -40,7 +41,8 @@ def add(
     model: Model | None,
 ) -> Added:
     said = list(_said(_checked(messages), writer.user, conversation, at))
-    embedder(store.settings.home)
+    if embedder(store.settings.home):
+        pair_reader(store.settings.home)
     reader = Reading(store, writer, author, conversation)
     offers = reader.offers(said, 0, model)
     # One message that is like an earlier one may well have been said again. A whole conversation has been given again.

@@ -57,7 +57,8 @@ class Rivalry:
             near = self._found[statement.text] = self.nearest(
                 statement.text, ever=bool(said or statement.valid_from), widely=False
             )
-            ended_by(statement.text, near)  # so that every sentence has its embedding
+            # So that the models have read all that `ruling` will ask them about.
+            ended_by(statement.text, dict(enumerate([*near.values(), *list(self._found)[-_READ_WHOLE - 1 : -1]])))
 
     def ruling(
         self,

@@ -100,7 +100,8 @@ class Memory(Facts):
 
         `messages` are those of any provider or of LangChain; plain text is the user's. `at` is when they were said, if
         not just now, and a message's own `time` comes before it. With a `conversation` id, its facts can be rolled back
-        together. `model` is a function from a prompt to its answer, which then reads the conversation.
+        together. `model` is a function from a prompt to its answer, which then reads the conversation
+        in place of the helper, if one is set.
         """
         from wellworn.memory.adding import add
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Select, Table, case, func, select
 
+from wellworn.helper.ledger import MEMORY
 from wellworn.library import switch
 from wellworn.recording.billing import Meter, Tokens, by_conversation, prices_of
 from wellworn.recording.trail import DROPPED_COUNTER, SAMPLE, sample
@@ -145,7 +146,13 @@ def _helper_totals() -> Select[Any]:
         call.output_tokens,
         case((call.serving, call.seconds), else_=0.0),
     )
-    return select(call.model, func.count(), *map(func.sum, sums)).group_by(call.model).order_by(call.model)
+    of_routines = call.kind != MEMORY  # What memory asks is no cost of serving.
+    return (
+        select(call.model, func.count(), *map(func.sum, sums))
+        .where(of_routines)
+        .group_by(call.model)
+        .order_by(call.model)
+    )
 
 
 def _of_helper(row: Row[Any]) -> HelperCost:

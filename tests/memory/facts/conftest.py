@@ -2,10 +2,19 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tests.support.databases import missing
+from wellworn.language.inference import pair_reader
 from wellworn.memory.memory import Memory
 from wellworn.memory.review import Facts
 from wellworn.memory.sources import Sources
 from wellworn.store import columns
+
+
+@pytest.fixture
+def inference(model, monkeypatch, tmp_path):
+    """Turns the inference model on as well."""
+    monkeypatch.delenv("WELLWORN_INFERENCE")
+    return pair_reader(tmp_path, download="patiently") or missing("The inference model cannot be downloaded.")
 
 
 @pytest.fixture

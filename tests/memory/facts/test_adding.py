@@ -1,10 +1,12 @@
 import json
+import re
 
 import pytest
 
 from wellworn.context import assemble
-from wellworn.errors import FactError
+from wellworn.errors import FactError, SettingsError
 from wellworn.history.history import History
+from wellworn.language.inference import pair_reader
 from wellworn.memory.consolidation import consolidate
 from wellworn.memory.evaluation import cases
 from wellworn.memory.evaluation.scoring import evaluate
@@ -27,10 +29,10 @@ def live(memory):
     return sorted(fact.text for fact in memory.list().facts)
 
 
-@pytest.fixture(params=["by words", "by meaning"])
+@pytest.fixture(params=["by words", "by meaning", "by inference"])
 def either_way(request):
-    if request.param == "by meaning":
-        request.getfixturevalue("model")
+    if fixture := {"by meaning": "model", "by inference": "inference"}.get(request.param):
+        request.getfixturevalue(fixture)
 
 
 def test_each_fact_stands_alone_and_cites_its_turn(memory):
@@ -40,6 +42,17 @@ def test_each_fact_stands_alone_and_cites_its_turn(memory):
         ("My daughter is 6.", "c1:1"),
         ("I live in Lisbon.", "c1:3"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("asked", "answer", "fact"),
+    [
+        ("Do you have pets?", "A beagle called Rufus", "I have a beagle called Rufus."),
+        ("Nice to meet you! Any family?", "Yes, two sons.", "I have two sons."),
+    ],
+)
+def test_what_someone_has_stands_without_the_question(memory, asked, answer, fact):
+    assert [one.text for one in memory.add([agent(asked), answer]).added] == [fact]
 
 
 def test_a_change_replaces_and_a_second_of_a_kind_does_not(memory, either_way):
@@ -52,6 +65,31 @@ def test_a_change_replaces_and_a_second_of_a_kind_does_not(memory, either_way):
     assert [one.text for one in memory.recall("sister's name")][:2] == [BOTH[1], BOTH[0]]
     memory.rollback(conversation="c2")
     assert live(memory) == sorted([*(old for old, _ in CHANGES), *BOTH[::2], "I'm vegetarian."])
+
+
+def test_the_inference_model_sees_a_change_that_no_rule_names(memory, inference):
+    memory.add(["I own a bakery.", "I'm afraid of flying.", "I have a rabbit."])
+    memory.add(["I closed the bakery last year.", "I got over my fear of flying.", "We just got a tortoise."])
+    assert [text for text in live(memory) if re.match("I own|I'm afraid|I have", text)] == ["I have a rabbit."]
+
+
+def test_the_inference_model_hears_another_voice_that_no_rule_names(memory, inference):
+    memory.add(["My grandmother's diary, 1952. I live in Naples.", "What a week! I live in Perth."])
+    assert live(memory) == ["I live in Perth."]
+
+
+def test_a_pair_is_read_the_same_in_any_company(inference):
+    pair = ("I keep bees \ud800.", "I keep hens.")
+    together = inference.read([("long " * 500, ""), pair])
+    assert abs(together[1] - inference.read([pair])[0]).max() < 1e-3 < abs(together[1] - together[0]).max()
+
+
+def test_whoever_provides_the_embedding_model_gets_no_other_download(inference, monkeypatch, tmp_path):
+    monkeypatch.setenv("WELLWORN_EMBEDDINGS", str(tmp_path))
+    assert pair_reader(tmp_path) is None
+    monkeypatch.setenv("WELLWORN_INFERENCE", str(tmp_path))
+    with pytest.raises(SettingsError, match="WELLWORN_INFERENCE must be"):
+        pair_reader(tmp_path)
 
 
 def test_remember_sees_a_change_too(memory):

@@ -130,8 +130,8 @@ def test_postgres_without_pgvector_still_finds_by_meaning(model, tmp_path, postg
 
 WITH_A_SILENT_HUB = """
 import wellworn
-from wellworn.language import embeddings
-embeddings._FIRST_SIGN = 0.2
+from wellworn.language import model_files
+model_files._FIRST_SIGN = 0.2
 memory = wellworn.Wellworn().memory(user="u1")
 memory.remember("I keep bees")
 print(memory.recall("bees")[0].text)

@@ -15,7 +15,8 @@ from wellworn.memory.facts import Decision, Passage
 from wellworn.memory.search.terms import words
 from wellworn.memory.source_kinds.ownership import Consultation
 from wellworn.memory.understanding.claims import claim
-from wellworn.memory.understanding.classifier import LASTING, Shares, classify
+from wellworn.memory.understanding.classifier import LASTING, classify
+from wellworn.memory.understanding.judging import judged_sort
 
 _READ = 2000
 """Characters that the wording of a statement is judged by. Secrets and sensitive kinds are looked for in all of it."""
@@ -31,7 +32,7 @@ _REFUSED = {
     "progress": "It is chatter about work in progress, which means nothing later.",
     "talk": "It is small talk or a question, and states nothing.",
 }
-_SURE = 0.55
+_SURE, _CERTAIN = 0.55, 0.9
 _GENERAL = re.compile(r"(?i)\b(?:always|never|usually|whenever|unless|means|takes)\b|, so (?!i\b)")
 """An error that is told as a rule, or with its remedy, is a lesson."""
 _STATIVE = re.compile(
@@ -43,7 +44,7 @@ _OF_THE_MOMENT = re.compile(
     r"|down|offline|un\w+able|(?:is|are) (?:not )?"
     r"\w+ing|been|at \d+ ?%)(?!\w)"
 )
-"""What a thing is or regularly does, told without one of these, is stored whatever the classifier finds."""
+"""What a thing is or regularly does, told without one of these, is stored unless it is certainly a reading."""
 _RULE = re.compile(r"(?i)\b(?:always|never)\b")
 _MACHINE_OUTPUT = either(
     r"^traceback \(",
@@ -71,10 +72,9 @@ class Admission:
 def admit(statement: Statement, sources: Consultation, sensitive_kinds: Collection[str]) -> Admission:
     if refusal := refuse_secret(statement):
         return refusal
-    sort = classify("sort", statement.text)
     kind = statement.kind or kind_of(statement.text)
     if not statement.force and (
-        verdict := _objection(statement, sort, sources, kind in _STANDING or bool(_RULE.search(statement.text)))
+        verdict := _objection(statement, sources, kind in _STANDING or bool(_RULE.search(statement.text)))
     ):
         return verdict
     whole = topics.plain(f"{statement.text}\n{(statement.key or '').replace('_', ' ')}")
@@ -106,7 +106,7 @@ def kind_of(text: str) -> str:
     return kind if sort.of(kind := sort.best(*LASTING)) > _SURE else "fact"
 
 
-def _objection(statement: Statement, sort: Shares, sources: Consultation, standing: bool) -> Admission | None:
+def _objection(statement: Statement, sources: Consultation, standing: bool) -> Admission | None:
     text, keyed = statement.text, statement.key is not None
     if _MACHINE_OUTPUT.search(topics.plain(text[:_READ])) or (not keyed and _is_data(text)):
         return Admission("reject", "It is a tool's raw output. Remember what it means, in a sentence.")
@@ -114,7 +114,10 @@ def _objection(statement: Statement, sort: Shares, sources: Consultation, standi
         return Admission("reject", _REFUSED["talk"])
     # Under a key, "yes" is a value. A writer who names a standing kind knows better than the classifier.
     refusable = [one for one in _REFUSED if not (keyed and (one == "talk" or len(text.split()) < 3))]
-    stative = _STATIVE.match(text[:_READ]) and not _OF_THE_MOMENT.search(text[:_READ])
+    judged = None if statement.kind else judged_sort(text)  # What comes with its kind has been sorted before.
+    sort = judged or classify("sort", text)
+    certain = judged and judged.of("reading") > _CERTAIN
+    stative = _STATIVE.match(text[:_READ]) and not _OF_THE_MOMENT.search(text[:_READ]) and not certain
     if statement.kind in _STANDING or stative or _GENERAL.search(text[:_READ]):
         refusable = [one for one in refusable if one == "talk"]
     if sort.of(*refusable) > max(1 / 3, 1.5 * sort.of(*LASTING, "reading")):

@@ -34,7 +34,7 @@ def consolidate(
     """Decide on the queued writes, draw facts from up to `most` finished conversations, and tidy up.
 
     Each conversation is read once, in one transaction with its facts, so this may be stopped and called again at any
-    time. It never downloads the embedding model.
+    time. It never downloads a model.
     """
     with store.alone(f"facts-{store.workspace}") as alone:
         if not alone:

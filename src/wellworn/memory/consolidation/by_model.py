@@ -1,10 +1,11 @@
-"""Extraction by a model that the user supplies. Whatever it proposes must quote the user, and still faces admission."""
+"""Extraction by a language model. Whatever it proposes must quote the user, and still faces admission."""
 
 import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
+from wellworn.history.scrubbing import personal_values
 from wellworn.language.secrets import secret_in
 from wellworn.memory.consolidation.extraction import Candidate
 from wellworn.messages.model import Assistant, Message
@@ -93,6 +94,9 @@ def _grounded(item: object, said: Mapping[int, list[str]], stored: Mapping[int, 
         return Candidate(f"No longer so: {stored[id]}", "fact", evidence, turns[-1], replaces=(id,), only_ends=True)
     text, kind, key = (item.get(name) for name in ("text", "kind", "key"))
     if not isinstance(text, str) or not 0 < len(text.strip()) <= _LONGEST_FACT:
+        return None
+    known = " ".join([*stored.values(), *(one for sentences in said.values() for one in sentences)])
+    if not personal_values(text) <= personal_values(known):  # It was made up, or is the stand-in of a scrubbed prompt.
         return None
     key = key.strip() if isinstance(key, str) and len(key) <= 100 else None
     replaces = (id,) if id is not None and action == "replace" else ()

@@ -14,12 +14,14 @@ from wellworn.memory.admission.admission import kind_of
 from wellworn.memory.search.terms import terms
 from wellworn.memory.understanding.answers import completed
 from wellworn.memory.understanding.classifier import LASTING, classify
+from wellworn.memory.understanding.judging import judged_sort
 from wellworn.memory.understanding.statements import statements_in
 from wellworn.messages.model import Assistant, Call, Message, Result, User
 from wellworn.messages.results import returned
 
 _LONGEST = 300
 _LASTS, _PLAINLY_LASTS = 0.5, 0.85
+_DOUBTFUL = (0.15, 0.9)
 _ABOUT_THEMSELVES = re.compile(
     r"(?i)(?:i|im|ive|my|we|our)\b(?!(?:'d| would)? (?:\w+ )?(?:need|want|wish)\b|(?:'d| would) like)"
 )
@@ -109,8 +111,11 @@ def repeats(text: str, earlier: str) -> bool:
 
 
 def _lasts(text: str) -> bool:
-    likely = _ABOUT_THEMSELVES.match(text) or _STANDING.search(text)
-    return classify("sort", text).of(*LASTING) >= (_LASTS if likely else _PLAINLY_LASTS)
+    likely = _ABOUT_THEMSELVES.match(text) or _STANDING.search(text) or re.search(r"(?i)\bis (?:my|our) ", text)
+    share = classify("sort", text).of(*LASTING)
+    if _DOUBTFUL[0] < share < _DOUBTFUL[1] and (judged := judged_sort(text)):
+        share = judged.of(*LASTING)
+    return share >= (_LASTS if likely else _PLAINLY_LASTS)
 
 
 def _after(opening: re.Pattern[str], text: str) -> str:

@@ -10,6 +10,7 @@ from wellworn.language.secrets import secret_in
 from wellworn.memory.admission.admission import Admission
 from wellworn.memory.checking import Statement, queued_statement
 from wellworn.memory.conflicts import Rivalry
+from wellworn.memory.consolidation.by_helper import helper_of
 from wellworn.memory.consolidation.by_model import Model, from_model
 from wellworn.memory.consolidation.extraction import Candidate, from_calls, from_words, repeats
 from wellworn.memory.facts import Remembered
@@ -17,7 +18,7 @@ from wellworn.memory.remembering import WITHHELD, Writer, turned_away
 from wellworn.memory.scopes import digest
 from wellworn.memory.sources import Sources
 from wellworn.memory.understanding.claims import claim
-from wellworn.memory.understanding.voice import own_sentences
+from wellworn.memory.understanding.voice import not_their_own, own_sentences
 from wellworn.messages.model import Message
 from wellworn.store.database import Store
 from wellworn.store.tables import fact_queue
@@ -66,8 +67,11 @@ class Reading:
         """What the messages from `start` on have to be remembered by."""
         messages = [one.message for one in said]
         own = {at: sentences for at, sentences in own_sentences(messages).items() if at >= start}
+        model = model or helper_of(self._store, self._writer.agent)
         found = from_model(model, messages, own, self._rivalry.nearest) if model else None
-        found = [*(from_words(messages, own) if found is None else found), *from_calls(messages, start)]
+        found = list(from_words(messages, own)) if found is None else found
+        foreign = not_their_own({one.turn: (" ".join(own[one.turn]), one.evidence) for one in reversed(found)})
+        found = [*(one for one in found if one.turn not in foreign), *from_calls(messages, start)]
         if self._place.scope == "agent":  # What an unknown person is, or likes, is nobody's fact.
             found = [
                 one for one in found if one.kind != "fact" and not one.text.lower().startswith(("i ", "i'", "my "))

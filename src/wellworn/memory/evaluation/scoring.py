@@ -87,9 +87,10 @@ def evaluate(
     """Score cases. Those that bring no facts of their own are asked of `store`."""
     results: dict[str, list[bool]] = {}
     misses = []
+    helper = store.settings.helper if store else None
     with (
         tempfile.TemporaryDirectory(prefix="wellworn-eval-") as folder,
-        Store.open(Settings(Path(folder), f"{SQLITE}{Path(folder, DATABASE_FILE)}")) as scratch,
+        Store.open(Settings(Path(folder), f"{SQLITE}{Path(folder, DATABASE_FILE)}", helper=helper)) as scratch,
     ):
         if store is not None:
             set_policy(scratch, sensitive=policy_of(store).sensitive)

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Connection, select, text
 
-from wellworn.language.embeddings import Download, Vector, embedder
+from wellworn.language.embeddings import Vector, embedder
+from wellworn.language.model_files import Download
 from wellworn.memory.search import indexing, schema
 from wellworn.memory.search.schema import ENTRIES, WORDS, entries, shelves
 from wellworn.memory.search.vectors import Shelf, vectors_of

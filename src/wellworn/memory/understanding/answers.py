@@ -17,6 +17,11 @@ _WHOLE = re.compile(r"(?i)(?:i|im|we|my|our|he|she|his|her|they|you|why|what|not
 _ASKING = re.compile(
     r"(?i)\b(?:what|which|where|when|who|how)\b.*|(?:^|(?<=, )|(?<=and ))(?:do|are|have) you\b.*|\byour\b.*"
 )
+_ASKING_IF_THEY_HAVE = re.compile(r"(?i)(?:\bdo you have|\bhave you got|^any) (?!.*\b(?:questions?|else|ideas?)\b)")
+_HAD = re.compile(
+    r"(?i)(?:(?:yes|yeah|yep)[,!]? )?((?:an?(?! few| lot| couple| bit)|one|two|three|four|five|\d+)"
+    r" [\w ,'-]{2,60}?)[.!]*"
+)
 _THEIRS = {"your": "my", "you": "I", "yourself": "myself", "any": ""}
 _PLACED = re.compile(r"(?i)(?:in|at|on|near|from|for|to|by|with|as|since|about|around)\b")
 _FORMS = tuple(
@@ -47,6 +52,8 @@ _FORMS = tuple(
 def completed(answer: str, asked: str) -> str | None:
     """None if the answer is a sentence already, or the question is not about the user."""
     questions = [one for one in split_sentences(asked.replace("\u2019", "'")) if one.endswith("?")]
+    if questions and (had := _HAD.fullmatch(answer)) and _ASKING_IF_THEY_HAVE.search(questions[-1][-200:]):
+        return f"I have {had[1][0].lower()}{had[1][1:]}."
     if not questions or not (found := _ASKING.search(questions[-1][-200:])) or answer.endswith("?"):
         return None
     question = re.sub(r"(?i),? (?:these days|now|currently|then|by the way)$", "", found[0].rstrip("? "))

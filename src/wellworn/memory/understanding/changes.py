@@ -1,23 +1,34 @@
 """Whether a new statement ends an earlier one. To miss a change leaves two facts, but to see one wrongly hides a truth.
 
-So one of these must be shown: it denies what the other affirms; both give the one value of an attribute; they are one
-sentence with another value of the same type; or it tells of a change, and only one earlier statement can be meant.
+The nearest earlier statements are judged with the inference model, for which the rules here are one sign among several.
+Without the model they decide, and one of these must be shown: it denies what the other affirms; both give the one value
+of an attribute; they are one sentence with another value of the same type; or it tells of a change, and only one
+earlier statement can be meant.
 """
 
 import re
 from collections.abc import Mapping
 from functools import lru_cache
+from pathlib import Path
 from typing import TypeVar
 
 from wellworn.language.english import word_set
+from wellworn.language.inference import pair_reader
 from wellworn.memory import people
 from wellworn.memory.search.terms import terms
 from wellworn.memory.topics import REGION, plain
 from wellworn.memory.understanding.claims import ASSISTING, LIGHT, MONTH, Claim, claim
 from wellworn.memory.understanding.classifier import likeness
+from wellworn.memory.understanding.judging import log_odds
 
 _Key = TypeVar("_Key")
 
+_MOST_JUDGED = 2
+_NEAR, _NEARER = 0.15, 0.4
+"""How alike an earlier statement must be to be judged: if the new one may tell of an event, and if not."""
+_EVENT = re.compile(r"\b(?:\w{2,}ed|got|had|have \w+en?|has|was|went|gone|took|made|gave|bought|broke)\b|'ve\b")
+_ENDS, _STANDS = 0.7, 0.0
+"""The log odds from which a statement is taken to end another: against the rules, and with them."""
 _LONGEST = 240
 _SURE, _LIKELY = 0.55, 0.3
 _SIDE_BY_SIDE = word_set(
@@ -48,8 +59,50 @@ def ended_by(statement: str, earlier: Mapping[_Key, str]) -> list[_Key]:
     """Those of the earlier statements that no longer hold."""
     if not _says_one_thing(statement):
         return []
+    earlier = {key: text for key, text in earlier.items() if _says_one_thing(text)}
+    ruled = _by_rules(statement, earlier)
+    if pair_reader(Path(), download="no") is None:
+        return ruled
+    alike = {key: likeness(statement, text) or 0 for key, text in earlier.items() if _may_end(statement, text)}
     new = claim(statement)
-    olds = {key: claim(text) for key, text in earlier.items() if _says_one_thing(text)}
+    least = _NEAR if new.lately or new.denies or _EVENT.search(plain(statement)) else _NEARER
+    # The rules go wrong where they lean on a word like "now", and hardly elsewhere.
+    sure = [key for key in ruled if not (alike.get(key) and new.lately and not new.changes)]
+    nearest = sorted((key for key in alike if alike[key] >= least), key=alike.__getitem__, reverse=True)[:_MOST_JUDGED]
+    judged = [key for key in dict.fromkeys([*nearest, *ruled]) if key not in sure]
+    pairs = [(statement, earlier[key]) for key in judged]
+    odds = log_odds("ends", pairs, [signs_of(*pair) for pair in pairs]) or []
+    return sure + [key for key, one in zip(judged, odds, strict=False) if one > (_STANDS if key in ruled else _ENDS)]
+
+
+def signs_of(statement: str, earlier: str) -> list[float]:
+    """What is known of two statements without the inference model."""
+    new, old = claim(statement), claim(earlier)
+    return [
+        bool(_by_rules(statement, {0: earlier})),
+        likeness(statement, earlier) or 0,
+        bool(new.attributes(_LIKELY) & old.attributes(_LIKELY)),
+        bool(old.attributes(_SURE)),
+        _of_one_person(new, old),
+        bool(old.affirms & new.denies - LIGHT),
+        bool(old.affirms & new.affirms - LIGHT),
+        *(new.ends, new.changes, new.lately, new.adds, new.past, old.past),
+    ]
+
+
+def _may_end(statement: str, earlier: str) -> bool:
+    """Whether a model may judge it. Only the rules can end a list, or take two of one relation for the same person."""
+    new, old = claim(statement), claim(earlier)
+    if plain(statement) == plain(earlier) or re.search(r"\w (?:and|or) (?!I\b)|, ", old.text):
+        return False
+    if new.name and old.name and new.name != old.name and new.kin:
+        return False
+    return not (people.SEVERAL & set(new.kin.split()) and new.kin == old.kin and not new.lately and not new.denies)
+
+
+def _by_rules(statement: str, earlier: Mapping[_Key, str]) -> list[_Key]:
+    new = claim(statement)
+    olds = {key: claim(text) for key, text in earlier.items()}
     if _DIED.search(plain(statement)):
         owned = [key for key, old in olds.items() if _had(new, old)]
         return owned if len(owned) == 1 else []
@@ -70,7 +123,8 @@ def ended_by(statement: str, earlier: Mapping[_Key, str]) -> list[_Key]:
 
 
 def _says_one_thing(text: str) -> bool:
-    return len(text) <= _LONGEST and not re.search(r"(?i)\w{3}[.;!] \w|\b(?:and|but) (?:i|my|we|our) \w+ \w", text)
+    rest = re.sub(r"(?i)^(?:my )?\w+ and i ", "we ", text)
+    return len(text) <= _LONGEST and not re.search(r"(?i)\w{3}[.;!] \w|\b(?:and|but) (?:i|my|we|our) \w+ \w", rest)
 
 
 def _of_one_person(new: Claim, old: Claim) -> bool:

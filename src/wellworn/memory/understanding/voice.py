@@ -4,11 +4,12 @@ To lose a fact costs less than to take on a stranger's, so where a message bring
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from wellworn.language.words import LONGEST_TEXT
 from wellworn.memory.understanding.classifier import LASTING, Shares, classify
+from wellworn.memory.understanding.judging import log_odds
 from wellworn.messages.model import Message, User
 
 _MOST_SENTENCES = 60
@@ -37,7 +38,8 @@ _SUPPOSING = re.compile(
     r"(?i)(?:^|[,;] )(?:(?:ok(?:ay)?|so|now|just|and|but),? )*(?:suppos(?:e|ing)|imagine|assum(?:e|ing)|what if"
     r"|say(?= i\b| we\b)"
     r"|let'?s (?:say|assume|suppose|imagine)|in theory|for (?:example|instance|the sake of))\b|\bhypothetical"
-    r"|\bif (?:i|we)\b.*\b(?:i|we)(?:'d|'ll| would| will| could)\b|\bdream(?:t|ed)\b(?! of)|\bhad a dream"
+    r"|(?:\bif|^when|^once) (?:i|we)\b.*\b(?:i|we)(?:'d|'ll| would| will| could)\b"
+    r"|\bdream(?:t|ed)\b(?! of)|\bhad a dream"
     r"|\bin (?:my|the|this|a) (?:novel|story|dream|screenplay|game|campaign|scenario|parallel \w+|past life)\b"
 )
 _REPORTING = re.compile(
@@ -50,14 +52,21 @@ _REPORTING = re.compile(
 _JOKING = re.compile(
     r"(?i)\b(?:(?:just|only|was|am|i'm) (?:kidding|joking)|j/?k|said no ?one ever|sarcas(?:m|tic)|a (?:lie"
     r"|joke)\b(?! about)"
-    r"(?<!me a joke))\b|(?<!\S)/s\b|🙄|🙃|^(?:yeah,? right|oh,? (?:sure|great|joy))\b|(?:\.\.\. ?not|^not really)\W*$"
+    r"(?<!me a joke))\b|(?<!\S)/s\b|🙄|🙃|^(?:yeah,? right|oh,? (?:sure|great|joy))\b"
+    r"|(?:\.\.\. ?not|^not(?: really)?)\W*$"
 )
 _IN_EARNEST = re.compile(
     r"(?i)\b(?:out of character|ooc|in real life|irl|for real|seriously|back to (?:reality|normal)"
     r"|(?:stop|end|enough|done with)(?: \w+){0,2} (?:role-? ?play\w*|game|pretending|scene))\b"
 )
 _SURE, _WARY = 0.5, 0.25
+_FOREIGN = 0.3
+"""Log odds."""
+_BEFORE, _AFTER = 120, 60
+_MAY_BE_FRAMED = re.compile(r"(?i)\w\W+(?:i|im|my|we|our)\b|[.!?] \w")
 _LABELLED = re.compile(r"(?P<label>[^:]{1,160}):(?:\s+(?P<rest>.*))?", re.DOTALL)
+_REPEATING = re.compile(r"(?i)\bi(?:'ve| have)?(?: already)? (?:told|said|asked)\b")
+"""Such a label stays, since it marks a correction."""
 _POINTING = re.compile(r"(?i)\b(?:this|these|following|below|here)\b")
 _LEADING = re.compile(r"(?i)(.{3,160}?)(?:,| -| \u2013| ?\u2014) ?(?=(?:i|my|we)\b)")
 
@@ -87,6 +96,21 @@ def own_sentences(messages: Sequence[Message]) -> dict[int, list[str]]:
             own[last] = []
         own[at], before, last = [] if before.announces else heard.sentences, heard, at
     return own
+
+
+def not_their_own(stating: Mapping[int, tuple[str, str]]) -> set[int]:
+    """The messages in which the inference model hears another voice after all. Without the model, there are none.
+
+    Each is given as the user's own sentences, and the first of those that states a fact.
+    """
+    around = {}
+    for at, (text, sentence) in stating.items():
+        start = max(text.find(sentence), 0)
+        seen = text[max(0, start - _BEFORE) : start + min(len(sentence), _BEFORE) + _AFTER]
+        if _MAY_BE_FRAMED.search(seen):
+            around[at] = seen, ""
+    odds = log_odds("foreign", list(around.values())) or []
+    return {at for at, one in zip(around, odds, strict=False) if one > _FOREIGN}
 
 
 def sentences_of(text: str) -> list[str]:
@@ -123,7 +147,8 @@ def _hear(text: str) -> _Heard:
                 break
             return _Heard([], announces=not own)  # It speaks of what came before it, or else of what is to come.
         if _GAP not in sentence:
-            own.append(labelled["rest"] or "" if labelled and sort.of("lead") > _WARY else sentence)
+            leads = labelled and sort.of("lead") > _WARY and not _REPEATING.search(opening)
+            own.append(labelled["rest"] or "" if labelled and leads else sentence)
     return _Heard([one for one in own if one], takes_back=takes_back)
 
 
