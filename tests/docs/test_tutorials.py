@@ -50,6 +50,7 @@ def test_the_support_agents_history_becomes_a_live_job(cli, store, home, tmp_pat
     assert (capsys.readouterr().out.splitlines(), model.calls) == (shown(tutorial, "python")[1], 0)
 
 
+@pytest.mark.slow
 def test_the_release_is_learned_and_run_as_the_page_shows(cli, tmp_path, monkeypatch):
     tutorial = page("docs/tutorials/chore.md")
     play = yaml.safe_load((ROOT / "benchmarks/chores/plays/release.yaml").read_text())

@@ -10,9 +10,11 @@ from tests.catalog.site import PAGE, Site
 from tests.mcp_server.clients import connected, served
 from tests.mcp_server.test_memory import EVIDENCE
 from tests.mcp_server.test_routines import live
+from tests.support import boats
 from wellworn.access.tokens import AccessTokens
 from wellworn.catalog.catalog import Catalog
 from wellworn.catalog.tree import version_of
+from wellworn.history.history import History
 from wellworn.mcp.server import TOOLS
 from wellworn.memory.sources import Sources
 from wellworn.skills.skills import Skills
@@ -76,6 +78,9 @@ CALLS = {
     ("skill_write", "report"): {"name": "maps", "success": False},
     ("skill_write", "propose"): {"text": SKILL.format("")},
 }
+# These need a history to draft from, and have a test of their own.
+DRAFT = {"job": "cancel_hire", "yaml": boats.STRICT}
+DRAFTING = {"reference": {}, "evidence": {"job": DRAFT["job"]}, "check": DRAFT, "propose": DRAFT}
 ODD = ["", "trip", "maps", "zoo", "r1", "t", "u1", "../../../plans/trip", "%", "\0", 1, -1, 2**70, True, [], {}]
 
 
@@ -116,7 +121,23 @@ def attachments(agent):
 
 
 def test_the_calls_cover_every_action_of_every_tool():
-    assert set(CALLS) == {(name, action) for name, tool in TOOLS.items() for action in tool.actions}
+    called = {*CALLS, *(("routine_draft", action) for action in DRAFTING)}
+    assert called == {(name, action) for name, tool in TOOLS.items() for action in tool.actions}
+
+
+def test_one_workspace_never_drafts_from_anothers_history(store, caller):
+    History(store, "default").add(boats.visits())
+    ours, theirs = (
+        {"X-Wellworn-Token": AccessTokens(one).create("bot", "admin")[1]} for one in (store, store.of("south"))
+    )
+    with served(caller) as url, connected(url, ours) as owner, connected(url, theirs) as other:
+
+        def answered(agent):
+            return [one for one, given in DRAFTING.items() if not agent.call("routine_draft", one, **given).is_error]
+
+        before = holdings(store)
+        assert (answered(other), holdings(store)) == (["reference"], before)
+        assert answered(owner) == list(DRAFTING)
 
 
 @pytest.mark.parametrize(("owners", "seed"), [("default", 1), ("north", 2)])

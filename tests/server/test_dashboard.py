@@ -143,6 +143,7 @@ def test_a_read_back_can_be_corrected(filled, tmp_path):
     assert "Change it" in words(filled.get("/runs/pick"))
     filled.post("/runs/pick/answer", answer="No, Turin", place="2", proceed="yes")
     assert runs.get("pick").waiting.text == "Send it to Turin?"
+    runs.cancel("pick")  # The other tests share this inbox.
 
 
 def test_a_word_on_a_version_or_a_question_that_has_passed_is_refused(filled):

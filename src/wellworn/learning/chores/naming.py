@@ -17,7 +17,8 @@ from wellworn.learning.names import fresh
 
 _IDLE = english.FUNCTION_WORDS | english.PLEASANTRIES | english.GREETINGS | english.REQUEST_VERBS | english.YES_WORDS
 _IDLE |= english.word_set("do go let need new now s time want")
-_KEY = re.compile(r"([A-Za-z][\w-]*)[\"']? *(?:[:=]+ *[\"']?|>)$|(?:^| )--([a-z][\w-]*) ?$")
+# In `name="author" content="…"`, the key is the earlier attribute's value.
+_KEY = re.compile(r"([A-Za-z][\w-]*)(?:[\"'] (?:content|value)|[\"']?) *(?:[:=]+ *[\"']?|>)$|(?:^| )--([a-z][\w-]*) ?$")
 _SHAPES = {
     "date": (DATE, r"^\d{4}-\d\d-\d\d$", "a date, as YYYY-MM-DD"),
     "version": (VERSION, r"^\d[\w.+-]*$", "a version that starts with a digit"),
