@@ -129,7 +129,7 @@ def load_settings(home: str | Path | None = None) -> Settings:
     """The settings of `home`, else of `WELLWORN_HOME`, else of `./.wellworn`. Nothing is created on disk."""
     base = base_settings(home)
     file = base.home / "wellworn.toml"
-    table = _read_toml(file)
+    table = read_toml(file)
     try:
         _refuse_unknown(table, _KEYS)
         plain: JsonObject = {key: _number(table[key], key) for key in _NUMBERS if key in table}
@@ -192,7 +192,7 @@ def find_home(home: str | Path | None) -> Path:
         raise SettingsError(f"{given} cannot be the home folder ({error}). Give its full path.") from error
 
 
-def _read_toml(file: Path) -> JsonObject:
+def read_toml(file: Path) -> JsonObject:
     try:
         return tomllib.loads(decode(file.read_bytes()))
     except FileNotFoundError:

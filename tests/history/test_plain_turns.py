@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import event, select
 
+from wellworn.history.live_turns import RecordedConversations, count_steps
 from wellworn.history.plain_turns import record_all
-from wellworn.history.threads import Threads, count_steps
 from wellworn.history.trimmed import made_whole
 from wellworn.messages.model import Assistant, Call, Conversation, Result, System, Tool, User
 from wellworn.store import tables
@@ -58,7 +58,9 @@ def test_a_batch_is_stored_as_its_turns_would_be_one_by_one(store, seed, size):
     with store.write() as connection:
         for turn, at in turns:
             whole = made_whole(connection, "alone", "desk", turn)
-            alone.append((Threads(connection, "alone", "desk").record(whole, at), count_steps(whole.messages)))
+            alone.append(
+                (RecordedConversations(connection, "alone", "desk").record(whole, at), count_steps(whole.messages))
+            )
         for start in range(0, len(turns), size):
             together += record_all(connection, "together", "desk", turns[start : start + size])
         assert together == alone

@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 
 from tests.support.library import history_file, record
 from wellworn.history.history import History
-from wellworn.history.threads import Threads
+from wellworn.history.live_turns import RecordedConversations
 from wellworn.messages.model import Assistant, Call, Conversation, Result, System, User
 from wellworn.store import tables
 from wellworn.store.columns import now
@@ -21,7 +21,9 @@ def see(store):
     def seen(*messages, ago=0, **known):
         with store.write() as connection:
             at = now() - timedelta(seconds=ago)
-            return Threads(connection, store.workspace, "default").record(Conversation(messages, **known), at)
+            return RecordedConversations(connection, store.workspace, "default").record(
+                Conversation(messages, **known), at
+            )
 
     return seen
 

@@ -8,7 +8,7 @@ import pytest
 from tests.support.histories import write_history
 from tests.support.windows import PROMPT, WAYS, exchanges, model_calls, turns_of
 from wellworn.history.history import History
-from wellworn.history.threads import Threads
+from wellworn.history.live_turns import RecordedConversations
 from wellworn.history.trimmed import made_whole
 from wellworn.messages.model import Assistant, Conversation, User
 from wellworn.providers.chat_messages import write_message
@@ -19,7 +19,7 @@ def recorded(store, _, calls):
     with store.write() as connection:
         for call in calls:
             whole = made_whole(connection, store.workspace, "default", call)
-            Threads(connection, store.workspace, "default").record(whole, now())
+            RecordedConversations(connection, store.workspace, "default").record(whole, now())
 
 
 def imported(store, folder, calls):

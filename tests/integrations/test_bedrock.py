@@ -12,7 +12,7 @@ from tests.support import provider_apis
 from tests.support.provider import MODEL_TEXT
 from tests.support.provider_sdks import CLAUDE_ON_BEDROCK, AnthropicTalk, BedrockTalk, ConverseTalk, boto_client
 from tests.support.serving import SCHEMA, SERVED
-from wellworn.providers.codec import Usage
+from wellworn.providers.codec import TokenUsage
 
 ASK = "Where is parcel P17?"
 PROFILE = "arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/abc"
@@ -54,9 +54,9 @@ def test_the_models_calls_are_recorded_as_they_come_back(root, wrapping, provide
     with kind(root, wrapping, stream=stream) as talk:
         talk.say("Compare my parcels.")
         talk.give({"city": "Bergen"})
-    answer, conversation = answers(loop, 2)[0], loop.passages[1].call.conversation
+    answer, conversation = answers(loop, 2)[0], loop.observed_calls[1].call.conversation
     assert [call.arguments for call in answer.turn.calls] == [{"parcel_id": "P1"}, {"parcel_id": "P2"}]
-    assert (answer.turn, answer.usage) == (conversation.messages[2], Usage(31, 7, 20, 5))
+    assert (answer.turn, answer.usage) == (conversation.messages[2], TokenUsage(31, 7, 20, 5))
     assert (conversation.model, conversation.messages[3].text) == (CLAUDE_ON_BEDROCK, '{"city": "Bergen"}')
 
 
@@ -92,7 +92,7 @@ def test_another_makers_model_passes_through_invoke_model_unrecorded(root, wrapp
     provider.script = lambda handler: handler.send_json({"embedding": [1]})
     with closing(wrapping(boto_client(root))) as client:
         answer = client.invoke_model(modelId="amazon.titan-embed-text-v2:0", body=b'{"inputText": "a"}')
-        assert (json.load(answer["body"]), loop.passages) == ({"embedding": [1]}, [])
+        assert (json.load(answer["body"]), loop.observed_calls) == ({"embedding": [1]}, [])
 
 
 def test_the_original_is_left_as_it_was_and_a_second_wrap_replaces_the_first(root, wrapping, loop):
@@ -100,7 +100,7 @@ def test_the_original_is_left_as_it_was_and_a_second_wrap_replaces_the_first(roo
         talk.say("Hello")
         assert type(talk.client) is type(talk.original)
         talk.client = talk.original
-        assert (talk.say(ASK), len(loop.passages)) == ((MODEL_TEXT, []), 1)
+        assert (talk.say(ASK), len(loop.observed_calls)) == ((MODEL_TEXT, []), 1)
 
 
 def test_errors_reach_the_caller_and_make_no_complete_answer(root, wrapping, provider, loop):

@@ -27,9 +27,9 @@ ASYNC = pytest.mark.parametrize("is_async", [False, True], ids=["sync", "async"]
 
 
 def answers(loop, count):
-    eventually(lambda: len(loop.passages) >= count)
-    assert len(loop.passages) == count
-    return [passage.codec.read_answer(passage.content_type, passage.response) for passage in loop.passages]
+    eventually(lambda: len(loop.observed_calls) >= count)
+    assert len(loop.observed_calls) == count
+    return [observed.codec.read_answer(observed.content_type, observed.response) for observed in loop.observed_calls]
 
 
 def calling(*parcels):
@@ -52,7 +52,7 @@ def test_served_turns_and_then_a_forwarded_one_make_one_conversation(door, provi
 
     recorded = [(answer.turn.text, answer.turn.served, answer.complete) for answer in answers(loop, 3)]
     assert recorded == [("", True, True), ("It is in Tromsø.", True, True), (MODEL_TEXT, False, True)]
-    system, asked, called, result, *_, last = loop.passages[-1].call.conversation.messages
+    system, asked, called, result, *_, last = loop.observed_calls[-1].call.conversation.messages
     assert (system, asked, last) == (System(PROMPT), User("Where is parcel P17?"), User("Is it cold there?"))
     assert (called.served, result.call_id, json.loads(result.text)) == (True, called.calls[0].id, {"city": "Tromsø"})
 
@@ -82,7 +82,7 @@ def test_the_models_calls_are_recorded_as_they_come_back(door, provider, loop, a
     answer = answers(loop, 2)[0]
     assert [call.arguments for call in answer.turn.calls] == [{"parcel_id": "P1"}, {"parcel_id": "P2"}]
     assert (answer.model, answer.usage.input, answer.usage.output) == ("stand-in", 31, 7)
-    _, _, turn, *results = loop.passages[1].call.conversation.messages
+    _, _, turn, *results = loop.observed_calls[1].call.conversation.messages
     assert turn == answer.turn
     assert results == [Result(call.id, '{"city": "Bergen"}') for call in turn.calls]
 
@@ -142,7 +142,7 @@ def test_a_providers_error_passes_untouched_and_is_not_retried(door, provider, l
         talk.say("Greet me.")
     response = raised.value.response
     assert (response.status_code, response.headers["X-RateLimit-Remaining"], len(provider.received)) == (429, "0", 1)
-    assert (answers(loop, 1)[0].complete, loop.passages[0].status) == (False, 429)
+    assert (answers(loop, 1)[0].complete, loop.observed_calls[0].status) == (False, 429)
 
 
 @pytest.mark.parametrize("lazily", [False, True])
@@ -155,9 +155,9 @@ def test_a_compressed_answer_is_recorded_with_the_encoding_that_it_still_has(doo
                 response.read()
         else:
             talk.client.chat.completions.create(model="m", messages=[])
-    eventually(lambda: loop.passages)
-    (passage,) = loop.passages
-    assert (gzip.decompress(passage.response) if passage.content_encoding == "gzip" else passage.response) == plain
+    eventually(lambda: loop.observed_calls)
+    (observed,) = loop.observed_calls
+    assert (gzip.decompress(observed.response) if observed.content_encoding == "gzip" else observed.response) == plain
 
 
 @pytest.mark.parametrize("api", ["responses", "anthropic"])
@@ -184,8 +184,8 @@ def test_no_key_reaches_the_record(door, provider, loop, api):
     with TALKS[api](*door) as talk:
         talk.say("Greet me.")
     answers(loop, 1)
-    passage = loop.passages[0]
-    assert "key" not in f"{passage.path} {passage.request} {passage.call} {passage.caller}"
+    observed = loop.observed_calls[0]
+    assert "key" not in f"{observed.path} {observed.request} {observed.call} {observed.caller}"
 
 
 @pytest.mark.parametrize("records", [True, False])
@@ -198,4 +198,4 @@ def test_a_call_through_both_doors_is_recorded_once(provider, proxy_root, wrappi
         answers(loop, 1)
     finally:
         loop.recording = original
-    assert loop.passages[0].caller.user == (None if records else "ana")
+    assert loop.observed_calls[0].caller.user == (None if records else "ana")

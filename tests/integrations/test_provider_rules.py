@@ -155,7 +155,7 @@ def test_served_turns_of_a_chain_reach_the_provider_even_once_serving_is_off(doo
     with ResponsesTalk(*door, stream=stream, is_async=is_async, store=True) as talk:
         talk.say("Hello")
         first = talk.previous
-        eventually(lambda: loop.passages)
+        eventually(lambda: loop.observed_calls)
         assert talk.say(ASK) == ("", [LOOK_UP])
         assert (list(loop.kept), talk.answer.previous_response_id) == ([talk.previous], first)
         assert talk.give({"city": "Oslo"}) == ("It is in Oslo.", [])
@@ -173,10 +173,14 @@ def test_a_chain_is_recorded_whole_when_nothing_is_served(door, provider, loop, 
     stop_serving(loop)
     with ResponsesTalk(*door, store=True) as talk:
         talk.say("Hello")
-        eventually(lambda: loop.passages)
+        eventually(lambda: loop.observed_calls)
         talk.say("Again")
-    eventually(lambda: len(loop.passages) == 2)
-    assert [each.text for each in loop.passages[1].call.conversation.messages[1:]] == ["Hello", MODEL_TEXT, "Again"]
+    eventually(lambda: len(loop.observed_calls) == 2)
+    assert [each.text for each in loop.observed_calls[1].call.conversation.messages[1:]] == [
+        "Hello",
+        MODEL_TEXT,
+        "Again",
+    ]
 
 
 def test_a_chain_with_an_unknown_beginning_is_forwarded(door, provider, loop):
@@ -215,13 +219,17 @@ def test_a_reference_to_the_providers_own_item_is_recorded_as_the_item_and_forwa
     loop.chain(chained)
     with ResponsesTalk(*door, store=True) as talk:
         talk.say("Hello")
-        eventually(lambda: loop.passages)
+        eventually(lambda: loop.observed_calls)
         reference = {"type": "item_reference", "id": talk.answer.output[0].id}
         talk.previous, talk.history = openai.omit, [{"role": "user", "content": "Hello"}, reference]
         talk.say("Again")
-    eventually(lambda: len(loop.passages) == 2)
-    assert [each.text for each in loop.passages[1].call.conversation.messages[1:]] == ["Hello", MODEL_TEXT, "Again"]
-    assert (loop.passages[1].call.partial, sent(provider)["input"][1]) == (False, reference)
+    eventually(lambda: len(loop.observed_calls) == 2)
+    assert [each.text for each in loop.observed_calls[1].call.conversation.messages[1:]] == [
+        "Hello",
+        MODEL_TEXT,
+        "Again",
+    ]
+    assert (loop.observed_calls[1].call.partial, sent(provider)["input"][1]) == (False, reference)
 
 
 def test_served_ids_are_repaired_in_a_body_too_large_to_decide_on(door, provider):

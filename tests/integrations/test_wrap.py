@@ -183,12 +183,12 @@ def test_the_block_around_a_call_names_its_caller(provider, wrapping, loop):
     with wrapping(plain(provider), agent="desk") as client, conversation(user="ana", id="c9") as block:
         label(client, NOVEL)
         block.outcome(success=True)
-    caller = loop.passages[0].caller
+    caller = loop.observed_calls[0].caller
     assert (caller.agent, caller.user, caller.conversation, loop.outcomes) == ("desk", "ana", "c9", [(caller, True)])
 
 
 def test_a_loop_that_raises_does_not_fail_the_call(provider, wrapping, loop, monkeypatch):
-    monkeypatch.setattr(loop, "observe", lambda passage: 1 / 0)
+    monkeypatch.setattr(loop, "observe", lambda observed: 1 / 0)
     with wrapping(plain(provider)) as client:
         assert (label(client), label(client, NOVEL)) == (SERVED, "forwarded; reason=no routine fits")
 

@@ -10,9 +10,8 @@ from tests.support.histories import Learned, called, tool, write_history
 from tests.support.library import yaml
 from wellworn.deciding.decider import Decider
 from wellworn.errors import RoutineError, SkillError
-from wellworn.history.disguises import disguised, secret_values
 from wellworn.history.history import History
-from wellworn.history.scrubbing import Scrubber
+from wellworn.history.scrubbing import Scrubber, disguised, secret_values
 from wellworn.learning.episodes import episodes_of
 from wellworn.learning.learner import Learner
 from wellworn.library.library import Library

@@ -48,7 +48,7 @@ def test_forgetting_from_python_takes_in_calls_that_are_still_queued_and_scrubbe
 
 
 def test_a_kept_turn_is_erased_with_its_user(live, home, cli, monkeypatch):
-    monkeypatch.setattr("wellworn.providers.ids.secrets.token_hex", lambda size: "0" * 2 * size)
+    monkeypatch.setattr("wellworn.providers.codec.secrets.token_hex", lambda size: "0" * 2 * size)
     kept = "call_wellworn" + "0" * 16
     live.loop.keep_turn(kept, {"input": ["Where is parcel P1?"]})
     with wellworn.conversation(user="ada"):

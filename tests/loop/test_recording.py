@@ -15,16 +15,16 @@ from tests.support.serving import NOVEL, ROUTINE, eventually
 from wellworn.deciding.decision import Forwarded
 from wellworn.messages.model import Assistant
 from wellworn.providers.chat import ChatCompletions
-from wellworn.serving.calls import Caller, Passage
+from wellworn.serving.calls import Caller, ObservedCall
 from wellworn.serving.loop import Loop
 
 
-def passage(user=None, **changes):
+def observed(user=None, **changes):
     answer = json.dumps(completion({"role": "assistant", "content": "String is long."})).encode()
     request, verdict = json.dumps(NOVEL).encode(), Forwarded("no routine fits")
     codec, path = ChatCompletions(), "/v1/chat/completions"
     head = (Caller("default", user), codec, path, request, codec.read(path, NOVEL), verdict)
-    return replace(Passage(*head, 200, "application/json", "", answer, time.time(), 0.5), **changes)
+    return replace(ObservedCall(*head, 200, "application/json", "", answer, time.time(), 0.5), **changes)
 
 
 def test_the_first_call_makes_the_home_and_a_conversation_stays_one_row(desk, home):
@@ -61,11 +61,11 @@ def test_a_call_that_got_no_answer_is_in_the_trail(desk, cli):
 
 
 def test_a_compressed_answer_is_read_and_an_unreadable_call_costs_the_others_nothing(desk):
-    whole = passage("ada").response
-    desk.loop.observe(passage("ada", response=gzip.compress(whole), content_encoding="gzip"))
-    desk.loop.observe(passage("bo", response=b"\xff", content_encoding="gzip"))
-    desk.loop.observe(passage("cy", request=b"[" * 5000, call=None))
-    desk.loop.observe(passage("di", response=whole[:40]))
+    whole = observed("ada").response
+    desk.loop.observe(observed("ada", response=gzip.compress(whole), content_encoding="gzip"))
+    desk.loop.observe(observed("bo", response=b"\xff", content_encoding="gzip"))
+    desk.loop.observe(observed("cy", request=b"[" * 5000, call=None))
+    desk.loop.observe(observed("di", response=whole[:40]))
     assert ([one.group for one in desk.history()], len(desk.trail())) == (["ada"], 4)
 
 
@@ -98,7 +98,7 @@ def test_nothing_is_recorded_while_the_settings_cannot_be_read(desk):
 
 def test_a_frozen_loop_records_nothing(home):
     with closing(Loop(home, frozen=True)) as loop:
-        loop.observe(passage())
+        loop.observe(observed())
         assert (loop.recording(Caller("default")), loop.flush(1)) == (False, True)
     assert not home.exists()
 
@@ -182,8 +182,8 @@ def test_a_reminder_that_ends_every_request_is_usual_once_it_has_been_recorded(l
 def test_old_conversations_and_their_trail_expire_by_themselves(home):
     configure(home, "retention_days = 1\nidle_seconds = 0.05")
     with closing(Desk(home)) as desk:
-        desk.loop.observe(passage("old customer", started=time.time() - 2 * 86_400))
-        desk.loop.observe(passage("new"))
+        desk.loop.observe(observed("old customer", started=time.time() - 2 * 86_400))
+        desk.loop.observe(observed("new"))
         eventually(
             lambda: [one.group for one in desk.history()] == [line.user_group for line in desk.trail()] == ["new"]
         )

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import httpx2
 import pytest
 
-from tests.loop.test_recording import passage
+from tests.loop.test_recording import observed
 from tests.support.databases import every_row
 from tests.support.loop import Desk, configure, locating, on_disk
 from tests.support.provider import Provider
@@ -27,15 +27,14 @@ from wellworn.recording.draining import Drain
 from wellworn.recording.entries import encode
 from wellworn.recording.recorder import Recorder
 from wellworn.recording.spool import Spool
-from wellworn.serving.finished import read_passage
-from wellworn.serving.loop import Loop
+from wellworn.serving.loop import Loop, read_call
 from wellworn.settings import load_settings
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no fork, and no signals")
 
 
 def line(user, **changes):
-    return encode(read_passage(passage(user, **changes), None), None)
+    return encode(read_call(observed(user, **changes), None), None)
 
 
 def leave(home, *users):
@@ -100,10 +99,10 @@ def test_no_way_of_ending_a_process_costs_a_call(home, pytestconfig, cli):
 @pytest.mark.parametrize("stream", [False, True])
 def test_the_proxy_records_a_call_before_the_caller_has_all_of_it(stream):
     loop = FakeLoop(lambda caller: Forwarded("no routine is live"))
-    loop.observe = lambda one: (time.sleep(0.1), loop.passages.append(one))
+    loop.observe = lambda one: (time.sleep(0.1), loop.observed_calls.append(one))
     with Provider() as provider, proxy(loop, provider.url) as port:
         httpx2.post(f"http://127.0.0.1:{port}/v1/chat/completions", json=NOVEL | {"stream": stream}, trust_env=False)
-        assert [one.status for one in loop.passages] == [200]
+        assert [one.status for one in loop.observed_calls] == [200]
 
 
 def test_a_client_that_starts_later_stores_what_was_left_without_making_a_call(home, store):
@@ -113,7 +112,7 @@ def test_a_client_that_starts_later_stores_what_was_left_without_making_a_call(h
 
 
 def test_a_blocks_outcome_finds_its_calls_whichever_process_stored_them(desk, home, monkeypatch, cli):
-    caller = replace(passage().caller, scope="a block")
+    caller = replace(observed().caller, scope="a block")
     Spool(load_settings(home)).append(line(None, caller=caller))
     assert users(cli) == [None]
     desk.loop.outcome(caller, False)
@@ -183,7 +182,7 @@ def test_calls_wait_on_disk_while_the_store_is_damaged_and_are_stored_once_it_is
     home.mkdir(exist_ok=True)
     (home / "wellworn.db").write_text("This is not a database, however long one looks at it.")
     with closing(Loop(home)) as loop:
-        loop.observe(passage("ada"))
+        loop.observe(observed("ada"))
         assert (loop.flush(), loop.waiting_bytes > 0) == (False, True)
     (home / "wellworn.db").unlink()
     assert users(cli) == ["ada"]
@@ -194,7 +193,7 @@ def test_past_the_limits_of_the_spool_and_of_memory_calls_are_dropped_and_counte
     size, routines = len(line("user 0")), SimpleNamespace(settings=store.settings, current=lambda: None)
     with closing(Recorder(routines, most_bytes=2.5 * size, most_held=2.5 * size)) as recorder, undrained(monkeypatch):
         for number in range(10):
-            recorder.put(lambda user=f"user {number}": read_passage(passage(user), None))
+            recorder.put(lambda user=f"user {number}": read_call(observed(user), None))
     assert (users(cli), cli("report", "--json").json()["unrecorded"]) == ([f"user {n}" for n in range(5)], 5)
     assert [caplog.text.count(words) for words in ("wait in memory", "left calls unrecorded")] == [1, 1]
 
@@ -228,7 +227,7 @@ def test_no_personal_value_is_ever_written_to_the_spool(home, monkeypatch, from_
         with undrained(monkeypatch):
             desk.configure("scrub = true")
             desk.talk("I am ada@example.com", "Ring (415) 555-0132", user="ada@example.com")
-            desk.loop.outcome(replace(passage().caller, user="ada@example.com"), True)
+            desk.loop.outcome(replace(observed().caller, user="ada@example.com"), True)
             waiting = on_disk(home)
         assert b"Ring (" in waiting or not from_the_start
         assert (b"ada@example" in waiting, b"555-0132" in waiting) == (False, False)

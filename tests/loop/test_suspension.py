@@ -186,7 +186,7 @@ def test_a_frozen_loop_forwards_a_change_and_makes_no_spot_checks(settled, home)
 
 def test_a_comparison_that_fails_counts_for_nothing_and_recording_goes_on(live, cli, monkeypatch, caplog):
     live.configure(ALWAYS)
-    monkeypatch.setattr("wellworn.recording.comparison.difference", lambda *texts: 1 / 0)
+    monkeypatch.setattr("wellworn.recording.spot_checks.difference", lambda *texts: 1 / 0)
     live.locate(1)
     assert (findings(cli), len(live.trail())) == ((1, 0), 2)
     assert "could not compare" in caplog.text

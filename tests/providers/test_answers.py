@@ -10,7 +10,7 @@ from tests.support import provider, provider_apis
 from wellworn.messages.model import Assistant
 from wellworn.providers.anthropic import AnthropicMessages
 from wellworn.providers.chat import ChatCompletions
-from wellworn.providers.codec import Usage
+from wellworn.providers.codec import TokenUsage
 from wellworn.providers.gemini import GeminiContent
 from wellworn.providers.responses import Responses
 
@@ -34,17 +34,17 @@ def of(api, path="", **request):
     return body(api(path, {"input": "", "messages": [], "contents": []} | request, REPLY, {}))
 
 
-CACHED = Usage(31, 7, 20, 5)
+CACHED = TokenUsage(31, 7, 20, 5)
 BODIES = {
-    "chat": (CHAT, body(provider.completion(REPLY)), Usage(31, 7)),
-    "chat stream": (CHAT, b"".join(provider.events(REPLY, usage=True)), Usage(31, 7)),
+    "chat": (CHAT, body(provider.completion(REPLY)), TokenUsage(31, 7)),
+    "chat stream": (CHAT, b"".join(provider.events(REPLY, usage=True)), TokenUsage(31, 7)),
     "responses": (RESPONSES, of(provider_apis.responses), CACHED),
     "responses stream": (RESPONSES, of(provider_apis.responses, stream=True), CACHED),
     "anthropic": (ANTHROPIC, of(provider_apis.anthropic, thinking={"type": "enabled"}), CACHED),
     "anthropic stream": (ANTHROPIC, of(provider_apis.anthropic, stream=True, thinking={"type": "enabled"}), CACHED),
-    "gemini": (GEMINI, of(provider_apis.gemini, ":generateContent"), Usage(31, 7, 20)),
-    "gemini stream": (GEMINI, of(provider_apis.gemini, "?alt=sse"), Usage(31, 7, 20)),
-    "gemini array": (GEMINI, of(provider_apis.gemini), Usage(31, 7, 20)),
+    "gemini": (GEMINI, of(provider_apis.gemini, ":generateContent"), TokenUsage(31, 7, 20)),
+    "gemini stream": (GEMINI, of(provider_apis.gemini, "?alt=sse"), TokenUsage(31, 7, 20)),
+    "gemini array": (GEMINI, of(provider_apis.gemini), TokenUsage(31, 7, 20)),
 }
 EVERY = pytest.mark.parametrize(("codec", "content", "usage"), BODIES.values(), ids=BODIES)
 

@@ -6,7 +6,7 @@ from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
 from wellworn.messages.model import Limits
 from wellworn.providers.chat import ChatCompletions
-from wellworn.providers.errors import WireError
+from wellworn.providers.fields import WireError
 
 CODEC = ChatCompletions()
 ASK = {"role": "user", "content": "Hello"}

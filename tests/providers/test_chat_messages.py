@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from wellworn.messages.model import Assistant, Call, Result, System, Tool, User
 from wellworn.providers.chat_messages import read_messages, read_tools, write_message, write_tool
-from wellworn.providers.errors import WireError
-from wellworn.providers.ids import is_served_id, new_id
+from wellworn.providers.codec import is_served_id, new_id
+from wellworn.providers.fields import WireError
 
 
 def turn(arguments, call_id="c1"):

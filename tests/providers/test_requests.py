@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 
 from tests.providers.test_answers import ANTHROPIC, CALLS, CHAT, GEMINI, RESPONSES, made, mutated
 from wellworn.messages.model import Assistant, Call, Limits, Result, System, Tool, User
-from wellworn.providers.errors import WireError
+from wellworn.providers.fields import WireError
 
 SCHEMA = {"type": "object", "properties": {"crate_id": {"type": ["string", "null"], "minLength": 1}}}
 GEMINI_SCHEMA = {"type": "OBJECT", "properties": {"crate_id": {"type": "string", "nullable": True, "min_length": "1"}}}

@@ -37,7 +37,7 @@ def test_each_sdk_reaches_its_own_upstream_and_no_other(running, http, api):
         assert talk.say("Hello") == (MODEL_TEXT, [])
     called = [name for name, provider in running[0].items() if provider.received]
     assert called == [api if api in running[0] else "openai"]
-    eventually(lambda: LOOP.passages)
+    eventually(lambda: LOOP.observed_calls)
 
 
 def test_a_misdirected_key_is_refused_in_the_shape_of_the_api_that_was_called(running, http):
@@ -49,8 +49,8 @@ def test_a_misdirected_key_is_refused_in_the_shape_of_the_api_that_was_called(ru
 def test_the_headers_name_the_caller(http):
     headers = {"X-Wellworn-Agent": "desk", "X-Wellworn-User": "Zoë".encode(), "X-Wellworn-Conversation": "c9"}
     http.post("/v1/chat/completions?key=", json=NOVEL, headers=headers)
-    eventually(lambda: LOOP.passages)
-    assert [(each.caller, each.path) for each in LOOP.passages] == [
+    eventually(lambda: LOOP.observed_calls)
+    assert [(each.caller, each.path) for each in LOOP.observed_calls] == [
         (Caller("desk", "Zoë", "c9"), "/v1/chat/completions")
     ]
 
@@ -58,15 +58,15 @@ def test_the_headers_name_the_caller(http):
 def test_only_requests_for_turns_are_observed(http):
     http.post("/v1/embeddings", json={})
     http.post("/v1/chat/completions", json=NOVEL)
-    eventually(lambda: LOOP.passages)
-    assert len(LOOP.passages) == 1
+    eventually(lambda: LOOP.observed_calls)
+    assert len(LOOP.observed_calls) == 1
 
 
 def test_a_call_that_was_given_up_before_its_answer_is_observed(running, http):
     running[0]["openai"].script = Handler.sees_hang_up
     with pytest.raises(httpx2.ReadTimeout):
         http.post("/v1/chat/completions", json=NOVEL, timeout=0.1)
-    eventually(lambda: [each.status for each in LOOP.passages] == [0])
+    eventually(lambda: [each.status for each in LOOP.observed_calls] == [0])
 
 
 def test_an_outcome_reaches_the_loop(http):

@@ -10,7 +10,7 @@ import zstandard
 from tests.support.serving import FakeLoop
 from wellworn.deciding.decision import Forwarded, Served
 from wellworn.serving.calls import Caller
-from wellworn.serving.gateway import MAX_BODY, Gateway, Head, Outcome
+from wellworn.serving.gateway import MAX_BODY, Gateway, GatewayResult, Head
 
 CALLER = Caller("default")
 CHAT = Head("POST", "/v1/chat/completions", {})
@@ -59,7 +59,7 @@ def test_serves_what_the_decider_answers():
 )
 def test_forwards_by_the_head_alone_without_wanting_the_body(head, reason):
     assert gateway().body_limit(head) == 0
-    assert gateway().handle(head, body(), CALLER) == Outcome(Forwarded(reason))
+    assert gateway().handle(head, body(), CALLER) == GatewayResult(Forwarded(reason))
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_forwards_a_body_that_it_cannot_answer(content, reason):
 def test_a_compressed_request_is_served_and_recorded_plain(name, pack):
     door = gateway()
     outcome = door.handle(Head("POST", CHAT.path, {"content-encoding": name}), pack(body()), CALLER)
-    assert (outcome.header(), door.loop.passages[0].request) == ("served; routine=greet", body())
+    assert (outcome.header(), door.loop.observed_calls[0].request) == ("served; routine=greet", body())
 
 
 @pytest.mark.parametrize(("name", "pack"), PACKERS.items())
@@ -108,7 +108,7 @@ def test_a_decider_that_raises_forwards_and_is_logged_once(caplog):
     failing = gateway(KeyError("bug"))
     outcomes = [failing.handle(CHAT, body(), CALLER) for _ in range(3)]
     assert [(one.verdict, one.response) for one in outcomes] == [(Forwarded("deciding failed"), None)] * 3
-    assert outcomes[0].passage.call.conversation.messages[0].text == "Hi"
+    assert outcomes[0].observed.call.conversation.messages[0].text == "Hi"
     assert [record.levelname for record in caplog.records] == ["ERROR"]
 
 
@@ -128,10 +128,10 @@ def test_forwards_when_the_budget_is_spent_before_deciding():
 
 
 def test_any_name_makes_a_valid_header():
-    assert Outcome(Served("é\r\nX: 5%")).header() == "served; routine=%C3%A9%0D%0AX: 5%25"
+    assert GatewayResult(Served("é\r\nX: 5%")).header() == "served; routine=%C3%A9%0D%0AX: 5%25"
 
 
 def test_a_turn_served_further_upstream_keeps_its_header():
-    forwarded = Outcome(Forwarded("no routine fits"))
+    forwarded = GatewayResult(Forwarded("no routine fits"))
     assert forwarded.header("served; routine=greet") == "served; routine=greet"
     assert forwarded.header("forwarded; reason=other") == "forwarded; reason=no routine fits"

@@ -1,6 +1,6 @@
 import tracemalloc
 
-from wellworn.serving.tee import MAX_COPY, Tee
+from wellworn.serving.calls import MAX_COPY, Tee
 
 EVENT = b'data: {"id": "chatcmpl-1", "object": "chat.completion.chunk", "choices": [{"delta": {"content": "%d"}}]}\n\n'
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import func, select
 
-from tests.loop.test_recording import passage
+from tests.loop.test_recording import observed
 from tests.support.cluster import free_port
 from tests.support.databases import Relay
 from wellworn.errors import LockedStoreError, StoreError, UnreachableStoreError
@@ -149,7 +149,7 @@ def test_a_call_whose_user_is_too_long_for_an_index_costs_the_others_nothing(pos
     store = at(postgres_url)
     with closing(Loop(home)) as loop:
         for user in ("ada", random.Random(1).randbytes(4000).hex(), "bo"):
-            loop.observe(passage(user))
+            loop.observe(observed(user))
     assert ([one.group for _, one in History(store).conversations()], loop.dropped) == (["ada", "bo"], 1)
 
 

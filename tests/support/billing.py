@@ -19,8 +19,8 @@ from wellworn.providers.chat_messages import write_message, write_tool
 from wellworn.providers.codec import ModelCall
 from wellworn.providers.gemini import GeminiContent
 from wellworn.recording import trail
-from wellworn.serving.calls import Caller, Passage
-from wellworn.serving.finished import read_passage
+from wellworn.serving.calls import Caller, ObservedCall
+from wellworn.serving.loop import read_call
 
 _PIECE = re.compile(r" ?[A-Za-z]{1,8}| ?\d{1,3}| ?[^\w\s]{1,2}|.", re.DOTALL)
 
@@ -88,7 +88,7 @@ def bill_both_ways(rules, conversations, is_served, observe, tokenize=pieces):
                 served = is_served(number, at, turn)
                 counts = (0, 0, 0, 0) if served else beside.call(*call)
                 request = replace(conversation, messages=messages[:at], model=rules.model)
-                observe(_passage(rules, number, request, turn, served, counts))
+                observe(_observed(rules, number, request, turn, served, counts))
     return without.dollars, beside.dollars
 
 
@@ -96,9 +96,9 @@ def billed(kind, conversations, is_served, tokenize=pieces):
     """The same, and the lines that the trail would get. It takes no store, and so little time."""
     lines = []
 
-    def observe(passage):
-        number = int(passage.caller.conversation) + 1
-        lines.append(replace(read_passage(passage, None).line, worth=1, conversation=number))
+    def observe(observed):
+        number = int(observed.caller.conversation) + 1
+        lines.append(replace(read_call(observed, None).line, worth=1, conversation=number))
 
     return *bill_both_ways(KINDS[kind], conversations, is_served, observe, tokenize), lines
 
@@ -123,7 +123,7 @@ def _rendered(message):
     return message.text + "".join(call.name + json.dumps(call.arguments) for call in calls)
 
 
-def _passage(rules, number, request, turn, served, counts):
+def _observed(rules, number, request, turn, served, counts):
     size, read, written, output = counts
     said = [{"text": turn.text}] if turn.text else []
     if rules.api == "anthropic":
@@ -144,6 +144,6 @@ def _passage(rules, number, request, turn, served, counts):
         codec, body = ChatCompletions(), {"choices": [choice], "usage": usage}
     verdict = Served("a_routine") if served else Forwarded("no routine fits")
     caller, call = Caller("default", conversation=str(number)), ModelCall(conversation=request, limits=Limits())
-    return Passage(
+    return ObservedCall(
         caller, codec, "", b"", call, verdict, 200, "application/json", "", json.dumps(body).encode(), time.time(), 0.5
     )

@@ -62,7 +62,7 @@ class FakeLoop:
         self.reset(records=records, chained=chained)
 
     def reset(self, *, records=True, chained=False):
-        self.records, self.passages, self.outcomes, self.kept = records, [], [], {}
+        self.records, self.observed_calls, self.outcomes, self.kept = records, [], [], {}
         self.who_names = {}
         self.chain(chained)
 
@@ -75,8 +75,8 @@ class FakeLoop:
     def recording(self, caller):
         return self.records
 
-    def observe(self, passage):
-        self.passages.append(passage)
+    def observe(self, observed):
+        self.observed_calls.append(observed)
 
     def outcome(self, caller, success):
         self.outcomes.append((caller, success))

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, delete, func, insert, select
 from wellworn.catalog.model import Project, Target, project_of
 from wellworn.catalog.tree import TreeNode, node_at
 from wellworn.errors import CatalogError
-from wellworn.history.tree import in_parts
+from wellworn.history.writing import in_parts
 from wellworn.messages.model import JsonObject
 from wellworn.store import counters
 from wellworn.store.columns import now

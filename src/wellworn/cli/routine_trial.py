@@ -19,7 +19,7 @@ from wellworn.settings import load_settings
 
 if TYPE_CHECKING:
     from wellworn.library.library import Library
-    from wellworn.serving.trial import Entrant, Event, Player
+    from wellworn.serving.trial import Event, Player, TriedRoutine
 
 _WIDTH = 200
 
@@ -41,7 +41,7 @@ def try_(
     """Play a conversation, and see what would be served or why not. Proposed routines play too, and nothing changes."""
     from wellworn.history.history import History
     from wellworn.library.library import Library
-    from wellworn.serving.trial import Trial, entrants_of
+    from wellworn.serving.trial import RoutineTrial, entrants_of
     from wellworn.store.database import MissingStoreError
 
     if version is not None and (name is None or _is_file(name)):
@@ -53,7 +53,7 @@ def try_(
             library, history = Library(store, agent), History(store, agent)
         tried = _tried(name, library, version) if name else None
         entrants = entrants_of(library.list() if library else [], tried)
-        trial = Trial(entrants, load_settings(home), history, tried.name if tried else None)
+        trial = RoutineTrial(entrants, load_settings(home), history, tried.name if tried else None)
         played: list[JsonObject] = []
         for number, (player, start) in enumerate(_players(file), 1):
             events = map(_to_json, trial.play(player, start))
@@ -69,21 +69,21 @@ def try_(
         emit_json(played)
 
 
-def _tried(name: str, library: "Library | None", version: int | None) -> "Entrant":
+def _tried(name: str, library: "Library | None", version: int | None) -> "TriedRoutine":
     from wellworn.routines.guards import Guarded
-    from wellworn.serving.trial import Entrant
+    from wellworn.serving.trial import TriedRoutine
 
     if _is_file(name):
         routine = read_file(Path(name))
         # As with `add`, an edit keeps the guards of the routine that it edits.
         guards = next((one.guards for one in (library.list() if library else ()) if one.name == routine.name), {})
-        return Entrant(Guarded(routine, guards), "from a file")
+        return TriedRoutine(Guarded(routine, guards), "from a file")
     if library is None:
         raise LibraryError(f'There is no routine "{name}". To try a file, name one that ends in .yaml.')
     entry = library.get(name, version)
     if entry.guarded is None:
         raise RoutineError(list(entry.problems))
-    return Entrant.of(entry, entry.guarded)
+    return TriedRoutine.of(entry, entry.guarded)
 
 
 def _is_file(name: str) -> bool:
@@ -137,7 +137,7 @@ def _typed(prompt: str) -> str | None:
 
 
 def _to_json(event: "Event") -> JsonObject:
-    from wellworn.serving.trial import Returned, Stopped
+    from wellworn.serving.trial import Stopped, ToolReturn
 
     match event:
         case User():
@@ -145,7 +145,7 @@ def _to_json(event: "Event") -> JsonObject:
         case Assistant():
             calls = [{"tool": call.name, "arguments": call.arguments} for call in event.calls]
             return {"kind": "model", "text": event.text, "calls": calls}
-        case Returned():
+        case ToolReturn():
             return {"kind": "result", **asdict(event)}
         case Stopped():
             return {"kind": "stopped", "tool": event.call.name, "arguments": event.call.arguments}

@@ -1,15 +1,14 @@
 """A context and its items, and which layers each role sees, in what order and with what share of the budget."""
 
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from wellworn.errors import SettingsError, did_you_mean
-from wellworn.files import decode
 from wellworn.memory.threads.records import JsonRecord
 from wellworn.memory.threads.tokens import line
+from wellworn.settings import read_toml
 
 _NO_BRACKETS = str.maketrans("[]", "()")
 
@@ -116,16 +115,7 @@ def find_view(view: str | View, home: Path) -> View:
 def all_views(home: Path) -> dict[str, View]:
     """The built-in views, with those of the home's views.toml in their place or beside them."""
     file = home / FILE
-    try:
-        tables = tomllib.loads(decode(file.read_bytes()))
-    except FileNotFoundError:
-        tables = {}
-    except OSError as error:
-        raise SettingsError(f"{file}: cannot be read: {error.strerror}.") from error
-    except UnicodeDecodeError:
-        raise SettingsError(f"{file}: is not UTF-8. Save it as UTF-8.") from None
-    except (ValueError, RecursionError) as error:
-        raise SettingsError(f"{file}: is not valid TOML: {error}.") from None
+    tables = read_toml(file)
     return VIEWS | {name: _checked(table, f'{file}: the view "{name}"') for name, table in tables.items()}
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from wellworn.deciding.situation import Situation
-from wellworn.history.disguises import secret_values, secrets_of, split_at
+from wellworn.history.scrubbing import secret_values, secrets_of, split_at
 from wellworn.language.words import name_words
 from wellworn.messages.model import Assistant, Json, Tool, User
 from wellworn.providers import strict_json

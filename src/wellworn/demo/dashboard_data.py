@@ -27,7 +27,7 @@ from wellworn.plans.plans import Plans
 from wellworn.providers.chat import ChatCompletions
 from wellworn.providers.chat_messages import write_message, write_tool
 from wellworn.runs.runs import Runs
-from wellworn.serving.calls import Caller, Mode, Passage
+from wellworn.serving.calls import Caller, Mode, ObservedCall
 from wellworn.serving.gateway import Gateway, Head
 from wellworn.serving.loop import Loop
 from wellworn.settings import load_settings
@@ -90,7 +90,7 @@ description: What to ask and to say when a member reports that a borrowed tool i
 class _EarlierLoop(Loop):
     seconds_ago = 0.0
 
-    def observe(self, passage: Passage) -> None:
+    def observe(self, passage: ObservedCall) -> None:
         super().observe(replace(passage, started=passage.started - self.seconds_ago))
 
 

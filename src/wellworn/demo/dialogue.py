@@ -13,7 +13,7 @@ from wellworn.demo.customers import SimulatedMember, customers
 from wellworn.errors import WellwornError
 from wellworn.messages.model import Assistant, Conversation, JsonObject, Message, System, User
 from wellworn.providers.chat_messages import read_messages, write_message
-from wellworn.providers.errors import WireError
+from wellworn.providers.fields import WireError
 
 Model: TypeAlias = Callable[[Sequence[Message]], Assistant]
 

@@ -24,7 +24,7 @@ from wellworn.helper import ledger
 from wellworn.helper.client import Client
 from wellworn.history.stand_ins import scrubber_of
 from wellworn.messages.model import Conversation, Limits, System, User
-from wellworn.providers.codec import Usage
+from wellworn.providers.codec import TokenUsage
 from wellworn.settings import Settings
 from wellworn.store.database import Store
 
@@ -152,7 +152,7 @@ class Helper:
             return outcome.set_result(self._remember(digest, answer))
         if self._is_spent():
             return self._tell(f"its daily_tokens, {self.limits.daily_tokens:,.0f}, are spent", "until midnight UTC")
-        started, usage = time.monotonic(), Usage()
+        started, usage = time.monotonic(), TokenUsage()
         call = self._client.start(
             messages_of(replace(query, text=text)), max_tokens=most_tokens(query), seconds=seconds
         )

@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 from wellworn.errors import HelperError
 from wellworn.helper.functions import load_function
 from wellworn.helper.requests import Request, Said, refused_in, request_for, without
-from wellworn.providers.codec import Usage
+from wellworn.providers.codec import TokenUsage
 from wellworn.providers.events import encode
 from wellworn.settings import HelperSettings
 
@@ -42,7 +42,7 @@ _FIXES = {
 @dataclass(frozen=True, slots=True)
 class Completion:
     text: str
-    usage: Usage
+    usage: TokenUsage
     """Estimated from the lengths if the model reports none."""
     complete: bool = True
     """False if the token limit or a filter cut it short."""
@@ -159,6 +159,6 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_http.cache_clear)
 
 
-def _estimated(messages: Sequence[Said], text: str) -> Usage:
+def _estimated(messages: Sequence[Said], text: str) -> TokenUsage:
     asked = sum(len(one.text) for one in messages)
-    return Usage(-(-asked // _CHARACTERS_PER_TOKEN), -(-len(text) // _CHARACTERS_PER_TOKEN))
+    return TokenUsage(-(-asked // _CHARACTERS_PER_TOKEN), -(-len(text) // _CHARACTERS_PER_TOKEN))

@@ -7,7 +7,7 @@ from itertools import chain
 
 from wellworn.errors import HistoryError, Problem
 from wellworn.history.importers.loose import decoded, unquoted
-from wellworn.history.json_values import MAX_LENGTH, Value, checked, read_values
+from wellworn.history.json_values import MAX_LENGTH, LocatedValue, checked, read_values
 from wellworn.messages.model import JsonObject
 
 _CONTENT = frozenset(
@@ -27,7 +27,7 @@ _HEAD = 16_384
 _JSON = re.compile(r"[\s\ufeff]*[{\[]")
 
 
-def read_rows_or_values(pieces: Iterator[str], file: str) -> Iterator[Value | Problem]:
+def read_rows_or_values(pieces: Iterator[str], file: str) -> Iterator[LocatedValue | Problem]:
     """The rows of a text that starts with a header, maybe under a title, and the JSON values of any other."""
     head, rest = _head_of(pieces)
     lines = head.split("\n")
@@ -82,7 +82,7 @@ def _lines(pieces: Iterable[str]) -> Iterator[str]:
 
 def _read_rows(
     lines: Iterator[str], names: list[str], delimiter: str, file: str, above: int
-) -> Iterator[Value | Problem]:
+) -> Iterator[LocatedValue | Problem]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LENGTH))
     reader = csv.reader(lines, delimiter=delimiter, strict=True)
     while True:

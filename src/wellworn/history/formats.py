@@ -22,14 +22,12 @@ from wellworn.history.importers import (
     sharegpt,
 )
 from wellworn.history.importers.bodies import to_record
-from wellworn.history.importers.drafts import Drafts
 from wellworn.history.importers.loose import first, seconds
-from wellworn.history.importers.pieces import Draft, Found, Link, Piece, Source
-from wellworn.history.importers.spool import Spool
-from wellworn.history.importers.windows import Windows
+from wellworn.history.importers.pieces import Found, Link, PartialConversation, Piece, PieceSpool, ValueOrigin
+from wellworn.history.importers.repeats import PartialConversations, Windows
 from wellworn.history.records import Record, read_record
 from wellworn.messages.model import JsonObject
-from wellworn.providers.errors import WireError
+from wellworn.providers.fields import WireError
 
 _PATIENCE = 1000
 """How many lines of no known format may start a file before it is given up."""
@@ -47,15 +45,15 @@ _SUPPORTED = (
 class Format:
     name: str
     recognises: Callable[[JsonObject], bool]
-    read: Callable[[JsonObject, Source], Iterable[Found]]
+    read: Callable[[JsonObject, ValueOrigin], Iterable[Found]]
     log: bool = False
     """Whether its files also hold a program's notes to itself, of kinds that change with every release."""
 
 
-def _read_own(data: JsonObject, source: Source) -> Iterator[Found]:
+def _read_own(data: JsonObject, source: ValueOrigin) -> Iterator[Found]:
     record = read_record(data)
     request = record.model and not record.id and record.messages[-1]["role"] != "assistant"
-    yield Draft(record) if request else record
+    yield PartialConversation(record) if request else record
 
 
 _OWN = Format("conversations", lambda data: "messages" in data and apis.is_chat(data), _read_own)
@@ -82,7 +80,7 @@ def read_files(paths: Sequence[Path]) -> Iterator[Record | Problem]:
         with closing(sqlite3.connect("")) as scratch:
             scratch.execute("PRAGMA journal_mode = OFF")
             windows = Windows(scratch)
-            for found in _read_all(paths, Spool(scratch), Drafts(scratch)):
+            for found in _read_all(paths, PieceSpool(scratch), PartialConversations(scratch)):
                 if isinstance(found, Problem):
                     yield found
                 else:
@@ -96,7 +94,7 @@ def read_file(path: Path) -> Iterator[Record | Problem]:
     return read_files([path])
 
 
-def _read_all(paths: Sequence[Path], spool: Spool, drafts: Drafts) -> Iterator[Record | Problem]:
+def _read_all(paths: Sequence[Path], spool: PieceSpool, drafts: PartialConversations) -> Iterator[Record | Problem]:
     silent: dict[str, str] = {}  # each file that has told nothing yet, with its format
     folders = {path.parent for path in paths}
     for path in (path for path in paths if not bedrock.is_body(path, folders)):
@@ -108,7 +106,7 @@ def _read_all(paths: Sequence[Path], spool: Spool, drafts: Drafts) -> Iterator[R
                 spool.add(found)
             else:
                 told = True
-                if isinstance(found, Draft):
+                if isinstance(found, PartialConversation):
                     drafts.add(found.record)
                 elif isinstance(found, Link):
                     drafts.link(found)
@@ -137,14 +135,14 @@ def _dated(found: Found, data: JsonObject) -> Found:
         return found if found.start else replace(found, start=seconds(first(data, *_TIMES)))
     if isinstance(found, Record) and (time := seconds(first(data, *_TIMES))):
         return replace(found, time=time)
-    if isinstance(found, Draft) and (time := seconds(first(data, *_TIMES))):
-        return Draft(replace(found.record, time=time))
+    if isinstance(found, PartialConversation) and (time := seconds(first(data, *_TIMES))):
+        return PartialConversation(replace(found.record, time=time))
     return found
 
 
 def _read_values(path: Path) -> Iterator[Format | Found]:
     """The file's format, once it is known, and what each value holds."""
-    source = Source(str(path))
+    source = ValueOrigin(str(path))
     before: list[Problem] = []
     known: Format | None = None
     for value in read_rows_or_values(read_text(path), source.file):

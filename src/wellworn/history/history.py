@@ -15,7 +15,7 @@ from wellworn.history.formats import read_files
 from wellworn.history.reading import stored_records
 from wellworn.history.records import Record, record_of
 from wellworn.history.stand_ins import scrubber_of
-from wellworn.history.writing import CONVERSATION_COUNTER, Run, batches
+from wellworn.history.writing import CONVERSATION_COUNTER, ImportState, batches
 from wellworn.messages.model import Conversation, JsonObject, Tool
 from wellworn.providers.chat_messages import read_messages, read_tools
 from wellworn.store import counters
@@ -125,7 +125,7 @@ class History:
     def _store(self, records: Iterable[Record]) -> Imported:
         given = new = calls = 0
         with self.store.read() as connection:
-            run = Run(counters.current(connection, self.store.workspace, CONVERSATION_COUNTER))
+            run = ImportState(counters.current(connection, self.store.workspace, CONVERSATION_COUNTER))
         if scrubber := scrubber_of(self.store):
             records = map(scrubber.record, records)
         for batch in batches(records, self.store.workspace, self.agent):

@@ -23,14 +23,14 @@ _DECODER = json.JSONDecoder()
 
 
 @dataclass(frozen=True, slots=True)
-class Value:
+class LocatedValue:
     data: Json
     line: int
     array: int = 0
     """The number of the array that holds it, or 0. An array of messages is one conversation."""
 
 
-def read_values(pieces: Iterator[str], file: str, max_length: int = MAX_LENGTH) -> Iterator[Value | Problem]:
+def read_values(pieces: Iterator[str], file: str, max_length: int = MAX_LENGTH) -> Iterator[LocatedValue | Problem]:
     """Each value, or what is wrong with it. After a broken one, reading goes on at the next line that can start one."""
     text = _Window(pieces)
     depth = arrays = 0
@@ -50,7 +50,7 @@ def read_values(pieces: Iterator[str], file: str, max_length: int = MAX_LENGTH) 
         yield Problem(file, text.line if text.line > 1 else 0, text.failure)
 
 
-def _read_value(text: "_Window", file: str, max_length: int, array: int) -> Value | Problem:
+def _read_value(text: "_Window", file: str, max_length: int, array: int) -> LocatedValue | Problem:
     line, indent = text.line, text.indent()
     spread = _SPREAD.match(text.text, text.at) is not None
     try:
@@ -85,11 +85,11 @@ def _read_value(text: "_Window", file: str, max_length: int, array: int) -> Valu
     return Problem(file, line, fault)
 
 
-def checked(data: JsonObject, written: str, file: str, line: int, array: int = 0) -> Value | Problem:
+def checked(data: JsonObject, written: str, file: str, line: int, array: int = 0) -> LocatedValue | Problem:
     """The object that was read from the text `written`, unless it must be refused."""
     if _UNDECODED.search(written):
         return Problem(file, line, "holds bytes that are not UTF-8. Save the file as UTF-8")
-    return Problem(file, line, _TOO_DEEP) if _too_deep(data) else Value(data, line, array)
+    return Problem(file, line, _TOO_DEEP) if _too_deep(data) else LocatedValue(data, line, array)
 
 
 def _decode(text: "_Window", max_length: int) -> tuple[Json, int]:

@@ -2,7 +2,7 @@
 
 Nearly every turn either goes on from the last turn of a stored conversation, or opens one with words that no other
 conversation stands at. A few queries tell that for a whole batch, and a few more write it. Any other turn, such as a
-retry or a trimmed request, goes through `Threads` in its place in the order, so the result is the same.
+retry or a trimmed request, goes through `RecordedConversations` in its place in the order, so the result is the same.
 """
 
 import secrets
@@ -12,11 +12,20 @@ from datetime import datetime
 
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
+from wellworn.history.live_turns import (
+    STEP,
+    RecordedConversations,
+    count_steps,
+    mark_of,
+    marked,
+    replies,
+    row_of,
+    steps_of,
+    thread_of,
+)
 from wellworn.history.overlaps import turns_in
-from wellworn.history.threads import STEP, Threads, count_steps, mark_of, marked, replies, row_of, steps_of, thread_of
-from wellworn.history.tree import Tree, in_parts, insert_if_new
 from wellworn.history.trimmed import made_whole
-from wellworn.history.writing import CONVERSATION_COUNTER, GROWING
+from wellworn.history.writing import CONVERSATION_COUNTER, GROWING, MessageTree, in_parts, insert_if_new
 from wellworn.messages.model import Conversation, JsonObject
 from wellworn.providers.chat_messages import write_message
 from wellworn.store import counters, planner_statistics
@@ -61,7 +70,10 @@ class _Turn:
 def record_all(
     connection: Connection, workspace: str, agent: str, given: Sequence[tuple[Conversation, datetime]]
 ) -> list[tuple[int, int]]:
-    """As `Threads.record` for each, made whole. Returns for each its conversation's number, and its count of steps."""
+    """As `RecordedConversations.record` for each, made whole.
+
+    Returns for each its conversation's number, and its count of steps.
+    """
     turns = [_Turn(agent, *one) for one in given]
     batch = _Batch(connection, workspace, agent, turns)
     recorded = [batch.add(turn) or batch.add_alone(turn) for turn in turns]
@@ -72,13 +84,13 @@ def record_all(
 class _Batch:
     def __init__(self, connection: Connection, workspace: str, agent: str, turns: Sequence[_Turn]) -> None:
         self._connection, self._workspace, self._agent = connection, workspace, agent
-        self._threads = Threads(connection, workspace, agent)
+        self._threads = RecordedConversations(connection, workspace, agent)
         self._served = self._threads.served_among({digest for turn in turns for digest in turn.replies.values()})
         self._rows: dict[tuple[str, str | None, str | None], list[_Row]] = {}
         """By their steps, user and id."""
         self._taken: set[str] = set()
         """The first steps with which a turn might be a retry, or have been overtaken by a later one."""
-        self._tree = Tree(workspace)
+        self._tree = MessageTree(workspace)
         self._changed: dict[_Row, None] = {}
         self._marks: list[tuple[str, _Row]] = []
         self._read_standing({turn.steps if turn.opens else turn.earlier_steps for turn in turns} - {""})
@@ -93,7 +105,7 @@ class _Batch:
         standing = self._rows.get((turn.earlier_steps, given.group, given.id), [])
         if not (standing or (turn.opens and turn.steps not in self._taken)):
             return None
-        tree = Tree(self._workspace)
+        tree = MessageTree(self._workspace)
         chain = tree.add_messages(map(write_message, marked(given.messages, turn.replies, self._served)))
         if turn.opens:
             row = _Row({"identity": secrets.token_hex(16), "created": turn.at, "tool_list": None})
@@ -141,7 +153,7 @@ class _Batch:
             planner_statistics.note_growth(connection, numbers, GROWING)
         if marks := [{"workspace": space, "digest": mark, "conversation": row.number} for mark, row in self._marks]:
             connection.execute(insert_if_new(served_replies, connection.dialect.name), marks)
-        self._tree, self._changed, self._marks = Tree(space), {}, []
+        self._tree, self._changed, self._marks = MessageTree(space), {}, []
 
     def _read_standing(self, wanted: set[str]) -> None:
         """At least one of the conversations that have just these steps, for each where there are any."""

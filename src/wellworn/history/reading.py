@@ -1,17 +1,20 @@
-"""Rows back into records, a page at a time."""
+"""Rows back into records, and finding conversations by what was said and looked up in them."""
 
 import json
 from collections.abc import Iterator
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, and_, select, true
 
 from wellworn.errors import StoreError
 from wellworn.history.records import Record
 from wellworn.messages.model import JsonObject
 from wellworn.store.database import Store
+from wellworn.store.matching import holding, words_of
 from wellworn.store.tables import conversations, messages, tool_lists
 
 _PAGE = 100
+
+_PROMPTS = ('"role":"system"', '"role":"developer"')
 
 
 def stored_records(store: Store, agent: str, after: int = 0) -> Iterator[tuple[int, Record]]:
@@ -68,3 +71,23 @@ def _read_tree(connection: Connection, workspace: str, heads: set[str]) -> dict[
     reached = reached.union(links.join(reached, messages.c.digest == reached.c.parent))
     rows = connection.execute(select(reached)).all()
     return {digest: (parent, json.loads(body)) for digest, parent, body in rows}
+
+
+def with_all(workspace: str, typed: str) -> ColumnElement[bool]:
+    """Conversations that have each word in some message but the prompt, or else in their user, id or agent.
+
+    Messages are searched as they are stored, so the name of a field or the id of a call matches too.
+    """
+    return and_(true(), *(_with(workspace, word, f"after_{at}") for at, word in enumerate(words_of(typed))))
+
+
+def _with(workspace: str, word: str, name: str) -> ColumnElement[bool]:
+    message, column = messages.c, conversations.c
+    digests = select(message.digest).where(message.workspace == workspace)
+    hits = digests.where(holding(word, message.body), *(~message.body.contains(one) for one in _PROMPTS))
+    reached = hits.cte(name, recursive=True)
+    reached = reached.union(digests.join(reached, message.parent == reached.c.digest))
+    # With OR in place of the union, PostgreSQL may search the hits anew for each conversation.
+    numbers = select(column.number).where(column.workspace == workspace).correlate(None)
+    labelled = numbers.where(holding(word, column.user_group, column.given_id, column.agent))
+    return column.number.in_(numbers.where(column.head.in_(select(reached))).union(labelled))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from wellworn.errors import HistoryError
 from wellworn.messages.model import Assistant, Conversation, Json, JsonObject
 from wellworn.providers.chat_messages import read_messages, read_tools, write_message, write_tool
-from wellworn.providers.errors import WireError
+from wellworn.providers.fields import WireError
 
 _FIELDS = ("id", "group", "success", "model", "tools", "messages")
 _LONGEST_LABEL = 1000

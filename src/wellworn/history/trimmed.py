@@ -10,9 +10,9 @@ from itertools import takewhile
 
 from sqlalchemy import BindParameter, Connection, Executable, bindparam, select
 
+from wellworn.history.live_turns import STEP, ending_of, steps_of, thread_of
 from wellworn.history.overlaps import Overlap, Shared, overlap_of, turns_in
 from wellworn.history.reading import stored_messages
-from wellworn.history.threads import STEP, ending_of, steps_of, thread_of
 from wellworn.messages.model import Assistant, Conversation, Message, System, User
 from wellworn.providers.chat_messages import read_messages
 from wellworn.store.tables import conversations

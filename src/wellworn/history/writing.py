@@ -1,18 +1,38 @@
-"""Imported records into rows. One that the store has, or has the start of, adds no row."""
+"""Records into rows, as a tree in which each message and each list of tools is stored once.
 
-from collections.abc import Collection, Iterable, Iterator
+A record that the store has, or has the start of, adds no row.
+"""
+
+import json
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cache
+from hashlib import blake2b
+from importlib import import_module
 from typing import Any, TypeAlias
 
-from sqlalchemy import Connection, Row, insert, select, update
+from sqlalchemy import Connection, Executable, Row, Table, bindparam, delete, exists, insert, select, update
 
 from wellworn.history.records import Record
-from wellworn.history.tree import Tree, compact, in_parts
-from wellworn.messages.model import JsonObject
+from wellworn.messages.model import Json, JsonObject
 from wellworn.store import counters, planner_statistics
 from wellworn.store.columns import now
-from wellworn.store.tables import checks, conversations, messages, outgrown, served_replies
+from wellworn.store.tables import checks, conversations, messages, outgrown, served_replies, tool_lists
+
+_KEYS_A_QUERY = 900
+
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+_child = messages.alias("child")
+_PRUNE = (
+    delete(messages)
+    .where(messages.c.workspace == bindparam("space"), messages.c.digest == bindparam("leaf"))
+    .where(~exists().where(_child.c.workspace == bindparam("space"), _child.c.parent == bindparam("leaf")))
+    .where(~exists().where(conversations.c.workspace == bindparam("space"), conversations.c.head == bindparam("leaf")))
+    .returning(messages.c.parent)
+)
 
 CONVERSATION_COUNTER = "conversations"
 GROWING = (conversations, messages, served_replies, checks)
@@ -26,8 +46,106 @@ _Endings: TypeAlias = dict[tuple[str, str | None, str | None], list[Any]]
 """Stored conversations by their last message, id and group."""
 
 
+class MessageTree:
+    """Messages and tools on their way into the store."""
+
+    def __init__(self, workspace: str) -> None:
+        self._workspace = workspace
+        self._messages: dict[str, tuple[JsonObject, Json]] = {}
+        self._tool_lists: dict[str, tuple[JsonObject, Json]] = {}
+        self.characters = 0
+
+    def add_messages(self, given: Iterable[JsonObject]) -> list[str]:
+        """The digest of each, which covers all that came before it."""
+        chain, head = [], ""
+        for message in given:
+            parent, head = head, self.digest(message, head)
+            self._messages.setdefault(head, ({"parent": parent or None}, message))
+            chain.append(head)
+        return chain
+
+    def add_tools(self, tools: list[JsonObject] | None) -> str | None:
+        if tools is None:
+            return None
+        digest = self.digest(tools)
+        self._tool_lists.setdefault(digest, ({}, tools))
+        return digest
+
+    def take_from(self, other: "MessageTree", but: Collection[str]) -> None:
+        self._tool_lists |= other._tool_lists
+        self._messages.update((digest, row) for digest, row in other._messages.items() if digest not in but)
+
+    def digest(self, data: Json, parent: str = "") -> str:
+        """Stores hold these, so the way in which they are made can never change."""
+        text = _canonical(data)
+        self.characters += len(text)
+        return blake2b((parent + text).encode(), digest_size=16).hexdigest()
+
+    def write(self, connection: Connection) -> set[str]:
+        """Store what is missing, and return the digests of the messages that were there already."""
+        self._insert_missing(connection, tool_lists, self._tool_lists)
+        return self._insert_missing(connection, messages, self._messages)
+
+    def write_beyond(self, connection: Connection, stored: Collection[str | None]) -> None:
+        """The same in fewer round trips, where nearly all digests are known to be `stored`."""
+        for table, rows in ((tool_lists, self._tool_lists), (messages, self._messages)):
+            if rest := self._rows(rows, stored):
+                connection.execute(insert_if_new(table, connection.dialect.name), rest)
+
+    def _rows(self, rows: Mapping[str, tuple[JsonObject, Json]], stored: Collection[str | None]) -> list[JsonObject]:
+        return [
+            row | {"workspace": self._workspace, "digest": digest, "body": compact(body)}
+            for digest, (row, body) in rows.items()
+            if digest not in stored
+        ]
+
+    def _insert_missing(
+        self, connection: Connection, table: Table, rows: Mapping[str, tuple[JsonObject, Json]]
+    ) -> set[str]:
+        look_up, add = _statements(table)
+        stored: set[str] = set()
+        for some in in_parts(rows):
+            stored.update(connection.scalars(look_up, {"space": self._workspace, "digests": some}))
+        if missing := self._rows(rows, stored):
+            connection.execute(add, missing)
+        return stored
+
+
+def prune(connection: Connection, workspace: str, heads: Iterable[str]) -> None:
+    """Delete these messages and those before them, as far as no conversation holds them any more."""
+    for head in heads:
+        leaf: str | None = head
+        while leaf is not None:
+            leaf = connection.scalar(_PRUNE, {"space": workspace, "leaf": leaf})
+
+
+def prune_tools(connection: Connection, workspace: str) -> None:
+    column = conversations.c
+    used = select(column.tool_list).where(column.workspace == workspace, column.tool_list.is_not(None))
+    connection.execute(delete(tool_lists).where(tool_lists.c.workspace == workspace, tool_lists.c.digest.not_in(used)))
+
+
+def in_parts(keys: Collection[str]) -> Iterator[list[str]]:
+    """As many at a time as a query can take."""
+    ordered = sorted(keys)
+    return (ordered[start : start + _KEYS_A_QUERY] for start in range(0, len(ordered), _KEYS_A_QUERY))
+
+
+@cache
+def _statements(table: Table) -> tuple[Executable, Executable]:
+    """Built once, since building a statement costs more than running it, and recording runs these for every call."""
+    wanted = table.c.digest.in_(bindparam("digests", expanding=True))
+    return select(table.c.digest).where(table.c.workspace == bindparam("space"), wanted), insert(table)
+
+
+@cache
+def insert_if_new(table: Table, dialect: str) -> Executable:
+    statement: Executable = import_module(f"sqlalchemy.dialects.{dialect}").insert(table).on_conflict_do_nothing()
+    return statement
+
+
 @dataclass(slots=True)
-class Run:
+class ImportState:
     """What one import has to remember from batch to batch."""
 
     earlier: int
@@ -37,14 +155,14 @@ class Run:
     grown: int = 0
 
 
-class Batch:
+class ImportBatch:
     """Rows that are made ready before the store is locked, and then written together."""
 
     def __init__(self, workspace: str, agent: str) -> None:
         self._workspace = workspace
         self._agent = agent
         self._mine = (conversations.c.workspace == workspace) & (conversations.c.agent == agent)
-        self._tree = Tree(workspace)
+        self._tree = MessageTree(workspace)
         self._conversations: list[tuple[Record, JsonObject, list[str]]] = []
 
     def __len__(self) -> int:
@@ -74,7 +192,7 @@ class Batch:
         self._tree.characters += len(extra or "")
         self._conversations.append((record, row, chain))
 
-    def write(self, connection: Connection, run: Run) -> list[Record]:
+    def write(self, connection: Connection, run: ImportState) -> list[Record]:
         """Store the batch, and return the records that were new. One that is known takes on what is now said of it."""
         ending = self._ending_in(connection, self._tree.write(connection))
         identities = [row["identity"] for _, row, _ in self._conversations]
@@ -122,7 +240,7 @@ class Batch:
                 found.setdefault((row.head, row.given_id, row.user_group), []).append(row)
         return found
 
-    def _extend(self, connection: Connection, shorter: Row[Any], given: JsonObject, run: Run) -> None:
+    def _extend(self, connection: Connection, shorter: Row[Any], given: JsonObject, run: ImportState) -> None:
         run.claimed.add(shorter.number)
         run.grown += 1
         former = {"workspace": self._workspace, "identity": shorter.identity, "conversation": shorter.number}
@@ -139,7 +257,7 @@ def _took_place(record: Record) -> datetime:
     return datetime.fromtimestamp(record.time, UTC) if 0 < record.time < arrived.timestamp() else arrived
 
 
-def _shorter(record: Record, chain: list[str], ending: _Endings, run: Run) -> Any:
+def _shorter(record: Record, chain: list[str], ending: _Endings, run: ImportState) -> Any:
     """The conversation of an earlier import that this one continues, or None."""
     for head in reversed(chain[:-1]):
         for row in ending.get((head, record.id, record.group), ()):
@@ -148,12 +266,12 @@ def _shorter(record: Record, chain: list[str], ending: _Endings, run: Run) -> An
     return None
 
 
-def batches(records: Iterable[Record], workspace: str, agent: str) -> Iterator[Batch]:
-    batch = Batch(workspace, agent)
+def batches(records: Iterable[Record], workspace: str, agent: str) -> Iterator[ImportBatch]:
+    batch = ImportBatch(workspace, agent)
     for record in records:
         batch.add(record)
         if batch.full:
             yield batch
-            batch = Batch(workspace, agent)
+            batch = ImportBatch(workspace, agent)
     if batch:
         yield batch

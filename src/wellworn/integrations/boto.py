@@ -8,10 +8,10 @@ from inspect import iscoroutinefunction
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from wellworn.providers.aws_events import AWS_EVENT_STREAM
-from wellworn.serving.gateway import HEADER, Head, Outcome
-from wellworn.serving.tee import Tee
-from wellworn.serving.transport import Door
+from wellworn.providers.events import AWS_EVENT_STREAM
+from wellworn.serving.calls import Tee
+from wellworn.serving.gateway import HEADER, GatewayResult, Head
+from wellworn.serving.transport import ClientRoute
 
 
 def is_wrappable(client: Any) -> bool:
@@ -20,7 +20,7 @@ def is_wrappable(client: Any) -> bool:
     return send is not None and not iscoroutinefunction(send)
 
 
-def wrapped(client: Any, door: Door) -> Any:
+def wrapped(client: Any, door: ClientRoute) -> Any:
     """A copy that shares the original's connections, credentials and event handlers."""
     twin = object.__new__(type(client))  # `copy` would ask the empty client for attributes, and never return.
     vars(twin).update(vars(client), _endpoint=copy.copy(client._endpoint))
@@ -32,7 +32,7 @@ def wrapped(client: Any, door: Door) -> Any:
 class _Session:
     """In place of botocore's HTTP session. Requests are signed when they come here, and are passed on untouched."""
 
-    def __init__(self, inner: Any, door: Door) -> None:
+    def __init__(self, inner: Any, door: ClientRoute) -> None:
         self.inner = inner
         self._door = door
 
@@ -52,7 +52,7 @@ class _Session:
     def close(self) -> None:
         self.inner.close()
 
-    def _forwarded(self, response: Any, outcome: Outcome, *, streams: bool) -> Any:
+    def _forwarded(self, response: Any, outcome: GatewayResult, *, streams: bool) -> Any:
         tee = self._door.gateway.tee(outcome, response.status_code, response.headers)
         if tee and AWS_EVENT_STREAM in response.headers.get("content-type", ""):
             response.raw = _Copied(response.raw, tee)
@@ -73,12 +73,7 @@ class _Copied:
         self._tee = tee
 
     def stream(self, *args: Any, **options: Any) -> Iterator[bytes]:
-        try:
-            for piece in self._inner.stream(*args, **options):
-                self._tee.add(piece)
-                yield piece
-        finally:
-            self._tee.close()
+        return self._tee.through(self._inner.stream(*args, **options))
 
     def close(self) -> None:
         self._tee.close()

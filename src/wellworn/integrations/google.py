@@ -5,7 +5,7 @@ import inspect
 import logging
 from typing import Any
 
-from wellworn.serving.transport import Door, is_http_client, serving_client
+from wellworn.serving.transport import ClientRoute, is_http_client, serving_client
 
 logger = logging.getLogger("wellworn")
 
@@ -14,7 +14,7 @@ def is_wrappable(client: Any) -> bool:
     return is_http_client(getattr(getattr(client, "_api_client", None), "_httpx_client", None))
 
 
-def wrapped(client: Any, door: Door) -> Any:
+def wrapped(client: Any, door: ClientRoute) -> Any:
     """A copy of a `Client` or of its `aio`. Its connections stay the original's, which it keeps alive."""
     original = client._api_client
     api = copy.copy(original)

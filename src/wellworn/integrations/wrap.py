@@ -12,10 +12,10 @@ from wellworn.deciding.decision import Forwarded
 from wellworn.errors import SettingsError
 from wellworn.integrations import boto, google
 from wellworn.messages.model import JsonObject
-from wellworn.serving.calls import MODES, Caller, Mode, Passage
-from wellworn.serving.gateway import Gateway, Steers
+from wellworn.serving.calls import MODES, Caller, Mode, ObservedCall
+from wellworn.serving.gateway import Controller, Gateway
 from wellworn.serving.loop import shared_loop
-from wellworn.serving.transport import LIBRARIES, Door, is_http_client, serving_client
+from wellworn.serving.transport import LIBRARIES, ClientRoute, is_http_client, serving_client
 from wellworn.settings import find_home
 
 logger = logging.getLogger("wellworn")
@@ -31,7 +31,7 @@ _COPYABLE = frozenset(
 )
 _GOOGLE = frozenset({("google", "Client"), ("google", "AsyncClient")})
 
-_gateways: WeakValueDictionary[Steers, Gateway] = WeakValueDictionary()
+_gateways: WeakValueDictionary[Controller, Gateway] = WeakValueDictionary()
 
 
 def wrap(client: ClientT, *, agent: str = "default", mode: Mode | None = None, home: Home = None) -> ClientT:
@@ -76,7 +76,7 @@ def async_http_client(
     return _http_client("AsyncClient", client, _door(agent, mode, home))
 
 
-def _http_client(kind: str, client: Any, door: Door) -> Any:
+def _http_client(kind: str, client: Any, door: ClientRoute) -> Any:
     if client is None:
         library = import_module(next(filter(find_spec, LIBRARIES), LIBRARIES[0]))
         limits = library.Limits(max_connections=1000, max_keepalive_connections=100)
@@ -86,17 +86,17 @@ def _http_client(kind: str, client: Any, door: Door) -> Any:
     return serving_client(client, door)
 
 
-def _door(agent: str, mode: Mode | None, home: Home) -> Door:
+def _door(agent: str, mode: Mode | None, home: Home) -> ClientRoute:
     if not isinstance(agent, str) or not agent.strip():
         raise ValueError(f"agent must be a name, but is {agent!r}.")
     if mode is not None and mode not in MODES:
         raise ValueError(f"mode must be one of {', '.join(MODES)}, but is {mode!r}.")
     try:
-        loop: Steers = shared_loop(find_home(None if home is None else Path(home)))
+        loop: Controller = shared_loop(find_home(None if home is None else Path(home)))
     except SettingsError as error:
         logger.warning("Wellworn forwards every call of this client: %s", error)
         loop = _Homeless()
-    return Door(_gateways.setdefault(loop, Gateway(loop)), agent, mode)
+    return ClientRoute(_gateways.setdefault(loop, Gateway(loop)), agent, mode)
 
 
 class _Homeless:
@@ -112,7 +112,7 @@ class _Homeless:
     def recording(self, caller: Caller) -> bool:
         return False
 
-    def observe(self, passage: Passage) -> None: ...
+    def observe(self, observed: ObservedCall) -> None: ...
 
     def outcome(self, caller: Caller, success: bool) -> None: ...
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Protocol
 
 from wellworn.deciding.situation import Exchange, Situation
-from wellworn.history.disguises import disguised
+from wellworn.history.scrubbing import disguised
 from wellworn.learning.details import Details, details_of, unproven
 from wellworn.learning.groups import groups_of, is_a_person
 from wellworn.messages.effects import Effects

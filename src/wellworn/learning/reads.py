@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from wellworn.history.disguises import secret_values
+from wellworn.history.scrubbing import secret_values
 from wellworn.language.secrets import is_secret_name
 from wellworn.language.words import stem
 from wellworn.learning.bindings import Binding, bindings_of

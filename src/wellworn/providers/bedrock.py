@@ -7,10 +7,18 @@ from dataclasses import replace
 
 from wellworn.messages.model import Json, JsonObject
 from wellworn.providers import anthropic
-from wellworn.providers.anthropic_request import read_request
-from wellworn.providers.aws_events import AWS_EVENT_STREAM, FAILURE, is_framed, read_frames, write_frames
+from wellworn.providers.anthropic import read_request
 from wellworn.providers.codec import NO_ANSWER, Answer, Body, Calls, Harmless, ModelCall
-from wellworn.providers.events import JSON, encode, read_json
+from wellworn.providers.events import (
+    AWS_EVENT_STREAM,
+    FAILURE,
+    JSON,
+    encode,
+    is_framed,
+    read_frames,
+    read_json,
+    write_frames,
+)
 from wellworn.providers.fields import a_text, an_object
 
 GUARDRAIL_HEADER = "x-amzn-bedrock-guardrailidentifier"

@@ -5,11 +5,12 @@ one: `is_error` on a result, `served` on a turn whose call ids do not show it, a
 """
 
 import json
+from collections.abc import Iterable
 
 from wellworn.messages.model import Assistant, Call, Json, JsonObject, Message, Result, System, Tool, User
 from wellworn.providers import strict_json
-from wellworn.providers.errors import WireError, expected
-from wellworn.providers.ids import is_served_id
+from wellworn.providers.codec import is_served_id
+from wellworn.providers.fields import WireError, expected
 
 _TEXT_PARTS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
 _MEDIA_PARTS = frozenset(
@@ -228,3 +229,25 @@ def _write_call(call: Call) -> JsonObject:
     if arguments is None:
         arguments = json.dumps(call.arguments, ensure_ascii=False, separators=(",", ":"))
     return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
+
+
+def joined(pieces: Iterable[Assistant], separator: str) -> Assistant:
+    listed = list(pieces)
+    return Assistant(
+        separator.join(piece.text for piece in listed if piece.text),
+        tuple(call for piece in listed for call in piece.calls),
+        served=any(piece.served for piece in listed),
+    )
+
+
+def with_whole_turns(messages: Iterable[Message], separator: str) -> tuple[Message, ...]:
+    """The messages, with each run of the assistant's as one turn."""
+    runs: list[Message | list[Assistant]] = []
+    for message in messages:
+        if not isinstance(message, Assistant):
+            runs.append(message)
+        elif runs and isinstance(runs[-1], list):
+            runs[-1].append(message)
+        else:
+            runs.append([message])
+    return tuple(joined(run, separator) if isinstance(run, list) else run for run in runs)

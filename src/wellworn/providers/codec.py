@@ -1,5 +1,7 @@
 """What every provider's API is reduced to."""
 
+import secrets
+import string
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol, TypeAlias
@@ -17,6 +19,10 @@ PARTIAL = "the provider holds part of the transcript"
 # No tokenizer is at hand, and each model has its own. Prose takes about four bytes a token, ids and numbers two.
 _BYTES_PER_TOKEN = 2
 _TOKENS_PER_CALL = 10
+
+# A short mark would not do: one in 3,844 of a provider's random ids starts with any two given letters.
+MARK = "wellworn"
+_SHORT_MARK = "wWrn"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -77,7 +83,7 @@ class Body:
 
 
 @dataclass(frozen=True, slots=True)
-class Usage:
+class TokenUsage:
     """Tokens. `input` includes those read from and written to the cache, and `output` includes reasoning."""
 
     input: int = 0
@@ -92,7 +98,7 @@ class Answer:
 
     turn: Assistant
     model: str | None
-    usage: Usage | None
+    usage: TokenUsage | None
     complete: bool
     """Whether the model ended the turn itself: the body was not cut off, and no limit, filter or error stopped it."""
 
@@ -159,3 +165,18 @@ def direct_only(
         return limits
     allowed = (tool.name for tool in conversation.tools) if limits.tools is None else limits.tools
     return replace(limits, tools=frozenset(name for name in allowed if name not in barred))
+
+
+def new_id(prefix: str) -> str:
+    """The prefix (such as `call_`) and 24 letters and digits, as OpenAI writes its call ids."""
+    return f"{prefix}{MARK}{secrets.token_hex(8)}"
+
+
+def new_short_id() -> str:
+    """Nine letters and digits, the only form of call id that Mistral's models take."""
+    return _SHORT_MARK + "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(5))
+
+
+def is_served_id(value: str) -> bool:
+    """Whether this module made the id, with whatever prefix."""
+    return value[-24:-16] == MARK or (len(value) == 9 and value.startswith(_SHORT_MARK))

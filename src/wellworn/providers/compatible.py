@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 
 from wellworn.messages.model import Json, JsonObject
-from wellworn.providers.codec import Harmless
+from wellworn.providers.codec import Harmless, new_id, new_short_id
 from wellworn.providers.gemini_messages import PLACEHOLDER, is_placeholder
-from wellworn.providers.ids import new_id, new_short_id
 
 IMMATERIAL = frozenset(
     # OpenRouter

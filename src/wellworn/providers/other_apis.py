@@ -3,7 +3,7 @@
 from wellworn.messages.model import Json
 from wellworn.providers.chat import ChatCompletions
 from wellworn.providers.codec import NO_ANSWER, Answer, Harmless, ModelCall
-from wellworn.providers.errors import WireError
+from wellworn.providers.fields import WireError
 
 NO_CODEC = WireError("the API", "is not one that Wellworn reads")
 

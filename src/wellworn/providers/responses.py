@@ -3,16 +3,41 @@
 import time
 from collections.abc import Iterator
 
-from wellworn.messages.model import Json, JsonObject
+from wellworn.messages.model import Assistant, Call, Conversation, Json, JsonObject, Message, Result, System, User
 from wellworn.providers import compatible, strict_json
 from wellworn.providers.chat import ChatCompletions
-from wellworn.providers.codec import NO_ANSWER, Answer, Body, Calls, Harmless, ModelCall, Usage
-from wellworn.providers.errors import WireError
+from wellworn.providers.chat_messages import call_of, joined, read_content, read_returned, read_tools, with_whole_turns
+from wellworn.providers.codec import (
+    NO_ANSWER,
+    PARTIAL,
+    Answer,
+    Body,
+    Calls,
+    Harmless,
+    ModelCall,
+    TokenUsage,
+    direct_only,
+    history_obstacle,
+    is_served_id,
+    new_id,
+)
 from wellworn.providers.events import EVENT_STREAM, JSON, encode, is_stream, read_events, read_json, write_events
-from wellworn.providers.fields import an_object, count, optional_text
-from wellworn.providers.ids import new_id
-from wellworn.providers.responses_messages import read_turn
-from wellworn.providers.responses_request import read_request
+from wellworn.providers.fields import (
+    WireError,
+    a_name,
+    an_object,
+    count,
+    expected,
+    flag,
+    objects,
+    optional_object,
+    optional_text,
+    parameter_obstacle,
+    read_limits,
+    texts,
+    whole_number,
+)
+from wellworn.providers.structured_output import with_format
 
 _NO_USAGE = {
     "input_tokens": 0,
@@ -37,6 +62,30 @@ _DEFAULTS: JsonObject = {
     "top_p": 1.0,
 }
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
+
+LOG_PROBABILITIES = "the request asks for log probabilities"
+NULL_FIELDS = "a reasoning item has null fields"
+
+_HONOURED = frozenset(
+    {"include", "input", "instructions", "max_output_tokens", "model", "parallel_tool_calls", "store", "stream"}
+    | {"text", "tool_choice", "tools"}
+)
+# These steer sampling, caching, billing or the provider's own tools, and no answer can violate them.
+_IMMATERIAL = frozenset(
+    {"client_metadata", "context_management", "max_tool_calls", "metadata", "prompt_cache_key", "prompt_cache_options"}
+    | {"prompt_cache_retention", "reasoning", "safety_identifier", "service_tier", "stream_options", "temperature"}
+    | {"storage_routing", "top_p", "truncation", "user"}
+)
+_KNOWN = _HONOURED | _IMMATERIAL | compatible.IMMATERIAL
+_ASKS_NOTHING: JsonObject = {"background": False, "top_logprobs": 0}
+# Any other item may await an answer, or stand for messages that only the provider can read.
+_PLAIN_ITEMS = frozenset(
+    {"file_search_call", "function_call", "function_call_output", "message", "reasoning", "web_search_call"}
+)
+_ECHOED = (
+    *("instructions", "max_output_tokens", "metadata", "parallel_tool_calls", "reasoning", "store", "temperature"),
+    *("text", "tool_choice", "tools", "top_p", "truncation", "user"),
+)
 
 
 class Responses:
@@ -91,11 +140,11 @@ def read_response(content_type: str, content: bytes) -> JsonObject:
     return response | {"output": response.get("output") or done} | ({} if ended else {"status": "in_progress"})
 
 
-def _read_usage(usage: Json) -> Usage | None:
+def _read_usage(usage: Json) -> TokenUsage | None:
     if not isinstance(usage, dict):
         return None
     cached = (count(usage, "input_tokens_details", name) for name in ("cached_tokens", "cache_write_tokens"))
-    return Usage(count(usage, "input_tokens"), count(usage, "output_tokens"), *cached)
+    return TokenUsage(count(usage, "input_tokens"), count(usage, "output_tokens"), *cached)
 
 
 def _message(text: str) -> JsonObject:
@@ -133,3 +182,146 @@ def _text_events(part: JsonObject) -> Iterator[JsonObject]:
 def _argument_events(call: JsonObject) -> Iterator[JsonObject]:
     yield {"type": "response.function_call_arguments.delta", "delta": call["arguments"]}
     yield {"type": "response.function_call_arguments.done", "name": call["name"], "arguments": call["arguments"]}
+
+
+# A Responses request: its conversation, and what it asks of the answer.
+
+
+def read_request(request: Json, harmless: Harmless) -> ModelCall:
+    conversation = read_conversation(request)
+    items, tools = input_items(request), flat_tools(request)
+    limits = read_limits(request, request.get("tool_choice"), _function_names)
+    kinds, text = set(map(kind_of, items)), optional_object(request.get("text"), "text")
+    names_stored = bool(request.get("previous_response_id")) or "item_reference" in kinds
+    partial = names_stored or "compaction" in kinds or bool(request.get("conversation") or request.get("prompt"))
+    call = ModelCall(
+        conversation=conversation,
+        limits=direct_only(limits, conversation, tools),
+        obstacle=(PARTIAL if partial else None)
+        or _parameter_obstacle(request, text, harmless)
+        or _item_obstacle(items)
+        or history_obstacle(conversation.messages),
+        call_obstacle=compatible.call_obstacle(conversation.model, compatible.thinks(request)),
+        partial=partial,
+        stored=flag(request, "store", default=True),
+        names_stored=names_stored,
+        stream=flag(request, "stream"),
+        max_tokens=whole_number(request, "max_output_tokens"),
+        particulars={
+            "echoed": {name: request[name] for name in _ECHOED if request.get(name) is not None},
+            "namespaced": {tool["name"]: tool["called_as"] for tool in tools if "called_as" in tool},
+        },
+    )
+    form = optional_object(text.get("format"), "text.format")
+    return with_format(call, form.get("type"), form.get("schema"))
+
+
+def _parameter_obstacle(request: JsonObject, text: JsonObject, harmless: Harmless) -> str | None:
+    if "message.output_text.logprobs" in texts(request.get("include"), "include"):
+        return LOG_PROBABILITIES
+    if optional_object(request.get("prompt_cache_options"), "prompt_cache_options").get("prewarm"):
+        return "the request only warms the cache"
+    return parameter_obstacle(text, {"format", "verbosity"} | harmless, {}) or parameter_obstacle(
+        request, _KNOWN | harmless, _ASKS_NOTHING
+    )
+
+
+def _item_obstacle(items: list[JsonObject]) -> str | None:
+    for item in items:
+        if kind_of(item) not in _PLAIN_ITEMS:
+            return "the input has an item that only the provider can read"
+        if kind_of(item) == "reasoning" and None in item.values():
+            return NULL_FIELDS
+    return None
+
+
+def _function_names(references: list[Json]) -> frozenset[str]:
+    functions = (tool for tool, _ in objects(references, "tool_choice") if tool.get("type") == "function")
+    return frozenset(full_name(tool, "tool_choice") for tool in functions)
+
+
+# Items and tools in the shape of OpenAI's Responses. Reasoning, and the provider's own tools, are left out.
+
+
+def read_conversation(request: Json) -> Conversation:
+    request = an_object(request, "the body")
+    instructions = request.get("instructions")
+    if isinstance(instructions, list):  # As a response gives them back.
+        messages = list(_read_items(instructions, "instructions"))
+    else:
+        messages = [System(text)] if (text := optional_text(instructions, "instructions")) else []
+    messages += _read_items(input_items(request), "input")
+    model = optional_text(request.get("model"), "model") or None
+    return Conversation(with_whole_turns(messages, "\n"), read_tools(flat_tools(request)), model=model)
+
+
+def read_turn(response: Json) -> Assistant:
+    output = an_object(response, "the body").get("output")
+    if not isinstance(output, list):
+        raise expected("output", "a list", output)
+    return joined((piece for piece in _read_items(output, "output") if isinstance(piece, Assistant)), "\n")
+
+
+def input_items(request: JsonObject) -> list[Json]:
+    """The request's `input` as a list."""
+    given = request.get("input")
+    if isinstance(given, str):
+        return [{"role": "user", "content": given}]
+    if not isinstance(given, list):
+        raise expected("input", "text or a list", given)
+    return given
+
+
+def flat_tools(request: JsonObject) -> list[JsonObject]:
+    """The request's tools, with those of a namespace in its place and called `namespace.name`."""
+    tools = []
+    for tool, place in objects(request.get("tools"), "tools"):
+        if tool.get("type") != "namespace":
+            tools.append(tool)
+            continue
+        space = a_name(tool.get("name"), f"{place}.name")
+        for inner, here in objects(tool.get("tools"), f"{place}.tools"):
+            called_as = {"namespace": space, "name": inner.get("name")}
+            tools.append(inner | {"name": full_name(called_as, here), "called_as": called_as})
+    return tools
+
+
+def full_name(item: JsonObject, place: str) -> str:
+    """Of the tool that a call or a `tool_choice` names. A deferred tool of no namespace gets one of its own name."""
+    name, space = a_name(item.get("name"), f"{place}.name"), optional_text(item.get("namespace"), f"{place}.namespace")
+    return name if space in ("", name) else f"{space}.{name}"
+
+
+def kind_of(item: JsonObject) -> str:
+    """An item's type, which messages and references may leave out."""
+    return str(item.get("type") or ("message" if "role" in item else "item_reference"))
+
+
+def _read_items(items: list[Json], place: str) -> Iterator[Message]:
+    for item, here in objects(items, place):
+        kind = kind_of(item)
+        if kind == "message":
+            yield _read_message(item, here)
+        elif kind in ("function_call", "custom_tool_call"):
+            call_id = a_name(item.get("call_id") or item.get("id"), f"{here}.call_id")
+            name = full_name(item, here)
+            if kind == "function_call":
+                call = call_of(call_id, name, item.get("arguments"))
+            else:
+                call = Call(call_id, name, {}, malformed=optional_text(item.get("input"), f"{here}.input"))
+            yield Assistant(calls=(call,), served=is_served_id(call_id))
+        elif kind in ("function_call_output", "custom_tool_call_output"):
+            text, media = read_returned(item.get("output"), here)
+            yield Result(a_name(item.get("call_id"), f"{here}.call_id"), text, media=media)
+
+
+def _read_message(item: JsonObject, place: str) -> Message:
+    text, media = read_content(item.get("content"), place)
+    match item.get("role"):
+        case "system" | "developer":
+            return System(text)
+        case "user":
+            return User(text, media)
+        case "assistant":
+            return Assistant(text, served=is_served_id(str(item.get("id"))))
+    raise WireError(f"{place}.role", "must be system, developer, user or assistant")

@@ -12,7 +12,7 @@ from wellworn.messages.model import Assistant, Result, System
 from wellworn.proving.replay import Trial
 from wellworn.proving.report import BillShare
 from wellworn.recording import trail
-from wellworn.recording.billing import Cache, Meter, Prices, Tokens, by_conversation, prices_of
+from wellworn.recording.billing import Cache, Meter, Prices, TokenCounts, by_conversation, prices_of
 from wellworn.recording.entries import Line, size_of
 from wellworn.store.database import Store
 
@@ -45,7 +45,7 @@ def bill_share(store: Store, agent: str, episodes: Sequence[Episode], trials: It
     return BillShare(cached, None if measured else uncached)
 
 
-def _whole(meter: Meter, calls: Sequence[Line]) -> Tokens:
+def _whole(meter: Meter, calls: Sequence[Line]) -> TokenCounts:
     """A conversation costs what serving all of it would save."""
     return meter.saved([replace(call, kind="served") for call in calls])
 

@@ -29,7 +29,7 @@ _ENOUGH = 100
 
 
 @dataclass(frozen=True, slots=True)
-class Tokens:
+class TokenCounts:
     """`input` includes those that are `read` from the cache and `written` to it."""
 
     input: float = 0
@@ -37,8 +37,8 @@ class Tokens:
     written: float = 0
     output: float = 0
 
-    def plus(self, other: "Tokens", times: float = 1) -> "Tokens":
-        return Tokens(*(getattr(self, name) + times * getattr(other, name) for name in self.__match_args__))
+    def plus(self, other: "TokenCounts", times: float = 1) -> "TokenCounts":
+        return TokenCounts(*(getattr(self, name) + times * getattr(other, name) for name in self.__match_args__))
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +50,7 @@ class Prices:
     written: float
     output: float
 
-    def of(self, tokens: Tokens) -> float:
+    def of(self, tokens: TokenCounts) -> float:
         plain = tokens.input - tokens.read - tokens.written
         cached = tokens.read * self.read + tokens.written * self.written
         return plain * self.input + cached + tokens.output * self.output
@@ -162,22 +162,22 @@ class Meter:
         answers = [(line.answer_size, _billed(line).output) for lines in metered for line in lines]
         return cls(_by_size(requests, 100), _by_size(answers, 20), Cache.shown_by(metered), calibrated=True)
 
-    def saved(self, conversation: Sequence[Line]) -> Tokens:
+    def saved(self, conversation: Sequence[Line]) -> TokenCounts:
         """What its served calls would have added to the bill, less what their extra reads did add."""
         cache, sizes = self.cache, [self.input.at(line.request_size) for line in conversation]
         last = max((at for at, line in enumerate(conversation) if line.kind != "served"), default=-1)
-        saved, extra_before = Tokens(), 0.0
+        saved, extra_before = TokenCounts(), 0.0
         for at, (line, size) in enumerate(zip(conversation, sizes, strict=True)):
             written = cache.written if size >= cache.shortest else 0
             if line.kind == "served":
                 read = min(size, cache.found_after(size if at < last else sizes[at - 1] if at else None))
-                saved = saved.plus(Tokens(size, read, written * (size - read)), line.worth)
-                saved = saved.plus(Tokens(output=self.output.at(line.answer_size)), min(1, line.worth))
+                saved = saved.plus(TokenCounts(size, read, written * (size - read)), line.worth)
+                saved = saved.plus(TokenCounts(output=self.output.at(line.answer_size)), min(1, line.worth))
             elif line.extra_size:
                 # The results of extra reads stay in the transcript, and the model is paid to read them on every call.
                 extra = self.input.slope * line.extra_size
                 read, extra_before = cache.later.slope * min(extra, extra_before), extra
-                saved = saved.plus(Tokens(extra, read, written * (extra - read)), -1)
+                saved = saved.plus(TokenCounts(extra, read, written * (extra - read)), -1)
         return saved
 
 
@@ -201,9 +201,9 @@ def _is_metered(line: Line) -> bool:
     return bool(line.kind != "served" and line.input_tokens and line.request_size)
 
 
-def _billed(line: Line) -> Tokens:
+def _billed(line: Line) -> TokenCounts:
     written = line.written_tokens or 0
-    return Tokens(line.input_tokens or 0, (line.cached_tokens or 0) - written, written, line.output_tokens or 0)
+    return TokenCounts(line.input_tokens or 0, (line.cached_tokens or 0) - written, written, line.output_tokens or 0)
 
 
 def _by_size(points: Sequence[tuple[int, float]], noise: float) -> Trend:

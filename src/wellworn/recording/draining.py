@@ -5,23 +5,27 @@ whichever processes are at it and whenever they are killed.
 """
 
 import heapq
+import json
 import logging
 import time
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
+from http.client import HTTPException
 from itertools import repeat
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
 
 from sqlalchemy import Connection
 
 from wellworn.errors import StoreError, UnfitValueError
 from wellworn.history.stand_ins import scrubber_of
+from wellworn.library.watch import Suspension
 from wellworn.recording import erasing, trail
-from wellworn.recording.alerts import announce
 from wellworn.recording.entries import Ending, Entry, FinishedCall, Scrubbing, decode, stamp
-from wellworn.recording.shadow import InService, add_findings
 from wellworn.recording.spool import Spool
+from wellworn.recording.spot_checks import InService, add_findings
 from wellworn.recording.storing import Stored, store_entries
 from wellworn.settings import Settings
 from wellworn.store import counters, notes
@@ -42,6 +46,9 @@ _OUTCOME_PATIENCE = 30.0
 _POSITION = "spool "
 _HELD = ""
 _LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
+
+_TIMEOUT = 3.0  # Recording waits meanwhile, and the agent does not.
+_MARKUP = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 @dataclass(slots=True)
@@ -211,3 +218,24 @@ def _read(spool: Spool, starts: Mapping[str, int], held: Sequence[bytes], most: 
                 batch.lines.append(line)
                 size += len(line)
     return batch
+
+
+def announce(suspension: Suspension, webhook: str | None) -> None:
+    text = f"Wellworn suspended the routine {suspension.routine} of the agent {suspension.agent}: {suspension.reason}."
+    logger.warning("%s", text if text.isprintable() else ascii(text))
+    if webhook:
+        # Chat services show `text`, and would take `<…>` in it for a link or a mention.
+        event = {"event": "routine.suspended", **asdict(suspension), "at": now().isoformat()}
+        body = json.dumps(event | {"text": text.translate(_MARKUP)}).encode()
+        _post(webhook, body)
+
+
+def _post(url: str, body: bytes) -> None:
+    try:
+        urlopen(Request(url, body, {"Content-Type": "application/json"}), timeout=_TIMEOUT).close()
+    except HTTPError as error:
+        error.close()
+        logger.warning("Wellworn's webhook was answered with the status %d.", error.code)
+    except (OSError, HTTPException, ValueError) as error:
+        # Not its text, which may quote the URL, and such a URL is often its own password.
+        logger.warning("Wellworn could not deliver its webhook (%s).", type(error).__name__)

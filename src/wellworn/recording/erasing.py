@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, delete, select
 from wellworn.errors import HistoryError
 from wellworn.helper import ledger
 from wellworn.history.stand_ins import spellings
-from wellworn.history.tree import prune, prune_tools
+from wellworn.history.writing import prune, prune_tools
 from wellworn.recording.entries import Ending, Entry, is_of
 from wellworn.recording.spool import Spool
 from wellworn.store import audit, notes

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wellworn.providers.anthropic_request import SIGNED_THINKING
+from wellworn.providers.anthropic import SIGNED_THINKING
 from wellworn.providers.codec import PARTIAL
 from wellworn.providers.compatible import CARRIES_REASONING, WANTS_REASONING
 from wellworn.providers.fields import SETS, UNNAMED
 from wellworn.providers.other_apis import NO_CODEC
-from wellworn.providers.responses_request import LOG_PROBABILITIES, NULL_FIELDS
+from wellworn.providers.responses import LOG_PROBABILITIES, NULL_FIELDS
 
 NAMES_STORED = "the agent names or fetches stored responses"
 MAY_NAME_STORED = "it is not yet known whether the agent names stored responses"

@@ -19,7 +19,7 @@ from wellworn.settings import Settings
 
 if TYPE_CHECKING:
     from wellworn.recording.draining import Drain
-    from wellworn.recording.shadow import InService
+    from wellworn.recording.spot_checks import InService
 
 logger = logging.getLogger("wellworn")
 

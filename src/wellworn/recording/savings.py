@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Row, Select, Table, case, func, select
 
 from wellworn.helper.ledger import MEMORY
 from wellworn.library import switch
-from wellworn.recording.billing import Meter, Tokens, by_conversation, prices_of
+from wellworn.recording.billing import Meter, TokenCounts, by_conversation, prices_of
 from wellworn.recording.trail import DROPPED_COUNTER, SAMPLE, sample
 from wellworn.store import counters
 from wellworn.store.database import Store
@@ -158,7 +158,7 @@ def _helper_totals() -> Select[Any]:
 def _of_helper(row: Row[Any]) -> HelperCost:
     calls, proof_calls, failed, read, written = map(int, row[1:6])
     prices = prices_of(row.model, read / calls)
-    dollars = round(prices.of(Tokens(input=read, output=written)), 6) if prices else None
+    dollars = round(prices.of(TokenCounts(input=read, output=written)), 6) if prices else None
     return HelperCost(row.model, calls, proof_calls, failed, read + written, round(row[-1], 3), dollars)
 
 
@@ -179,7 +179,7 @@ def _totals() -> Iterator[ColumnElement[Any]]:
 
 def _of_model(store: Store, rows: Sequence[Row[Any]], chosen: Sequence[ColumnElement[bool]]) -> ModelSavings:
     """`rows` has one for each agent, since each has its own prompt and its own way to use the cache."""
-    model, tokens, calibrated = rows[0].model, Tokens(), True
+    model, tokens, calibrated = rows[0].model, TokenCounts(), True
     for row in (row for row in rows if row.served):
         # However long ago serving stopped, the sample has served calls in it.
         lines = sample(store, row.agent, model, *chosen, trail.c.number <= row.last_served + SAMPLE // 2)

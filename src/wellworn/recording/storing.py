@@ -8,14 +8,14 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from wellworn.history import outcomes, stored_turns
+from wellworn.history.live_turns import RecordedConversations
 from wellworn.history.plain_turns import record_all
-from wellworn.history.threads import Threads
 from wellworn.history.trimmed import made_whole
 from wellworn.library.watch import Suspension, Watch
 from wellworn.messages.model import Assistant, Conversation
 from wellworn.recording import erasing, trail
-from wellworn.recording.checks import close_checks
 from wellworn.recording.entries import Ending, Entry, FinishedCall
+from wellworn.recording.spot_checks import close_checks
 from wellworn.settings import Settings
 
 
@@ -85,7 +85,7 @@ def _record(connection: Connection, workspace: str, calls: Sequence[FinishedCall
         elif asked := call.unanswered:
             record(agent)
             whole = made_whole(connection, workspace, agent, replace(asked, messages=(*asked.messages, Assistant())))
-            line.conversation = Threads(connection, workspace, agent).continued_by(whole, line.at)
+            line.conversation = RecordedConversations(connection, workspace, agent).continued_by(whole, line.at)
     for agent in list(waiting):
         record(agent)
     return steps

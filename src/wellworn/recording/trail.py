@@ -1,14 +1,15 @@
 """The trail: one line for each model call, served or forwarded. It quotes no conversation."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 
 from sqlalchemy import ColumnElement, Connection, bindparam, insert, select
 
-from wellworn.recording import stored_responses
+from wellworn.library.rows import REVISION_COUNTER
 from wellworn.recording.entries import Line
-from wellworn.recording.fixes import LATEST, Fix, fix_for
-from wellworn.store import counters
+from wellworn.recording.fixes import LATEST, MAY_NAME_STORED, NAMES_STORED, Fix, fix_for
+from wellworn.store import counters, notes
 from wellworn.store.database import Store
 from wellworn.store.tables import trail
 
@@ -24,6 +25,12 @@ _OF_SCOPE = select(trail.c.conversation).where(
     trail.c.workspace == bindparam("space"), trail.c.scope == bindparam("block"), trail.c.agent == bindparam("name")
 )
 
+ENOUGH = 20
+"""Calls with their whole input, after which an agent that has named no response is taken to name none."""
+
+_NOTE = "stored responses"
+_NAMED = -1
+
 
 def append(connection: Connection, workspace: str, lines: Sequence[Line]) -> None:
     if lines:
@@ -34,7 +41,7 @@ def append(connection: Connection, workspace: str, lines: Sequence[Line]) -> Non
         ]
         connection.execute(insert(trail), rows)
         # The counter's lock keeps other writers out of this too.
-        stored_responses.take_in(connection, workspace, ((line.agent, line.reason) for line in lines))
+        take_in(connection, workspace, ((line.agent, line.reason) for line in lines))
 
 
 def conversations_of(connection: Connection, workspace: str, agent: str, scope: str) -> set[int]:
@@ -79,3 +86,31 @@ def fixes(store: Store, agent: str | None = None) -> list[Fix]:
             reasons.setdefault(name, []).append(reason)
     found = (fix_for(name, newest_first[:LATEST][::-1]) for name, newest_first in sorted(reasons.items()))
     return list(filter(None, found))
+
+
+def take_in(connection: Connection, workspace: str, reasons: Iterable[tuple[str, str]]) -> None:
+    """Each is the agent of a call, and why it was forwarded. Kept apart from the trail, which expires."""
+    if not (telling := [one for one in reasons if one[1] in (MAY_NAME_STORED, NAMES_STORED)]):
+        return
+    before = _counts(connection, workspace)
+    counts = dict(before)
+    for agent, reason in telling:
+        count = counts.get(agent, 0)
+        counts[agent] = _NAMED if reason == NAMES_STORED or count == _NAMED else min(count + 1, ENOUGH)
+    if counts != before:
+        notes.write(connection, workspace, _NOTE, json.dumps(counts))
+    if _settled(counts) != _settled(before):
+        counters.take(connection, workspace, REVISION_COUNTER)  # Every process then loads it.
+
+
+def who_names(connection: Connection, workspace: str) -> dict[str, bool]:
+    """For each agent of which it is known, whether it names stored responses."""
+    return _settled(_counts(connection, workspace))
+
+
+def _counts(connection: Connection, workspace: str) -> dict[str, int]:
+    return dict(json.loads(notes.read(connection, workspace, _NOTE) or "{}"))
+
+
+def _settled(counts: dict[str, int]) -> dict[str, bool]:
+    return {agent: count == _NAMED for agent, count in counts.items() if count in (_NAMED, ENOUGH)}

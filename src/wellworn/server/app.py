@@ -23,7 +23,7 @@ from wellworn.server.upstreams import Upstreams, is_proxied
 from wellworn.server.workspaces import SharedStore, Workspaces
 from wellworn.serving.calls import Caller, Mode
 from wellworn.serving.conversation import label
-from wellworn.serving.gateway import Head, Steers, error_body
+from wellworn.serving.gateway import Controller, Head, error_body
 from wellworn.serving.telemetry import Reporter
 
 if TYPE_CHECKING:
@@ -119,14 +119,14 @@ class App:
         return _error(scope, refusal)
 
 
-def create_app(loop: Steers, upstreams: Upstreams, agent: str = "default", mode: Mode | None = None) -> App:
+def create_app(loop: Controller, upstreams: Upstreams, agent: str = "default", mode: Mode | None = None) -> App:
     """The application for a loopback server around one loop, which the caller closes. It serves no other workspace."""
     keyring = Keyring(loop.settings.home if loop.settings else None)
     workspaces = Workspaces(_only(keyring.settings.workspace, loop), upstreams, Caller(agent, mode=mode), Reporter())
     return App(workspaces, keyring)
 
 
-def _only(workspace: str, loop: Steers) -> Callable[[str], Steers | None]:
+def _only(workspace: str, loop: Controller) -> Callable[[str], Controller | None]:
     return lambda name: loop if name == workspace else None
 
 
@@ -183,7 +183,7 @@ class LazyApp:
 # `POST /wellworn/outcome`: how a conversation ended.
 
 
-async def take_outcome(request: Request, loop: Steers, default: Caller) -> Response:
+async def take_outcome(request: Request, loop: Controller, default: Caller) -> Response:
     # A web page can post text to a local port unasked, but not JSON.
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         return _refusal(415, "Send the outcome as JSON, with Content-Type: application/json.")

@@ -14,8 +14,8 @@ from starlette.types import Receive, Scope, Send
 from wellworn.providers.codec import Body
 from wellworn.server.upstreams import Destination, RoutingError, UpstreamError, Upstreams, with_version
 from wellworn.serving.calls import Caller
-from wellworn.serving.gateway import HEADER, OF_THE_BODY, RECORDED, Gateway, Head, Outcome, error_body
-from wellworn.serving.telemetry import Measure, Telemetry
+from wellworn.serving.gateway import HEADER, OF_THE_BODY, RECORDED, Gateway, GatewayResult, Head, error_body
+from wellworn.serving.telemetry import ProxiedCall, Telemetry
 
 logger = logging.getLogger("wellworn")
 
@@ -117,7 +117,7 @@ class Proxy:
         )
         return replace(self._default, agent=agent or self._default.agent, user=user, conversation=conversation)
 
-    def _labels(self, outcome: Outcome, upstream: str | None = None) -> dict[str, str]:
+    def _labels(self, outcome: GatewayResult, upstream: str | None = None) -> dict[str, str]:
         return {HEADER: outcome.header(upstream)} | ({RECORDED: "true"} if self._gateway.records(outcome) else {})
 
     async def _forward(
@@ -126,8 +126,8 @@ class Proxy:
         head: Head,
         destination: Destination,
         content: bytes | AsyncIterator[bytes],
-        outcome: Outcome,
-        measure: Measure,
+        outcome: GatewayResult,
+        measure: ProxiedCall,
         receive: Receive,
         send: Send,
     ) -> None:

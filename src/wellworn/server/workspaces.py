@@ -13,8 +13,8 @@ from wellworn.errors import StoreError
 from wellworn.messages.model import JsonObject
 from wellworn.server.proxy import Proxy
 from wellworn.server.upstreams import Upstreams
-from wellworn.serving.calls import Caller, Passage
-from wellworn.serving.gateway import Gateway, Steers
+from wellworn.serving.calls import Caller, ObservedCall
+from wellworn.serving.gateway import Controller, Gateway
 from wellworn.serving.telemetry import Reporter, Telemetry
 from wellworn.settings import load_settings
 
@@ -26,7 +26,7 @@ _LOCK_WAIT = 10.0
 
 @dataclass(frozen=True, slots=True)
 class Workspace:
-    loop: Steers
+    loop: Controller
     proxy: Proxy
     telemetry: Telemetry
 
@@ -38,7 +38,7 @@ class Workspaces:
     """
 
     def __init__(
-        self, open_loop: Callable[[str], Steers | None], upstreams: Upstreams, default: Caller, reporter: Reporter
+        self, open_loop: Callable[[str], Controller | None], upstreams: Upstreams, default: Caller, reporter: Reporter
     ) -> None:
         self.upstreams = upstreams
         self.default = default
@@ -59,7 +59,7 @@ class Workspaces:
     async def get(self, name: str) -> Workspace:
         return self._open.get(name) or await asyncio.to_thread(self.open, name)
 
-    def _assemble(self, name: str, loop: Steers) -> Workspace:
+    def _assemble(self, name: str, loop: Controller) -> Workspace:
         telemetry = Telemetry(name, self.reporter)
         return Workspace(loop, Proxy(Gateway(loop), self.upstreams, self.default, telemetry), telemetry)
 
@@ -76,7 +76,7 @@ class _NoStore:
     def recording(self, caller: Caller) -> bool:
         return False
 
-    def observe(self, passage: Passage) -> None:
+    def observe(self, observed: ObservedCall) -> None:
         """Nothing is recorded."""
 
     def outcome(self, caller: Caller, success: bool) -> None:

@@ -1,16 +1,22 @@
 """What a door tells the loop: who called, and what came of it."""
 
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from wellworn.deciding.decision import Forwarded, Verdict
 from wellworn.providers.codec import Codec, ModelCall
 from wellworn.settings import MODES, Mode
 
-__all__ = ["ANY_AGENT", "MODES", "Awaiting", "Caller", "Mode", "Passage"]
+__all__ = ["ANY_AGENT", "MODES", "Awaiting", "Caller", "Mode", "ObservedCall"]
 
 ANY_AGENT = ""
 """In an outcome, in place of an agent that is not known."""
+
+MAX_COPY = 16 * 2**20
+"""Bytes. Of a longer body nothing is kept."""
+
+_BLOCK = 2**14
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +38,7 @@ class Awaiting(Forwarded):
 
 
 @dataclass(frozen=True, slots=True)
-class Passage:
+class ObservedCall:
     """One finished request for a turn. It holds no header and no query string, so no key can reach the store."""
 
     caller: Caller
@@ -51,3 +57,41 @@ class Passage:
     started: float
     """By `time.time()`."""
     seconds: float
+
+
+class Tee:
+    """Give it each piece, and close it however the body ends. `done` then gets the copy, once.
+
+    The events of a stream are nearly all alike, so the copy is held compressed, at about a twentieth of its size.
+    """
+
+    def __init__(self, done: Callable[[bytes], None]) -> None:
+        self._done: Callable[[bytes], None] | None = done
+        self._packed: list[bytes] = []
+        self._latest = bytearray()
+        self._size = 0
+
+    def add(self, piece: bytes) -> None:
+        self._size += len(piece)
+        if self._size > MAX_COPY:
+            self._packed, self._latest = [], bytearray()
+            return
+        if len(self._latest) >= _BLOCK:
+            self._packed.append(zlib.compress(self._latest, 1))
+            self._latest.clear()
+        self._latest += piece
+
+    def through(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
+        try:
+            for piece in pieces:
+                self.add(piece)
+                yield piece
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        done, self._done = self._done, None
+        if done is not None:
+            copy = b"".join([*map(zlib.decompress, self._packed), self._latest])
+            self._packed, self._latest = [], bytearray()
+            done(copy)

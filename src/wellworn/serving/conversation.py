@@ -13,7 +13,7 @@ class TakesOutcomes(Protocol):
     def outcome(self, caller: Caller, success: bool) -> None: ...
 
 
-class Scope:
+class ConversationScope:
     """The calls of one `with` block."""
 
     def __init__(self, user: str | None, id: str | None) -> None:
@@ -35,16 +35,16 @@ class Scope:
             report_everywhere(self.user, self.id, success)
 
 
-_current: ContextVar[Scope | None] = ContextVar("wellworn.conversation", default=None)
+_current: ContextVar[ConversationScope | None] = ContextVar("wellworn.conversation", default=None)
 
 
 @contextmanager
-def conversation(user: str | int | None = None, id: str | int | None = None) -> Iterator[Scope]:
+def conversation(user: str | int | None = None, id: str | int | None = None) -> Iterator[ConversationScope]:
     """Name the user, the conversation or both for the calls that wrapped clients make inside the block.
 
     Tasks started in the block inherit it. Threads do so only through `contextvars.copy_context`.
     """
-    scope = Scope(label("user", user), label("id", id))
+    scope = ConversationScope(label("user", user), label("id", id))
     token = _current.set(scope)
     try:
         yield scope
@@ -53,7 +53,7 @@ def conversation(user: str | int | None = None, id: str | int | None = None) -> 
             _current.reset(token)
 
 
-def current_scope() -> Scope | None:
+def current_scope() -> ConversationScope | None:
     """The `conversation` block around the caller, if there is one."""
     return _current.get()
 

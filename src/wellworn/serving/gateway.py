@@ -3,6 +3,7 @@
 import logging
 import string
 import time
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -19,16 +20,22 @@ from wellworn.providers.chat import ChatCompletions
 from wellworn.providers.codec import Body, Codec, ModelCall
 from wellworn.providers.compression import decompressed, is_compressed
 from wellworn.providers.converse import Converse
-from wellworn.providers.errors import WireError
+from wellworn.providers.fields import WireError
 from wellworn.providers.gemini import GeminiContent
 from wellworn.providers.other_apis import OtherApis
 from wellworn.providers.responses import Responses
 from wellworn.recording import fixes
-from wellworn.serving.advice import Adviser
-from wellworn.serving.calls import Awaiting, Caller, Passage
-from wellworn.serving.chains import Chains, KeepsTurns, may_need_repair, takes_input
-from wellworn.serving.stored import KnowsAgents, StoredResponses, fetches_stored
-from wellworn.serving.tee import Tee
+from wellworn.recording.fixes import LATEST, fix_for, remedy_for
+from wellworn.serving.calls import Awaiting, Caller, ObservedCall, Tee
+from wellworn.serving.stored_responses import (
+    Chains,
+    KeepsTurns,
+    KnowsAgents,
+    StoredResponses,
+    fetches_stored,
+    may_need_repair,
+    takes_input,
+)
 
 logger = logging.getLogger("wellworn")
 
@@ -59,19 +66,21 @@ _HEADER_SAFE = " " + string.punctuation.replace("%", "")
 _FAILED = Forwarded("deciding failed")
 _DECIDING = "deciding, and forwarded the call"
 
+_MOST_AGENTS = 1000
+
 
 class Decides(Protocol):
     def decide(self, conversation: Conversation, limits: Limits, *, deadline: float | None) -> Verdict: ...
 
 
-class Steers(KeepsTurns, KnowsAgents, Protocol):
+class Controller(KeepsTurns, KnowsAgents, Protocol):
     """What the doors need of `serving.loop.Loop`. Only the kept turns may block."""
 
     def decider_for(self, caller: Caller) -> Decides | Forwarded: ...
 
     def recording(self, caller: Caller) -> bool: ...
 
-    def observe(self, passage: Passage) -> None: ...
+    def observe(self, observed: ObservedCall) -> None: ...
 
     def outcome(self, caller: Caller, success: bool) -> None: ...
 
@@ -92,7 +101,7 @@ class Head:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class GatewayResult:
     """What became of one request."""
 
     verdict: Verdict
@@ -102,7 +111,7 @@ class Outcome:
     """The request, if it was read."""
     repaired: bytes | None = None
     """The body to forward in place of the request's own, if that names a served response or item. Not compressed."""
-    passage: Passage | None = field(default=None, compare=False)
+    observed: ObservedCall | None = field(default=None, compare=False)
     """A request for a turn, still without its response."""
 
     def header(self, upstream: str | None = None) -> str:
@@ -120,7 +129,7 @@ class Outcome:
 class Gateway:
     """Safe to share between threads. Nothing in it raises."""
 
-    def __init__(self, loop: Steers, *, budget: float = BUDGET) -> None:
+    def __init__(self, loop: Controller, *, budget: float = BUDGET) -> None:
         self.loop = loop
         self._chains = Chains(loop)
         self._stored = StoredResponses(loop)
@@ -134,7 +143,7 @@ class Gateway:
             return MAX_REPAIRED_BODY
         return 0 if _codec_for(head) is None or _is_too_long(head) else MAX_BODY
 
-    def handle_at_once(self, head: Head, body: bytes | None, caller: Caller) -> Outcome | None:
+    def handle_at_once(self, head: Head, body: bytes | None, caller: Caller) -> GatewayResult | None:
         """None if that might wait for the store or the helper model. An async caller then has a thread `handle` it."""
         chaining = body is not None and takes_input(head.method, head.path)
         if chaining and (self._chained or is_compressed(head.encoding) or may_need_repair(body or b"")):
@@ -142,28 +151,30 @@ class Gateway:
         outcome = self.handle(head, body, caller, waits=False)
         return None if isinstance(outcome.verdict, Awaiting) else outcome
 
-    def handle(self, head: Head, body: bytes | None, caller: Caller, *, waits: bool = True) -> Outcome:
+    def handle(self, head: Head, body: bytes | None, caller: Caller, *, waits: bool = True) -> GatewayResult:
         """Serve the request or say why not. `body` is None if the caller does not hold it."""
         started, codec, plain = time.time(), _codec_for(head), self._plain(head, body)
         if client.HEADER in head.headers or client.calling.get():
-            return Outcome(Forwarded("a call to the helper"))
+            return GatewayResult(Forwarded("a call to the helper"))
         if codec is None:
-            outcome = Outcome(Forwarded("not a request for a turn"))
+            outcome = GatewayResult(Forwarded("not a request for a turn"))
             if fetches_stored(head.method, head.path, plain):
                 self._note_fetch(head, caller)
         else:
-            outcome, read = Outcome(_FAILED), b""
+            outcome, read = GatewayResult(_FAILED), b""
             if _is_too_long(head) or len(plain or b"") > MAX_BODY:
-                outcome = Outcome(Forwarded(fixes.TOO_LARGE))
+                outcome = GatewayResult(Forwarded(fixes.TOO_LARGE))
             elif plain is None:
-                outcome = Outcome(Forwarded(fixes.UNHELD if body is None else fixes.UNPACKABLE))
+                outcome = GatewayResult(Forwarded(fixes.UNHELD if body is None else fixes.UNPACKABLE))
             else:
                 with self._failing_open(_DECIDING):
                     outcome = self._decide(codec, head, read := plain, caller, waits=waits)
             if isinstance(outcome.verdict, Awaiting):
                 return outcome
-            passage = Passage(caller, codec, head.path, read, outcome.call, outcome.verdict, 0, "", "", b"", started, 0)
-            outcome = replace(outcome, passage=passage)
+            observed = ObservedCall(
+                caller, codec, head.path, read, outcome.call, outcome.verdict, 0, "", "", b"", started, 0
+            )
+            outcome = replace(outcome, observed=observed)
             self._adviser.note(caller.agent, outcome.verdict.reason if isinstance(outcome.verdict, Forwarded) else "")
         if outcome.response is not None:
             if tee := self.tee(outcome, 200, {"content-type": outcome.response.content_type}):
@@ -174,32 +185,34 @@ class Gateway:
                 outcome = replace(outcome, repaired=self._chains.repaired(plain))
         return outcome
 
-    def records(self, outcome: Outcome) -> bool:
-        return outcome.passage is not None and self.loop.recording(outcome.passage.caller)
+    def records(self, outcome: GatewayResult) -> bool:
+        return outcome.observed is not None and self.loop.recording(outcome.observed.caller)
 
-    def tee(self, outcome: Outcome, status: int, headers: Mapping[str, str], *, decoded: bool = False) -> Tee | None:
+    def tee(
+        self, outcome: GatewayResult, status: int, headers: Mapping[str, str], *, decoded: bool = False
+    ) -> Tee | None:
         """What takes a copy of the response to a forwarded request, if one is wanted. `headers` ignore case."""
-        if (passage := outcome.passage) is None:
+        if (observed := outcome.observed) is None:
             return None
         # A turn that another Wellworn served is not the model's, and so no evidence.
         elsewhere = RECORDED.lower() in headers or headers.get(HEADER.lower(), "").startswith("served;")
-        observed = not elsewhere and self.records(outcome)
-        kept = outcome.response is None and status == 200 and self._may_be_named(passage)
+        recorded = not elsewhere and self.records(outcome)
+        kept = outcome.response is None and status == 200 and self._may_be_named(observed)
         content_type = headers.get("content-type", "")
         encoding = "" if decoded else headers.get("content-encoding", "")
 
         def done(content: bytes) -> None:
             with self._failing_open("following a chain"):
                 if kept:
-                    self._chains.keep_forwarded(strict_json.loads(passage.request), content_type, encoding, content)
+                    self._chains.keep_forwarded(strict_json.loads(observed.request), content_type, encoding, content)
             with self._failing_open("recording a call"):
-                if observed:
-                    answered = replace(passage, status=status, content_type=content_type, content_encoding=encoding)
-                    self.loop.observe(replace(answered, response=content, seconds=time.time() - passage.started))
+                if recorded:
+                    answered = replace(observed, status=status, content_type=content_type, content_encoding=encoding)
+                    self.loop.observe(replace(answered, response=content, seconds=time.time() - observed.started))
 
-        return Tee(done) if observed or kept else None
+        return Tee(done) if recorded or kept else None
 
-    def unanswered(self, outcome: Outcome, status: int = 0) -> None:
+    def unanswered(self, outcome: GatewayResult, status: int = 0) -> None:
         """Note a forwarded request that failed, timed out or was cancelled before its response began."""
         if tee := self.tee(outcome, status, {}):
             tee.close()
@@ -226,41 +239,41 @@ class Gateway:
             if self.loop.recording(caller) and not self.loop.names_stored(caller.agent):
                 verdict = Forwarded(fixes.NAMES_STORED)
                 self.loop.observe(
-                    Passage(caller, OtherApis(), head.path, b"", None, verdict, 200, "", "", b"", time.time(), 0)
+                    ObservedCall(caller, OtherApis(), head.path, b"", None, verdict, 200, "", "", b"", time.time(), 0)
                 )
 
-    def _may_be_named(self, passage: Passage) -> bool:
+    def _may_be_named(self, observed: ObservedCall) -> bool:
         """Whether a later request might name this one's response, and its transcript is known."""
-        call = passage.call if isinstance(passage.codec, Responses) else None
+        call = observed.call if isinstance(observed.codec, Responses) else None
         if call is None or call.partial or not call.stored:
             return False
-        return self._chained or self._stored.names(passage.caller.agent) is not False
+        return self._chained or self._stored.names(observed.caller.agent) is not False
 
-    def _decide(self, codec: Codec, head: Head, body: bytes, caller: Caller, *, waits: bool) -> Outcome:
+    def _decide(self, codec: Codec, head: Head, body: bytes, caller: Caller, *, waits: bool) -> GatewayResult:
         deadline = time.monotonic() + self._budget
         decider, recording = self.loop.decider_for(caller), self.loop.recording(caller)
         # With nothing to decide, a call is still read for its record: its whole chain, and what would stop serving.
         if isinstance(decider, Forwarded) and not recording:
-            return Outcome(decider)
+            return GatewayResult(decider)
         try:
             request: Json = strict_json.loads(body)
         except ValueError:
-            return Outcome(Forwarded("the body is not JSON, or is nested too deeply"))
+            return GatewayResult(Forwarded("the body is not JSON, or is nested too deeply"))
         try:
             call = self._read(codec, head, request)
         except WireError as error:
-            return Outcome(Forwarded(str(error)))
+            return GatewayResult(Forwarded(str(error)))
         chained = isinstance(codec, Responses) and self._chained
         call = replace(call, obstacle=self._stored.obstacle(call, caller.agent, chained=chained, recording=recording))
         with self._failing_open(_DECIDING):
             verdict = _verdict(decider, call, deadline, waits=waits)
             if isinstance(verdict, Forwarded):
-                return Outcome(verdict, None, call)
+                return GatewayResult(verdict, None, call)
             response = codec.write(call, call.wrapped(verdict.text), verdict.calls)
             if isinstance(codec, Responses) and call.stored:  # An agent that has never named one may yet name this.
                 self._chains.keep_served(request, response, lasting=chained)
-            return Outcome(verdict, response, call)
-        return Outcome(_FAILED, None, call)
+            return GatewayResult(verdict, response, call)
+        return GatewayResult(_FAILED, None, call)
 
     def _read(self, codec: Codec, head: Head, request: Json) -> ModelCall:
         harmless = settings.harmless_parameters if (settings := self.loop.settings) else frozenset()
@@ -306,3 +319,22 @@ def _verdict(decider: Decides | Forwarded, call: ModelCall, deadline: float, *, 
     if isinstance(verdict, Served) and (objection := call.objection(verdict.text, verdict.calls)):
         return Forwarded(objection)
     return verdict
+
+
+class Adviser:
+    """Threads may share it."""
+
+    def __init__(self) -> None:
+        self._reasons: dict[str, deque[str]] = {}
+        self._told: dict[tuple[str, str], object] = {}
+
+    def note(self, agent: str, reason: str) -> None:
+        """The reason of a served call is empty."""
+        if agent not in self._reasons and len(self._reasons) >= _MOST_AGENTS:
+            return
+        reasons = self._reasons.setdefault(agent, deque(maxlen=LATEST))
+        reasons.append(reason)
+        if (agent, reason) in self._told or not remedy_for(reason):
+            return
+        if (fix := fix_for(agent, tuple(reasons))) and self._told.setdefault((agent, fix.reason), fix) is fix:
+            logger.warning("Wellworn: %s", fix)

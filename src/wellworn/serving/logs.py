@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 from wellworn.errors import WellwornError
 
 if TYPE_CHECKING:
-    from wellworn.serving.telemetry import Measure
+    from wellworn.serving.telemetry import ProxiedCall
 
 LogFormat: TypeAlias = Literal["text", "json"]
 
@@ -44,7 +44,7 @@ def configure(form: LogFormat) -> None:
     logging.getLogger("wellworn").setLevel(logging.INFO)
 
 
-def log_call(call: "Measure") -> None:
+def log_call(call: "ProxiedCall") -> None:
     """A listener. It names neither the user nor the conversation, which may be personal."""
     parent = call.trace.get("traceparent", "").split("-")
     fields = {

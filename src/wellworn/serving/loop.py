@@ -1,27 +1,36 @@
 """All that a door needs of one workspace: what decides for a caller, and where finished calls go."""
 
 import os
+import re
 import threading
 from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wellworn.deciding.decision import Forwarded
+from wellworn.deciding.decision import Forwarded, Served
 from wellworn.errors import StoreError
-from wellworn.messages.model import JsonObject
-from wellworn.recording.entries import Ending
+from wellworn.messages.model import Assistant, JsonObject, Result, User
+from wellworn.providers.codec import NO_ANSWER, Answer, ModelCall, is_served_id
+from wellworn.providers.compression import decompressed
+from wellworn.providers.structured_output import unwrapped
+from wellworn.recording.entries import Ending, FinishedCall, Line, size_of
 from wellworn.recording.recorder import EXIT_WAIT, Recorder
 from wellworn.recording.spool import Spool
-from wellworn.serving.calls import ANY_AGENT, Caller, Passage
-from wellworn.serving.finished import read_passage
+from wellworn.serving.calls import ANY_AGENT, Caller, ObservedCall
 from wellworn.serving.refresh import POLL_EVERY, LiveRoutines
 from wellworn.settings import Settings, find_home, in_workspace
 
 if TYPE_CHECKING:
     from wellworn.serving.gateway import Decides
+    from wellworn.serving.loading import Loaded
     from wellworn.store.database import Store
 
 _LOCK_WAIT = 2.0
+
+_LARGEST_ANSWER = 64 * 2**20
+_ID = re.compile(rb'"id": ?"([\w-]{24,64})"')
 
 
 class _WorkspaceRoutines(LiveRoutines):
@@ -90,13 +99,13 @@ class Loop:
         return loaded.who_names.get(agent) if loaded else None
 
     def recording(self, caller: Caller) -> bool:
-        """Whether `observe` has any use for this caller's passages."""
+        """Whether `observe` has any use for this caller's calls."""
         return not self._frozen and not self.closed
 
-    def observe(self, passage: Passage) -> None:
+    def observe(self, observed: ObservedCall) -> None:
         """Put the call on disk. Never waits for the store, and never raises."""
         if not self._frozen:
-            self._recorder.put(lambda: read_passage(passage, self._routines.current()))
+            self._recorder.put(lambda: read_call(observed, self._routines.current()))
 
     def outcome(self, caller: Caller, success: bool) -> None:
         """For the calls of the caller's scope, those with its conversation id, or else its user's last conversation."""
@@ -185,3 +194,91 @@ def _after_fork_in_child() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork_in_child)
+
+
+# A call, read into what is recorded of it. The caller waits for this, so it does no more than it must. No I/O.
+
+
+def read_call(observed: ObservedCall, loaded: "Loaded | None") -> FinishedCall:
+    caller, verdict = observed.caller, observed.verdict
+    call, answer = observed.call, _read_answer(observed)
+    line = Line(
+        at=datetime.fromtimestamp(observed.started, UTC),
+        agent=caller.agent,
+        user_group=caller.user,
+        scope=caller.scope,
+        api=observed.codec.name,
+        model=(call and call.conversation.model) or answer.model,
+        kind="forwarded",
+        reason="" if isinstance(verdict, Served) else verdict.reason,
+        status=observed.status,
+        seconds=observed.seconds,
+        answer_size=size_of(answer.turn),
+    )
+    seen = FinishedCall(line)
+    if isinstance(verdict, Served):
+        line.kind, line.routine = "served", verdict.routine
+        line.reason = (
+            f"calls {', '.join(dict.fromkeys(name for name, _ in verdict.calls))}" if verdict.calls else "replies"
+        )
+        seen.served_ids = sorted(set(filter(is_served_id, map(bytes.decode, _ID.findall(observed.response)))))
+    elif usage := answer.usage:
+        line.input_tokens, line.output_tokens = usage.input, usage.output
+        line.cached_tokens, line.written_tokens = usage.cache_read + usage.cache_write, usage.cache_write
+    if call is None:
+        return seen
+
+    request = call.conversation
+    if not call.partial:
+        line.request_size = size_of(*request.tools, *request.messages)
+    if answer.complete and not call.partial and any(isinstance(one, User) for one in request.messages):
+        turn = unwrapped(answer.turn, call.reply_field)
+        messages = (*request.messages, replace(turn, served=turn.served or isinstance(verdict, Served)))
+        seen.conversation = replace(request, messages=messages, id=caller.conversation, group=caller.user)
+    elif not call.partial and any(isinstance(one, Assistant) for one in request.messages):
+        seen.unanswered = replace(request, tools=(), id=caller.conversation, group=caller.user)
+    if loaded:
+        _relate(seen, observed, call, loaded)
+    return seen
+
+
+def _relate(seen: FinishedCall, observed: ObservedCall, call: ModelCall, loaded: "Loaded") -> None:
+    """Add what the call has to do with the routines in service."""
+    # Both are slow to import, and have been by the time that routines are loaded.
+    from wellworn.recording.spot_checks import proposal_of
+    from wellworn.serving.loading import Withheld
+
+    line, verdict, request = seen.line, observed.verdict, call.conversation
+    standings = {name: one for (agent, name), one in loaded.standings.items() if agent == line.agent}
+    mode = observed.caller.mode or loaded.settings.mode
+    if isinstance(verdict, Withheld):
+        line.routine = verdict.answer.routine
+        if verdict.change:
+            seen.changes.append((line.routine, verdict.version, verdict.change))
+        else:
+            line.kind, seen.ready = "spot check", (line.routine, verdict.version)
+        if verdict.purpose == "spot check":
+            seen.checks.append((line.routine, verdict.version, proposal_of(verdict.answer, request.tools), True))
+    elif not isinstance(verdict, Served) and mode != "record" and not call.obstacle and seen.conversation:
+        seen.all_in_shadow = mode == "shadow"
+        seen.shadowed = call if seen.all_in_shadow or line.agent in loaded.shadows else None
+    if line.kind != "forwarded":
+        standing = standings.get(line.routine or "")
+        line.worth = standing.worth if standing else 1.0
+        if standing and isinstance(verdict, Served):
+            seen.ready = verdict.routine, standing.version
+    if not isinstance(verdict, Served):
+        turns = sum(one.turns + 1 for one in standings.values())
+        extra = sum(one.error * (one.turns + 1) for one in standings.values()) / max(turns, 1)
+        results = (one for one in request.messages if isinstance(one, Result) and is_served_id(one.call_id))
+        line.extra_size = extra and extra * size_of(*results)
+
+
+def _read_answer(observed: ObservedCall) -> Answer:
+    try:
+        content = decompressed(observed.response, observed.content_encoding, _LARGEST_ANSWER)
+    except ValueError:
+        return NO_ANSWER
+    return (
+        observed.codec.read_answer(observed.content_type, content) if content and observed.status == 200 else NO_ANSWER
+    )

@@ -12,9 +12,8 @@ from typing import TypeAlias
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from wellworn.deciding.decision import Forwarded, Served, Verdict
-from wellworn.serving.calls import Passage
-from wellworn.serving.gateway import Outcome
-from wellworn.serving.tee import Tee
+from wellworn.serving.calls import ObservedCall, Tee
+from wellworn.serving.gateway import GatewayResult
 
 logger = logging.getLogger("wellworn")
 
@@ -32,7 +31,7 @@ _DECIDING_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.2)
 
 
 @dataclass(slots=True)
-class Measure:
+class ProxiedCall:
     """One call through the proxy, filled in as it goes."""
 
     workspace: str
@@ -49,7 +48,7 @@ class Measure:
     deciding: float = 0
     seconds: float = 0
     verdict: Verdict = field(default=Forwarded("deciding failed"))
-    passage: Passage | None = field(default=None, repr=False)
+    observed: ObservedCall | None = field(default=None, repr=False)
     """None unless it is a request for a turn."""
     status: int = 0
     """0 if the caller left before an answer began."""
@@ -58,7 +57,7 @@ class Measure:
 
     @property
     def api(self) -> str:
-        return self.passage.codec.name if self.passage else "other"
+        return self.observed.codec.name if self.observed else "other"
 
     @property
     def result(self) -> str:
@@ -68,17 +67,19 @@ class Measure:
     def routine(self) -> str:
         return self.verdict.routine if isinstance(self.verdict, Served) else ""
 
-    def decided(self, outcome: Outcome) -> None:
-        self.verdict, self.passage, self.deciding = outcome.verdict, outcome.passage, time.perf_counter() - self.clock
+    def decided(self, outcome: GatewayResult) -> None:
+        self.verdict, self.observed, self.deciding = outcome.verdict, outcome.observed, time.perf_counter() - self.clock
 
     def answered(self, status: int, headers: Mapping[str, str]) -> Tee | None:
         """Returns what takes a copy of a forwarded body, if one is wanted."""
         self.status = status
-        if self.copied and (passage := self.passage) and status == 200 and self.result == "forwarded":
+        if self.copied and (observed := self.observed) and status == 200 and self.result == "forwarded":
             kind, encoding = headers.get("content-type", ""), headers.get("content-encoding", "")
 
             def done(body: bytes) -> None:
-                self.passage = replace(passage, status=200, content_type=kind, content_encoding=encoding, response=body)
+                self.observed = replace(
+                    observed, status=200, content_type=kind, content_encoding=encoding, response=body
+                )
 
             self.copy = Tee(done)
         return self.copy
@@ -87,7 +88,7 @@ class Measure:
         self.status, self.failure = (self.status, "upstream_broke_off") if begun else (502, "upstream_unreachable")
 
 
-Listener: TypeAlias = Callable[[Measure], None]
+Listener: TypeAlias = Callable[[ProxiedCall], None]
 
 
 class Reporter:
@@ -97,16 +98,16 @@ class Reporter:
         self.listeners = listeners
         self.reads_answers = reads_answers
         self.dropped = 0
-        self._queue: queue.Queue[tuple[Measure, int] | None] = queue.Queue(_MOST_WAITING)
+        self._queue: queue.Queue[tuple[ProxiedCall, int] | None] = queue.Queue(_MOST_WAITING)
         self._bytes_in = self._bytes_out = 0  # Each has one writer.
         self._thread = threading.Thread(target=self._run, name="wellworn-telemetry", daemon=True)
         if listeners:
             self._thread.start()
 
-    def put(self, measure: Measure) -> None:
+    def put(self, measure: ProxiedCall) -> None:
         if measure.copy:
             measure.copy.close()
-        size = len(measure.passage.request) + len(measure.passage.response) if measure.passage else 0
+        size = len(measure.observed.request) + len(measure.observed.response) if measure.observed else 0
         if self._queue.full() or self._bytes_in - self._bytes_out + size > _MOST_BYTES:
             self.dropped += 1
         else:
@@ -143,10 +144,10 @@ class Telemetry:
     @contextmanager
     def measuring(
         self, agent: str, provider: str, host: str | None, port: int | None, headers: Mapping[str, str]
-    ) -> Iterator[Measure]:
+    ) -> Iterator[ProxiedCall]:
         reporter = self._reporter
         trace = {name: headers[name] for name in _TRACE_HEADERS if name in headers} if reporter.listeners else {}
-        measure = Measure(self._workspace, agent, provider, host, port, trace, reporter.reads_answers)
+        measure = ProxiedCall(self._workspace, agent, provider, host, port, trace, reporter.reads_answers)
         self.metrics.begin()
         try:
             yield measure
@@ -200,7 +201,7 @@ class Metrics:
     def begin(self) -> None:
         self._open.inc()
 
-    def end(self, call: "Measure") -> None:
+    def end(self, call: "ProxiedCall") -> None:
         self._open.dec()
         workspace, agent = self._workspace, call.agent[:100]
         if len(self._agents) < MOST_AGENTS:
@@ -208,7 +209,7 @@ class Metrics:
         agent = agent if agent in self._agents else _OTHER_AGENTS
         self._calls.labels(workspace, agent, call.api, call.result, call.routine, call.status).inc()
         self._seconds.labels(workspace, call.result).observe(call.seconds)
-        if call.passage:
+        if call.observed:
             self._deciding.observe(call.deciding)
         if call.failure:
             self._failures.labels(workspace, call.provider, call.failure).inc()

@@ -12,8 +12,8 @@ from opentelemetry.context import Context
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from wellworn.deciding.decision import Served
-from wellworn.serving.finished import read_passage
-from wellworn.serving.telemetry import Measure
+from wellworn.serving.loop import read_call
+from wellworn.serving.telemetry import ProxiedCall
 
 logger = logging.getLogger("wellworn")
 
@@ -27,20 +27,20 @@ class Spans:
     def __init__(self, provider: trace.TracerProvider) -> None:
         self._tracer = provider.get_tracer("wellworn", version("wellworn"))
 
-    def __call__(self, call: Measure) -> None:
-        if (passage := call.passage) is None:
+    def __call__(self, call: ProxiedCall) -> None:
+        if (observed := call.observed) is None:
             return
-        line, served = read_passage(passage, None).line, isinstance(call.verdict, Served)
+        line, served = read_call(observed, None).line, isinstance(call.verdict, Served)
         operation = "generate_content" if call.api == "gemini" else "chat"
         model = line.model and line.model[:_LONGEST]
-        on_vertex = call.provider == "gemini" and "/publishers/" in passage.path
+        on_vertex = call.provider == "gemini" and "/publishers/" in observed.path
         error = call.failure or ("cancelled" if call.status == 0 else str(call.status) if call.status >= 400 else None)
         attributes = {
             "gen_ai.operation.name": operation,
             "gen_ai.provider.name": "gcp.vertex_ai" if on_vertex else _PROVIDERS.get(call.provider, call.provider),
             "gen_ai.request.model": model,
             "gen_ai.agent.name": call.agent[:_LONGEST],
-            "gen_ai.conversation.id": passage.caller.conversation and passage.caller.conversation[:_LONGEST],
+            "gen_ai.conversation.id": observed.caller.conversation and observed.caller.conversation[:_LONGEST],
             "gen_ai.usage.input_tokens": 0 if served else line.input_tokens,
             "gen_ai.usage.output_tokens": 0 if served else line.output_tokens,
             "server.address": None if served else call.host,

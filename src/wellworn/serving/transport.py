@@ -16,17 +16,16 @@ from types import ModuleType
 from typing import Any, Self
 
 from wellworn.providers.codec import Body
-from wellworn.serving.calls import Caller, Mode
+from wellworn.serving.calls import Caller, Mode, Tee
 from wellworn.serving.conversation import current_caller
-from wellworn.serving.gateway import HEADER, OF_THE_BODY, Gateway, Head, Outcome
-from wellworn.serving.tee import Tee
+from wellworn.serving.gateway import HEADER, OF_THE_BODY, Gateway, GatewayResult, Head
 
 # `httpx2` and the older `httpx` have the same interface and no type in common, hence `Any` throughout.
 LIBRARIES = ("httpx2", "httpx")
 
 
 @dataclass(frozen=True, slots=True)
-class Door:
+class ClientRoute:
     """Where a client's calls go, and in whose name."""
 
     gateway: Gateway
@@ -37,7 +36,7 @@ class Door:
         return current_caller(self.agent, self.mode, self.gateway.loop)
 
     @contextmanager
-    def awaiting(self, outcome: Outcome) -> Iterator[None]:
+    def awaiting(self, outcome: GatewayResult) -> Iterator[None]:
         """Around the wait for a forwarded request's response."""
         try:
             yield
@@ -50,7 +49,7 @@ def is_http_client(value: object) -> bool:
     return _library_of(value) is not None
 
 
-def serving_client(client: Any, door: Door) -> Any:
+def serving_client(client: Any, door: ClientRoute) -> Any:
     """A stand-in for `client`, sync or async and of either library. Closing one closes the other."""
     if isinstance(client, _StandIn):
         client = client.wellworn_inner
@@ -77,9 +76,9 @@ class _StandIn:
     """Has no state of its own as a client: timeouts, hooks, cookies and the pool are read from the inner one."""
 
     wellworn_inner: Any
-    _door: Door
+    _door: ClientRoute
 
-    def __init__(self, inner: Any, library: ModuleType, door: Door) -> None:
+    def __init__(self, inner: Any, library: ModuleType, door: ClientRoute) -> None:
         vars(self).update(wellworn_inner=inner, _library=library, _door=door)
 
     def __getattr__(self, name: str) -> Any:
@@ -111,7 +110,7 @@ class _StandIn:
         head = Head(request.method, request.url.path, request.headers, request.url.query.decode("latin-1"))
         return head, body, self._door.caller()
 
-    def _served(self, request: Any, outcome: Outcome, body: Body, start: float) -> Any:
+    def _served(self, request: Any, outcome: GatewayResult, body: Body, start: float) -> Any:
         headers = {
             "Content-Type": body.content_type,
             "Content-Length": str(len(body.content)),
@@ -122,7 +121,7 @@ class _StandIn:
         response.elapsed = timedelta(seconds=time.perf_counter() - start)
         return response
 
-    def _to_forward(self, request: Any, outcome: Outcome) -> Any:
+    def _to_forward(self, request: Any, outcome: GatewayResult) -> Any:
         if outcome.repaired is None:
             return request
         headers = [(name, value) for name, value in request.headers.raw if name.lower() not in OF_THE_BODY]
@@ -130,7 +129,7 @@ class _StandIn:
             request.method, request.url, headers=headers, content=outcome.repaired, extensions=request.extensions
         )
 
-    def _forwarded(self, response: Any, outcome: Outcome) -> Any:
+    def _forwarded(self, response: Any, outcome: GatewayResult) -> Any:
         try:
             content = response.content
         except self._library.ResponseNotRead:
@@ -212,12 +211,7 @@ class _Copied:
 
 class _SyncCopied(_Copied):
     def __iter__(self) -> Iterator[bytes]:
-        try:
-            for piece in self._inner:
-                self._tee.add(piece)
-                yield piece
-        finally:
-            self._tee.close()
+        return self._tee.through(self._inner)
 
     def close(self) -> None:
         self._tee.close()

@@ -26,7 +26,7 @@ from wellworn.messages.model import Assistant, Call, Conversation, Message, Resu
 from wellworn.messages.results import call_identity
 from wellworn.routines.guards import Aid, Guarded
 from wellworn.routines.model import called_tools
-from wellworn.serving.gate import instructed_anew, never_served
+from wellworn.serving.loading import instructed_anew, never_served
 from wellworn.settings import Settings
 
 UNSPOKEN = "(The model replies.)"
@@ -34,14 +34,14 @@ UNSPOKEN = "(The model replies.)"
 
 
 @dataclass(frozen=True, slots=True)
-class Entrant:
+class TriedRoutine:
     guarded: Guarded
     state: str
     aid: Aid | None = None
     """What its proof allows it to ask the helper model."""
 
     @classmethod
-    def of(cls, entry: Entry, guarded: Guarded) -> "Entrant":
+    def of(cls, entry: Entry, guarded: Guarded) -> "TriedRoutine":
         return cls(guarded, entry.state, entry.proof.aid if entry.proof else None)
 
     @property
@@ -59,7 +59,7 @@ class Reason:
 
 
 @dataclass(frozen=True, slots=True)
-class Ruling:
+class TurnDecision:
     """What becomes of one call to the model."""
 
     verdict: Verdict
@@ -70,7 +70,7 @@ class Ruling:
 
 
 @dataclass(frozen=True, slots=True)
-class Returned:
+class ToolReturn:
     tool: str
     text: str
     source: Literal["given", "history"]
@@ -83,7 +83,7 @@ class Stopped:
     call: Call
 
 
-Event: TypeAlias = User | Ruling | Assistant | Returned | Stopped
+Event: TypeAlias = User | TurnDecision | Assistant | ToolReturn | Stopped
 """An `Assistant` is the model's turn."""
 
 
@@ -99,9 +99,9 @@ class Player(Protocol):
         """`known` says that a recorded result is at hand, which None then accepts."""
 
 
-def entrants_of(entries: Sequence[Entry], tried: Entrant | None = None) -> list[Entrant]:
+def entrants_of(entries: Sequence[Entry], tried: TriedRoutine | None = None) -> list[TriedRoutine]:
     """Every routine that is not retired. One that is `tried` plays beside the live ones alone."""
-    found = [Entrant.of(one, guarded) for one in entries if (guarded := one.guarded) and one.state != "retired"]
+    found = [TriedRoutine.of(one, guarded) for one in entries if (guarded := one.guarded) and one.state != "retired"]
     if tried:
         return [tried, *(one for one in found if one.state == "live" and one.name != tried.name)]
     if not found:
@@ -110,10 +110,10 @@ def entrants_of(entries: Sequence[Entry], tried: Entrant | None = None) -> list[
 
 
 @dataclass
-class Trial:
+class RoutineTrial:
     """Routines, as if they were live. A suspended one plays only if it is the one that is `tried`."""
 
-    entrants: Sequence[Entrant]
+    entrants: Sequence[TriedRoutine]
     settings: Settings
     history: History | None = None
     tried: str | None = None
@@ -127,7 +127,7 @@ class Trial:
         self._helper = Helper(self.settings) if any(one.aid for one in playing) else None
         self._decider = Decider(playing, self.settings.effects, idle, self.settings.sensitive_topics)
 
-    def rule(self, conversation: Conversation) -> Ruling:
+    def rule(self, conversation: Conversation) -> TurnDecision:
         """What would answer a request with these messages."""
         situation = Situation(conversation.messages, conversation.tools or self._tools, self.settings.effects)
         decide = partial(self._decider.decide_in, situation)
@@ -150,7 +150,7 @@ class Trial:
         misses = [(self._miss(one, situation, observer, verdict), one) for one in self.entrants if one.name != serving]
         misses.sort(key=lambda pair: (pair[1].name == self.tried, pair[0].nearness, pair[0].chance), reverse=True)
         state = next((one.state for one in self.entrants if one.name == serving), "")
-        return Ruling(verdict, state, tuple(Reason(one.name, one.state, miss.reason) for miss, one in misses))
+        return TurnDecision(verdict, state, tuple(Reason(one.name, one.state, miss.reason) for miss, one in misses))
 
     def play(self, player: Player, start: Conversation) -> Iterator[Event]:
         """Go through `start` as it was recorded, and then on with the routines' own turns."""
@@ -162,7 +162,7 @@ class Trial:
                 yield self.rule(replace(start, messages=tuple(messages)))
                 names |= {call.id: call.name for call in message.calls}
             if isinstance(message, Result):
-                yield Returned(names.get(message.call_id, ""), message.text, "given")
+                yield ToolReturn(names.get(message.call_id, ""), message.text, "given")
             elif not isinstance(message, System):
                 yield message
             messages.append(message)
@@ -189,23 +189,23 @@ class Trial:
                 messages.append(Result(call.id, returned.text))
                 yield returned
 
-    def _result(self, call: Call, player: Player, recorded: dict[str, str]) -> Returned | None:
+    def _result(self, call: Call, player: Player, recorded: dict[str, str]) -> ToolReturn | None:
         identity = call_identity(call.name, call.arguments)
         known = identity in recorded or identity in self._results
         if (given := player.result(call, known=known)) is not None or identity in recorded:
-            return Returned(call.name, recorded[identity] if given is None else given, "given")
-        return Returned(call.name, self._results[identity], "history") if known else None
+            return ToolReturn(call.name, recorded[identity] if given is None else given, "given")
+        return ToolReturn(call.name, self._results[identity], "history") if known else None
 
-    def _aided(self, entrant: Entrant) -> Guarded:
+    def _aided(self, entrant: TriedRoutine) -> Guarded:
         """Without a history there is no store, and so no budget to ask the helper on."""
         return with_aid(
             entrant.guarded, entrant.aid, self.settings.helper if self.history else None, on_their_word=True
         )
 
-    def _is_idle(self, entrant: Entrant) -> bool:
+    def _is_idle(self, entrant: TriedRoutine) -> bool:
         return entrant.state == "suspended" and entrant.name != self.tried
 
-    def _miss(self, entrant: Entrant, situation: Situation, observer: Observer, verdict: Verdict) -> Miss:
+    def _miss(self, entrant: TriedRoutine, situation: Situation, observer: Observer, verdict: Verdict) -> Miss:
         if not situation.requests:
             return Miss(Nearness.FAR, "the user has not spoken yet")
         answers = self._helper.known if self._helper else no_answers

@@ -5,8 +5,7 @@ from contextlib import closing
 from tests.support.export_formats import SPANS, chat_span, span, tool_span
 from tests.support.exports import ASK, CHAT, FOUND, REPLY, VISIT, calling, reply, result, story, user
 from wellworn.history.importers import otel
-from wellworn.history.importers.pieces import Source
-from wellworn.history.importers.spool import Spool
+from wellworn.history.importers.pieces import PieceSpool, ValueOrigin
 
 SESSION = {"session.id": "v1"}
 THANKS = ["user: Thanks.", "reply: Enjoy."]
@@ -147,9 +146,9 @@ def test_spans_that_name_each_other_as_parents_are_read(stories):
 
 def test_a_trace_past_the_limit_is_skipped():
     with closing(sqlite3.connect("")) as scratch:
-        spool = Spool(scratch, max_trace=5000)
+        spool = PieceSpool(scratch, max_trace=5000)
         for line, each in enumerate([tool_span("s1", 1, found="x" * 5000), tool_span("s1", 1, trace="t2")], 1):
-            spool.add(*otel.read(each, Source("f", line)))
+            spool.add(*otel.read(each, ValueOrigin("f", line)))
         problem, conversation = (found for session in spool.sessions() for found in session.read())
     assert str(problem) == "f:1: starts a trace or session of more than 5,000 bytes, which is skipped"
     assert conversation.id == "t2"

@@ -14,8 +14,8 @@ from wellworn.history.importers.bodies import (
 )
 from wellworn.history.importers.conventions import INPUT, KIND, OUTPUT
 from wellworn.history.importers.loose import as_object, first, label, objects, seconds
-from wellworn.history.importers.pieces import Draft, Found, Link, Source
-from wellworn.history.importers.spans import Span
+from wellworn.history.importers.pieces import Found, Link, PartialConversation, ValueOrigin
+from wellworn.history.importers.spans import TraceSpan
 from wellworn.history.importers.turns import tidy
 from wellworn.messages.model import Conversation, Json, JsonObject, System
 
@@ -51,7 +51,7 @@ def is_chat(data: JsonObject) -> bool:
     return not (system and all(each.get("role") != "system" for each in objects(data["messages"])))
 
 
-def read(data: JsonObject, source: Source) -> Iterator[Found]:
+def read(data: JsonObject, source: ValueOrigin) -> Iterator[Found]:
     request, response = _request_in(data), _response_in(data)
     session = label(data, *_SESSION)
     if _is_answer(response):
@@ -67,7 +67,7 @@ def read(data: JsonObject, source: Source) -> Iterator[Found]:
 
 
 def read_exchange(
-    request: Json, response: Json, source: Source, *, session: str, user: str, start: float, success: Json = None
+    request: Json, response: Json, source: ValueOrigin, *, session: str, user: str, start: float, success: Json = None
 ) -> Found:
     """One call of a model, in the form in which it will be joined to the others of its conversation."""
     sent, received, body = read_request(request), read_response(response), as_object(request)
@@ -77,7 +77,7 @@ def read_exchange(
     if kept or (session and "input" not in body and success is None):
         attributes = {KIND: "LLM", INPUT: request, OUTPUT: response, "session.id": kept or session, "user.id": user}
         trace = label(as_object(response), "id", "responseId")
-        return Span(f"{kept or session}/{trace}" if trace else "", "call", attributes, start=start).piece(source)
+        return TraceSpan(f"{kept or session}/{trace}" if trace else "", "call", attributes, start=start).piece(source)
     conversation = Conversation(
         sent.messages + tuple(message for message in received.messages if not isinstance(message, System)),
         sent.tools or received.tools,
@@ -87,7 +87,9 @@ def read_exchange(
     )
     if follows := label(body, "previous_response_id"):
         return Link(conversation, follows, success, source.file, source.line)
-    return Draft(to_record(replace(conversation, messages=tidy(conversation.messages)), {"success": success}))
+    return PartialConversation(
+        to_record(replace(conversation, messages=tidy(conversation.messages)), {"success": success})
+    )
 
 
 def _request_in(data: JsonObject) -> JsonObject | None:

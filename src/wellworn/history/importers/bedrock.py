@@ -8,11 +8,11 @@ from wellworn.errors import HistoryError, Problem
 from wellworn.history.files import read_text
 from wellworn.history.importers.apis import read_exchange
 from wellworn.history.importers.loose import as_object, decoded, first, label, objects, seconds
-from wellworn.history.importers.pieces import Found, Source
+from wellworn.history.importers.pieces import Found, ValueOrigin
 from wellworn.history.json_values import read_values
 from wellworn.messages.model import Json, JsonObject
 from wellworn.providers import anthropic
-from wellworn.providers.errors import WireError
+from wellworn.providers.fields import WireError
 
 _BODIES = "data"
 """The folder beside a log in which S3 has the bodies of more than 100 KB."""
@@ -28,7 +28,7 @@ def is_body(path: Path, folders: Collection[Path]) -> bool:
     return path.parent.name == _BODIES and path.parent.parent in folders and _BODY.fullmatch(path.name) is not None
 
 
-def read(data: JsonObject, source: Source) -> Iterator[Found]:
+def read(data: JsonObject, source: ValueOrigin) -> Iterator[Found]:
     for entry in _entries(data):
         try:
             if not entry.get("errorCode"):  # a call that failed is sent again, or was never answered
@@ -43,7 +43,7 @@ def _entries(data: JsonObject) -> list[JsonObject]:
     return [entry for entry in entries if {"modelId", "operation", "requestId"} <= entry.keys()]
 
 
-def _read_entry(entry: JsonObject, source: Source) -> Iterator[Found]:
+def _read_entry(entry: JsonObject, source: ValueOrigin) -> Iterator[Found]:
     request = as_object(_body(entry, "input", source))
     if not request:
         raise HistoryError("is a Bedrock log without its request. Turn on the delivery of text in its logging")
@@ -67,7 +67,7 @@ def _says_anything(response: Json) -> bool:
     return bool(first(as_object(response), "output", "content", "choices"))
 
 
-def _body(entry: JsonObject, side: str, source: Source) -> Json:
+def _body(entry: JsonObject, side: str, source: ValueOrigin) -> Json:
     holder = as_object(entry.get(side))
     if (inline := holder.get(f"{side}BodyJson")) is not None or not (place := label(holder, f"{side}BodyS3Path")):
         return decoded(inline)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from wellworn.errors import HistoryError
 from wellworn.history.importers import langchain, pydantic_ai
 from wellworn.history.importers.loose import as_list, as_object, as_text, decoded, first, label, objects
-from wellworn.history.importers.parts import calls_in, read_content, read_message
-from wellworn.history.importers.pieces import Draft
+from wellworn.history.importers.pieces import PartialConversation
+from wellworn.history.importers.turns import calls_in, read_content, read_message
 from wellworn.history.records import Record, read_record
 from wellworn.messages.model import Assistant, Conversation, Json, JsonObject, Message, System, Tool, User
-from wellworn.providers import anthropic_messages, chat_messages, converse_messages, gemini_messages, responses_messages
+from wellworn.providers import anthropic, chat_messages, converse, gemini_messages, responses
 
 _ITEMS = ("function_call", "function_call_output", "custom_tool_call", "custom_tool_call_output", "reasoning")
 _SYSTEM = ("system", "instructions", "system_instruction", "systemInstruction")
@@ -34,11 +34,11 @@ def read_messages(raw: Json) -> tuple[Message, ...]:
     if any(map(_is_content, items)):
         return gemini_messages.read_conversation({"contents": items}).messages
     if any(map(_is_item, items)):
-        return responses_messages.read_conversation({"input": items}).messages
+        return responses.read_conversation({"input": items}).messages
     if are_converse(items):
-        return converse_messages.read_conversation({"messages": items}).messages
+        return converse.read_conversation({"messages": items}).messages
     if _are_anthropic(items):
-        return anthropic_messages.read_conversation({"messages": items}).messages
+        return anthropic.read_conversation({"messages": items}).messages
     return tuple(message for item in items for message in read_message(langchain.to_chat(item)))
 
 
@@ -57,7 +57,7 @@ def read_request(raw: Json) -> Conversation:
     if "contents" in body:
         return gemini_messages.read_conversation(body)
     if are_converse(objects(body.get("messages"))) and "tools" not in body and not isinstance(body.get("system"), str):
-        return converse_messages.read_conversation(body | {"messages": objects(body["messages"])})
+        return converse.read_conversation(body | {"messages": objects(body["messages"])})
     said = first(body, "messages", "input", "prompt", "all_messages", "kwargs")
     inner = read_request(said)
     if not inner.messages and isinstance(said, str) and "messages" not in body:  # the user's own text is JSON
@@ -127,10 +127,10 @@ def to_record(conversation: Conversation, fields: JsonObject | None = None) -> R
     return read_record(data | given)
 
 
-def whole_or_draft(conversation: Conversation, fields: JsonObject) -> Record | Draft:
+def whole_or_draft(conversation: Conversation, fields: JsonObject) -> Record | PartialConversation:
     """One that has a name and ends with a reply is whole. Any other may be the start of a later one."""
     record = to_record(conversation, fields)
-    return record if record.id and isinstance(conversation.messages[-1], Assistant) else Draft(record)
+    return record if record.id and isinstance(conversation.messages[-1], Assistant) else PartialConversation(record)
 
 
 def _read_answer(body: JsonObject) -> tuple[Message, ...] | None:

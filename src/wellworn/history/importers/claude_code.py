@@ -9,9 +9,8 @@ from dataclasses import dataclass
 
 from wellworn.errors import Problem
 from wellworn.history.importers.loose import as_object, as_text, label
-from wellworn.history.importers.parts import read_message
-from wellworn.history.importers.pieces import Found, Piece, Source
-from wellworn.history.importers.turns import joined, tidy
+from wellworn.history.importers.pieces import Found, Piece, ValueOrigin
+from wellworn.history.importers.turns import joined, read_message, tidy
 from wellworn.messages.model import Assistant, Conversation, JsonObject, Message, Result, System, User
 
 # Claude Code sends these as the user's, alone or around what the user wrote.
@@ -48,7 +47,7 @@ def recognises(data: JsonObject) -> bool:
     return "type" in data and ("parentUuid" in data or "leafUuid" in data or ("subtype" in data and "uuid" in data))
 
 
-def read(data: JsonObject, source: Source) -> Iterator[Found]:
+def read(data: JsonObject, source: ValueOrigin) -> Iterator[Found]:
     message = as_object(data.get("message"))
     spoken = _is_message(data) and data.get("isApiErrorMessage") is not True and message.get("model") != "<synthetic>"
     if not spoken and "parentUuid" not in data:  # the program's own lines matter only as links in the tree

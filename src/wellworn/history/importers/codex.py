@@ -12,9 +12,8 @@ from dataclasses import dataclass
 from wellworn.errors import Problem
 from wellworn.history.importers.bodies import read_system, read_tools
 from wellworn.history.importers.loose import as_object, first, label, objects, seconds
-from wellworn.history.importers.parts import call_of, read_call, read_message, result_of
-from wellworn.history.importers.pieces import Found, Piece, Source
-from wellworn.history.importers.turns import join_turns, tidy
+from wellworn.history.importers.pieces import Found, Piece, ValueOrigin
+from wellworn.history.importers.turns import call_of, join_turns, read_call, read_message, result_of, tidy
 from wellworn.messages.model import Assistant, Conversation, Json, JsonObject, Message, System, User
 
 _LINES = ("session_meta", "response_item", "turn_context", "event_msg", "compacted")
@@ -42,7 +41,7 @@ def recognises(data: JsonObject) -> bool:
     return (data.get("type") in _LINES and "payload" in data) or _is_old_header(data)
 
 
-def read(data: JsonObject, source: Source) -> Iterator[Found]:
+def read(data: JsonObject, source: ValueOrigin) -> Iterator[Found]:
     if _is_old_header(data):
         source.session = label(data, "id")
         return
@@ -62,7 +61,7 @@ def read(data: JsonObject, source: Source) -> Iterator[Found]:
     yield Piece(_fold, source.session or source.file, line, source.file, source.line)
 
 
-def _read_header(payload: JsonObject, ordinal: int, written: float, source: Source) -> Iterator[Piece]:
+def _read_header(payload: JsonObject, ordinal: int, written: float, source: ValueOrigin) -> Iterator[Piece]:
     """A header starts a session, unless it amends the first or was copied into a fork. Such a one is no older."""
     thread, parent = label(payload, "id"), label(payload, "forked_from_id")
     if thread in source.headers and written >= source.headers[thread]:

@@ -11,9 +11,8 @@ from wellworn.errors import HistoryError
 from wellworn.history.importers import langchain
 from wellworn.history.importers.bodies import read_request, read_response, read_system, read_tools
 from wellworn.history.importers.loose import as_object, decoded, first, flattened, indexed, label, objects
-from wellworn.history.importers.parts import call_of, read_content, result_of, unpacked
-from wellworn.history.importers.threads import Step
-from wellworn.history.importers.turns import Use, join_turns
+from wellworn.history.importers.sessions import SessionStep
+from wellworn.history.importers.turns import CallWithResult, call_of, join_turns, read_content, result_of, unpacked
 from wellworn.messages.model import Conversation, Json, JsonObject, Message, System, Tool
 
 Kind: TypeAlias = Literal["model", "tool", "agent", "other"]
@@ -63,7 +62,7 @@ def kind_of(attributes: JsonObject, events: Events) -> Kind:
     return "model" if any(spoken) or any(name.startswith("gen_ai.") for name, _ in events) else "other"
 
 
-def read_step(kind: Kind, name: str, attributes: JsonObject, events: Events, error: str | None) -> Step | None:
+def read_step(kind: Kind, name: str, attributes: JsonObject, events: Events, error: str | None) -> SessionStep | None:
     """None if the span holds no content."""
     for event, fields in events:
         if event.startswith(("gen_ai.client.inference", "gen_ai.content.")):
@@ -79,7 +78,7 @@ def read_step(kind: Kind, name: str, attributes: JsonObject, events: Events, err
     outputs = [message for message in received.messages if message not in system]
     if not sent.messages and not outputs:
         return None
-    return Step(
+    return SessionStep(
         inputs=inputs,
         outputs=tuple(join_turns(outputs, texts=True) if kind == "model" else outputs),
         tools=(sent.tools or received.tools) + read_tools_of(attributes),
@@ -176,7 +175,7 @@ def _event_message(name: str, fields: JsonObject) -> JsonObject:
     return {"role": "assistant"} | message
 
 
-def _read_run(name: str, attributes: JsonObject, events: Events, error: str | None) -> Step | None:
+def _read_run(name: str, attributes: JsonObject, events: Events, error: str | None) -> SessionStep | None:
     name = label(attributes, *_TOOL_NAME, "traceloop.entity.name") or name.removeprefix("execute_tool ")
     arguments = first(attributes, *_ARGUMENTS, *_ANY_INPUT, "tool.parameters")
     value, call_id = first(attributes, *_RESULT, *_ANY_OUTPUT), label(attributes, *_CALL_ID)
@@ -196,7 +195,7 @@ def _read_run(name: str, attributes: JsonObject, events: Events, error: str | No
     if not name or name == "(merged tools)" or (arguments is None and value is None and not call_id):
         return None  # the ADK adds a span of that name for calls that it has already recorded one by one
     result = None if value is None else result_of(call_id, value, error=error is not None)
-    return Step(use=Use(call_of(call_id, name, arguments), result))
+    return SessionStep(use=CallWithResult(call_of(call_id, name, arguments), result))
 
 
 def _tool_message(value: Json) -> JsonObject | None:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from wellworn.errors import HistoryError
 from wellworn.history.importers.conventions import INPUT, KIND, OUTPUT, THREAD
 from wellworn.history.importers.loose import as_object, first, label, objects, seconds, unquoted
-from wellworn.history.importers.pieces import Found, Source
-from wellworn.history.importers.spans import Span
+from wellworn.history.importers.pieces import Found, ValueOrigin
+from wellworn.history.importers.spans import TraceSpan
 from wellworn.messages.model import JsonObject
 
 _TRACE_ID = ("traceId", "trace_id")
@@ -18,7 +18,7 @@ def recognises(data: JsonObject) -> bool:
     return next(_rows(data), None) is not None
 
 
-def read(data: JsonObject, source: Source) -> Iterator[Found]:
+def read(data: JsonObject, source: ValueOrigin) -> Iterator[Found]:
     for row in _rows(data):
         yield (_read_observation(row) if _is_observation(row) else _read_trace(row)).piece(source)
 
@@ -45,12 +45,12 @@ def _is_trace(data: JsonObject) -> bool:
     return not data.keys().isdisjoint(("observations", "bookmarked", "htmlPath", "projectId", "project_id"))
 
 
-def _read_trace(row: JsonObject) -> Span:
+def _read_trace(row: JsonObject) -> TraceSpan:
     attributes = _content(row) | _owner(row) | {KIND: "AGENT"}
-    return Span(label(row, "id"), "trace", attributes, start=_time(row, "timestamp"))
+    return TraceSpan(label(row, "id"), "trace", attributes, start=_time(row, "timestamp"))
 
 
-def _read_observation(row: JsonObject) -> Span:
+def _read_observation(row: JsonObject) -> TraceSpan:
     metadata = as_object(row.get("metadata"))
     parameters = as_object(first(row, "modelParameters", "model_parameters"))
     own = {
@@ -64,7 +64,7 @@ def _read_observation(row: JsonObject) -> Span:
         for name, value in as_object(metadata.get("attributes")).items()
         if not (row.get("input") and name.startswith(("gen_ai.input.", "gen_ai.output.", "llm.input_", "llm.output_")))
     }
-    return Span(
+    return TraceSpan(
         label(row, *_TRACE_ID),
         label(row, "id"),
         attributes | {name: value for name, value in own.items() if value} | _content(row) | _owner(row),

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from wellworn.history.importers.conventions import INPUT, KIND, OUTPUT
 from wellworn.history.importers.loose import as_object, label, objects, seconds
-from wellworn.history.importers.pieces import Found, Source
-from wellworn.history.importers.spans import Span
+from wellworn.history.importers.pieces import Found, ValueOrigin
+from wellworn.history.importers.spans import TraceSpan
 from wellworn.messages.model import Json, JsonObject
 
 _UUID = 36
@@ -15,7 +15,7 @@ def recognises(data: JsonObject) -> bool:
     return next(_runs(data), None) is not None
 
 
-def read(data: JsonObject, source: Source) -> Iterator[Found]:
+def read(data: JsonObject, source: ValueOrigin) -> Iterator[Found]:
     for run in _runs(data):
         yield from (span.piece(source) for span in _read_run(run, "", ""))
 
@@ -30,7 +30,7 @@ def _runs(data: JsonObject) -> Iterator[JsonObject]:
                 yield from _runs(inner)
 
 
-def _read_run(run: JsonObject, trace: str, parent: str) -> Iterator[Span]:
+def _read_run(run: JsonObject, trace: str, parent: str) -> Iterator[TraceSpan]:
     run_id, parent = label(run, "id", "run_id"), label(run, "parent_run_id") or parent
     root = label(run, "dotted_order").partition(".")[0][-_UUID:]
     trace = label(run, "trace_id") or trace or root or parent or run_id
@@ -50,7 +50,7 @@ def _read_run(run: JsonObject, trace: str, parent: str) -> Iterator[Span]:
     }
     start, end = seconds(run.get("start_time")), seconds(run.get("end_time"))
     given = {name: value for name, value in attributes.items() if value not in (None, "")}
-    yield Span(trace, run_id, given, parent, label(run, "name"), start, end, label(run, "error") or None)
+    yield TraceSpan(trace, run_id, given, parent, label(run, "name"), start, end, label(run, "error") or None)
     for child in objects(run.get("child_runs")):
         yield from _read_run(child, trace, run_id)
 

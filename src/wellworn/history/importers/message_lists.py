@@ -6,10 +6,10 @@ from dataclasses import replace
 from wellworn.errors import HistoryError, Problem
 from wellworn.history.importers.bodies import is_message, read_messages, read_request
 from wellworn.history.importers.loose import label
-from wellworn.history.importers.pieces import Found, Piece, Source
+from wellworn.history.importers.pieces import Found, Piece, ValueOrigin
 from wellworn.history.importers.turns import tidy
 from wellworn.messages.model import Conversation, JsonObject
-from wellworn.providers.errors import WireError
+from wellworn.providers.fields import WireError
 
 
 def recognises(data: JsonObject) -> bool:
@@ -17,7 +17,7 @@ def recognises(data: JsonObject) -> bool:
     return is_message(data) or hosted
 
 
-def read(data: JsonObject, source: Source) -> Iterator[Found]:
+def read(data: JsonObject, source: ValueOrigin) -> Iterator[Found]:
     if is_message(data):
         read_messages([data])  # so that a broken message costs only itself
         name = label(data, "conversation_id", "session_id", "thread_id") or source.session

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from wellworn.history.importers.conventions import KIND, Events
 from wellworn.history.importers.loose import as_object, first, flattened, label, objects, seconds
-from wellworn.history.importers.pieces import Found, Source
-from wellworn.history.importers.spans import Span
+from wellworn.history.importers.pieces import Found, ValueOrigin
+from wellworn.history.importers.spans import TraceSpan
 from wellworn.messages.model import Json, JsonObject
 
 _RESOURCES = ("resourceSpans", "resource_spans", "batches", "resourceLogs", "resource_logs")
@@ -22,7 +22,7 @@ def recognises(data: JsonObject) -> bool:
     return next(_spans(data), None) is not None or any(isinstance(data.get(name), list) for name in _RESOURCES[:2])
 
 
-def read(data: JsonObject, source: Source) -> Iterator[Found]:
+def read(data: JsonObject, source: ValueOrigin) -> Iterator[Found]:
     for raw in _spans(data):
         yield _read_span(raw).piece(source)
 
@@ -43,7 +43,7 @@ def _spans(data: JsonObject) -> Iterator[JsonObject]:
                     yield from _spans(inner)
 
 
-def _read_span(raw: JsonObject) -> Span:
+def _read_span(raw: JsonObject) -> TraceSpan:
     context = as_object(raw.get("context"))
     attributes = _read_attributes(first(raw, "attributes", "tags"))
     # A data frame of Phoenix's has a column for each attribute.
@@ -58,10 +58,10 @@ def _read_span(raw: JsonObject) -> Span:
     if "body" in raw or (
         event and raw.keys().isdisjoint(("name", "span_name"))
     ):  # a log record, which adds an event to its span
-        return Span(trace, span, {}, events=[(event, attributes | as_object(_read_value(raw.get("body"))))])
+        return TraceSpan(trace, span, {}, events=[(event, attributes | as_object(_read_value(raw.get("body"))))])
     parents = [as_object(first(raw, "parent", "parentSpanContext")), *objects(raw.get("references"))]
     start = seconds(first(raw, "startTimeUnixNano", "start_time_unix_nano", *_START))
-    return Span(
+    return TraceSpan(
         trace,
         span,
         attributes,

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 from wellworn.errors import HistoryError, Problem
 from wellworn.history.importers.conventions import SESSION, USER, Kind, kind_of, read_step, read_tools_of
 from wellworn.history.importers.loose import label
-from wellworn.history.importers.pieces import Piece, Source
-from wellworn.history.importers.threads import Step, Threads
+from wellworn.history.importers.pieces import Piece, ValueOrigin
+from wellworn.history.importers.sessions import SessionConversations, SessionStep
 from wellworn.history.importers.turns import join_turns
 from wellworn.messages.model import Assistant, Conversation, JsonObject, System, User
-from wellworn.providers.errors import WireError
+from wellworn.providers.fields import WireError
 
 
 @dataclass(slots=True)
-class Span:
+class TraceSpan:
     """Spans with the same trace and id are parts of one, such as its start and its end."""
 
     trace: str
@@ -27,12 +27,12 @@ class Span:
     error: str | None = None
     events: list[tuple[str, JsonObject]] = field(default_factory=list)
 
-    def piece(self, source: Source) -> Piece:
+    def piece(self, source: ValueOrigin) -> Piece:
         named = ((label(self.attributes, name), rank) for rank, name in enumerate(SESSION))
         session, rank = next((pair for pair in named if pair[0]), ("", 0))
         return Piece(fold, self.trace or source.place, self, source.file, source.line, session, rank, self.start)
 
-    def absorb(self, other: "Span") -> None:
+    def absorb(self, other: "TraceSpan") -> None:
         self.attributes |= {name: value for name, value in other.attributes.items() if value not in (None, "", {})}
         self.parent, self.name = self.parent or other.parent, self.name or other.name
         self.start, self.end = self.start or other.start, self.end or other.end
@@ -42,11 +42,11 @@ class Span:
 
 @dataclass(slots=True, eq=False)
 class _Node:
-    span: Span
+    span: TraceSpan
     piece: Piece
     parent: "_Node | None" = None
     kind: Kind = "other"
-    step: Step | None = None
+    step: SessionStep | None = None
 
     def above(self) -> Iterator["_Node"]:
         """The spans around this one, from the inside out, as far as the first tool."""
@@ -64,7 +64,7 @@ class _Node:
 
 
 def fold(traces: Iterable[list[Piece]]) -> Iterator[Conversation | Problem]:
-    threads = Threads()
+    threads = SessionConversations()
     for pieces in traces:
         nodes = _read_tree(pieces)
         named = ((piece.rank, piece.session) for piece in pieces if piece.session)
@@ -79,7 +79,7 @@ def fold(traces: Iterable[list[Piece]]) -> Iterator[Conversation | Problem]:
 def _read_tree(pieces: list[Piece]) -> list[_Node]:
     nodes: dict[str, _Node] = {}
     for at, piece in enumerate(pieces):
-        span: Span = piece.data
+        span: TraceSpan = piece.data
         span.id = span.id or f"#{at}"
         if span.id in nodes:
             nodes[span.id].span.absorb(span)
@@ -128,10 +128,10 @@ def _read_steps(nodes: list[_Node]) -> Iterator[Problem]:
                 told.add(node.scope())
 
 
-def _in_order(nodes: list[_Node], naming: str, session: str) -> Iterator[Step]:
+def _in_order(nodes: list[_Node], naming: str, session: str) -> Iterator[SessionStep]:
     """One trace may serve several sessions or users, so what the spans around a step say comes first."""
     user = next(filter(None, (label(node.span.attributes, *USER) for node in nodes)), None)
-    timed: list[tuple[float, Step]] = []
+    timed: list[tuple[float, SessionStep]] = []
     for node in nodes:
         if not (step := node.step):
             continue

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from wellworn.history.disguises import secret_values
+from wellworn.history.scrubbing import secret_values
 from wellworn.language.consent import is_yes
 from wellworn.language.words import text_of
 from wellworn.learning.chores import git

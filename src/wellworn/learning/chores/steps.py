@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, pairwise
 
-from wellworn.history.disguises import secret_values, split_at
+from wellworn.history.scrubbing import secret_values, split_at
 from wellworn.learning.chores import git
 from wellworn.learning.chores.actions import Action
 from wellworn.learning.chores.edits import Edit, edit_for, lead_of

@@ -11,8 +11,7 @@ from typing import Any, TypeAlias
 
 from sqlalchemy import Connection, Row, select
 
-from wellworn.history.finding import with_all
-from wellworn.history.reading import stored_messages
+from wellworn.history.reading import stored_messages, with_all
 from wellworn.messages.model import Assistant, Message, Result, System, User
 from wellworn.providers.chat_messages import read_messages
 from wellworn.recording.entries import size_of

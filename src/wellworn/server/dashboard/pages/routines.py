@@ -28,7 +28,7 @@ from wellworn.server.dashboard.filters import sentence
 from wellworn.server.dashboard.visit import ChangedError, FormResult, PageView, Visit, stamp, url
 from wellworn.server.dashboard.waiting import Listed
 from wellworn.serving.scripts import script_of
-from wellworn.serving.trial import Entrant, Event, Ruling, Trial, entrants_of
+from wellworn.serving.trial import Event, RoutineTrial, TriedRoutine, TurnDecision, entrants_of
 from wellworn.settings import Settings
 from wellworn.store.database import Store
 from wellworn.store.tables import routines, trail
@@ -67,7 +67,7 @@ def examples_of(
     """The latest in which it starts, and how many were tried. Those in which the agent made its last call go first."""
     goal = called_tools(guarded.routine)[-1:]
     decider, deadline = Decider([guarded], settings.effects), time.thread_time() + _PATIENCE
-    trial = Trial([Entrant(guarded, "live")], settings)
+    trial = RoutineTrial([TriedRoutine(guarded, "live")], settings)
     found: list[PlayedExample] = []
     tried = 0
     for number, conversation in sorted(conversations, key=lambda one: (not _next_call(one[1].messages, goal), -one[0])):
@@ -88,13 +88,13 @@ def _start(decider: Decider, conversation: Conversation, settings: Settings) -> 
     return None
 
 
-def _played(trial: Trial, guarded: Guarded, number: int, conversation: Conversation, at: int) -> PlayedExample:
+def _played(trial: RoutineTrial, guarded: Guarded, number: int, conversation: Conversation, at: int) -> PlayedExample:
     before, turn = conversation.messages[:at], conversation.messages[at]
     assert isinstance(turn, Assistant)
     wanted = _next_call(conversation.messages[at:], called_tools(guarded.routine)[-1:])
     player = _StandIn(Customer(Wish(guarded.routine, wanted), str(number)) if wanted else None)
     events = list(player.following(trial.go_on(player, conversation, before)))
-    served = (one.verdict for one in events if isinstance(one, Ruling) and isinstance(one.verdict, Served))
+    served = (one.verdict for one in events if isinstance(one, TurnDecision) and isinstance(one.verdict, Served))
     made = [Call("", *call) for verdict in served for call in verdict.calls if wanted and call[0] == wanted.name]
     spoken = [one for one in before if isinstance(one, User | Assistant) and one.text]
     since = list(takewhile(lambda one: not isinstance(one, User), reversed(before)))[::-1]
@@ -121,7 +121,7 @@ class _StandIn:
         """Up to the turn that goes back to the model."""
         for event in islice(events, _LONGEST):
             yield event
-            if isinstance(event, Ruling):
+            if isinstance(event, TurnDecision):
                 if not isinstance(event.verdict, Served):
                     return
                 self._last = event.verdict
@@ -188,8 +188,8 @@ def try_(visit: Visit) -> PageView:
     entry, typed = library.get(visit.text("name"), visit.number("version")), visit.text("script")
     if entry.guarded is None:
         raise LibraryError(f"{entry.name} no longer loads, so it cannot be tried.")
-    entrants = entrants_of(library.list(), Entrant.of(entry, entry.guarded))
-    trial = Trial(entrants, store.settings, History(store, visit.agent), entry.name, _RECENT_RESULTS)
+    entrants = entrants_of(library.list(), TriedRoutine.of(entry, entry.guarded))
+    trial = RoutineTrial(entrants, store.settings, History(store, visit.agent), entry.name, _RECENT_RESULTS)
     values = {"one": Listed.of(library, entry), "script": typed, "events": [], "problem": "", "most": _MOST_EVENTS}
     try:
         script = script_of(typed, "The conversation")

@@ -16,8 +16,7 @@ from sqlalchemy import Connection, Executable, Row, bindparam, func, insert, sel
 
 from wellworn.history.overlaps import gist_of
 from wellworn.history.reading import stored_messages
-from wellworn.history.tree import Tree, compact, in_parts, insert_if_new, prune
-from wellworn.history.writing import CONVERSATION_COUNTER, GROWING
+from wellworn.history.writing import CONVERSATION_COUNTER, GROWING, MessageTree, compact, in_parts, insert_if_new, prune
 from wellworn.messages.model import Assistant, Conversation, JsonObject, Message, Result, User
 from wellworn.providers.chat_messages import read_messages, write_message, write_tool
 from wellworn.store import counters, planner_statistics
@@ -70,7 +69,7 @@ def _of_the_caller(has_user: bool, has_id: bool) -> tuple[Executable, Executable
     return again, theirs.where(_threads).order_by(func.length(_column.steps).desc(), _column.updated.desc()).limit(1)
 
 
-class Threads:
+class RecordedConversations:
     """One agent's recorded conversations, within one transaction."""
 
     def __init__(self, connection: Connection, workspace: str, agent: str) -> None:
@@ -85,7 +84,7 @@ class Threads:
         """
         steps = steps_of(given.messages)
         shown = (*self._marked(given.messages[:-1]), given.messages[-1])
-        tree = Tree(self._workspace)
+        tree = MessageTree(self._workspace)
         chain = tree.add_messages(map(write_message, shown))
         caller = {"space": self._workspace, "name": self._agent, "user": given.group, "id": given.id}
         row = self._continued(given, steps, chain, caller, at)
@@ -95,7 +94,10 @@ class Threads:
             # The model may have said here what a routine has said to someone else.
             stored = self._stored(row)
             own = {digest for at, digest in replies(self._agent, stored) if not _is_served(stored[at])}
-            shown, tree = (*self._marked(given.messages[:-1], but=own), given.messages[-1]), Tree(self._workspace)
+            shown, tree = (
+                (*self._marked(given.messages[:-1], but=own), given.messages[-1]),
+                MessageTree(self._workspace),
+            )
             chain = tree.add_messages(map(write_message, shown))
 
         values = row_of(self._agent, given, steps, chain[-1], tree, at)
@@ -118,7 +120,7 @@ class Threads:
 
     def continued_by(self, given: Conversation, at: datetime) -> int | None:
         """The conversation that `record` would add this to, if it would not begin one."""
-        chain = Tree(self._workspace).add_messages(map(write_message, self._marked(given.messages)))
+        chain = MessageTree(self._workspace).add_messages(map(write_message, self._marked(given.messages)))
         caller = {"space": self._workspace, "name": self._agent, "user": given.group, "id": given.id}
         row = self._continued(given, steps_of(given.messages), chain, caller, at)
         return None if row is None else int(row.number)
@@ -160,7 +162,7 @@ class Threads:
             replace(one, served=served) if at in places and isinstance(one, Assistant) else one
             for at, one in enumerate(stored)
         ]
-        tree = Tree(self._workspace)
+        tree = MessageTree(self._workspace)
         chain = tree.add_messages(map(write_message, whole))
         tree.write(self._connection)
         self._rewrite(row, {"head": chain[-1]}, chain)
@@ -187,7 +189,7 @@ class Threads:
         return self._connection.execute(query, values).first()
 
 
-def row_of(agent: str, given: Conversation, steps: str, head: str, tree: Tree, at: datetime) -> JsonObject:
+def row_of(agent: str, given: Conversation, steps: str, head: str, tree: MessageTree, at: datetime) -> JsonObject:
     """The columns that each turn sets. Its tools are added to `tree`."""
     turns = () if given.tools else (one for one in given.messages if isinstance(one, Assistant))
     called = sorted({call.name for turn in turns for call in turn.calls})

@@ -1,16 +1,37 @@
 """A turn that a routine would have served, held against what the model went on to do. It judges as a proof does."""
 
 import json
-from collections.abc import Sequence
+import logging
+import time
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Protocol
+
+from sqlalchemy import Connection, select
 
 from wellworn.deciding.agreement import difference
+from wellworn.deciding.decider import Decider
 from wellworn.deciding.decision import Served
 from wellworn.deciding.situation import Situation
-from wellworn.library.watch import CheckFinding
+from wellworn.helper.asking import Helper
+from wellworn.history.reading import stored_messages
+from wellworn.library.snapshot import Standing
+from wellworn.library.watch import CheckFinding, Suspension, Watch
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Call, JsonObject, Message, Result, Tool, User
 from wellworn.messages.results import call_identity
+from wellworn.providers.chat_messages import read_messages
+from wellworn.providers.codec import ModelCall
+from wellworn.recording.entries import FinishedCall
 from wellworn.routines.moves import ReadBack, Slot
+from wellworn.settings import Settings
+from wellworn.store.tables import checks, conversations
+
+logger = logging.getLogger("wellworn")
+
+_AT_A_TIME = 200
+
+_BUDGET = 1.0
 
 
 def is_comparable(answer: Served) -> bool:
@@ -108,3 +129,89 @@ def _identity(name: str, arguments: JsonObject) -> str:
     """The order of a call's only list is taken not to matter. Two lists may be columns, whose order does."""
     lists = {key: sorted(value, key=json.dumps) for key, value in arguments.items() if isinstance(value, list)}
     return call_identity(name, arguments | lists if len(lists) == 1 else arguments)
+
+
+def close_checks(
+    connection: Connection, settings: Settings, until: datetime, *, moved: Collection[int], ended: Collection[int]
+) -> list[Suspension]:
+    """Close what can be, in conversations that have `moved` on, have `ended`, or were long idle at the time `until`."""
+    idle_since = until - timedelta(seconds=settings.idle_seconds)
+    column = conversations.c
+    query = select(checks, column.head, column.updated).join(conversations)
+    query = query.where(checks.c.workspace == settings.workspace, checks.c.finding == "open")
+    query = query.where(checks.c.conversation.in_({*moved, *ended}) | (column.updated < idle_since))
+    read: dict[str, Sequence[Message]] = {}
+    suspensions = []
+    for row in connection.execute(query.order_by(checks.c.number).limit(_AT_A_TIME)).all():
+        if row.head not in read:
+            read[row.head] = read_messages(stored_messages(connection, settings.workspace, row.head))
+        proposal, over = json.loads(row.proposal), row.conversation in ended or row.updated < idle_since
+        try:
+            finding = compare(proposal, row.step, read[row.head], settings.effects, ended=over)
+        except Exception:  # Left open, it would fail every later write to the store.
+            logger.exception("Wellworn could not compare a routine's turn with the model's.")
+            finding = "void"
+        if finding != "open":
+            watch = Watch(connection, settings.workspace, row.agent, row.name, row.version)
+            suspensions.append(watch.close_check(row.number, finding, write=proposal["writes"]))
+    return [one for one in suspensions if one is not None]
+
+
+# What a forwarded call shows of the routines that did not answer it. It is worked out after the call.
+
+
+class InService(Protocol):
+    """What recording needs of `serving.loading.Loaded`."""
+
+    @property
+    def deciders(self) -> Mapping[str, Decider]: ...
+
+    @property
+    def shadows(self) -> Mapping[str, Decider]: ...
+
+    @property
+    def helper(self) -> Helper | None: ...
+
+    @property
+    def standings(self) -> Mapping[tuple[str, str], Standing]: ...
+
+
+def add_findings(call: FinishedCall, routines: InService) -> None:
+    line = call.line
+    if line.kind == "served" or call.conversation is None:
+        return
+    if call.shadowed:
+        _shadow(call, call.shadowed, routines)
+    # A routine whose arguments no longer fit a tool has no answer to withhold, so each is asked here.
+    call.changes += [
+        (name, one.version, change)
+        for (agent, name), one in routines.standings.items()
+        if agent == line.agent and one.live and name != line.routine
+        if (change := one.baseline.changed_tool(call.conversation.tools))
+    ]
+
+
+def _shadow(call: FinishedCall, request: ModelCall, routines: InService) -> None:
+    line, asked = call.line, request.conversation
+    decider = routines.shadows.get(line.agent) or (routines.deciders.get(line.agent) if call.all_in_shadow else None)
+    if decider is None:
+        return
+    if routines.helper:
+        answer = routines.helper.decide(decider, asked, request.limits, line.agent, _BUDGET)
+    else:
+        answer = decider.decide(asked, request.limits, deadline=time.monotonic() + _BUDGET)
+    if not isinstance(answer, Served) or request.objection(answer.text, answer.calls):
+        return
+    standing = routines.standings[line.agent, answer.routine]
+    if standing.live and not call.all_in_shadow:
+        return
+    line.routine = answer.routine
+    if change := standing.baseline.change_in(asked):
+        line.reason = f"{answer.routine}: {change.reason}"
+        if standing.live:
+            call.changes.append((answer.routine, standing.version, change))
+    else:
+        line.kind, line.reason, line.worth = "shadow", f"{answer.routine} would have served", standing.worth
+        call.ready = answer.routine, standing.version
+        if is_comparable(answer):
+            call.checks.append((answer.routine, standing.version, proposal_of(answer, asked.tools), standing.live))

@@ -5,6 +5,7 @@ A kept turn is `{"previous": id or null, "input": items, "output": items}`: what
 
 import json
 import logging
+import re
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
@@ -14,14 +15,13 @@ from typing import Protocol
 
 from wellworn.errors import WellwornError
 from wellworn.messages.model import Json, JsonObject
-from wellworn.providers.codec import Body, Harmless, ModelCall
+from wellworn.providers.codec import MARK, Body, Harmless, ModelCall, is_served_id
 from wellworn.providers.compression import decompressed
 from wellworn.providers.events import encode
 from wellworn.providers.fields import objects
-from wellworn.providers.ids import MARK, is_served_id
-from wellworn.providers.responses import read_response
-from wellworn.providers.responses_messages import input_items, kind_of
-from wellworn.providers.responses_request import read_request
+from wellworn.providers.responses import input_items, kind_of, read_request, read_response
+from wellworn.recording.fixes import MAY_NAME_STORED, NAMES_STORED, NO_EVIDENCE
+from wellworn.settings import Settings
 
 logger = logging.getLogger("wellworn")
 
@@ -29,6 +29,9 @@ LONGEST_CHAIN = 1000
 _MEMORY = 32 * 2**20
 _LARGEST_ANSWER = 8 * 2**20
 _TAKE_INPUT = ("/responses", "/responses/compact", "/responses/input_tokens")
+
+_ONE_STORED = re.compile(r"/(?:responses|chat/completions)/(?!(?:compact|input_tokens)$)[^/]+(?:/[a-z_]+)?$")
+_PREVIOUS = re.compile(rb'"previous_response_id"\s*:\s*"')
 
 
 class KeepsTurns(Protocol):
@@ -168,3 +171,53 @@ def _without_served_id(item: Json) -> Json:
             # By the API's types, only this plain form of a message may go without an id.
             return {"type": "message", "role": "assistant", "content": text}
     return {name: value for name, value in item.items() if name != "id" and value is not None}
+
+
+# Whether to serve a call whose response the provider would have stored. It can never give back a served one.
+
+
+class KnowsAgents(Protocol):
+    @property
+    def settings(self) -> Settings | None: ...
+
+    def names_stored(self, agent: str) -> bool | None: ...
+
+
+def fetches_stored(method: str, path: str, body: bytes | None) -> bool:
+    """Whether a request that is not for a turn reads, lists, changes or compacts stored responses."""
+    if method == "OPTIONS":
+        return False
+    if path.endswith(("/responses/compact", "/responses/input_tokens")):
+        return _PREVIOUS.search(body or b"") is not None
+    return _ONE_STORED.search(path) is not None or (method == "GET" and path.endswith("/chat/completions"))
+
+
+class StoredResponses:
+    """What the store knows of each agent, and what this process has seen since."""
+
+    def __init__(self, loop: KnowsAgents) -> None:
+        self._loop = loop
+        self._seen_naming: set[str] = set()
+
+    def names(self, agent: str) -> bool | None:
+        """None while it is not known."""
+        return agent in self._seen_naming or self._loop.names_stored(agent)
+
+    def saw_naming(self, agent: str) -> None:
+        self._seen_naming.add(agent)
+
+    def obstacle(self, call: ModelCall, agent: str, *, chained: bool, recording: bool) -> str | None:
+        """The call's own, or the one that storing makes. The recorder counts the evidence by these reasons."""
+        if call.names_stored and not chained:
+            self.saw_naming(agent)
+            return NAMES_STORED
+        if call.obstacle or not call.stored:
+            return call.obstacle
+        forced = settings.serve_stored if (settings := self._loop.settings) else None
+        if forced is False:
+            return "the response would be stored, and serve_stored is false"
+        if forced or chained:
+            return None
+        if (names := self.names(agent)) is None:
+            return MAY_NAME_STORED if recording else NO_EVIDENCE
+        return NAMES_STORED if names else None

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from wellworn.history.importers.turns import Entry, Turn, Use, read_entries, write_entries
+from wellworn.history.importers.turns import CallWithResult, Entry, ImportedTurn, read_entries, write_entries
 from wellworn.messages.model import Call, Conversation, Message, Result, System, Tool, User
 
 # These two keep memory flat where one session id stands on all of an application's traffic.
@@ -19,7 +19,7 @@ _MAX_APPENDED = 1000
 
 
 @dataclass(slots=True)
-class Step:
+class SessionStep:
     """A call of the model or, if `use` is set, a run of a tool."""
 
     session: str = ""
@@ -29,7 +29,7 @@ class Step:
     inputs: tuple[Message, ...] = ()
     outputs: tuple[Message, ...] = ()
     tools: tuple[Tool, ...] = ()
-    use: Use | None = None
+    use: CallWithResult | None = None
     model: str | None = None
     user: str | None = None
 
@@ -46,7 +46,7 @@ class _Thread:
     model: str | None = None
     user: str | None = None
 
-    def turns(self) -> Iterator[tuple[int, Turn]]:
+    def turns(self) -> Iterator[tuple[int, ImportedTurn]]:
         """The latest first."""
         return _turns(self.entries)
 
@@ -61,12 +61,12 @@ class _Thread:
         if not ran and all(entry in tail for entry in rest if isinstance(entry, User)):
             del self.entries[at:]
         else:  # earlier replies that the application words differently when it sends them again
-            while len(tail) > 1 and tail[0] in rest and isinstance(tail[1], Turn) and not tail[1].uses:
+            while len(tail) > 1 and tail[0] in rest and isinstance(tail[1], ImportedTurn) and not tail[1].uses:
                 tail = tail[2:]
         self.entries += tail
 
 
-class Threads:
+class SessionConversations:
     """The conversations of one session. Steps must come in the order in which they began."""
 
     def __init__(self) -> None:
@@ -75,7 +75,7 @@ class Threads:
         self._counts: Counter[str] = Counter()
         self._named: set[str] = set()
 
-    def add(self, step: Step) -> None:
+    def add(self, step: SessionStep) -> None:
         mine = [each for each in reversed(self._open) if _may_take(each, step)]
         thread = self._add_run(step, step.use, mine) if step.use else self._add_turn(step, mine)
         thread.trace, thread.model, thread.user = step.trace, step.model or thread.model, thread.user or step.user
@@ -93,7 +93,7 @@ class Threads:
                 messages = tuple(write_entries(thread.system + thread.entries))
                 yield Conversation(messages, tuple(thread.tools.values()), thread.name, thread.user, model=thread.model)
 
-    def _begin(self, step: Step) -> _Thread:
+    def _begin(self, step: SessionStep) -> _Thread:
         """The first conversation that no tool started has the session's name, and the others are numbered."""
         name = step.session
         if step.scope or name in self._named:
@@ -106,7 +106,7 @@ class Threads:
         self._begun.append(thread)
         return thread
 
-    def _add_run(self, step: Step, run: Use, threads: list[_Thread]) -> _Thread:
+    def _add_run(self, step: SessionStep, run: CallWithResult, threads: list[_Thread]) -> _Thread:
         if found := _find_use(threads, run.call):
             thread, use = found
             use.traced = True
@@ -117,10 +117,10 @@ class Threads:
                 use.answer(seen)
             return thread
         thread = threads[0] if threads else self._begin(step)
-        thread.entries.append(Turn(uses=[Use(run.call, run.result, traced=True)], inferred=True))
+        thread.entries.append(ImportedTurn(uses=[CallWithResult(run.call, run.result, traced=True)], inferred=True))
         return thread
 
-    def _add_turn(self, step: Step, threads: list[_Thread]) -> _Thread:
+    def _add_turn(self, step: SessionStep, threads: list[_Thread]) -> _Thread:
         entries, strays = read_entries(step.inputs)
         system = list(takewhile(lambda entry: isinstance(entry, System), entries))
         inputs = entries[len(system) :]
@@ -136,7 +136,7 @@ class Threads:
 
 
 def _find_place(
-    step: Step, system: list[Entry], inputs: list[Entry], strays: list[Result], threads: list[_Thread]
+    step: SessionStep, system: list[Entry], inputs: list[Entry], strays: list[Result], threads: list[_Thread]
 ) -> tuple[_Thread, int, list[Entry]] | None:
     """The thread that a model call goes on with, the place in it, and the part of the input that comes after that."""
     said = [entry for entry in inputs if isinstance(entry, User)]
@@ -184,7 +184,7 @@ def _take_over(thread: _Thread, at: int, inputs: list[Entry]) -> int:
     return at + 1
 
 
-def _find_use(threads: list[_Thread], call: Call) -> tuple[_Thread, Use] | None:
+def _find_use(threads: list[_Thread], call: Call) -> tuple[_Thread, CallWithResult] | None:
     """The call that a tool's span belongs to: by its id, else by its arguments, else by its name in a latest turn."""
     named = [
         (thread, use, age)
@@ -204,19 +204,19 @@ def _find_use(threads: list[_Thread], call: Call) -> tuple[_Thread, Use] | None:
     return next(((found[0][0], found[0][1]) for found in choices if found), None)
 
 
-def _turns(entries: list[Entry]) -> Iterator[tuple[int, Turn]]:
+def _turns(entries: list[Entry]) -> Iterator[tuple[int, ImportedTurn]]:
     for at in reversed(range(len(entries))):
-        if isinstance(entry := entries[at], Turn):
+        if isinstance(entry := entries[at], ImportedTurn):
             yield at, entry
 
 
-def _same_turn(known: Turn, turn: Turn) -> bool:
+def _same_turn(known: ImportedTurn, turn: ImportedTurn) -> bool:
     if known.uses or turn.uses:
         return any(mine.same_as(use.call) for mine in known.uses for use in turn.uses)
     return known.text.strip() == turn.text.strip()
 
 
-def _related(thread: _Thread, known: Turn, turn: Turn, said: list[User], system: list[Entry]) -> bool:
+def _related(thread: _Thread, known: ImportedTurn, turn: ImportedTurn, said: list[User], system: list[Entry]) -> bool:
     """Whether there is more to go by than two turns that are alike."""
     ids = {use.call.id for use in known.uses} & {use.call.id for use in turn.uses} - {""}
     asked = [entry for entry in thread.entries if isinstance(entry, User)]
@@ -224,6 +224,6 @@ def _related(thread: _Thread, known: Turn, turn: Turn, said: list[User], system:
     return bool(ids) or shared or (not turn.uses and system == thread.system and thread.entries[0] is not known)
 
 
-def _may_take(thread: _Thread, step: Step) -> bool:
+def _may_take(thread: _Thread, step: SessionStep) -> bool:
     same_user = not thread.user or not step.user or thread.user == step.user
     return same_user and (thread.session, thread.scope) == (step.session, step.scope)
