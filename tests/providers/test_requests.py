@@ -232,16 +232,17 @@ def test_a_format_of_one_text_only_wraps_a_reply(codec, parameters):
 @pytest.mark.parametrize(
     "narrower",
     [
-        {"properties": {"a": {"type": "string", "maxLength": 9}}},
-        {"properties": {"a": {"type": "string", "enum": ["yes"]}}},
-        {"properties": {"a": {"type": "integer"}}},
-        {"properties": {"a": {"type": "string"}, "b": {"type": "string"}}},
-        {"required": ["a", "b"]},
+        {"properties": {"city": {"type": "string"}}},
+        {"properties": {"reply": {"type": "string", "maxLength": 9}}},
+        {"properties": {"reply": {"type": "string", "enum": ["yes"]}}},
+        {"properties": {"reply": {"type": "integer"}}},
+        {"properties": {"reply": {"type": "string"}, "b": {"type": "string"}}},
+        {"required": ["reply", "b"]},
         {"minProperties": 2},
     ],
 )
 def test_a_format_that_asks_for_more_than_any_text_leaves_the_reply_to_the_model(narrower):
-    for codec, parameters in formats({"type": "object", "properties": {"a": {"type": "string"}}} | narrower):
+    for codec, parameters in formats({"type": "object", "properties": {"reply": {"type": "string"}}} | narrower):
         assert read(codec, **parameters).objection("Hello", ()) == "the request asks for structured output"
 
 

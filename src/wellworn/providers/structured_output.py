@@ -1,9 +1,11 @@
 """Structured output, which binds a reply and leaves calls free.
 
-A format with just one field, of any text, only wraps what the model says. Such a reply is read without its wrapping and
-served with it. Any other format asks for more than words, such as a judgement, so there every reply is the model's.
+A format with just one field, of any text and named for a reply, only wraps what the model says. Such a reply is read
+without its wrapping and served with it. Any other format asks for something else, such as a judgement or a city, so
+there every reply is the model's.
 """
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 
@@ -11,6 +13,7 @@ from wellworn.messages.model import Assistant, Json
 from wellworn.providers import strict_json
 from wellworn.providers.codec import ModelCall
 
+_FOR_A_REPLY = re.compile(r"(?:answer|message|reply|response|to_?user)(?:_?text)?$|^(?:content|text)$", re.IGNORECASE)
 _NOTES = frozenset({"$schema", "description", "title"})
 _OF_THE_OBJECT = _NOTES | {"additionalProperties", "properties", "propertyOrdering", "required"}
 
@@ -39,7 +42,8 @@ def _only_field(schema: Json) -> str | None:
         return None
     if len(fields) != 1 or schema.get("required") not in (None, [], list(fields)):
         return None
-    return next((str(name) for name, one in fields.items() if _is_any(one, "string", _NOTES)), None)
+    ((name, field),) = fields.items()
+    return name if _FOR_A_REPLY.search(name) and _is_any(field, "string", _NOTES) else None
 
 
 def _is_any(schema: Json, kind: str, keywords: frozenset[str]) -> bool:
