@@ -80,7 +80,28 @@ def test_a_line_that_tells_the_time_may_come_and_go(line):
 
 
 @pytest.mark.parametrize(
-    "line", ["Today is 2031-02-03, so lend nothing.", "We are closed on 2031-02-03.", "Saturday 9:00 - 12:00"]
+    "block",
+    [
+        "## Current date\n2031-02-03",
+        "# Date and time\r\n\r\nToday is Monday, February 3, 2031.",
+        "<current_date>\n  2031-02-03\n</current_date>",
+        "**Today:**\n3 Feb 2031",
+    ],
+)
+def test_the_date_may_come_under_a_heading_of_its_own(block):
+    plain = baseline(*[asked(RULES)] * 3)
+    assert [plain.change_in(asked(one)) for one in (f"{block}\n\n{RULES}", f"{RULES}\n\n{block}")] == [None] * 2
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Today is 2031-02-03, so lend nothing.",
+        "We are closed on 2031-02-03.",
+        "Saturday 9:00 - 12:00",
+        "## Closing date\n2031-02-03",
+        "## Today\nLend nothing until 2031-02-03.",
+    ],
 )
 def test_a_line_that_says_more_than_the_time_is_a_change(line):
     assert baseline(*[asked(RULES)] * 3).change_in(asked(f"{RULES}\n{line}")).cause == "prompt"

@@ -38,6 +38,11 @@ _MOMENT = re.compile(rf"\b(?:{'|'.join(_MOMENTS)})(?:[, ]{{0,2}}(?:{'|'.join(_MO
 # Not the dot of a title, as in "Dr. Li", or of an initial.
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[DJMS][rst])(?<!\bMrs)(?<!\bProf)[.!?](?:\s|$)")
 _ZONE = re.compile(r"\b(?:[A-Z][a-z]+(?:/[A-Z][A-Za-z_]+)+|(?:[A-Z][a-z]+ ){2,4}Time(?=\))|UTC|GMT|[A-Z]{1,2}[SDE]T)\b")
+_HEADED = re.compile(
+    rf"(?im)^(?=.{{3,44}}\n).{{0,30}}(?:{'|'.join(sorted(english.OF_THE_PRESENT - {'it'}))})[^\w\n]{{0,4}}\n"
+    r"\s{0,8}[^\n]{1,100}$(?:\n[ \t]{0,8}</\w{1,30}>)?"
+)
+"""A heading or a tag that speaks of the present, with the line under it."""
 _LETTERS = re.compile(r"[^\W\d_]+")
 _WORD = re.compile(r"[^\W\u2e80-\u9fff]+|\S")
 
@@ -199,7 +204,13 @@ def _fits(form: Form, words: Words) -> bool:
 @lru_cache(maxsize=64)
 def _words(prompt: str, timed: bool = False) -> Words:
     """Without dates, what scrubbing would have changed and, unless `timed`, the sentences that only tell the time."""
+    if not timed:
+        prompt = _HEADED.sub(lambda found: "" if _only_tells_the_time(found[0]) else found[0], prompt)
     return tuple(chain.from_iterable(_words_of_line(line, timed) for line in prompt.splitlines()))[:-1]
+
+
+def _only_tells_the_time(headed: str) -> bool:
+    return "DATE" not in without_dates(headed.splitlines()[0]) and _tells_the_time(without_dates(headed))
 
 
 @lru_cache(maxsize=4096)
