@@ -21,8 +21,8 @@ from wellworn.language.inference import pair_reader
 from wellworn.memory import topics
 from wellworn.memory.evaluation import cases
 from wellworn.memory.memory import Memory
-from wellworn.memory.scopes import Place, digest
-from wellworn.memory.search import indexing
+from wellworn.memory.scopes import FactPlace, digest
+from wellworn.memory.search import index
 from wellworn.settings import load_settings
 from wellworn.store import counters
 from wellworn.store.columns import now
@@ -63,7 +63,10 @@ def made_up(count: int) -> dict[str, tuple[str, str]]:
 
 def fill(store: Store, texts: list[str]) -> None:
     """Rows go in by the thousand, as in a copy of a store, and the index then catches up with them."""
-    place, mine = Place("user", user=USER).digest, {"workspace": store.workspace, "user_id": USER, "confidence": 1.0}
+    place, mine = (
+        FactPlace("user", user=USER).digest,
+        {"workspace": store.workspace, "user_id": USER, "confidence": 1.0},
+    )
     fact = mine | {"scope": "user", "place": place, "kind": "fact", "version": 1, "status": "live", "reason": ""}
     with store.read() as connection:
         there = connection.scalar(select(func.count()).where(facts.c.workspace == store.workspace)) or 0
@@ -81,9 +84,9 @@ def fill(store: Store, texts: list[str]) -> None:
             connection.execute(insert(fact_writes), writes)
             for counter in ("facts", "fact writes", "fact changes"):
                 counters.take(connection, store.workspace, counter, len(batch))
-    indexing.bring_up_to_date(store)
+    index.bring_up_to_date(store)
     if model := embedder(store.settings.home, download="patiently"):
-        indexing.embed_waiting(store, model)
+        index.embed_waiting(store, model)
     print(f"{len(texts):,} facts, {'with' if model else 'WITHOUT'} embeddings")
 
 
@@ -108,7 +111,8 @@ def measure(memory: Memory, asked: list[tuple[str, tuple[str, str]]]) -> None:
 def measure_adding(store: Store) -> None:
     """Twenty turns of the user's with their replies, for a user who has added as many before."""
     print(f"{'with' if pair_reader(store.settings.home, download='patiently') else 'WITHOUT'} the inference model")
-    stated = [case.texts[0] for case in cases.read_cases(cases.BUNDLED[1]) if case.type == "stated"]
+    tuned = cases.read_cases(Path(__file__).parent / "memory_tuning" / "conversations.jsonl")
+    stated = [case.texts[0] for case in tuned if case.type == "stated"]
     memory = Memory(store, user=f"adder {time.time()}")
     for part in (stated[20:40], stated[40:60]):
         replies = [

@@ -9,7 +9,7 @@ from sqlalchemy import insert, select
 from tests.mcp_server.clients import connected
 from wellworn.errors import FactError
 from wellworn.mcp.toolset import BUDGET, dumps, shortened
-from wellworn.memory.review import Facts
+from wellworn.memory.review import FactReview
 from wellworn.memory.sources import Sources
 from wellworn.plans.model import NewStep
 from wellworn.plans.plans import Plans
@@ -99,7 +99,7 @@ def test_an_agent_cannot_approve_force_or_read_back_a_sensitive_fact(caller, sto
         assert agent.memory_write("remember", text=text, user="u1")["fact"]["status"] == "pending"
         assert agent.memory_read("history", fact=fact["id"], user="u1") == {"facts": []}
     with pytest.raises(FactError):
-        Facts(store).approve(fact["id"], by="ana")
+        FactReview(store).approve(fact["id"], by="ana")
 
 
 def test_a_connection_for_one_user_can_name_no_other(agent, caller):

@@ -14,7 +14,7 @@ from wellworn.access import keys
 from wellworn.access.tokens import AccessTokens, every_key
 from wellworn.history.history import History
 from wellworn.library.library import Library
-from wellworn.memory.review import Facts
+from wellworn.memory.review import FactReview
 from wellworn.messages.model import Assistant, Call, Conversation, Result, User
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
@@ -133,7 +133,7 @@ def test_a_routine_is_promoted_suspended_and_rolled_back_by_keyboard(world, page
 
 def test_a_fact_is_approved_and_a_run_answered_from_the_inbox(world, page):
     press(page, f"Approve fact {world.ids.pending[0]}")
-    assert Facts(world.store).get(world.ids.pending[0]).status == "live"
+    assert FactReview(world.store).get(world.ids.pending[0]).status == "live"
     press(page, "Answer run asking")
     page.get_by_label("Your answer").fill("Oslo")
     page.keyboard.press("Enter")
@@ -182,7 +182,7 @@ def test_a_page_on_another_port_cannot_post_even_with_the_forms_key(world, page)
         page.goto(other.url)
         page.get_by_role("button").click()
         expect(page.get_by_role("alert")).to_contain_text("another site")
-    assert Facts(world.store).get(fact).status == "pending"
+    assert FactReview(world.store).get(fact).status == "pending"
 
 
 def test_signing_out_and_revoking_each_end_a_session(world, page):

@@ -18,7 +18,7 @@ from wellworn.access.tokens import AccessTokens
 from wellworn.catalog.gaps import Gaps
 from wellworn.library import switch
 from wellworn.library.library import Library
-from wellworn.memory.review import Facts
+from wellworn.memory.review import FactReview
 from wellworn.runs.runs import Runs
 from wellworn.settings import load_settings
 from wellworn.skills.skills import Skills
@@ -138,7 +138,7 @@ def test_a_notice_follows_from_the_state(desk):
         over = update(facts).where(facts.c.workspace == desk.store.workspace, facts.c.status == "pending")
         connection.execute(over.values(valid_until=datetime.now(UTC) - timedelta(days=1)))
     assert "is expired, and cannot be recalled" in notice(desk.press(desk.get("/inbox"), "Approve"))[1]
-    assert Facts(desk.store).list(status="expired").facts
+    assert FactReview(desk.store).list(status="expired").facts
 
     failed = desk.press(desk.get("/runs/doubted-one"), "Settle it", verdict="failed")
     assert (notice(failed)[0] != "good", "a call to ship failed" in notice(failed)[1]) == (True, True)

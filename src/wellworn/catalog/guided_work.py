@@ -19,13 +19,13 @@ _CONTENT = ("base64", "text")
 
 
 @dataclass(frozen=True, slots=True)
-class Trail:
+class GuidedRelease:
     actions: tuple[Action, ...]
     """Empty if an edit was too long to be kept."""
     target: str
     success: bool
     shape: tuple[tuple[str, ...], ...]
-    """What two trails share if they are the same job: the target, and each call's tool, id and arguments."""
+    """What two releases share if they are the same job: the target, and each call's tool, id and arguments."""
 
 
 def historian(agent: str) -> str:
@@ -41,7 +41,7 @@ def conversation_of(changes: Sequence[FileChange], release: Release) -> Conversa
     return Conversation(tuple(messages), id=f"release-{release.number}", success=release.status == "verified")
 
 
-def trail_of(conversation: Conversation) -> Trail | None:
+def guided_release(conversation: Conversation) -> GuidedRelease | None:
     """None for a conversation that something else has put here."""
     calls = [call for turn in conversation.messages if isinstance(turn, Assistant) for call in turn.calls]
     results = {one.call_id: one.text for one in conversation.messages if isinstance(one, Result)}
@@ -60,7 +60,7 @@ def trail_of(conversation: Conversation) -> Trail | None:
         target = str(calls[-1].arguments["id"])
         shape = ((target,), *((one.name, str(one.arguments["id"]), *sorted(one.arguments)) for one in changes))
         whole = tuple(changes_in(actions)) if len(actions) == len(changes) else ()
-        return Trail(whole, target, bool(conversation.success), shape)
+        return GuidedRelease(whole, target, bool(conversation.success), shape)
     except (LookupError, TypeError, ValueError):
         return None
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from wellworn.catalog.changes import FileChange
-from wellworn.catalog.guided_work import Trail, conversation_of, historian, trail_of
+from wellworn.catalog.guided_work import GuidedRelease, conversation_of, guided_release, historian
 from wellworn.catalog.offers import BROWSE, EDIT, READ, RELEASE, WRITE
 from wellworn.catalog.releases import Release
 from wellworn.history.history import History
@@ -40,9 +40,9 @@ def note(store: Store, agent: str, changes: Sequence[FileChange], release: Relea
     history.add([conversation_of(changes, release)])
     if release.status != "verified" or len(changes) > _LONGEST:
         return None
-    trails = [trail for one in history.latest(_LOOKED_BACK) if (trail := trail_of(one))]
-    same = [trail for trail in trails if trail.shape == trails[-1].shape][-IN_A_ROW:]
-    if len(same) < IN_A_ROW or not all(trail.success and trail.actions for trail in same):
+    past = [guided for one in history.latest(_LOOKED_BACK) if (guided := guided_release(one))]
+    same = [guided for guided in past if guided.shape == past[-1].shape][-IN_A_ROW:]
+    if len(same) < IN_A_ROW or not all(guided.success and guided.actions for guided in same):
         return None
     try:
         routine = _routine(same)
@@ -65,8 +65,8 @@ def _job(routine: Routine) -> list[object]:
     return [(one.tool, one.arguments.get("id"), one.arguments.get("after")) for one in calls]
 
 
-def _routine(trails: Sequence[Trail]) -> Routine:
-    occasions = [Occasion("", list(trail.actions)) for trail in trails]
+def _routine(past: Sequence[GuidedRelease]) -> Routine:
+    occasions = [Occasion("", list(guided.actions)) for guided in past]
     shared, slots = settled_steps(occasions)
     if any(len(one.done) != len(shared) or any(one not in step.actions for step in shared) for one in occasions):
         raise UnsettledError("the changes differ")
@@ -76,7 +76,7 @@ def _routine(trails: Sequence[Trail]) -> Routine:
         name = input_name(slot, columns, [one.removeprefix("new_") for one in inputs])
         slot.expression, inputs[f"new_{name}"] = f"inputs.new_{name}", Input(description=input_description(name, slot))
     steps = [one for number, step in enumerate(shared, 1) for one in _steps(step, f"file_{number}", inputs)]
-    files, target = list(dict.fromkeys(one[1] for one in trails[0].shape[1:])), trails[0].target
+    files, target = list(dict.fromkeys(one[1] for one in past[0].shape[1:])), past[0].target
     what = [name.removeprefix("new_") for name in sorted(inputs)][:2] or [target]
     return Routine(
         name=identifier(["update", " and ".join(what)]),

@@ -41,7 +41,7 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Take the facts from a conversation, and say what was added, replaced, retired and left alone."""
-    from wellworn.memory.transcript_files import read_turns
+    from wellworn.memory.transcripts import read_turns
     from wellworn.store.audit import local_user
 
     messages, function = read_turns(file), memory_upkeep.function_named(model)
@@ -164,14 +164,14 @@ def index(
     as_json: AsJson = False,
 ) -> None:
     """Make past conversations searchable. A turn is {"source", "speaker", "text", "time"}."""
-    from wellworn.memory import transcript_files, transcripts
+    from wellworn.memory import transcripts
 
     if (file is not None) == from_history:
         raise typer.BadParameter("give either a FILE or --history.")
-    turns = transcript_files.read_turns(file) if file else None
+    turns = transcripts.read_turns(file) if file else None
     with open_store(home, create=not from_history) as store:
         if turns is None:
-            added = transcript_files.index_history(store, agent, user)
+            added = transcripts.index_history(store, agent, user)
         else:
             added = transcripts.index(store, agent, user, turns)
     emit_json({"turns": added}) if as_json else out.print(f"Indexed {counted(added, 'new turn')}.")

@@ -40,10 +40,10 @@ def list_(
     as_json: AsJson = False,
 ) -> None:
     """What is believed now, or was on a date."""
-    from wellworn.memory.review import Facts
+    from wellworn.memory.review import FactReview
 
     with open_store(home, create=False) as store:
-        page = Facts(store).list(
+        page = FactReview(store).list(
             status=status, user=user, agent=agent, scope=scope, key=key, as_of=as_of, limit=limit, cursor=cursor
         )
     _print_page(page, as_json, "There is no such fact.")
@@ -60,24 +60,24 @@ def history(
     as_json: AsJson = False,
 ) -> None:
     """Every version of one fact, of one key, or of all facts, newest first."""
-    from wellworn.memory.review import Facts
+    from wellworn.memory.review import FactReview
 
     if id is not None and (user or key or agent):
         raise typer.BadParameter("give either an ID, or --user, --key and --agent.")
     with open_store(home, create=False) as store:
         if id is None:
-            page = Facts(store).list(status=None, user=user, agent=agent, key=key, limit=limit, cursor=cursor)
+            page = FactReview(store).list(status=None, user=user, agent=agent, key=key, limit=limit, cursor=cursor)
         else:
-            page = Facts(store).history(id, limit=limit, cursor=cursor)
+            page = FactReview(store).history(id, limit=limit, cursor=cursor)
     _print_page(page, as_json, "There is no such fact.")
 
 
 def show(id: Id, home: Home = None, as_json: AsJson = False) -> None:
     """One fact, with its writes and all that happened to it."""
-    from wellworn.memory.review import Facts
+    from wellworn.memory.review import FactReview
 
     with open_store(home, create=False) as store:
-        fact, changes = Facts(store).get(id), Facts(store).changes(id)
+        fact, changes = FactReview(store).get(id), FactReview(store).changes(id)
     if as_json:
         emit_json(fact.to_json() | {"changes": [change.to_json() for change in changes]})
         return
@@ -109,10 +109,10 @@ def review(
     as_json: AsJson = False,
 ) -> None:
     """List the facts that wait for approval, or decide on some. Nobody can approve their own."""
-    from wellworn.memory.review import Facts
+    from wellworn.memory.review import FactReview
 
     with open_store(home, create=False) as store:
-        facts = Facts(store)
+        facts = FactReview(store)
         if not approve and not decline:
             page = facts.list(status="pending", user=user, agent=agent, limit=limit, cursor=cursor)
             _print_page(page, as_json, "No fact waits for approval.", explain=True)
@@ -140,20 +140,20 @@ def rollback(
     as_json: AsJson = False,
 ) -> None:
     """Undo a fact, one write, or all that came from a conversation. What they superseded is live again."""
-    from wellworn.memory.review import Facts
+    from wellworn.memory.review import FactReview
 
     if [id, write, conversation].count(None) != 2:
         raise typer.BadParameter("give exactly one of ID, --write and --conversation.")
     with open_store(home, create=False) as store:
-        _print_facts(Facts(store).rollback(id, write=write, conversation=conversation, user=user, by=by), as_json)
+        _print_facts(FactReview(store).rollback(id, write=write, conversation=conversation, user=user, by=by), as_json)
 
 
 def erase(id: Id, by: By = None, home: Home = None, as_json: AsJson = False) -> None:
     """Remove one version of a fact for good."""
-    from wellworn.memory.review import Facts
+    from wellworn.memory.review import FactReview
 
     with open_store(home, create=False) as store:
-        Facts(store).erase(id, by=by)
+        FactReview(store).erase(id, by=by)
     emit_json({"erased": id}) if as_json else out.print(f"Erased fact {id}.")
 
 

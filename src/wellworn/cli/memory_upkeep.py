@@ -80,12 +80,12 @@ def reindex(home: Home = None, as_json: AsJson = False) -> None:
     """Build the search index afresh. This waits for memory's models to download."""
     from wellworn.language.embeddings import embedder
     from wellworn.language.inference import pair_reader
-    from wellworn.memory.search import indexing
+    from wellworn.memory.search import index
 
     with open_store(home) as store:
         model = embedder(store.settings.home, download="patiently")
         pair_reader(store.settings.home, download="patiently")
-        count = indexing.rebuild(store, model)
+        count = index.rebuild(store, model)
     if as_json:
         emit_json({"entries": count, "embeddings": model is not None})
     else:

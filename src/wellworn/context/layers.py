@@ -9,7 +9,7 @@ from wellworn.language.words import Text, name_words
 from wellworn.library.library import Library
 from wellworn.memory import topics, transcripts
 from wellworn.memory.facts import Fact, Recalled
-from wellworn.memory.ledger.ledger import ENDING
+from wellworn.memory.ledger import ENDING
 from wellworn.memory.memory import Memory
 from wellworn.memory.threads import notes as noting
 from wellworn.memory.threads.message_shapes import read

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from wellworn.errors import SettingsError, did_you_mean
-from wellworn.memory.threads.records import JsonRecord
+from wellworn.memory.facts import JsonRecord
 from wellworn.memory.threads.tokens import line
 from wellworn.settings import read_toml
 

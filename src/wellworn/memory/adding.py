@@ -10,17 +10,15 @@ from wellworn.errors import FactError, ThreadError
 from wellworn.language.embeddings import embedder
 from wellworn.language.inference import pair_reader
 from wellworn.language.secrets import secret_in
-from wellworn.memory import checking, topics, transcripts
-from wellworn.memory.admission.sensitive import sensitive_kind
-from wellworn.memory.consolidation.by_model import Model
-from wellworn.memory.consolidation.reading import Offer, Reading, Said
+from wellworn.memory import checking, fact_rows, topics, transcripts
+from wellworn.memory.conversation_facts import ConversationReader, Offer, Said
+from wellworn.memory.extraction_by_model import Model
 from wellworn.memory.facts import Added, Fact, LeftAlone, Remembered, Replaced
-from wellworn.memory.ledger import reading
-from wellworn.memory.ledger.ledger import ENDING
-from wellworn.memory.policy import policy_of
+from wellworn.memory.ledger import ENDING
+from wellworn.memory.policy import policy_of, sensitive_kind
 from wellworn.memory.remembering import Writer
 from wellworn.memory.scopes import View, digest
-from wellworn.memory.search import indexing
+from wellworn.memory.search import index
 from wellworn.memory.threads import message_shapes, notes, records
 from wellworn.messages.model import Assistant, JsonObject, Message, System, User
 from wellworn.store.columns import now
@@ -43,11 +41,11 @@ def add(
     said = list(_said(_checked(messages), writer.user, conversation, at))
     if embedder(store.settings.home):
         pair_reader(store.settings.home)
-    reader = Reading(store, writer, author, conversation)
+    reader = ConversationReader(store, writer, author, conversation)
     offers = reader.offers(said, 0, model)
     # One message that is like an earlier one may well have been said again. A whole conversation has been given again.
     known = conversation is not None or sum(isinstance(one.message, User) for one in said) > 1
-    with indexing.writing(store) as connection:
+    with index.writing(store) as connection:
         read = _read_before(connection, writer.view, offers) if known else set()
         again = [one for one in offers if (one.statement.source, one.statement.evidence) in read]
         written = list(reader.write(connection, [one for one in offers if one not in again]))
@@ -118,8 +116,8 @@ def _report(
     retired: list[Fact] = []
     left = [LeftAlone(one.text, one.statement.source, "This turn has been read before.") for one in again]
     for offer, remembered in written:
-        new = remembered.fact and reading.one(connection, view, remembered.fact.id)
-        olds = [reading.one(connection, view, id) for id in remembered.superseded]
+        new = remembered.fact and fact_rows.one(connection, view, remembered.fact.id)
+        olds = [fact_rows.one(connection, view, id) for id in remembered.superseded]
         if new and new.kind == ENDING:
             retired += olds
         elif new and olds:

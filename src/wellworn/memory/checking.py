@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, time
 from typing import Any, TypeVar
 
 from wellworn.errors import FactError
-from wellworn.memory.facts import Scope, Value
+from wellworn.memory.facts import JsonRecord, Scope
 from wellworn.store.columns import now
 
 LONGEST_FACT = 20_000
@@ -23,7 +23,7 @@ _Choice = TypeVar("_Choice", bound=str)
 
 
 @dataclass(frozen=True, slots=True)
-class Statement(Value):
+class OfferedFact(JsonRecord):
     """A fact that is on offer."""
 
     text: str
@@ -41,8 +41,8 @@ class Statement(Value):
     force: bool = False
 
 
-def statement(**given: Any) -> Statement:
-    """A `Statement` from the values of all its fields, as a caller or the queue has them."""
+def statement(**given: Any) -> OfferedFact:
+    """A `OfferedFact` from the values of all its fields, as a caller or the queue has them."""
     given["text"] = text("A fact", given["text"], LONGEST_FACT).strip()
     if not given["text"]:
         raise FactError("A fact cannot be empty.")
@@ -63,10 +63,10 @@ def statement(**given: Any) -> Statement:
     end = given["valid_until"] = moment("valid_until", given["valid_until"], end=True)
     if end is not None and end <= max(start or now(), now()):
         raise FactError(f"valid_until is {end:%Y-%m-%d %H:%M} UTC, but must be in the future and after valid_from.")
-    return Statement(**given)
+    return OfferedFact(**given)
 
 
-def queued_statement(stored: str) -> Statement | None:
+def queued_statement(stored: str) -> OfferedFact | None:
     """None if its validity has ended while it waited."""
     try:
         return statement(**json.loads(stored))

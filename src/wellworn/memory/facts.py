@@ -17,13 +17,14 @@ Decision: TypeAlias = Literal["store", "reject", "look_up"]
 
 
 @dataclass(frozen=True, slots=True)
-class Value:
+class JsonRecord:
     def to_json(self) -> JsonObject:
+        """Its fields, as `--json` prints them."""
         return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
 
 
 def _plain(value: object) -> Json:
-    if isinstance(value, Value):
+    if isinstance(value, JsonRecord):
         return value.to_json()
     if isinstance(value, tuple):
         return [_plain(inner) for inner in value]
@@ -31,7 +32,7 @@ def _plain(value: object) -> Json:
 
 
 @dataclass(frozen=True, slots=True)
-class Write(Value):
+class Write(JsonRecord):
     """One time that a fact was stated."""
 
     id: int
@@ -45,7 +46,7 @@ class Write(Value):
 
 
 @dataclass(frozen=True, slots=True)
-class Fact(Value):
+class Fact(JsonRecord):
     """One version of something that is believed. `author`, `source`, `conversation` and `evidence` are those of the
     first write that stands and gives one."""
 
@@ -80,7 +81,7 @@ class Fact(Value):
 
 
 @dataclass(frozen=True, slots=True)
-class Change(Value):
+class FactChange(JsonRecord):
     """One event in the life of a fact, and the status that it left."""
 
     fact: int
@@ -92,7 +93,7 @@ class Change(Value):
 
 
 @dataclass(frozen=True, slots=True)
-class Page(Value):
+class Page(JsonRecord):
     """Facts, newest first. Pass `cursor` back for the next page; it is None on the last."""
 
     facts: tuple[Fact, ...]
@@ -100,7 +101,7 @@ class Page(Value):
 
 
 @dataclass(frozen=True, slots=True)
-class Passage(Value):
+class Passage(JsonRecord):
     """What a source says now."""
 
     text: str
@@ -110,7 +111,7 @@ class Passage(Value):
 
 
 @dataclass(frozen=True, slots=True)
-class Remembered(Value):
+class Remembered(JsonRecord):
     """What became of a write."""
 
     decision: Decision
@@ -130,13 +131,13 @@ class Remembered(Value):
 
 
 @dataclass(frozen=True, slots=True)
-class Replaced(Value):
+class Replaced(JsonRecord):
     old: Fact
     new: Fact
 
 
 @dataclass(frozen=True, slots=True)
-class LeftAlone(Value):
+class LeftAlone(JsonRecord):
     """A statement that changed nothing."""
 
     text: str
@@ -145,7 +146,7 @@ class LeftAlone(Value):
 
 
 @dataclass(frozen=True, slots=True)
-class Added(Value):
+class Added(JsonRecord):
     """What a conversation did to the facts."""
 
     added: tuple[Fact, ...]
@@ -158,7 +159,7 @@ class Added(Value):
 
 
 @dataclass(frozen=True, slots=True)
-class Recalled(Value):
+class Recalled(JsonRecord):
     """A fact or, where a source has just overruled one, what the source says. `fact` is then None."""
 
     text: str
@@ -169,7 +170,7 @@ class Recalled(Value):
 
 
 @dataclass(frozen=True, slots=True)
-class Turn(Value):
+class IndexedTurn(JsonRecord):
     """A turn of an indexed conversation, with its fields as they were given."""
 
     source: str | None

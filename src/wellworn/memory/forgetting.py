@@ -7,9 +7,8 @@ from sqlalchemy import Connection, Text, cast, delete, func, select, true, updat
 
 from wellworn.errors import FactError
 from wellworn.history.stand_ins import spellings
-from wellworn.memory.facts import Value
-from wellworn.memory.ledger import undoing
-from wellworn.memory.ledger.ledger import REVIEWS, THE_USER, Ledger
+from wellworn.memory.facts import JsonRecord
+from wellworn.memory.ledger import REVIEWS, THE_USER, Ledger, erase, restore
 from wellworn.memory.search import schema
 from wellworn.memory.search.index import Index
 from wellworn.memory.threads import rows
@@ -25,7 +24,7 @@ _AT_A_TIME = 1000  # Other writers get their turn in between.
 
 
 @dataclass(frozen=True, slots=True)
-class Forgotten(Value):
+class Forgotten(JsonRecord):
     facts: int
     """Every version counts."""
     turns: int
@@ -93,9 +92,9 @@ def _withdraw(ledger: Ledger, names: Collection[str]) -> int:
             row = ledger.row(id)
             if row.status != "rolled_back":
                 ledger.change(row, "rollback", "rolled_back", "Its writer was forgotten.", replaced_by=None)
-                undoing.restore(ledger, row)
+                restore(ledger, row)
             if not writes:
-                undoing.erase(ledger, id)
+                erase(ledger, id)
                 count += 1
     return count
 

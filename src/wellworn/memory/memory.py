@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from wellworn.errors import FactError
 from wellworn.memory import checking, forgetting, transcripts
-from wellworn.memory.facts import Added, Passage, Recalled, Remembered, Turn
+from wellworn.memory.facts import Added, IndexedTurn, Passage, Recalled, Remembered
 from wellworn.memory.recalling import recall
 from wellworn.memory.remembering import Writer
-from wellworn.memory.review import Facts
+from wellworn.memory.review import FactReview
 from wellworn.memory.scopes import View
 from wellworn.memory.sources import Sources
 from wellworn.store.database import Store
@@ -18,11 +18,11 @@ if TYPE_CHECKING:
     from wellworn.memory.consolidation import Consolidated, Model
 
 
-class Memory(Facts):
+class Memory(FactReview):
     """Sees the facts of the workspace, of its agent, and of its user and thread if it has them, and no others.
 
-    `list`, `get`, `history`, `changes`, `pending`, `approve`, `decline`, `rollback` and `erase` are those of `Facts`,
-    held to that view.
+    `list`, `get`, `history`, `changes`, `pending`, `approve`, `decline`, `rollback` and `erase` are those of
+    `FactReview`, held to that view.
     """
 
     def __init__(
@@ -125,7 +125,7 @@ class Memory(Facts):
         """
         return transcripts.index(self._store, self.agent, self.user, turns)
 
-    def search(self, query: str, limit: int = 10) -> list[Turn]:
+    def search(self, query: str, limit: int = 10) -> list[IndexedTurn]:
         """The indexed turns of this agent and user that bear on `query`, best first, or none."""
         return transcripts.search(self._store, self.agent, self.user, checking.query(query), checking.limit(limit))
 

@@ -8,16 +8,15 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, select, update
 
 from wellworn.errors import StoreError
-from wellworn.memory import topics
+from wellworn.memory import fact_rows, topics
 from wellworn.memory.facts import SCOPES, Fact, Passage, Recalled
-from wellworn.memory.ledger import reading
-from wellworn.memory.ledger.ledger import Ledger
+from wellworn.memory.ledger import Ledger
 from wellworn.memory.scopes import View
-from wellworn.memory.search import indexing
-from wellworn.memory.search.finding import Candidate, finding
+from wellworn.memory.search import index
+from wellworn.memory.search.finding import SearchHit, finding
 from wellworn.memory.search.index import Rack, shelf_of
 from wellworn.memory.search.terms import terms
-from wellworn.memory.source_kinds.ownership import Consultation
+from wellworn.memory.source_kinds.ownership import SourceLookups
 from wellworn.memory.sources import Sources
 from wellworn.store.columns import now
 from wellworn.store.database import Store
@@ -41,13 +40,13 @@ def recall(
         return []
     racks: tuple[Rack, ...] = ("live",) if as_of is None else ("live", "past")
     shelves = [shelf_of(view.workspace, rack, place.digest) for place in view.places or () for rack in racks]
-    believed = (facts.c.status == "live") & reading.holds_at(now()) if as_of is None else reading.believed_at(as_of)
+    believed = (facts.c.status == "live") & fact_rows.holds_at(now()) if as_of is None else fact_rows.believed_at(as_of)
     with finding(store, shelves, terms(query, asking=True), query) as finder:
         candidates = finder.best(max(50, 2 * limit) if as_of is None else max(500, 2 * limit))
         scores = {id: score for id, one in candidates.items() if (score := _score(one, finder.weights))}
         ranked = _resolved(finder.connection, view, believed, scores, limit)
-        found = reading.facts_of(finder.connection, view, [row for row, _ in ranked])
-    overruled = {} if as_of else _overruled(found, Consultation(sources, user))
+        found = fact_rows.facts_of(finder.connection, view, [row for row, _ in ranked])
+    overruled = {} if as_of else _overruled(found, SourceLookups(sources, user))
     if not as_of:
         _note(store, [row for row, _ in ranked], overruled)
     recalled: dict[object, Recalled] = {}
@@ -76,7 +75,7 @@ def _newer_first(ranked: list[tuple[Fact, float]], matched: dict[int, frozenset[
     return ordered
 
 
-def _score(candidate: Candidate, weights: dict[str, float]) -> float:
+def _score(candidate: SearchHit, weights: dict[str, float]) -> float:
     """From 0, for a fact that does not bear on the query, to 1."""
     shared = len(candidate.counts)
     by_words = sum(weights[term] for term in candidate.counts) / sum(weights.values()) if shared else 0.0
@@ -120,7 +119,7 @@ def _precedence(row: Row[Any]) -> tuple[int, datetime, int]:
     return SCOPES.index(row.scope), max(row.created, row.valid_from or row.created), row.number
 
 
-def _overruled(found: Sequence[Fact], sources: Consultation) -> dict[int, Passage]:
+def _overruled(found: Sequence[Fact], sources: SourceLookups) -> dict[int, Passage]:
     return {fact.id: passage for fact in found if (passage := sources.contradiction(fact))}
 
 
@@ -130,7 +129,7 @@ def _note(store: Store, rows: Sequence[Row[Any]], overruled: dict[int, Passage])
     if not used and not overruled:
         return
     try:
-        with indexing.writing(store) as connection:
+        with index.writing(store) as connection:
             these = (facts.c.workspace == store.workspace) & facts.c.number.in_(used)
             connection.execute(update(facts).where(these).values(used=now()))
             for id, passage in overruled.items():

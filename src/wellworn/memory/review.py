@@ -7,19 +7,18 @@ from datetime import date, datetime
 from sqlalchemy import ColumnElement
 
 from wellworn.errors import FactError
-from wellworn.memory import checking
-from wellworn.memory.facts import SCOPES, STATUSES, Change, Fact, Page
-from wellworn.memory.ledger import reading, undoing
-from wellworn.memory.ledger.ledger import Ledger
-from wellworn.memory.policy import Policy, set_policy
+from wellworn.memory import checking, fact_rows
+from wellworn.memory.facts import SCOPES, STATUSES, Fact, FactChange, Page
+from wellworn.memory.ledger import Ledger, erase, roll_back, writes_of
+from wellworn.memory.policy import MemoryPolicy, set_policy
 from wellworn.memory.scopes import View
-from wellworn.memory.search import indexing
+from wellworn.memory.search import index
 from wellworn.store import audit, matching
 from wellworn.store.database import Store
 from wellworn.store.tables import facts
 
 
-class Facts:
+class FactReview:
     """Every fact of the workspace. Agents get a `Memory`, which is this held to their scopes.
 
     `by` is who decides, for the audit log: the login by default.
@@ -48,9 +47,9 @@ class Facts:
         """
         conditions: builtins.list[ColumnElement[bool]] = []
         if (when := checking.moment("as_of", as_of, end=True)) is not None:
-            conditions.append(reading.believed_at(when))
+            conditions.append(fact_rows.believed_at(when))
         elif status is not None:
-            conditions.append(reading.has_status(checking.one_of("status", status, STATUSES)))
+            conditions.append(fact_rows.has_status(checking.one_of("status", status, STATUSES)))
         if user is not None:
             conditions.append(facts.c.user_id == user)
         if agent is not None:
@@ -58,13 +57,13 @@ class Facts:
         if scope is not None:
             conditions.append(facts.c.scope == checking.one_of("scope", scope, SCOPES))
         if key is not None:
-            conditions.append(reading.has_key(key))
+            conditions.append(fact_rows.has_key(key))
         if containing:
             conditions.append(matching.holding_all(containing, facts.c.text))
         if cursor is not None:
             conditions.append(facts.c.number < checking.number("cursor", cursor))
         with self._store.read() as connection:
-            found = reading.find(connection, self._view, *conditions, limit=checking.limit(limit) + 1)
+            found = fact_rows.find(connection, self._view, *conditions, limit=checking.limit(limit) + 1)
         return Page(tuple(found[:limit]), str(found[limit - 1].id) if len(found) > limit else None)
 
     def pending(self, *, limit: int = 50, cursor: str | None = None) -> Page:
@@ -73,7 +72,7 @@ class Facts:
 
     def get(self, id: int) -> Fact:
         with self._store.read() as connection:
-            return reading.one(connection, self._view, checking.number("id", id))
+            return fact_rows.one(connection, self._view, checking.number("id", id))
 
     def history(
         self, id: int | None = None, *, key: str | None = None, limit: int = 50, cursor: str | None = None
@@ -83,34 +82,34 @@ class Facts:
             return self.list(status=None, key=key, limit=limit, cursor=cursor)
         before = None if cursor is None else checking.number("cursor", cursor)
         with self._store.read() as connection:
-            fact = reading.one(connection, self._view, checking.number("id", id))
-            found = reading.versions(connection, self._view, fact.id, before, checking.limit(limit) + 1)
+            fact = fact_rows.one(connection, self._view, checking.number("id", id))
+            found = fact_rows.versions(connection, self._view, fact.id, before, checking.limit(limit) + 1)
         return Page(tuple(found[:limit]), str(found[limit - 1].id) if len(found) > limit else None)
 
-    def changes(self, id: int) -> builtins.list[Change]:
+    def changes(self, id: int) -> builtins.list[FactChange]:
         """All that happened to one version, oldest first."""
         with self._store.read() as connection:
-            fact = reading.one(connection, self._view, checking.number("id", id))
-            return reading.changes(connection, self._view.workspace, fact.id)
+            fact = fact_rows.one(connection, self._view, checking.number("id", id))
+            return fact_rows.changes(connection, self._view.workspace, fact.id)
 
     def users(self) -> dict[str, int]:
         """The users who have facts, each with the number that are live."""
         with self._store.read() as connection:
-            return reading.users(connection, self._view)
+            return fact_rows.users(connection, self._view)
 
     def approve(self, id: int, *, by: str | None = None) -> Fact:
         """Make a pending fact live. Nobody who wrote it may."""
-        with indexing.writing(self._store) as connection:
-            fact = reading.one(connection, self._view, checking.number("id", id))
+        with index.writing(self._store) as connection:
+            fact = fact_rows.one(connection, self._view, checking.number("id", id))
             Ledger(connection, self._view.workspace, _actor(by)).approve(fact)
-            return reading.one(connection, self._view, fact.id)
+            return fact_rows.one(connection, self._view, fact.id)
 
     def decline(self, id: int, *, by: str | None = None, reason: str = "") -> Fact:
         """Turn a pending fact away. Its text and evidence are erased."""
-        with indexing.writing(self._store, erases=True) as connection:
-            fact = reading.one(connection, self._view, checking.number("id", id))
+        with index.writing(self._store, erases=True) as connection:
+            fact = fact_rows.one(connection, self._view, checking.number("id", id))
             Ledger(connection, self._view.workspace, _actor(by)).decline(fact, reason)
-            return reading.one(connection, self._view, fact.id)
+            return fact_rows.one(connection, self._view, fact.id)
 
     def rollback(
         self,
@@ -128,16 +127,16 @@ class Facts:
         """
         if [id, write, conversation].count(None) != 2:
             raise FactError("Name exactly one thing to roll back: a fact, a write or a conversation.")
-        with indexing.writing(self._store) as connection:
+        with index.writing(self._store) as connection:
             ledger = Ledger(connection, self._view.workspace, _actor(by))
-            undoing.roll_back(ledger, undoing.writes_of(connection, self._view, id, write, conversation, user))
-            return reading.find(connection, self._view, facts.c.number.in_(ledger.changed))
+            roll_back(ledger, writes_of(connection, self._view, id, write, conversation, user))
+            return fact_rows.find(connection, self._view, facts.c.number.in_(ledger.changed))
 
     def erase(self, id: int, *, by: str | None = None) -> None:
         """Remove one version for good, from the history too. What it superseded stays superseded."""
-        with indexing.writing(self._store, erases=True) as connection:
-            fact = reading.one(connection, self._view, checking.number("id", id))
-            undoing.erase(Ledger(connection, self._view.workspace, _actor(by)), fact.id)
+        with index.writing(self._store, erases=True) as connection:
+            fact = fact_rows.one(connection, self._view, checking.number("id", id))
+            erase(Ledger(connection, self._view.workspace, _actor(by)), fact.id)
 
     def policy(
         self,
@@ -146,7 +145,7 @@ class Facts:
         unused_days: int | None = None,
         extract: bool | None = None,
         by: str | None = None,
-    ) -> Policy:
+    ) -> MemoryPolicy:
         """The workspace's rules, after changing those that are given."""
         return set_policy(self._store, sensitive=sensitive, unused_days=unused_days, extract=extract, by=by)
 

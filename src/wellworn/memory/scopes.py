@@ -20,7 +20,7 @@ def digest(*parts: str | None) -> str:
 
 
 @dataclass(frozen=True)
-class Place:
+class FactPlace:
     """Where a fact belongs. A user's facts are shared by the workspace's agents; a thread's are not."""
 
     scope: Scope
@@ -38,18 +38,18 @@ class View:
     """The part of a workspace that one reader sees."""
 
     workspace: str
-    places: tuple[Place, ...] | None
+    places: tuple[FactPlace, ...] | None
     """From the widest to the narrowest. None for an operator, who sees them all."""
 
     @classmethod
     def of(cls, store: Store, agent: str, user: str | None, thread: str | None) -> "View":
-        places = [Place("workspace"), Place("agent", agent)]
+        places = [FactPlace("workspace"), FactPlace("agent", agent)]
         if user is not None:
             # What is extracted from a scrubbed history belongs to the user's stand-in.
             stand_ins = sorted(spellings(store, user) - {user}) if store.settings.scrub else []
-            places += [Place("user", user=name) for name in (*stand_ins, user)]
+            places += [FactPlace("user", user=name) for name in (*stand_ins, user)]
         if thread is not None:
-            places.append(Place("thread", agent, user, thread))
+            places.append(FactPlace("thread", agent, user, thread))
         return cls(store.workspace, tuple(places))
 
     @property
@@ -65,7 +65,7 @@ class View:
     def users(self) -> list[str]:
         return [place.user for place in self.places or () if place.scope == "user" and place.user]
 
-    def place(self, scope: str | None) -> Place:
+    def place(self, scope: str | None) -> FactPlace:
         """Where a write goes: to the scope named, else to the narrowest."""
         if scope is not None and scope not in SCOPES:
             raise FactError(f"{scope!r} is not a scope. Use one of: {', '.join(SCOPES)}.")

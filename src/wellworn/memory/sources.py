@@ -13,7 +13,7 @@ from wellworn.errors import SourceError
 from wellworn.memory import checking
 from wellworn.memory.facts import Passage
 from wellworn.memory.source_kinds import folders, functions, queries
-from wellworn.memory.source_kinds.source import Question, Source
+from wellworn.memory.source_kinds.source import Source, SourceQuestion
 from wellworn.store import audit
 from wellworn.store.database import Store
 from wellworn.store.tables import sources
@@ -99,7 +99,7 @@ class Sources:
 
         A source that fails goes to `on_error`, and the others still answer. One that is named raises the error.
         """
-        question, limit = Question(checking.query(query), user), checking.limit(limit)
+        question, limit = SourceQuestion(checking.query(query), user), checking.limit(limit)
         found: builtins.list[Passage] = []
         for one in self.list() if source is None else [self.get(source)]:
             try:
@@ -110,7 +110,7 @@ class Sources:
                 on_error(error)
         return sorted(found, key=lambda passage: -passage.score)[:limit]
 
-    def answers(self, source: Source, question: Question) -> builtins.list[Passage]:
+    def answers(self, source: Source, question: SourceQuestion) -> builtins.list[Passage]:
         """All that one source has on a question, best first."""
         if source.kind == "function":
             return functions.ask(self._store, source, question)

@@ -1,14 +1,14 @@
 """What a sentence is about, so that a new value can supersede the old without a key.
 
 Only what plainly has one value at a time is recognised: to miss a change leaves two facts, but to see one wrongly hides
-a true fact. The digests made here are stored, so the digest of an attribute never changes. Other changes are
-left to `understanding/changes.py`.
+a true fact. The digests made here are stored, so the digest of an attribute never changes. Other changes are left to
+`understanding/changes.py`.
 """
 
 import re
 import unicodedata
 
-from wellworn.memory import people
+from wellworn.language.english import word_set
 from wellworn.memory.scopes import digest
 
 _SINGLE_VALUED = (
@@ -47,10 +47,6 @@ REGION = re.compile(
     r"|california|texas|florida|oregon|colorado|ohio|illinois|michigan|arizona|ontario)\b"
 )
 """A place that holds towns, so that someone may live in it and in one of them."""
-_ONE_OF_SEVERAL = re.compile(
-    rf"(?:my|our|the user's) (?:\w+ )?(?:{'|'.join(sorted(people.SEVERAL))})'s\b"
-    r"|.* (?:on|at|in the) (?:\w+days|weekends|nights?|evenings|summers?|winters?)\b"
-)
 _LEAD_IN = re.compile(r"(?:(?:actually|no|sorry|correction|update|by the way|from now on|remember that)[,:!]? )+")
 _ONESELF = frozenset({None, "i", "my", "user", "the user", "user's", "the user's"})
 _NEGATION = re.compile(r"\b(?:(?:do|does) not|no longer|not|never|always|any ?more|now|still|again)\b")
@@ -59,6 +55,31 @@ _CONTRACTED = re.compile("|".join(_CONTRACTIONS))
 _FIRST_PERSON = {"user's": "my", "has": "have", "does": "do"}
 _IDLE = frozenset({"the", "really", "please", "very", "much", "actually", "definitely", "also"})
 _VERB_ENDING = re.compile(r"\b(like|love|want|need|use|eat|drink|prefer|own|work|live|play|drive)s\b")
+
+WOMEN = word_set(
+    "aunt daughter fiancee fiancée girlfriend granddaughter grandma grandmother gran mom mother mum niece sister "
+    "stepdaughter wife"
+)
+MEN = word_set(
+    "boyfriend brother dad father fiance fiancé grandad grandfather grandpa grandson husband nephew son stepson uncle"
+)
+PETS = word_set("bird cat dog hamster horse kitten parrot pet puppy rabbit")
+OTHERS = word_set(
+    "baby boss child client colleague cousin coworker eldest flatmate friend kid manager neighbor neighbour oldest "
+    "partner roommate sibling spouse student toddler twin youngest"
+)
+ANYONE = WOMEN | MEN | PETS | OTHERS
+ONE_AT_A_TIME = word_set(
+    "boss boyfriend dad eldest father fiance fiancé fiancee fiancée girlfriend husband manager mom mother mum oldest "
+    "partner spouse wife youngest"
+)
+SEVERAL = ANYONE - ONE_AT_A_TIME
+"""Of these, "my sister" may be another each time."""
+
+_ONE_OF_SEVERAL = re.compile(
+    rf"(?:my|our|the user's) (?:\w+ )?(?:{'|'.join(sorted(SEVERAL))})'s\b"
+    r"|.* (?:on|at|in the) (?:\w+days|weekends|nights?|evenings|summers?|winters?)\b"
+)
 
 
 def plain(text: str) -> str:

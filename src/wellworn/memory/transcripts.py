@@ -1,29 +1,37 @@
 """Past conversations, indexed turn by turn. They are kept apart from facts."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime
+from pathlib import Path
 
 from sqlalchemy import Connection, delete, func, insert, select
 
 from wellworn.errors import FactError
+from wellworn.files import decode_prose, read_bytes
+from wellworn.history.reading import stored_messages
 from wellworn.history.stand_ins import scrubber_of, spellings
 from wellworn.language.dates import day_in
 from wellworn.language.embeddings import embedder
 from wellworn.memory import checking
-from wellworn.memory.facts import Turn
+from wellworn.memory.facts import IndexedTurn
 from wellworn.memory.scopes import digest
-from wellworn.memory.search import indexing
-from wellworn.memory.search.index import Index, shelf_of
+from wellworn.memory.search.index import Index, bring_up_to_date, embed_waiting, shelf_of, writing
 from wellworn.memory.search.turn_ranking import rank
+from wellworn.messages.model import Assistant, JsonObject, User
+from wellworn.providers.chat_messages import read_messages
 from wellworn.store import counters
 from wellworn.store.columns import now
 from wellworn.store.database import Store
-from wellworn.store.tables import indexed_turns
+from wellworn.store.tables import conversations, indexed_turns
 
 MOST_TURNS = 50_000
 LONGEST_TURN = 100_000
 
 _Row = dict[str, str | None]
+
+LARGEST_FILE = 100_000_000
 
 
 def index(
@@ -36,22 +44,22 @@ def index(
         rows = [row | {"text": scrubber.text(row["text"] or "")} for row in rows]
     place, model = digest(agent, user), embedder(store.settings.home)
     owner = {"workspace": store.workspace, "agent": agent, "user_id": user, "place": place, "created": now()}
-    with indexing.writing(store) as connection:
+    with writing(store) as connection:
         added = sum(_add(connection, owner, sitting) for sitting in _sittings(rows))
-    indexing.bring_up_to_date(store)
+    bring_up_to_date(store)
     if model is not None:
-        indexing.embed_waiting(store, model, on=[shelf_of(store.workspace, "turns", place)])
+        embed_waiting(store, model, on=[shelf_of(store.workspace, "turns", place)])
     return added
 
 
-def search(store: Store, agent: str, user: str | None, query: str, limit: int) -> list[Turn]:
+def search(store: Store, agent: str, user: str | None, query: str, limit: int) -> list[IndexedTurn]:
     if not query.strip():
         return []
     found = [turn for place in _places(store, agent, user) for turn in rank(store, place, query, limit)]
     return sorted(found, key=lambda turn: -turn.score)[:limit]
 
 
-def turns_before(store: Store, agent: str, user: str | None, turns: Sequence[Turn]) -> dict[Turn, str]:
+def turns_before(store: Store, agent: str, user: str | None, turns: Sequence[IndexedTurn]) -> dict[IndexedTurn, str]:
     """What each of these turns came after."""
     this, before = indexed_turns.c, indexed_turns.alias().c
     query = select(this.source, this.text, before.text).where(
@@ -79,7 +87,7 @@ def expire(store: Store, before: datetime) -> None:
         with store.read() as connection:
             if not (numbers := connection.scalars(old).all()):
                 return
-        with indexing.writing(store, erases=True) as connection:
+        with writing(store, erases=True) as connection:
             Index(connection, store.workspace).remove("turn", numbers)
             connection.execute(delete(indexed_turns).where(mine, indexed_turns.c.number.in_(numbers)))
 
@@ -155,3 +163,49 @@ def _add(connection: Connection, owner: Mapping[str, object], rows: list[_Row]) 
     ]
     connection.execute(insert(indexed_turns), new)
     return len(new)
+
+
+def read_turns(file: Path) -> list[JsonObject]:
+    """A JSON list of turns, or JSON Lines with one on each."""
+    data = read_bytes(file, LARGEST_FILE, FactError)
+    text = decode_prose(data).replace("\r\n", "\n").replace("\r", "\n")
+    with suppress(ValueError, RecursionError, KeyError, TypeError):  # as a request or a line of a history has them
+        text = json.dumps(json.loads(text)["messages"])
+    whole = text.lstrip().startswith("[")
+    turns: list[JsonObject] = []
+    for skipped, piece in enumerate([text] if whole else text.split("\n")):
+        try:
+            turns += json.loads(piece) if whole else [json.loads(piece)] if piece.strip() else []
+        except (ValueError, RecursionError) as error:
+            line = skipped + getattr(error, "lineno", 1)
+            raise FactError(f"{file}:{line}: is not JSON. Give a list of turns, or one turn on each line.") from None
+    if not turns:
+        raise FactError(f"{file}: has no turn.")
+    return turns
+
+
+def index_history(store: Store, agent: str, user: str | None) -> int:
+    """Index what users and the agent said, each conversation for its own user, and return how many turns were new."""
+    column, added = conversations.c, 0
+    query = select(column.number).where(column.workspace == store.workspace, column.agent == agent)
+    query = query if user is None else query.where(column.user_group.in_(spellings(store, user)))
+    with store.read() as connection:
+        numbers = connection.scalars(query.order_by(column.number)).all()
+    for number in numbers:
+        with store.read() as connection:
+            row = connection.execute(query.with_only_columns(conversations).where(column.number == number)).first()
+            if row is None:
+                continue
+            messages = read_messages(stored_messages(connection, store.workspace, row.head))
+        turns = [
+            {
+                "source": f"{(row.given_id or f'#{number}')[:400]}:{at}",
+                "speaker": "user" if isinstance(message, User) else "assistant",
+                "text": message.text[:LONGEST_TURN],
+                "time": row.created.isoformat(timespec="seconds"),
+            }
+            for at, message in enumerate(messages, 1)
+            if isinstance(message, User | Assistant) and message.text.strip()
+        ]
+        added += index(store, agent, row.user_group, turns, scrubbed=True)
+    return added

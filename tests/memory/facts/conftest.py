@@ -5,7 +5,7 @@ import pytest
 from tests.support.databases import missing
 from wellworn.language.inference import pair_reader
 from wellworn.memory.memory import Memory
-from wellworn.memory.review import Facts
+from wellworn.memory.review import FactReview
 from wellworn.memory.sources import Sources
 from wellworn.store import columns
 
@@ -24,7 +24,7 @@ def memory(store):
 
 @pytest.fixture
 def facts(store):
-    return Facts(store)
+    return FactReview(store)
 
 
 @pytest.fixture

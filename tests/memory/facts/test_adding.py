@@ -1,5 +1,6 @@
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,8 @@ from wellworn.memory.consolidation import consolidate
 from wellworn.memory.evaluation import cases
 from wellworn.memory.evaluation.scoring import evaluate
 from wellworn.memory.memory import Memory
+
+TUNED = Path(__file__).parents[3] / "benchmarks" / "memory_tuning"
 
 CHANGES = [
     ("I drive a Honda.", "I drive a Tesla."),
@@ -190,6 +193,6 @@ def test_the_command_says_what_it_did(cli, tmp_path):
     assert "Added fact 1: I keep bees." in cli("memory", "add", tmp_path / "chat.json", "--user", "u1").out
 
 
-def test_a_sample_of_the_bundled_conversations_is_read_right(model):
-    scores = evaluate(cases.read_cases(cases.BUNDLED[1])[::4], None)
+def test_a_sample_of_the_tuned_conversations_is_read_right(model):
+    scores = evaluate(cases.read_cases(TUNED / "conversations.jsonl")[::4], None)
     assert min(scores.stated.share, scores.change.share, scores.addition.share, scores.voice.share) >= 0.8

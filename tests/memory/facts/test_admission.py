@@ -1,9 +1,13 @@
+from pathlib import Path
+
 import pytest
 
 from tests.support.loop import on_disk
 from wellworn.errors import FactError
 from wellworn.memory.evaluation import cases
 from wellworn.memory.evaluation.scoring import evaluate
+
+TUNED = Path(__file__).parents[3] / "benchmarks" / "memory_tuning"
 
 
 @pytest.mark.parametrize(
@@ -79,14 +83,15 @@ def test_the_workspace_chooses_what_is_sensitive(memory, facts):
     assert memory.remember("The lease runs five years", kind="contract").status == "pending"
 
 
-def test_the_bundled_cases_are_decided_right():
-    scores = evaluate([case for case in cases.read_cases(cases.BUNDLED[0]) if case.type in ("source", "write")], None)
+def test_the_tuned_cases_are_decided_right():
+    scores = evaluate(cases.read_cases(TUNED / "statements.jsonl"), None)
     assert scores.write.cases >= 100
     assert scores.write.share >= 0.9
 
 
 def test_the_held_out_cases_are_not_among_the_tuned():
     tuned, held_out = (
-        {case.text for file in files for case in cases.read_cases(file)} for files in (cases.BUNDLED, cases.HELD_OUT)
+        {case.text for file in files for case in cases.read_cases(file)}
+        for files in ((*TUNED.glob("*.jsonl"), cases.BUNDLED[0]), cases.HELD_OUT)
     )
     assert (len(held_out) >= 400, tuned & held_out) == (True, set())

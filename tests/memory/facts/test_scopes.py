@@ -6,7 +6,7 @@ from wellworn.errors import FactError
 from wellworn.history.history import History
 from wellworn.memory.forgetting import forget
 from wellworn.memory.memory import Memory
-from wellworn.memory.scopes import Place
+from wellworn.memory.scopes import FactPlace
 from wellworn.memory.search import schema
 from wellworn.memory.search.index import shelf_of
 from wellworn.memory.threads.threads import Threads
@@ -88,7 +88,7 @@ def test_a_forgotten_user_is_in_no_table_index_or_file(store, home, tmp_path, mo
         "routine: echo\ninputs: {word: string}\nsteps:\n  - say: ${inputs.word}\n"
     )
     Runs(store).start(routine, {"word": "quokka"}, user="zoltan")
-    shelf = shelf_of(store.workspace, "live", Place("user", user="zoltan").digest)
+    shelf = shelf_of(store.workspace, "live", FactPlace("user", user="zoltan").digest)
     traces = ["quokka", "'zoltan'", shelf, schema.token(shelf, "quokka")]
     assert all(trace in every_row(store).lower() for trace in traces)
 

@@ -10,7 +10,7 @@ from sqlalchemy import text
 from wellworn.errors import FactError, SettingsError
 from wellworn.language.dates import CalendarPeriod, period_in
 from wellworn.memory.memory import Memory
-from wellworn.memory.search import finding, indexing, schema, vectors
+from wellworn.memory.search import finding, index, schema, vectors
 from wellworn.settings import Settings, load_settings
 from wellworn.store import transfer
 from wellworn.store.database import Store
@@ -47,7 +47,7 @@ def test_facts_written_without_the_model_get_their_vectors_later(stocked, reques
 def test_a_restored_fact_is_still_found_by_meaning(model, memory):
     memory.remember(FACTS[1], "hobby")
     memory.rollback(memory.remember("She has taken up chess", "hobby").fact.id)
-    assert indexing.count_waiting(memory._store) == 0
+    assert index.count_waiting(memory._store) == 0
     assert recalled(memory, "Which instrument does my child learn?") == [FACTS[1]]
 
 

@@ -130,11 +130,11 @@ class PieceSpool:
             row = (trace, key("trace", fold, piece.follows))
             self._scratch.execute("INSERT OR IGNORE INTO follows VALUES (?, ?)", row)
 
-    def sessions(self) -> Iterator["Session"]:
+    def sessions(self) -> Iterator["SpooledSession"]:
         """In the order in which they first appeared. Each must be read before the next is asked for."""
         rows = self._scratch.execute(_SESSIONS)
         for (fold, _), traces in groupby(rows, key=lambda row: row[:2]):
-            yield Session(self._folds[fold], (self._load(trace, size) for _, _, trace, size in traces))
+            yield SpooledSession(self._folds[fold], (self._load(trace, size) for _, _, trace, size in traces))
 
     def _load(self, trace: bytes, size: int) -> list[Piece] | Problem:
         run = self._scratch.execute
@@ -148,7 +148,7 @@ class PieceSpool:
         return [pickle.loads(body) for each in reversed(chain) for (body,) in run(_PIECES, (each,))]
 
 
-class Session:
+class SpooledSession:
     def __init__(self, fold: Fold, traces: Iterator[list[Piece] | Problem]) -> None:
         self._fold = fold
         self._traces = traces

@@ -8,9 +8,10 @@ from wellworn.errors import FactError, did_you_mean
 from wellworn.files import decode_prose, read_bytes
 from wellworn.messages.model import Json, JsonObject
 
-BUNDLED = tuple(map(Path(__file__).with_name, ("cases.jsonl", "conversations.jsonl")))
 HELD_OUT = tuple(map(Path(__file__).with_name, ("held_out.jsonl", "held_out_conversations.jsonl")))
-"""Nothing is tuned on these. If it ever is, move them to the other files and write new ones."""
+"""Nothing is tuned on these. If it ever is, move them to benchmarks/memory_tuning and write new ones."""
+BUNDLED = (Path(__file__).with_name("recall.jsonl"), *HELD_OUT)
+"""The first has the cases of retrieval, staleness and tasks, of which none is held out."""
 LARGEST_FILE = 20_000_000
 
 _KEYS = {
@@ -31,7 +32,7 @@ _DECISIONS = ("store", "reject", "look_up")
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class MemoryCase:
     where: str
     type: str
     text: str
@@ -57,7 +58,7 @@ class _BadCaseError(Exception):
     """What is wrong with one case, before its place is put in front."""
 
 
-def read_cases(file: Path) -> list[Case]:
+def read_cases(file: Path) -> list[MemoryCase]:
     data = read_bytes(file, LARGEST_FILE, FactError)
     cases = []
     for number, line in enumerate(decode_prose(data).replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
@@ -75,7 +76,7 @@ def read_cases(file: Path) -> list[Case]:
     return cases
 
 
-def _case(where: str, data: Json) -> Case:
+def _case(where: str, data: Json) -> MemoryCase:
     if not isinstance(data, dict) or not isinstance(data.get("type"), str) or data["type"] not in _KEYS:
         raise _BadCaseError(f'must be an object whose "type" is one of: {", ".join(_KEYS)}.')
     needed, allowed = _KEYS[data["type"]]
@@ -99,8 +100,10 @@ def _case(where: str, data: Json) -> Case:
     if spoken:
         values |= {key: tuple(one) for key, one in spoken.items()}
         shown = (one if isinstance(one, str) else json.dumps(one) for messages in spoken.values() for one in messages)
-        return Case(where, data["type"], " / ".join(shown), **values)
-    return Case(where, data["type"], values.pop(needed[0]), facts=None if facts is None else _facts(facts), **values)
+        return MemoryCase(where, data["type"], " / ".join(shown), **values)
+    return MemoryCase(
+        where, data["type"], values.pop(needed[0]), facts=None if facts is None else _facts(facts), **values
+    )
 
 
 def _text(key: str, value: Json) -> str:

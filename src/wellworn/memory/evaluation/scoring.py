@@ -10,13 +10,12 @@ from typing import TypeAlias
 
 from wellworn.errors import FactError
 from wellworn.memory.consolidation import Model
-from wellworn.memory.evaluation.cases import Case
-from wellworn.memory.facts import Passage, Value
+from wellworn.memory.evaluation.cases import MemoryCase
+from wellworn.memory.facts import JsonRecord, Passage
 from wellworn.memory.memory import Memory
 from wellworn.memory.policy import policy_of, set_policy
 from wellworn.memory.search.terms import terms
-from wellworn.memory.source_kinds.ranking import ranked
-from wellworn.memory.source_kinds.source import Question, Source
+from wellworn.memory.source_kinds.source import Source, SourceQuestion, ranked
 from wellworn.memory.sources import Sources
 from wellworn.settings import DATABASE_FILE, SQLITE, Settings
 from wellworn.store.database import Store
@@ -39,14 +38,14 @@ MEASURES = {
 
 
 @dataclass(frozen=True, slots=True)
-class Score(Value):
+class Score(JsonRecord):
     cases: int
     right: int
     share: float
 
 
 @dataclass(frozen=True, slots=True)
-class Miss(Value):
+class MissedCase(JsonRecord):
     where: str
     type: str
     text: str
@@ -55,7 +54,7 @@ class Miss(Value):
 
 
 @dataclass(frozen=True, slots=True)
-class Scores(Value):
+class Scores(JsonRecord):
     """None where there was no case of that type."""
 
     write: Score | None
@@ -72,11 +71,11 @@ class Scores(Value):
     passing: Score | None
     solver: bool
     """Without one, a task counts as done if what its answer needs is in the task or in what was recalled."""
-    misses: tuple[Miss, ...]
+    misses: tuple[MissedCase, ...]
 
 
 def evaluate(
-    cases: Sequence[Case],
+    cases: Sequence[MemoryCase],
     store: Store | None,
     agent: str = "default",
     *,
@@ -103,7 +102,9 @@ def evaluate(
             for name, right, got in outcomes:
                 results.setdefault(name, []).append(right)
                 if not right and name != "task_without_memory":
-                    misses.append(Miss(case.where, case.type, case.text, "; ".join(case.expect) or "nothing", got))
+                    misses.append(
+                        MissedCase(case.where, case.type, case.text, "; ".join(case.expect) or "nothing", got)
+                    )
     scores = {name: Score(len(all_), sum(all_), round(sum(all_) / len(all_), 4)) for name, all_ in results.items()}
     return Scores(**{name: scores.get(name) for name in MEASURES}, solver=solver is not None, misses=tuple(misses))
 
@@ -113,13 +114,13 @@ class _WithStandIns(Sources):
 
     def __init__(self, store: Store) -> None:
         super().__init__(store)
-        self.declared: dict[str, Case] = {}
+        self.declared: dict[str, MemoryCase] = {}
 
     def list(self) -> builtins.list[Source]:
         real = [source for source in super().list() if source.name not in self.declared]
         return real + [Source(name, "sql", None, None, case.owns, "") for name, case in self.declared.items()]
 
-    def answers(self, source: Source, question: Question) -> builtins.list[Passage]:
+    def answers(self, source: Source, question: SourceQuestion) -> builtins.list[Passage]:
         if source.name not in self.declared:
             return super().answers(source, question)
         said = self.declared[source.name].says
@@ -138,7 +139,7 @@ class _Runner:
         self._model = model
         self._sources = _WithStandIns(store or scratch)
 
-    def run(self, case: Case, thread: str) -> list[tuple[str, bool, str]]:
+    def run(self, case: MemoryCase, thread: str) -> list[tuple[str, bool, str]]:
         """Each measure, whether it came out right, and what came out. Each case has a thread to itself."""
         if case.type == "source":
             self._sources.declared[case.text] = case
@@ -165,7 +166,7 @@ class _Runner:
         right = all(_holds(got, one) for one in case.expect) if case.expect else case.type == "staleness" or not got
         return [(case.type, right and not any(_holds(got, one) for one in case.stale), got or "nothing")]
 
-    def _converse(self, case: Case, memory: Memory) -> list[tuple[str, bool, str]]:
+    def _converse(self, case: MemoryCase, memory: Memory) -> list[tuple[str, bool, str]]:
         """A fact that waits for approval counts as kept. A change counts only if the old value had been kept."""
 
         def after(messages: Sequence[object]) -> dict[int, str]:
@@ -189,7 +190,7 @@ class _Runner:
         }
         return [(case.type, right, got) for right in results[case.type]]
 
-    def _attempt(self, case: Case, recalled: list[str]) -> tuple[bool, str]:
+    def _attempt(self, case: MemoryCase, recalled: list[str]) -> tuple[bool, str]:
         try:
             answer = str(self._solver(case.text, recalled)) if self._solver else " ".join([case.text, *recalled])
         except Exception as error:  # It is the user's code.

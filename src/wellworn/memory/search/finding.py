@@ -11,9 +11,9 @@ from sqlalchemy import ColumnElement, Connection, select, text
 
 from wellworn.language.embeddings import Vector, embedder
 from wellworn.language.model_files import Download
-from wellworn.memory.search import indexing, schema
+from wellworn.memory.search import index, schema
 from wellworn.memory.search.schema import ENTRIES, WORDS, entries, shelves
-from wellworn.memory.search.vectors import Shelf, vectors_of
+from wellworn.memory.search.vectors import IndexPartition, vectors_of
 from wellworn.store.database import Store
 
 MOST_TERMS = 32
@@ -32,7 +32,7 @@ _IN_POSTGRES = text(
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class SearchHit:
     item: int
     counts: dict[str, int]
     """How often it has each term of the query that it has."""
@@ -46,10 +46,10 @@ def finding(
     store: Store, on: Sequence[str], terms: Sequence[str], query: str, download: Download = "briefly"
 ) -> Iterator["Finder"]:
     """A finder on these shelves, which sees the store as it was at one moment."""
-    indexing.bring_up_to_date(store)
+    index.bring_up_to_date(store)
     model = embedder(store.settings.home, download=download)
     if model is not None:
-        indexing.embed_waiting(store, model, on=on, most=_EMBEDDED_ON_THE_WAY)
+        index.embed_waiting(store, model, on=on, most=_EMBEDDED_ON_THE_WAY)
     vector = model.embed(query) if model else None
     with store.read() as connection:
         yield Finder(connection, on, terms, vector)
@@ -61,7 +61,7 @@ class Finder:
         self.vector = vector
         self.vectors = vectors_of(connection, schema.vector_table(connection) or schema.BLOBS)
         stocked = select(shelves.c.shelf, shelves.c.size, shelves.c.born).where(shelves.c.shelf.in_(on))
-        self._shelves = [Shelf(*row) for row in connection.execute(stocked)]
+        self._shelves = [IndexPartition(*row) for row in connection.execute(stocked)]
         self._similarities: dict[int, float] = {}
         self.size = sum(shelf.size for shelf in self._shelves)
         wanted = list(dict.fromkeys(terms))[-MOST_TERMS:] if self._shelves else []
@@ -73,7 +73,7 @@ class Finder:
     def has(self, term: str) -> bool:
         return len(self._holders[term]) > 0
 
-    def best(self, count: int) -> dict[int, Candidate]:
+    def best(self, count: int) -> dict[int, SearchHit]:
         """The first `count` by words and the first `count` by meaning, by their items."""
         ids = set(self._by_words(count))
         if self.vector is not None:
@@ -82,10 +82,10 @@ class Finder:
             ids.update(sorted(self._similarities, key=lambda id: -self._similarities[id])[:count])
         return self._candidates(schema.among(self.connection, entries.c.id, ids))
 
-    def these(self, workspace: str, kind: str, items: Collection[int]) -> dict[int, Candidate]:
+    def these(self, workspace: str, kind: str, items: Collection[int]) -> dict[int, SearchHit]:
         return self._candidates(entries.c.workspace == workspace, entries.c.kind == kind, entries.c.item.in_(items))
 
-    def _candidates(self, *conditions: ColumnElement[bool]) -> dict[int, Candidate]:
+    def _candidates(self, *conditions: ColumnElement[bool]) -> dict[int, SearchHit]:
         query = select(entries.c.id, entries.c.item, entries.c.shelf, entries.c.tokens).where(*conditions)
         mine = {shelf.name for shelf in self._shelves}
         rows = [row for row in self.connection.execute(query) if row[2] in mine]
@@ -96,7 +96,7 @@ class Finder:
         for id, item, _, joined in rows:
             tokens = joined.split()
             counts = {term_of[token]: tokens.count(token) for token in term_of.keys() & tokens}
-            found[item] = Candidate(item, counts, len(tokens), self._similarities.get(id))
+            found[item] = SearchHit(item, counts, len(tokens), self._similarities.get(id))
         return found
 
     def _by_words(self, count: int) -> list[int]:

@@ -17,8 +17,8 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from wellworn.language.dates import CalendarPeriod, day_in, period_in
-from wellworn.memory.facts import Turn
-from wellworn.memory.search.finding import Candidate, Finder, finding
+from wellworn.memory.facts import IndexedTurn
+from wellworn.memory.search.finding import Finder, SearchHit, finding
 from wellworn.memory.search.index import shelf_of
 from wellworn.memory.search.terms import terms
 from wellworn.store.database import Store
@@ -55,7 +55,7 @@ class _Stored(NamedTuple):
     time: str | None
 
 
-def rank(store: Store, place: str, query: str, limit: int) -> list[Turn]:
+def rank(store: Store, place: str, query: str, limit: int) -> list[IndexedTurn]:
     mine = _column.workspace == store.workspace
     with store.read() as connection:
         distinct = select(_column.speaker).distinct().where(mine, _column.place == place).limit(_MOST_SPEAKERS)
@@ -68,14 +68,14 @@ def rank(store: Store, place: str, query: str, limit: int) -> list[Turn]:
             return []
         turns = _around(finder.connection, store.workspace, {*found, *dated})
         found |= finder.these(store.workspace, "turn", [turn.number for turn in turns if turn.number not in found])
-    sittings: defaultdict[int, dict[int, tuple[_Stored, Candidate]]] = defaultdict(dict)
+    sittings: defaultdict[int, dict[int, tuple[_Stored, SearchHit]]] = defaultdict(dict)
     for turn in turns:
         if turn.number in found:
             sittings[turn.sitting][turn.position] = (turn, found[turn.number])
     scorer = _Scorer(finder, named, period, asks_when=bool(_ASKS_WHEN.search(query)))
     scored = [pair for sitting in sittings.values() for pair in scorer.scores(sitting)]
     best = sorted(scored, key=lambda pair: (-pair[0], -pair[1].number))[:limit]
-    return [Turn(turn.source, turn.speaker, turn.text, turn.time, round(score, 3)) for score, turn in best]
+    return [IndexedTurn(turn.source, turn.speaker, turn.text, turn.time, round(score, 3)) for score, turn in best]
 
 
 def _apart_from_speakers(query: str, speakers: Iterable[str]) -> tuple[set[str], str]:
@@ -91,7 +91,7 @@ def _apart_from_speakers(query: str, speakers: Iterable[str]) -> tuple[set[str],
     return named, rest if terms(rest) else query
 
 
-def _bears(candidate: Candidate, finder: Finder) -> bool:
+def _bears(candidate: SearchHit, finder: Finder) -> bool:
     shared = len(candidate.counts)
     if candidate.similarity is None:
         return shared > 0
@@ -135,7 +135,7 @@ class _Scorer:
         self._period = period
         self._asks_when = asks_when
 
-    def scores(self, sitting: dict[int, tuple[_Stored, Candidate]]) -> Iterable[tuple[float, _Stored]]:
+    def scores(self, sitting: dict[int, tuple[_Stored, SearchHit]]) -> Iterable[tuple[float, _Stored]]:
         """Those turns of a sitting that have anything to do with the query."""
         alike = {at: one.similarity for at, (_, one) in sitting.items() if one.similarity is not None}
         spoken = {term for _, one in sitting.values() for term in one.counts}

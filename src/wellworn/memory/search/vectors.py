@@ -21,7 +21,7 @@ _BITS = np.unpackbits(np.arange(1 << 16, dtype=np.uint16).view(np.uint8)).reshap
 
 
 @dataclass(frozen=True, slots=True)
-class Shelf:
+class IndexPartition:
     name: str
     size: int
     born: str
@@ -36,7 +36,7 @@ class Vectors(Protocol):
 
     def similarities(self, ids: Collection[int], query: Vector) -> dict[int, float]: ...
 
-    def nearest(self, shelf: Shelf, query: Vector, count: int) -> dict[int, float]:
+    def nearest(self, shelf: IndexPartition, query: Vector, count: int) -> dict[int, float]:
         """At least the `count` nearest on the shelf, with their similarities."""
 
 
@@ -84,7 +84,7 @@ class _Blobs:
         found = self.read(ids)
         return dict(zip(found, (np.stack(list(found.values())) @ query).tolist(), strict=True)) if found else {}
 
-    def nearest(self, shelf: Shelf, query: Vector, count: int) -> dict[int, float]:
+    def nearest(self, shelf: IndexPartition, query: Vector, count: int) -> dict[int, float]:
         if shelf.size <= _READ_WHOLE:
             ids = self._connection.scalars(select(blobs.c.entry).where(blobs.c.shelf == shelf.name)).all()
             return self.similarities(ids, query)
@@ -96,7 +96,7 @@ class _Blobs:
             distances += _count_bits(row ^ asked)
         return self.similarities(signs.ids[np.argpartition(distances, wanted)[:wanted]].tolist(), query)
 
-    def _signs(self, shelf: Shelf) -> _Signs:
+    def _signs(self, shelf: IndexPartition) -> _Signs:
         with _signs_lock:
             known = _signs.get(shelf.born, _NO_SIGNS)
         if len(known.ids) > 1.25 * shelf.size:
@@ -145,7 +145,7 @@ class _PgVectors:
     def similarities(self, ids: Collection[int], query: Vector) -> dict[int, float]:
         return self._scored("WHERE entry = ANY(CAST(:ids AS bigint[]))", query, ids=list(ids))
 
-    def nearest(self, shelf: Shelf, query: Vector, count: int) -> dict[int, float]:
+    def nearest(self, shelf: IndexPartition, query: Vector, count: int) -> dict[int, float]:
         # The graph holds all shelves, and may lead past a small one. Ordering by the negation keeps the planner off it.
         exact = "WHERE shelf = :shelf ORDER BY 2 DESC LIMIT :count"
         if shelf.size <= _SCANNED_BY_POSTGRES:

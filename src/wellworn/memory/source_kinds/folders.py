@@ -12,8 +12,7 @@ from wellworn.errors import SourceError
 from wellworn.files import decode_prose
 from wellworn.memory.facts import Passage
 from wellworn.memory.search.terms import terms
-from wellworn.memory.source_kinds.ranking import ranked
-from wellworn.memory.source_kinds.source import LONGEST_PASSAGE, Question, Source
+from wellworn.memory.source_kinds.source import LONGEST_PASSAGE, Source, SourceQuestion, ranked
 
 MOST_FILES = 5000
 LARGEST_FILE = 5_000_000
@@ -34,7 +33,7 @@ def checked(folder: str | os.PathLike[str]) -> str:
     return str(path)
 
 
-def ask(source: Source, question: Question) -> list[Passage]:
+def ask(source: Source, question: SourceQuestion) -> list[Passage]:
     root = Path(source.target or "")
     if not root.is_dir():
         raise SourceError(f'The source "{source.name}" cannot be asked: {root} is not a folder.')

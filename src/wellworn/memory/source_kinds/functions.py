@@ -13,7 +13,7 @@ from pathlib import Path
 from wellworn.errors import SourceError
 from wellworn.helper.functions import load_function
 from wellworn.memory.facts import Passage
-from wellworn.memory.source_kinds.source import LONGEST_PASSAGE, MOST_PASSAGES, SECONDS, Question, Source
+from wellworn.memory.source_kinds.source import LONGEST_PASSAGE, MOST_PASSAGES, SECONDS, Source, SourceQuestion
 from wellworn.store.database import Store
 
 _given: dict[tuple[str, str, str], Callable[..., object]] = {}
@@ -40,7 +40,7 @@ def load(target: str) -> Callable[..., object]:
     return load_function(target, SourceError)
 
 
-def ask(store: Store, source: Source, question: Question) -> list[Passage]:
+def ask(store: Store, source: Source, question: SourceQuestion) -> list[Passage]:
     """The function runs in a thread of its own, which is left behind if it takes too long."""
     key = (store.settings.database_url, store.workspace, source.name)
     function = load(source.target) if source.target else _given.get(key)
@@ -65,7 +65,7 @@ def ask(store: Store, source: Source, question: Question) -> list[Passage]:
     return outcome.result()
 
 
-def _call(function: Callable[..., object], name: str, question: Question) -> list[Passage]:
+def _call(function: Callable[..., object], name: str, question: SourceQuestion) -> list[Passage]:
     taken = inspect.signature(function).parameters
     if "user" in taken and question.user is None and taken["user"].default is inspect.Parameter.empty:
         return []

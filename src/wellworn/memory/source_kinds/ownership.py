@@ -12,7 +12,7 @@ from wellworn.language.words import split_sentences
 from wellworn.memory import topics
 from wellworn.memory.facts import Fact, Passage
 from wellworn.memory.search.terms import terms, words
-from wellworn.memory.source_kinds.source import Question, Source
+from wellworn.memory.source_kinds.source import Source, SourceQuestion
 
 if TYPE_CHECKING:
     from wellworn.memory.sources import Sources
@@ -26,7 +26,7 @@ _SAME_SENTENCE = 0.75
 """The share of their words, figures aside, from which two sentences speak of the same."""
 
 
-class Consultation:
+class SourceLookups:
     """The sources, for the length of one write or recall. One that fails is not asked again."""
 
     def __init__(self, sources: "Sources", user: str | None) -> None:
@@ -73,7 +73,7 @@ class Consultation:
     def _ask(self, source: Source, text: str, key: str | None, user: str | None) -> list[Passage]:
         if source.name not in self._failed:
             try:
-                return self._sources.answers(source, Question(text, user, key))
+                return self._sources.answers(source, SourceQuestion(text, user, key))
             except SourceError as error:
                 self._failed.add(source.name)
                 _log.warning("%s", error)

@@ -13,8 +13,7 @@ from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 from wellworn.errors import SourceError
 from wellworn.memory.facts import Passage
 from wellworn.memory.search.terms import terms
-from wellworn.memory.source_kinds.ranking import ranked
-from wellworn.memory.source_kinds.source import LONGEST_PASSAGE, MOST_PASSAGES, SECONDS, Question, Source
+from wellworn.memory.source_kinds.source import LONGEST_PASSAGE, MOST_PASSAGES, SECONDS, Source, SourceQuestion, ranked
 
 MOST_ROWS = 10_000
 _PARAMETERS = ("query", "key", "user")
@@ -39,7 +38,7 @@ def checked(url: str, query: str) -> str:
     return parsed.set(database=str(file)).render_as_string()
 
 
-def ask(source: Source, question: Question) -> list[Passage]:
+def ask(source: Source, question: SourceQuestion) -> list[Passage]:
     """A query that takes the question has chosen its rows. Of any other's, those that share its words are kept."""
     used = _parameters(source.query or "")
     values = {name: getattr(question, name) for name in used}

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from wellworn.errors import ThreadError
+from wellworn.memory.facts import JsonRecord
 from wellworn.messages.model import Json, JsonObject
 
 JSON = "json"
@@ -14,21 +15,6 @@ DEEPEST = 100
 _LONGEST_LIFE = timedelta(days=36_500)
 _LARGEST_NUMBER = 2**62
 _CONTAINERS = (dict, list, tuple)
-
-
-def _plain(value: Json) -> Json:
-    if isinstance(value, JsonRecord):
-        return value.to_json()
-    if isinstance(value, tuple):
-        return [_plain(inner) for inner in value]
-    return value.isoformat() if isinstance(value, datetime) else value
-
-
-@dataclass(frozen=True)
-class JsonRecord:
-    def to_json(self) -> JsonObject:
-        """Its fields, as `--json` prints them."""
-        return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
 
 
 @dataclass(frozen=True)

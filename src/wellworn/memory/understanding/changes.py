@@ -14,10 +14,10 @@ from typing import TypeVar
 
 from wellworn.language.english import word_set
 from wellworn.language.inference import pair_reader
-from wellworn.memory import people
+from wellworn.memory import topics
 from wellworn.memory.search.terms import terms
 from wellworn.memory.topics import REGION, plain
-from wellworn.memory.understanding.claims import ASSISTING, LIGHT, MONTH, Claim, claim
+from wellworn.memory.understanding.claims import ASSISTING, LIGHT, MONTH, ParsedStatement, claim
 from wellworn.memory.understanding.classifier import likeness
 from wellworn.memory.understanding.judging import log_odds
 
@@ -97,7 +97,7 @@ def _may_end(statement: str, earlier: str) -> bool:
         return False
     if new.name and old.name and new.name != old.name and new.kin:
         return False
-    return not (people.SEVERAL & set(new.kin.split()) and new.kin == old.kin and not new.lately and not new.denies)
+    return not (topics.SEVERAL & set(new.kin.split()) and new.kin == old.kin and not new.lately and not new.denies)
 
 
 def _by_rules(statement: str, earlier: Mapping[_Key, str]) -> list[_Key]:
@@ -111,7 +111,7 @@ def _by_rules(statement: str, earlier: Mapping[_Key, str]) -> list[_Key]:
     if new.adds or new.only_ends or (new.past and not new.changes):
         return ended
     olds = {key: old for key, old in olds.items() if not old.past or old.changes}
-    if people.SEVERAL & set(new.kin.split()) and not new.lately:
+    if topics.SEVERAL & set(new.kin.split()) and not new.lately:
         olds = {key: old for key, old in olds.items() if new.name and new.name == old.name}
     ended += [key for key, old in olds.items() if key not in ended and (_revalues(new, old) or _refills(new, old))]
     if ended or not new.lately:
@@ -127,20 +127,20 @@ def _says_one_thing(text: str) -> bool:
     return len(text) <= _LONGEST and not re.search(r"(?i)\w{3}[.;!] \w|\b(?:and|but) (?:i|my|we|our) \w+ \w", rest)
 
 
-def _of_one_person(new: Claim, old: Claim) -> bool:
+def _of_one_person(new: ParsedStatement, old: ParsedStatement) -> bool:
     if new.name and old.name:
         return new.name == old.name
     return new.kin == old.kin and (bool(new.kin) or new.name == old.name)
 
 
-def _had(death: Claim, old: Claim) -> bool:
+def _had(death: ParsedStatement, old: ParsedStatement) -> bool:
     who = set(terms(death.name or death.kin))
     has = re.match(r"(?i)(?:i|we)(?: have|'ve got| own)\b", old.text) and not (old.kin or old.name)
     named = old.kin and re.match(r"(?:My name is|I am (?:called|named)) ", old.text)
     return bool(who and (has or named) and who <= old.affirms | set(terms(old.kin)))
 
 
-def _denies(new: Claim, old: Claim) -> bool:
+def _denies(new: ParsedStatement, old: ParsedStatement) -> bool:
     if old.denies and not new.denies & old.denies and not new.past:  # What was denied is now affirmed.
         same = old.denies - LIGHT == new.affirms - old.affirms - LIGHT
         if same and old.denies & new.affirms and (old.ends or old.denies <= new.affirms):
@@ -163,7 +163,7 @@ def _denies(new: Claim, old: Claim) -> bool:
     return len(rest) <= 1 or (likeness(new.text, old.text) or (len(rest) <= 3)) >= 0.4
 
 
-def _revalues(new: Claim, old: Claim) -> bool:
+def _revalues(new: ParsedStatement, old: ParsedStatement) -> bool:
     """Whether both give the value of one attribute."""
     if not new.attributes(_LIKELY):
         return False
@@ -185,13 +185,13 @@ def _revalues(new: Claim, old: Claim) -> bool:
     return old.attributes(_SURE) <= new.attributes(_LIKELY) and not old.adds and _on_one_occasion(new, old)
 
 
-def _on_one_occasion(new: Claim, old: Claim) -> bool:
+def _on_one_occasion(new: ParsedStatement, old: ParsedStatement) -> bool:
     if new.conditions and old.conditions:
         return bool(new.conditions & old.conditions)
     return new.conditions <= old.affirms and (old.conditions <= new.affirms or new.lately)
 
 
-def _refills(new: Claim, old: Claim) -> bool:
+def _refills(new: ParsedStatement, old: ParsedStatement) -> bool:
     """Whether they are one sentence, with another value in a place that has one."""
     ours, theirs = new.affirms - old.affirms, old.affirms - new.affirms
     if not ours or not theirs or new.denies != old.denies or not new.affirms & old.affirms:
@@ -216,14 +216,14 @@ def _refills(new: Claim, old: Claim) -> bool:
 
 
 @lru_cache(maxsize=8192)
-def _frame(one: Claim) -> str:
+def _frame(one: ParsedStatement) -> str:
     said = re.sub(r" (?:now|these days|nowadays)\b", "", plain(one.text))
     for mark, pattern in _TYPED.items():
         said = pattern.sub(mark, said)
     return re.sub(r"s\b", "", said).replace(" i ", " is ").replace(" ha ", " has ")
 
 
-def _succeeds(new: Claim, old: Claim) -> float:
+def _succeeds(new: ParsedStatement, old: ParsedStatement) -> float:
     """How likely a statement that tells of a change is to mean this one, or 0."""
     shared, ours, theirs = new.affirms & old.affirms, new.affirms - old.affirms, old.affirms - new.affirms
     if not ours - LIGHT or not theirs - LIGHT or not _on_one_occasion(new, old) or (new.denies and new.changes):
@@ -252,9 +252,9 @@ def _succeeds(new: Claim, old: Claim) -> float:
     return whole if (values >= 0.35 and whole >= 0.5 if shared else new.changes and values >= 0.5) else 0.0
 
 
-def _opening(one: Claim) -> list[str]:
+def _opening(one: ParsedStatement) -> list[str]:
     return [word for word in plain(one.text).split() if word != "now"][:2]
 
 
-def _only(one: Claim, kept: frozenset[str]) -> str:
+def _only(one: ParsedStatement, kept: frozenset[str]) -> str:
     return " ".join(word for word in one.text.rstrip(".!").split() if kept & set(terms(word)))

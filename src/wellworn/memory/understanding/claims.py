@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from wellworn.language.embeddings import meaning
 from wellworn.language.english import word_set
-from wellworn.memory import people
+from wellworn.memory import topics
 from wellworn.memory.search.terms import terms
 from wellworn.memory.topics import ADDING, plain
 from wellworn.memory.understanding.classifier import classify
@@ -14,7 +14,7 @@ from wellworn.memory.understanding.classifier import classify
 _LEAD_IN = re.compile(r"(?i)(?:(?:actually|no|sorry|correction|update|now|these days|nowadays)\b[,:!]? )+")
 _SOMEONE = re.compile(
     rf"(?:(?:(?i:my|our|the user's) (?P<kin>(?:(?:best|older|younger|little|big|other|eldest|youngest) )?"
-    rf"(?i:{'|'.join(sorted(people.ANYONE))})s?|(?i:parents|children"
+    rf"(?i:{'|'.join(sorted(topics.ANYONE))})s?|(?i:parents|children"
     r"|family))\b(?! and\b)(?:,? (?P<name>[A-Z][a-z]+)\b,?)?)"
     r"|(?P<user>(?i:(?:the )?user))|(?!(?:My|Our|The|We|It|This|That|Home|Always|Never|Please|Just|Use)\b)"
     r"(?P<other>[A-Z][a-z]+(?: [A-Z][a-z]+)?)(?='s | (?:now |no longer |just |still |also )?(?:\w+(?:s|ed)|\w+n't"
@@ -75,7 +75,7 @@ ASSISTING = word_set("length tone language format units temperature spelling")
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
+class ParsedStatement:
     text: str
     """In the first person, whoever it is about."""
     kin: str
@@ -114,7 +114,7 @@ def _attributes(text: str, least: float, embedded: bool) -> frozenset[str]:
 
 
 @lru_cache(maxsize=8192)
-def claim(statement: str) -> Claim:
+def claim(statement: str) -> ParsedStatement:
     kin, name, text = in_first_person(statement)
     whole = plain(statement)
     said = _SYNONYM.sub(lambda found: _SAME[found[1]], plain(text))
@@ -125,7 +125,7 @@ def claim(statement: str) -> Claim:
     if denials:  # When it ended is no part of what now holds.
         rest = re.sub(rf" in (?:{MONTH}|\d{{4}})\b| last \w+", " ", rest)
     conditions = " ".join(found["what"] or found["when"] for found in _CONDITION.finditer(said))
-    return Claim(
+    return ParsedStatement(
         text,
         kin,
         name,

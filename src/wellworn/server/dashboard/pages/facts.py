@@ -3,13 +3,13 @@
 from functools import partial
 
 from wellworn.memory.facts import STATUSES, Fact
-from wellworn.memory.review import Facts
+from wellworn.memory.review import FactReview
 from wellworn.server.dashboard.visit import PAGE_SIZE, FormResult, PageView, Visit, stamp, url
 
 
 def index(visit: Visit) -> PageView:
     status, user, words = visit.text("status") or "live", visit.text("user"), visit.text("find")
-    found = partial(Facts(visit.store).list, user=user or None, containing=words or None, limit=PAGE_SIZE)
+    found = partial(FactReview(visit.store).list, user=user or None, containing=words or None, limit=PAGE_SIZE)
     page = found(status=None if status == "all" else status, cursor=visit.text("before") or None)
     others = [one for one in STATUSES if one != status] if (words or user) and status != "all" else []
     elsewhere = {one: hits for one in others if (hits := found(status=one)).facts}
@@ -18,7 +18,7 @@ def index(visit: Visit) -> PageView:
 
 
 def show(visit: Visit) -> PageView:
-    facts, number = Facts(visit.store), _number(visit)
+    facts, number = FactReview(visit.store), _number(visit)
     versions = facts.history(number, limit=PAGE_SIZE, cursor=visit.text("before") or None)
     fact = facts.get(number)
     return PageView(
@@ -27,12 +27,12 @@ def show(visit: Visit) -> PageView:
 
 
 def approve(visit: Visit) -> FormResult:
-    Facts(visit.store).approve(_number(visit), by=visit.by)
+    FactReview(visit.store).approve(_number(visit), by=visit.by)
     return _done(visit)
 
 
 def decline(visit: Visit) -> FormResult:
-    facts = Facts(visit.store)
+    facts = FactReview(visit.store)
     if (fact := facts.get(_number(visit))).status == "pending":
         visit.ask_first(f"Decline fact {fact.id}?", f"Its text is erased for good:\n\n{fact.text}", "Decline it")
     facts.decline(fact.id, by=visit.by, reason=visit.text("reason"))
@@ -40,7 +40,7 @@ def decline(visit: Visit) -> FormResult:
 
 
 def rollback(visit: Visit) -> FormResult:
-    facts = Facts(visit.store)
+    facts = FactReview(visit.store)
     fact = facts.get(_number(visit))
     visit.expect(_seen(fact), f"Fact {fact.id} has changed")
     facts.rollback(fact.id, by=visit.by)

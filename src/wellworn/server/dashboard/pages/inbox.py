@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from wellworn.catalog.gaps import Gaps
 from wellworn.errors import CatalogError, FactError
-from wellworn.memory.review import Facts
+from wellworn.memory.review import FactReview
 from wellworn.server.dashboard.visit import PAGE_SIZE, ChangedError, FormResult, PageView, Visit, url
 from wellworn.server.dashboard.waiting import waiting_routines, waiting_runs
 
@@ -14,11 +14,11 @@ def index(visit: Visit) -> PageView:
     store = visit.store
     values = {
         "routines": waiting_routines(store),
-        "facts": Facts(store).pending(limit=PAGE_SIZE),
+        "facts": FactReview(store).pending(limit=PAGE_SIZE),
         "runs": waiting_runs(store),
         "gaps": Gaps(store).ranked(),
         "most": PAGE_SIZE,
-        "last_fact": _named(visit, "fact", Facts(store).get),
+        "last_fact": _named(visit, "fact", FactReview(store).get),
         "last_gap": _named(visit, "gap", Gaps(store).get),
     }
     return PageView("inbox.html", values)

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 from wellworn.language.secrets import secret_in
 from wellworn.memory import topics
-from wellworn.memory.admission.sensitive import either, sensitive_kind
-from wellworn.memory.checking import Statement
+from wellworn.memory.checking import OfferedFact
 from wellworn.memory.facts import Decision, Passage
+from wellworn.memory.policy import either, sensitive_kind
 from wellworn.memory.search.terms import words
-from wellworn.memory.source_kinds.ownership import Consultation
+from wellworn.memory.source_kinds.ownership import SourceLookups
 from wellworn.memory.understanding.claims import claim
 from wellworn.memory.understanding.classifier import LASTING, classify
 from wellworn.memory.understanding.judging import judged_sort
@@ -69,7 +69,7 @@ class Admission:
     passages: tuple[Passage, ...] = ()
 
 
-def admit(statement: Statement, sources: Consultation, sensitive_kinds: Collection[str]) -> Admission:
+def admit(statement: OfferedFact, sources: SourceLookups, sensitive_kinds: Collection[str]) -> Admission:
     if refusal := refuse_secret(statement):
         return refusal
     kind = statement.kind or kind_of(statement.text)
@@ -86,7 +86,7 @@ def admit(statement: Statement, sources: Consultation, sensitive_kinds: Collecti
     return Admission("store", reason or "It may be of use later, and no source owns it.", kind)
 
 
-def refuse_secret(statement: Statement) -> Admission | None:
+def refuse_secret(statement: OfferedFact) -> Admission | None:
     keyed = f"{statement.key.replace('_', ' ')}: {statement.text}" if statement.key else ""
     if what := secret_in(statement.text) or secret_in(keyed):
         return Admission("reject", f"It holds a secret ({what}). Keep that in a secret store, and remember only where.")
@@ -106,7 +106,7 @@ def kind_of(text: str) -> str:
     return kind if sort.of(kind := sort.best(*LASTING)) > _SURE else "fact"
 
 
-def _objection(statement: Statement, sources: Consultation, standing: bool) -> Admission | None:
+def _objection(statement: OfferedFact, sources: SourceLookups, standing: bool) -> Admission | None:
     text, keyed = statement.text, statement.key is not None
     if _MACHINE_OUTPUT.search(topics.plain(text[:_READ])) or (not keyed and _is_data(text)):
         return Admission("reject", "It is a tool's raw output. Remember what it means, in a sentence.")

@@ -10,12 +10,11 @@ from dataclasses import dataclass
 
 from wellworn.language.english import NEGATIONS
 from wellworn.memory import topics
-from wellworn.memory.admission.admission import kind_of
+from wellworn.memory.admission import kind_of
 from wellworn.memory.search.terms import terms
-from wellworn.memory.understanding.answers import completed
 from wellworn.memory.understanding.classifier import LASTING, classify
 from wellworn.memory.understanding.judging import judged_sort
-from wellworn.memory.understanding.statements import statements_in
+from wellworn.memory.understanding.statements import completed, statements_in
 from wellworn.messages.model import Assistant, Call, Message, Result, User
 from wellworn.messages.results import returned
 
@@ -43,7 +42,7 @@ _PARTICULAR = re.compile(r"\"[^\"]*\"|'[^']*'|\S*[\d@/\\]\S*")
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class ExtractedStatement:
     text: str
     kind: str
     evidence: str
@@ -55,7 +54,7 @@ class Candidate:
     only_ends: bool = False
 
 
-def from_words(messages: Sequence[Message], own: Mapping[int, list[str]]) -> Iterator[Candidate]:
+def from_words(messages: Sequence[Message], own: Mapping[int, list[str]]) -> Iterator[ExtractedStatement]:
     """From the user's `own` sentences, which are given by the positions of their messages."""
     for at, sentences in own.items():
         asked = before.text if at and isinstance(before := messages[at - 1], Assistant) else ""
@@ -73,12 +72,12 @@ def from_words(messages: Sequence[Message], own: Mapping[int, list[str]]) -> Ite
                 and _DIRECTS.match(topics.plain(text))
                 and not (_STANDING.search(text) or topics.attribute(text))
             ):
-                yield Candidate(text, "correction", said[sentence], at, must_recur=True)
+                yield ExtractedStatement(text, "correction", said[sentence], at, must_recur=True)
             elif " " in text and _lasts(text):
-                yield Candidate(text, kind_of(text), said[sentence], at)
+                yield ExtractedStatement(text, kind_of(text), said[sentence], at)
 
 
-def from_calls(messages: Sequence[Message], start: int) -> Iterator[Candidate]:
+def from_calls(messages: Sequence[Message], start: int) -> Iterator[ExtractedStatement]:
     """A lesson names the tool, the error without its particulars, and the arguments that changed, but no value."""
     calls: dict[str, Call] = {}
     failures: dict[str, tuple[Call, str]] = {}
@@ -99,7 +98,7 @@ def from_calls(messages: Sequence[Message], start: int) -> Iterator[Candidate]:
             if 1 <= len(changed) <= 2 and error:
                 fix = " and ".join(f"{_EDITS[name in before, name in call.arguments]} {name}" for name in changed)
                 text = f'When {call.name} fails with "{error}", {fix} has worked.'
-                yield Candidate(text, "lesson", "A call failed, and the next one worked.", at, must_recur=True)
+                yield ExtractedStatement(text, "lesson", "A call failed, and the next one worked.", at, must_recur=True)
 
 
 def repeats(text: str, earlier: str) -> bool:

@@ -9,7 +9,7 @@ from sqlalchemy import BindParameter, ColumnElement, Connection, Row, bindparam,
 
 from wellworn.errors import FactError
 from wellworn.memory import topics
-from wellworn.memory.facts import Change, Fact, Status, Write
+from wellworn.memory.facts import Fact, FactChange, Status, Write
 from wellworn.memory.scopes import View
 from wellworn.store.columns import now
 from wellworn.store.tables import fact_changes, fact_writes, facts
@@ -98,10 +98,10 @@ def same_matter(slot: str | BindParameter[str] | None, topic: str | BindParamete
     return [facts.c.slot == slot, unkeyed & (facts.c.topic == topic), unkeyed & (facts.c.topic == slot)]
 
 
-def changes(connection: Connection, workspace: str, id: int) -> list[Change]:
+def changes(connection: Connection, workspace: str, id: int) -> list[FactChange]:
     query = select(fact_changes).where(fact_changes.c.workspace == workspace, fact_changes.c.fact == id)
     rows = connection.execute(query.order_by(fact_changes.c.number))
-    return [Change(id, row.at, row.actor, row.action, row.status, row.reason) for row in rows]
+    return [FactChange(id, row.at, row.actor, row.action, row.status, row.reason) for row in rows]
 
 
 def users(connection: Connection, view: View) -> dict[str, int]:

@@ -2,13 +2,20 @@
 
 import json
 import logging
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
+from wellworn.errors import HelperError
+from wellworn.helper import ledger
+from wellworn.helper.asking import FIRST_REST
+from wellworn.helper.client import Client, Completion
 from wellworn.history.scrubbing import personal_values
+from wellworn.history.stand_ins import scrubber_of
 from wellworn.language.secrets import secret_in
-from wellworn.memory.consolidation.extraction import Candidate
-from wellworn.messages.model import Assistant, Message
+from wellworn.memory.extraction import ExtractedStatement
+from wellworn.messages.model import Assistant, Message, User
+from wellworn.store.database import Store
 
 Model: TypeAlias = Callable[[str], str]
 """From a prompt to the answer's text."""
@@ -34,15 +41,20 @@ Answer with a JSON list and nothing else, [] if there is nothing. Each item is a
 """
 _log = logging.getLogger(__name__)
 
+_SECONDS, _MOST_TOKENS = 60.0, 4000
+_SHARE_OF_BUDGET = 0.5
+"""Of `daily_tokens`. A backlog of conversations must not leave serving without its helper."""
+_resting_until: dict[str, float] = {}
+
 
 def from_model(
     model: Model, messages: Sequence[Message], own: Mapping[int, list[str]], related: Callable[[str], dict[int, str]]
-) -> list[Candidate] | None:
+) -> list[ExtractedStatement] | None:
     """None if the model fails, or does not answer in the form asked for.
 
     It is shown the agent's replies, the sentences in `own`, and the facts that are `related` to those, but no secret.
     """
-    found: list[Candidate] = []
+    found: list[ExtractedStatement] = []
     for start in range(max(0, min(own, default=len(messages)) - 1), len(messages), _MESSAGES_AT_A_TIME):
         part = range(start, min(start + _MESSAGES_AT_A_TIME, len(messages)))
         said = {at: [one for one in own[at] if not secret_in(one)] for at in part if at in own}
@@ -75,7 +87,7 @@ def _nearest(rankings: list[dict[int, str]]) -> dict[int, str]:
     return dict(list({id: text for _, id, text in ranked}.items())[:_MOST_STORED])
 
 
-def _grounded(item: object, said: Mapping[int, list[str]], stored: Mapping[int, str]) -> Candidate | None:
+def _grounded(item: object, said: Mapping[int, list[str]], stored: Mapping[int, str]) -> ExtractedStatement | None:
     if not isinstance(item, dict) or not isinstance(quoted := item.get("evidence"), str):
         return None
     quoted, action = quoted.strip().replace("\u2019", "'"), item.get("action", "add")
@@ -89,9 +101,11 @@ def _grounded(item: object, said: Mapping[int, list[str]], stored: Mapping[int, 
         return None
     evidence = next((one for one in said[turns[-1]] if quoted in one), quoted)
     if id is not None and action == "nothing":
-        return Candidate(stored[id], "fact", evidence, turns[-1], replaces=())
+        return ExtractedStatement(stored[id], "fact", evidence, turns[-1], replaces=())
     if id is not None and action == "retire":
-        return Candidate(f"No longer so: {stored[id]}", "fact", evidence, turns[-1], replaces=(id,), only_ends=True)
+        return ExtractedStatement(
+            f"No longer so: {stored[id]}", "fact", evidence, turns[-1], replaces=(id,), only_ends=True
+        )
     text, kind, key = (item.get(name) for name in ("text", "kind", "key"))
     if not isinstance(text, str) or not 0 < len(text.strip()) <= _LONGEST_FACT:
         return None
@@ -100,6 +114,53 @@ def _grounded(item: object, said: Mapping[int, list[str]], stored: Mapping[int, 
         return None
     key = key.strip() if isinstance(key, str) and len(key) <= 100 else None
     replaces = (id,) if id is not None and action == "replace" else ()
-    return Candidate(
+    return ExtractedStatement(
         text.strip(), kind if kind in _KINDS else "fact", evidence, turns[-1], key or None, replaces=replaces
     )
+
+
+def helper_of(store: Store, agent: str) -> Model | None:
+    """None if there is no helper, if it has just failed, or if memory may spend no more today."""
+    helper = store.settings.helper
+    if helper is None or time.monotonic() < _resting_until.get(helper.identity, 0):
+        return None
+    with store.read() as connection:
+        if ledger.tokens_today(connection, store.workspace) >= _SHARE_OF_BUDGET * helper.daily_tokens:
+            _resting_until[helper.identity] = time.monotonic() + FIRST_REST
+            _log.warning(
+                "Half of the helper's daily_tokens are spent, so facts are read without it until midnight UTC."
+            )
+            return None
+    client, scrubber = Client(helper), scrubber_of(store)
+
+    def answer(prompt: str) -> str:
+        asked, started = User(scrubber.text(prompt) if scrubber else prompt), time.monotonic()
+        completion: Completion | None = None
+        try:
+            completion = client.complete([asked], max_tokens=_MOST_TOKENS, seconds=_SECONDS)
+        except HelperError as error:
+            _resting_until[helper.identity] = time.monotonic() + (error.retry_after or FIRST_REST)
+            raise
+        finally:
+            _bill(store, agent, helper.model, completion, time.monotonic() - started)
+        return completion.text
+
+    return answer
+
+
+def _bill(store: Store, agent: str, model: str, completion: Completion | None, seconds: float) -> None:
+    """Neither the prompt nor the answer is kept, since both hold the user's words."""
+    call = ledger.HelperCall(
+        agent=agent,
+        model=model,
+        serving=False,
+        kind=ledger.MEMORY,
+        digest="",
+        answer=None,
+        failed=completion is None,
+        input_tokens=completion.usage.input if completion else 0,
+        output_tokens=completion.usage.output if completion else 0,
+        seconds=seconds,
+    )
+    with store.write() as connection:
+        ledger.add(connection, store.workspace, call)

@@ -7,14 +7,12 @@ from datetime import datetime
 from sqlalchemy import Connection, delete, select
 
 from wellworn.language.secrets import secret_in
-from wellworn.memory.admission.admission import Admission
-from wellworn.memory.checking import Statement, queued_statement
-from wellworn.memory.conflicts import Rivalry
-from wellworn.memory.consolidation.by_helper import helper_of
-from wellworn.memory.consolidation.by_model import Model, from_model
-from wellworn.memory.consolidation.extraction import Candidate, from_calls, from_words, repeats
+from wellworn.memory.admission import Admission
+from wellworn.memory.checking import OfferedFact, queued_statement
+from wellworn.memory.extraction import ExtractedStatement, from_calls, from_words, repeats
+from wellworn.memory.extraction_by_model import Model, from_model, helper_of
 from wellworn.memory.facts import Remembered
-from wellworn.memory.remembering import WITHHELD, Writer, turned_away
+from wellworn.memory.remembering import WITHHELD, Conflicts, Writer, turned_away
 from wellworn.memory.scopes import digest
 from wellworn.memory.sources import Sources
 from wellworn.memory.understanding.claims import claim
@@ -42,8 +40,8 @@ class Said:
 
 @dataclass(frozen=True, slots=True)
 class Offer:
-    candidate: Candidate
-    statement: Statement
+    candidate: ExtractedStatement
+    statement: OfferedFact
     admission: Admission
     at: datetime | None
 
@@ -52,7 +50,7 @@ class Offer:
         return WITHHELD if secret_in(self.statement.text) else self.statement.text
 
 
-class Reading:
+class ConversationReader:
     """`offers` does all that is slow, and holds no lock. `write` then needs only the transaction."""
 
     def __init__(self, store: Store, writer: Writer, author: str, conversation: str | None) -> None:
@@ -61,7 +59,7 @@ class Reading:
         self._author = author
         self._conversation = conversation
         self._place = writer.view.place(None)
-        self._rivalry = Rivalry(store, self._place)
+        self._rivalry = Conflicts(store, self._place)
 
     def offers(self, said: Sequence[Said], start: int, model: Model | None) -> list[Offer]:
         """What the messages from `start` on have to be remembered by."""
@@ -98,8 +96,8 @@ class Reading:
                 self._rivalry.note(remembered)
                 yield offer, remembered
 
-    def _offer(self, candidate: Candidate, said: Said) -> Offer:
-        statement = Statement(
+    def _offer(self, candidate: ExtractedStatement, said: Said) -> Offer:
+        statement = OfferedFact(
             candidate.text,
             self._author,
             scope=self._place.scope,
@@ -118,7 +116,7 @@ class Reading:
         return Offer(candidate, statement, admission, said.at)
 
     def _write_if_repeated(
-        self, connection: Connection, statement: Statement, admission: Admission, at: datetime | None
+        self, connection: Connection, statement: OfferedFact, admission: Admission, at: datetime | None
     ) -> Remembered:
         """A correction must come twice from its user. A lesson that comes from two users is the agent's."""
         writer, lesson = self._writer, statement.kind == "lesson"

@@ -1,22 +1,33 @@
 """Changes to facts. Each goes into the fact's own history and, without any user's words, into the audit log."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Subquery, bindparam, func, insert, select, union_all, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    Subquery,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+    union_all,
+    update,
+)
 
 from wellworn.errors import FactError
-from wellworn.memory import topics
-from wellworn.memory.checking import Statement
+from wellworn.memory import checking, fact_rows, topics
+from wellworn.memory.checking import OfferedFact
 from wellworn.memory.facts import Fact, Status
-from wellworn.memory.ledger import reading
-from wellworn.memory.scopes import Place, digest
+from wellworn.memory.scopes import FactPlace, View, digest
 from wellworn.memory.search.index import Index
 from wellworn.store import audit, counters
 from wellworn.store.columns import now
-from wellworn.store.tables import fact_changes, fact_writes, facts
+from wellworn.store.tables import fact_changes, fact_queue, fact_writes, facts, indexed_turns
 
 REVIEWS = ("approve", "decline")
 """The actions that no user can take, so that whoever signs for them is a reviewer, whatever their name."""
@@ -29,7 +40,7 @@ ENDING = "ending"
 def _kin(keyed: bool) -> Subquery:
     """Every version on a matter. Asked with OR, SQLite would read the whole place."""
     here = select(facts).where(facts.c.workspace == bindparam("space"), facts.c.place == bindparam("place"))
-    ways = reading.same_matter(bindparam("slot") if keyed else None, bindparam("topic"))
+    ways = fact_rows.same_matter(bindparam("slot") if keyed else None, bindparam("topic"))
     return union_all(*map(here.where, ways)).subquery()
 
 
@@ -77,7 +88,7 @@ class Ledger:
         self.changed: set[int] = set()
 
     def row(self, id: int) -> Row[Any]:
-        return self.connection.execute(reading.ROW, {"space": self.workspace, "id": id}).one()
+        return self.connection.execute(fact_rows.ROW, {"space": self.workspace, "id": id}).one()
 
     def rivals(self, place: str, slot: str | None, topic: str) -> list[Row[Any]]:
         """The live and pending facts on the same matter, oldest first."""
@@ -88,7 +99,7 @@ class Ledger:
         return rows
 
     def write(
-        self, place: Place, statement: Statement, kind: str, status: Status, reason: str, ruling: Ruling
+        self, place: FactPlace, statement: OfferedFact, kind: str, status: Status, reason: str, ruling: Ruling
     ) -> Written:
         """Store a statement as `live` or `pending`, or as one more write of the fact that says the same.
 
@@ -114,7 +125,7 @@ class Ledger:
                 return Written(row.number, self._note_write(row.number, statement), True, beaten)
         heir = next((row for row in (*rivals, *ended) if row.slot), None) if slot is None else None
         live = [row for row in rivals if row.status == "live"]
-        newer = [row.number for row in reading.newer_than(self.connection, live, statement.valid_from or self._said)]
+        newer = [row.number for row in fact_rows.newer_than(self.connection, live, statement.valid_from or self._said)]
         if overtaken_by := max(newer, default=ruling.overtaken_by):
             if status == "pending":  # It was never approved, so a rollback must not bring it to life.
                 return Written(overtaken_by, None, False)
@@ -217,7 +228,7 @@ class Ledger:
     def _last_version(self, place: str, slot: str | None, topic: str) -> int:
         return self.connection.scalar(_LAST_VERSION[slot is not None], self._matter(place, slot, topic)) or 0
 
-    def _note_write(self, id: int, statement: Statement) -> int:
+    def _note_write(self, id: int, statement: OfferedFact) -> int:
         number = counters.take(self.connection, self.workspace, "fact writes")[0]
         given = ("author", "source", "conversation", "evidence", "confidence")
         values = {
@@ -241,6 +252,106 @@ class Ledger:
     def _ended(self, row: Row[Any]) -> bool:
         return row.valid_until is not None and row.valid_until <= self.now
 
-    def _as_valid(self, row: Row[Any], statement: Statement) -> bool:
+    def _as_valid(self, row: Row[Any], statement: OfferedFact) -> bool:
         same_start = self._start(row) == max(statement.valid_from or self.now, self.now)
         return same_start and statement.valid_until in (None, row.valid_until) and not self._ended(row)
+
+
+def writes_of(
+    connection: Connection, view: View, id: int | None, write: int | None, conversation: str | None, user: str | None
+) -> Sequence[Row[Any]]:
+    """The standing writes that are named. Within a user's view, those made for other users are not among them.
+
+    A conversation's writes that are still queued are dropped here.
+    """
+    column = fact_writes.c
+    if id is not None:
+        named, what = column.fact == fact_rows.one(connection, view, checking.number("id", id)).id, f"of fact {id}"
+    elif write is not None:
+        named, what = column.number == checking.number("write", write), str(write)
+    else:
+        named = column.conversation == (checking.name("conversation", conversation) or "")
+        what = f'from the conversation "{conversation}"'
+    seen = select(facts.c.number).where(view.condition, facts.c.number == column.fact).exists()
+    query = select(fact_writes).where(column.workspace == view.workspace, named, column.undone.is_(None), seen)
+    if view.places is not None:
+        query = query.where(column.user_id.is_(None) | column.user_id.in_(view.users))
+    writes = connection.execute(query if user is None else query.where(column.user_id == user)).all()
+    unqueued = _unqueue(connection, view, str(conversation), user) if conversation else 0
+    if not writes and not unqueued:
+        raise FactError(f"There is no write {what} here that has not been rolled back already.")
+    return writes
+
+
+def _unqueue(connection: Connection, view: View, conversation: str, user: str | None) -> int:
+    column = fact_queue.c
+    queued = delete(fact_queue).where(column.workspace == view.workspace, column.conversation == conversation)
+    if view.places is not None:
+        agents = [place.agent for place in view.places if place.agent]
+        queued = queued.where(column.agent.in_(agents), column.user_id.is_(None) | column.user_id.in_(view.users))
+    return connection.execute(queued if user is None else queued.where(column.user_id == user)).rowcount
+
+
+def roll_back(ledger: Ledger, writes: Sequence[Row[Any]]) -> None:
+    mine = fact_writes.c.workspace == ledger.workspace
+    for write in writes:
+        ledger.connection.execute(
+            update(fact_writes).where(mine, fact_writes.c.number == write.number).values(undone=ledger.now)
+        )
+    for id in sorted({write.fact for write in writes}):  # oldest first, so that none is restored only to fall again
+        row = ledger.row(id)
+        standing = select(func.max(fact_writes.c.confidence)).where(
+            mine, fact_writes.c.fact == id, fact_writes.c.undone.is_(None)
+        )
+        if (confidence := ledger.connection.scalar(standing)) is not None:
+            ledger.change(row, "rollback", row.status, row.reason, confidence=confidence)
+        else:
+            ledger.change(row, "rollback", "rolled_back", "Its writes were rolled back.", replaced_by=None)
+            restore(ledger, row)
+
+
+def restore(ledger: Ledger, fallen: Row[Any]) -> None:
+    """Put what a fact superseded where it would be had that fact never been written."""
+    column = facts.c
+    beaten = (column.workspace == ledger.workspace) & (column.replaced_by == fallen.number)
+    for row in ledger.connection.execute(select(facts).where(beaten).order_by(column.number.desc())).all():
+        if row.status != "superseded":
+            continue
+        live = [rival.number for rival in ledger.rivals(row.place, row.slot, row.topic) if rival.status == "live"]
+        if heir := (fallen.status != "live" and fallen.replaced_by) or max(live, default=None):
+            ledger.change(row, "supersede", "superseded", f"Fact {heir} replaced it.", replaced_by=heir)
+        else:
+            why = f"Fact {fallen.number}, which had replaced it, was taken back."
+            ledger.change(row, "restore", "live", why, replaced_by=None, used=ledger.now)
+
+
+def erase(ledger: Ledger, id: int) -> None:
+    """Erase a fact, with the duplicates that were merged into it and the indexed turns that it cites."""
+    column = facts.c
+    merged = select(facts).where(
+        column.workspace == ledger.workspace, column.replaced_by == id, column.status == "merged"
+    )
+    for twin in ledger.connection.execute(merged).all():
+        erase(ledger, twin.number)
+    ledger.record(ledger.row(id), "erase", "erased")
+    _erase_cited_turns(ledger, id)
+    delete_facts(ledger.connection, ledger.workspace, [id])
+
+
+def _erase_cited_turns(ledger: Ledger, id: int) -> None:
+    turn, write = indexed_turns.c, fact_writes.c
+    cited = select(turn.number).where(
+        (write.workspace == ledger.workspace) & (write.fact == id),
+        (turn.workspace == write.workspace) & (turn.user_id == write.user_id) & (turn.source == write.source),
+    )
+    if numbers := ledger.connection.scalars(cited).all():
+        Index(ledger.connection, ledger.workspace).remove("turn", numbers)
+        ledger.connection.execute(
+            delete(indexed_turns).where(turn.workspace == ledger.workspace, turn.number.in_(numbers))
+        )
+
+
+def delete_facts(connection: Connection, workspace: str, ids: Collection[int]) -> None:
+    """Their writes and changes follow by their foreign keys."""
+    Index(connection, workspace).remove("fact", ids)
+    connection.execute(delete(facts).where(facts.c.workspace == workspace, facts.c.number.in_(ids)))

@@ -1,1 +1,0 @@
-"""The rows of facts: reading them, and changing them with a trace."""
