@@ -126,6 +126,7 @@ def test_no_route_shows_or_changes_another_workspace(world, seed):
         "id",
         "name",
     ]
+    recorded = len(trail.read(world.store.of("north"), None, 999))
     for method, route in [*routes(world), *(("POST", path) for path in PROXIED)]:
         for attempt in range(5):
             path, fields = aimed(world).get((method, route), (route, {}))
@@ -143,7 +144,7 @@ def test_no_route_shows_or_changes_another_workspace(world, seed):
                 headers["Accept"] = "application/json"  # An event stream would stay open.
             response = world.http.request(method, path, params=extra, headers=headers, **body)
             assert_keeps_secrets(response, (method, path, extra, body))
-    eventually(lambda: len(trail.read(world.store.of("north"), None, 999)) >= 20 * (seed + 1))
+    eventually(lambda: len(trail.read(world.store.of("north"), None, 999)) >= recorded + 20)
     assert everything(world) == before
 
 
