@@ -30,19 +30,19 @@ PROXIED = [CHAT, "/v1/responses", "/v1/messages", "/v1beta/models/m:generateCont
 MCP = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}
 
 
-@pytest.fixture(scope="module")
-def world(module_home, tmp_path_factory):
+@pytest.fixture
+def world(home, tmp_path_factory):
     project = tmp_path_factory.mktemp("project")
-    with Store.open(load_settings(module_home)) as store, chdir(project):
+    with Store.open(load_settings(home)) as store, chdir(project):
         ids, other = fill(store, project, SECRET, NAME), store.of("north")
-        own = fill(other, module_home / "workspaces" / "north", "harmless", "mine")
+        own = fill(other, home / "workspaces" / "north", "harmless", "mine")
         tokens = SimpleNamespace(
             admin=make_token(store, "admin"),
             agent=make_token(store, "agent"),
             reviewer=make_token(store, "reviewer"),
             stranger=make_token(other, "admin"),
         )
-        with site(module_home) as running:
+        with site(home) as running:
             running.http.post(CHAT, json=KNOWN, headers=holding(tokens.agent) | {"X-Wellworn-Agent": SECRET})
             eventually(lambda: len(trail.read(store, None, 9)) == 2)
             running.provider.script = lambda handler: handler.send_json({})
@@ -61,6 +61,8 @@ def everything(world):
             name: sorted(map(repr, connection.execute(select(table).where(table.c.workspace == "default"))))
             for name, table in metadata.tables.items()
         }
+    # The recorder notes its place in the spool, and drops that note in its own time.
+    rows["notes"] = [row for row in rows["notes"] if "'spool " not in row]
     return rows | {str(file): file.read_bytes() for file in world.project.rglob("*") if file.is_file()}
 
 
@@ -213,7 +215,7 @@ def test_a_reviewer_reaches_nothing_of_the_admins(world):
 
 
 def test_the_same_requests_do_work_for_the_workspaces_own_admin(world):
-    """Without this, the tests above might pass on requests that could never have worked. It goes last."""
+    """Without this, the tests above might pass on requests that could never have worked."""
     headers = holding(world.tokens.admin)
     for path in (*page_paths(world.ids, NAME).values(), "/metrics"):
         assert SECRET in world.http.get(path, headers=headers).text or path == "/learning", path
