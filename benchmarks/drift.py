@@ -25,7 +25,7 @@ from wellworn.history.history import History
 from wellworn.library.library import Library
 from wellworn.messages.model import Assistant, Message, System
 from wellworn.providers.chat_messages import read_messages, write_message, write_tool
-from wellworn.proving.pipeline import Course
+from wellworn.proving.pipeline import Pipeline
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
 
@@ -100,7 +100,7 @@ def main() -> None:
         learned = Path(folder).resolve() / "learned"
         with Store.open(load_settings(learned)) as store:
             History(store).add(history(LEARNED_FROM))
-            Course(store, allow_writes=True).learn()
+            Pipeline(store, allow_writes=True).learn()
         print("Median (lowest to highest) from the change to the first suspension")
         for name, change in CHANGES.items():
             runs = [

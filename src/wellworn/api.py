@@ -52,7 +52,7 @@ class Wellworn:
         Routines that write stay proposed unless `allow_writes` is set. Broken lines go to the `wellworn` logger;
         if `files` hold no conversation at all, a `HistoryError` is raised and no routine changes.
         """
-        from wellworn.proving.pipeline import Course
+        from wellworn.proving.pipeline import Pipeline
         from wellworn.skills.learning import learn_skills
 
         store_waiting(self._store.settings)
@@ -60,17 +60,17 @@ class Wellworn:
         if files and not imported.conversations and not imported.known:
             raise HistoryError("No conversation could be read, so nothing was learned.")
         with in_turn(self._store):
-            report = Course(self._store, self._agent, allow_writes=allow_writes, max_error=max_error).learn()
+            report = Pipeline(self._store, self._agent, allow_writes=allow_writes, max_error=max_error).learn()
         learn_skills(self._store, self._agent, report)
         return report
 
     def prove(self, *, allow_writes: bool = False, max_error: float | None = None) -> Report:
         """Prove the routines again, on conversations that they were not learned from, and decide their states."""
-        from wellworn.proving.pipeline import Course
+        from wellworn.proving.pipeline import Pipeline
 
         store_waiting(self._store.settings)
         with in_turn(self._store):
-            return Course(self._store, self._agent, allow_writes=allow_writes, max_error=max_error).prove()
+            return Pipeline(self._store, self._agent, allow_writes=allow_writes, max_error=max_error).prove()
 
     @cached_property
     def runs(self) -> "Runs":

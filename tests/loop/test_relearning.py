@@ -20,7 +20,7 @@ from wellworn.library.baseline import BaselineChange
 from wellworn.library.library import Library
 from wellworn.library.watch import Watch
 from wellworn.providers.chat_messages import read_messages, write_message, write_tool
-from wellworn.proving.pipeline import Course
+from wellworn.proving.pipeline import Pipeline
 from wellworn.server.assembly import Upkeep
 from wellworn.server.background import relearn
 from wellworn.serving.loop import shared_loop
@@ -74,7 +74,7 @@ def test_drift_is_not_undone_by_old_evidence_and_the_new_behaviour_is_learned_fr
 
     def learn():
         with desk.store() as store:
-            Course(store).learn()
+            Pipeline(store).learn()
             return {entry.name: entry for entry in Library(store).list() if entry.state == "live"}
 
     def replies(entries, words):

@@ -65,10 +65,10 @@ def learn(
             skipped = f", and skipped {imported.skipped:,} that could not be read" if imported.skipped else ""
             err.print(f"Imported {counted(imported.conversations, 'new conversation')}{skipped}.")
         with in_turn(store, _say_waiting), showing_progress() as progress, _seldom_collecting():
-            from wellworn.proving.pipeline import Course
+            from wellworn.proving.pipeline import Pipeline
             from wellworn.skills.learning import learn_skills
 
-            report = Course(
+            report = Pipeline(
                 store, agent, allow_writes=allow_writes, max_error=max_error, progress=progress, announce=_announce
             ).learn()
             progress("Drafting skills", 0.99)
@@ -97,9 +97,9 @@ def prove(
         showing_progress() as progress,
         _seldom_collecting(),
     ):
-        from wellworn.proving.pipeline import Course
+        from wellworn.proving.pipeline import Pipeline
 
-        report = Course(
+        report = Pipeline(
             store, agent, allow_writes=allow_writes, max_error=max_error, progress=progress, announce=_announce
         ).prove()
     _show(report, as_json, disagreements)

@@ -178,7 +178,7 @@ class Decider:
             return Miss(Nearness.READY, "a pattern took too long")
         if isinstance(proposal, Miss):
             return proposal
-        engaged = proposal.dialogue.cast.leads and proposal.dialogue.engaged
+        engaged = proposal.dialogue.questions.leads and proposal.dialogue.engaged
         try:
             chance = 1.0
             if proposal.starts and _is_guarded(guarded) and not (consultation and consultation.started):
@@ -194,7 +194,9 @@ class Decider:
                 Nearness.ENGAGED if engaged else near, refusal.reason, refusal.final and engaged, refusal.chance
             )
         leads_to = (
-            proposal.matter.goals if proposal.matter.writes and proposal.asks and proposal.dialogue.cast.leads else ()
+            proposal.matter.goals
+            if proposal.matter.writes and proposal.asks and proposal.dialogue.questions.leads
+            else ()
         )
         return replace(
             served, chance=min(chance, served.chance), asks=proposal.asks, leads_to=leads_to, engaged=engaged
@@ -237,7 +239,7 @@ class Decider:
     def _reply(
         self, guarded: Guarded, proposal: Proposal, situation: Situation, observer: Observer, limits: Limits
     ) -> Served:
-        leading = proposal.dialogue.cast.leads
+        leading = proposal.dialogue.questions.leads
         chance = 1.0
         if _is_guarded(guarded) and not (leading and proposal.asks):
             chance = _chance_of_reply(guarded, proposal, observer.reply)
@@ -270,7 +272,7 @@ class Decider:
             self._check_call(guarded, proposal, situation, move, write=write)
             writes |= write
             chance = 1.0
-            if _is_guarded(guarded) and not proposal.dialogue.cast.leads:
+            if _is_guarded(guarded) and not proposal.dialogue.questions.leads:
                 features = observer.call(move.tool, move.arguments, proposal.chance)
                 try:
                     chance = _chance(
@@ -348,7 +350,7 @@ def _rank(offer: Served) -> tuple[bool, bool, float]:
 def burying(routine: Routine, proposal: Proposal, situation: Situation) -> str:
     """What a routine's last word would leave unanswered, or nothing."""
     dialogue = proposal.dialogue
-    if proposal.said_more or (dialogue.cast.leads and passed_over_a_question(dialogue)):
+    if proposal.said_more or (dialogue.questions.leads and passed_over_a_question(dialogue)):
         return "the user has asked something else as well"
     if not any(one.write for one in situation.fresh):
         return ""

@@ -31,7 +31,7 @@ from wellworn.deciding.candidates import (
 )
 from wellworn.deciding.consultation import Consultation
 from wellworn.deciding.queries import MOST_CHOICES
-from wellworn.deciding.questions import Cast, Turn, kind_of, wording_of
+from wellworn.deciding.questions import Questions, Turn, kind_of, wording_of
 from wellworn.deciding.spans import setting
 from wellworn.deciding.wishes import Deeds
 from wellworn.language import english
@@ -79,7 +79,7 @@ class Dialogue:
     """One pass of one routine over the turns of a matter."""
 
     guarded: Guarded
-    cast: Cast
+    questions: Questions
     turns: Sequence[Turn]
     calendar: Calendar
     deeds: Deeds = field(default_factory=Deeds)
@@ -118,7 +118,7 @@ class Dialogue:
                 self._consult(slot, turn, standing)
         state, settled = standing.state, standing.settled
         unasked = not settled and (len(slot.options) == 1 or slot.default is not None)
-        newer = settled is None or (standing.elsewhere >= settled.at and slot.var not in self.cast.holders)
+        newer = settled is None or (standing.elsewhere >= settled.at and slot.var not in self.questions.holders)
         if standing.stray or (standing.elsewhere >= 0 and newer and (unasked or settled)):
             return None, f'the customer named a "{slot.var}" that it cannot offer'
         if standing.second:
@@ -127,7 +127,7 @@ class Dialogue:
             self._taken += [(settled.at, one.start, one.end) for one in state if one.evidence != "all"]
             speaker = "the customer" if settled.by_customer else "the model"
             self._note(slot, f"settled by {speaker}", f"settled by {state[0].evidence}")
-            if slot.var not in self.cast.holders and is_a_part(slot, state[0]):
+            if slot.var not in self.questions.holders and is_a_part(slot, state[0]):
                 self._note(slot, "settled by a part")
             if self.last and self.last.at in standing.naming:
                 self._note(slot, "named just now")
@@ -168,7 +168,7 @@ class Dialogue:
         standing.state, standing.unsure = standing_after(slot, turn, standing.state, found, standing.unsure)
         after = [one.value for one in standing.state]
         standing.unsure |= takes_several(slot) and self._leaves_doubt(slot, turn, found, after)
-        if slot.step is self.cast.steps[0] and len(before) == 1 and after not in ([], before) and not turn.step:
+        if slot.step is self.questions.steps[0] and len(before) == 1 and after not in ([], before) and not turn.step:
             standing.second = standing.second or (turn.by_customer and not english.BESIDES.isdisjoint(turn.text.words))
         standing.naming.append(turn.at)
         self._heard.add(turn.at)
@@ -244,7 +244,7 @@ class Dialogue:
         return (sum(one.evidence == "id" for one in state) > 1 and not self.engaged) or are_separate(turn, state)
 
     def _note(self, slot: Slot, *ways: str) -> None:
-        first = slot.step is self.cast.steps[0]
+        first = slot.step is self.questions.steps[0]
         for subject in (f"slot {slot.var}", "the first slot" if first else "a later slot"):
             self.signs.update({f"{subject} {way}": 1.0 for way in ways})
 
@@ -270,7 +270,7 @@ class Dialogue:
             rivals = [one for one in found if self._deed_over(turn, one) == "rival"]
             withdrawn = [replace(one, denied=True) for one in rivals if turn.by_customer and takes_several(slot)]
             found = [*(one for one in found if one not in rivals), *withdrawn]
-        if slot.options and slot.var not in self.cast.contested:
+        if slot.options and slot.var not in self.questions.contested:
             return found
         if slot.options:  # Of two slots with the same options, neither takes what was said for an earlier call.
             found = [one for one in found if turn.by_customer and slot.labels[one.value] not in turn.spent]
@@ -289,7 +289,7 @@ class Dialogue:
         rivals = [span for some in spans.values() for span in some]
         if any(start < until and since < end for start, end in own for since, until in rivals):
             return False
-        offered = " ".join([*self._labels, *(kind_of(one) for one in self.cast.steps if isinstance(one, Choose))])
+        offered = " ".join([*self._labels, *(kind_of(one) for one in self.questions.steps if isinstance(one, Choose))])
         if any(text_of(offered).holds(text_of(text[start:end])) and text[start].isalpha() for start, end in own):
             return False
         return all(stands_out(text, start) for start, _ in own) and holds_only(text, own + rivals, turn.question)
@@ -299,7 +299,7 @@ class Dialogue:
         text, today = turn.text.raw, self.calendar.today
         return {
             step.var: [(one.start, one.end) for one in values_in(step.pattern, text, today, asked=True)]
-            for step in self.cast.steps
+            for step in self.questions.steps
             if isinstance(step, Collect)
         }
 
@@ -328,14 +328,15 @@ class Dialogue:
     def _meant(self, slot: Slot, turn: Turn) -> list[Candidate]:
         """Those of a turn's candidates that are for this slot."""
         found = self.candidates(slot, turn)
-        if turn.by_customer and (way := self.cast.directions.get(slot.var)):
-            if self.cast.outward:
+        if turn.by_customer and (way := self.questions.directions.get(slot.var)):
+            if self.questions.outward:
                 found = [one for one in found if not _TO_THEIR_OWN.search(turn.text.raw[: one.start][-12:])]
             ways = [direction_of(turn.text.raw, one.start) for one in found]
             if way in ways:
                 return [one for one, its in zip(found, ways, strict=True) if its == way]
             found = [one for one, its in zip(found, ways, strict=True) if not its]
-        if slot.var in self.cast.holders and not turn.answers(slot):  # To leave out a part is not to refuse the whole.
+        # To leave out a part is not to refuse the whole.
+        if slot.var in self.questions.holders and not turn.answers(slot):
             found = [one for one in found if not one.denied or one.evidence == "id"]
         if takes_several(slot) and turn.by_customer and not turn.answers(slot):
             found = [one for one in found if not only_points(turn, one)]
@@ -343,7 +344,7 @@ class Dialogue:
         return listed_with(turn, meant, found) if takes_several(slot) and turn.by_customer else meant
 
     def _is_meant(self, slot: Slot, turn: Turn, candidate: Candidate) -> bool:
-        contested = slot.var in self.cast.contested
+        contested = slot.var in self.questions.contested
         alone = not contested or len(self.candidates(slot, turn)) < 2
         if turn.answers(slot) and alone:
             return True
@@ -391,7 +392,7 @@ class Dialogue:
 
     def gives_a_value(self, turn: Turn) -> bool:
         """Whether a message holds, unmistakably, a value of a kind that the job collects."""
-        patterns = (step.pattern for step in self.cast.steps if isinstance(step, Collect))
+        patterns = (step.pattern for step in self.questions.steps if isinstance(step, Collect))
         return any(any(values_in(one, turn.text.raw, self.calendar.today, asked=False)) for one in patterns)
 
     def only_settles(self, turn: Turn) -> bool:
@@ -399,7 +400,7 @@ class Dialogue:
         if turn.at in self._added:
             return True
         spans = [span for some in self._spans(turn).values() for span in some]
-        terms = [self.cast.deeds, *map(wording_of, self.cast.steps), *self._named.get(turn.at, ())]
+        terms = [self.questions.deeds, *map(wording_of, self.questions.steps), *self._named.get(turn.at, ())]
         terms += REMOVING if isinstance(turn.step, Confirm) else ()
         return holds_only(turn.text.raw, spans, " ".join(terms))
 
@@ -407,7 +408,7 @@ class Dialogue:
     def known(self) -> str:
         """What a yes may restate besides the read-back."""
         texts = [value for one in self._chosen for value in index(_own_fields(one)) if len(value) < 60]
-        return " ".join([self.cast.deeds, *texts])
+        return " ".join([self.questions.deeds, *texts])
 
 
 def _own_fields(value: Json) -> Json:

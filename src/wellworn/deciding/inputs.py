@@ -17,7 +17,7 @@ from wellworn.routines.templates import render
 
 
 @dataclass(slots=True)
-class Found:
+class FoundInputs:
     values: JsonObject = field(default_factory=dict)
     chance: float = 1.0
     """The lowest chance that a guard gave to a value that it chose."""
@@ -33,9 +33,9 @@ def find_inputs(
     situation: Situation,
     slots: JsonObject,
     own: Sequence[str] = (),
-) -> Found | str:
+) -> FoundInputs | str:
     """Every input's one value, or the name of one that has several, or is required and has none."""
-    found = Found()
+    found = FoundInputs()
     taken: set[tuple[int, int]] = set()
     spoken: dict[str, tuple[list[Span], list[Span]]] = {}
     for name, wanted in inputs.items():
@@ -97,7 +97,7 @@ def _named(wanted: Input, situation: Situation) -> list[Json]:
     return [named] if named and all(named) else []
 
 
-def _chosen(wanted: Input, spans: list[Span], guard: Guard | None, found: Found) -> list[Span]:
+def _chosen(wanted: Input, spans: list[Span], guard: Guard | None, found: FoundInputs) -> list[Span]:
     if guard is None:
         return spans
     likely = [(chance, span) for span in spans if (chance := guard.chance(span.features)) >= guard.threshold]
@@ -107,7 +107,7 @@ def _chosen(wanted: Input, spans: list[Span], guard: Guard | None, found: Found)
     return [span for _, span in likely]
 
 
-def _from_calls(wanted: Input, situation: Situation, found: Found) -> list[Json]:
+def _from_calls(wanted: Input, situation: Situation, found: FoundInputs) -> list[Json]:
     exchanges = [exchange for tool in wanted.tools for exchange in situation.succeeded.get(tool, ())]
     if len(wanted.tools) > 1:
         exchanges.sort(key=lambda exchange: exchange.at)

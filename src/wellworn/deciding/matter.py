@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from wellworn.deciding.questions import Cast, Turn
+from wellworn.deciding.questions import Questions, Turn
 from wellworn.deciding.recent_features import deed_of
 from wellworn.deciding.situation import Exchange, Situation
 from wellworn.deciding.wishes import Deeds
@@ -37,18 +37,18 @@ class Matter:
 _NONE = Matter((), False, -1, (), -1, (), Deeds())
 
 
-def matter_of(routine: Routine, cast: Cast, situation: Situation) -> Matter:
+def matter_of(routine: Routine, questions: Questions, situation: Situation) -> Matter:
     """A routine that leads no dialogue has the whole conversation for its matter."""
-    if not cast.steps:
+    if not questions.steps:
         return _NONE
     goals, writes = goals_of(routine, situation)
     start, stages, stale = -1, [], -1
-    for exchange in situation.exchanges if cast.leads else ():
+    for exchange in situation.exchanges if questions.leads else ():
         if exchange.at > situation.last_request_at:
             break
         own = exchange.call.name in goals
         reply = next((one.text for one in situation.replies if one.at > exchange.at), None)
-        if own and writes and cast.step_of(reply):
+        if own and writes and questions.step_of(reply):
             stages.append(exchange)
         elif not exchange.failed and not (own and writes and exchange.value == []):
             start, stages = (exchange.at, []) if own else (start, stages)
@@ -63,13 +63,13 @@ def matter_of(routine: Routine, cast: Cast, situation: Situation) -> Matter:
                 one.call for one in situation.exchanges if request.at < one.at < until and one.call.name not in goals
             ]
             spent = frozenset(value for call in calls for value in call.arguments.values() if isinstance(value, str))
-            turns.append(Turn(request.at, request.text, True, asked, cast.step_of(asked), spent))
+            turns.append(Turn(request.at, request.text, True, asked, questions.step_of(asked), spent))
     opened = turns[0].at if turns and start >= 0 else -1  # The report of the matter before says nothing of this one.
     fetched = next((one.at for one in situation.exchanges if not one.failed), len(situation.messages))
     turns += [
         Turn(at, text, False, blind=at < fetched, dated=at < stale)
         for at, text in replies.items()
-        if at > opened and not cast.step_of(text)
+        if at > opened and not questions.step_of(text)
     ]
     turns.sort(key=lambda turn: turn.at)
     own_deeds = frozenset(map(deed_of, goals if writes else ()))

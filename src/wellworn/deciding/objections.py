@@ -133,7 +133,9 @@ def _asks_more(dialogue: Dialogue, turn: Turn, sentence: Text) -> bool:
     if found is None or not english.INQUIRIES.isdisjoint(sentence.words):
         return leaves_open(sentence.raw, turn.question, dialogue.known)
     topic = sentence.raw[found.end() :]
-    return not holds_only(topic, (), "") and text_of(topic).content.isdisjoint(text_of(dialogue.cast.deeds).content)
+    return not holds_only(topic, (), "") and text_of(topic).content.isdisjoint(
+        text_of(dialogue.questions.deeds).content
+    )
 
 
 def _refuses(turn: Turn) -> bool:

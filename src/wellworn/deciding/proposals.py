@@ -7,12 +7,12 @@ from types import MappingProxyType
 
 from wellworn.deciding.consultation import Consultation
 from wellworn.deciding.dialogue import Dialogue
-from wellworn.deciding.inputs import Found, find_inputs
+from wellworn.deciding.inputs import FoundInputs, find_inputs
 from wellworn.deciding.matter import Matter, matter_of
 from wellworn.deciding.model_read_backs import is_read_back
 from wellworn.deciding.objections import objection_to_going_on, objection_to_starting
 from wellworn.deciding.queries import Query
-from wellworn.deciding.questions import Turn, cast_of
+from wellworn.deciding.questions import Turn, questions_in
 from wellworn.deciding.recent_features import deed_of
 from wellworn.deciding.requests import slots_of
 from wellworn.deciding.situation import Situation
@@ -59,7 +59,7 @@ class Proposal:
     @property
     def starts(self) -> bool:
         """Whether a job takes up a matter with this turn."""
-        return self.dialogue.cast.leads and not self.dialogue.engaged and bool(self.moves or self.asks)
+        return self.dialogue.questions.leads and not self.dialogue.engaged and bool(self.moves or self.asks)
 
     @property
     def start_key(self) -> str:
@@ -108,13 +108,13 @@ def attempt(
     routine, when = guarded.routine, guarded.routine.when
     if when is None:
         return Miss(Nearness.FAR, 'it has no "when", so it is only run')
-    cast = cast_of(routine)
+    questions = questions_in(routine)
     waits = awaited_by(when, situation)
     triggered = bool(when.requests or when.mentions)
-    if waits and not triggered and not (cast.leads and when.follows):
+    if waits and not triggered and not (questions.leads and when.follows):
         return Miss(Nearness.FAR, waits)
-    matter = matter_of(routine, cast, situation)
-    dialogue = Dialogue(guarded, cast, matter.turns, situation, matter.deeds, consultation)
+    matter = matter_of(routine, questions, situation)
+    dialogue = Dialogue(guarded, questions, matter.turns, situation, matter.deeds, consultation)
     trigger = _trigger(routine, when, situation, dialogue, matter) if triggered else (None, {})
     if trigger is None:
         return Miss(Nearness.FAR, "no message has the words that it starts on")
@@ -129,28 +129,28 @@ def attempt(
         return Miss(near, "its condition does not hold")
     agreed = found.named if when.read_back and CONSENT in when.follows and CONSENT in situation.follows else None
     # A job finds its records wherever they stand, and a request that it accounts for in full is met afresh.
-    past = Transcript(situation, None if cast.leads and not when.requests else start, matter, dialogue, agreed)
+    past = Transcript(situation, None if questions.leads and not when.requests else start, matter, dialogue, agreed)
     move = advance(routine, found.values, past, routines)
     objection = _objection(when, situation, past, matter, start, move)
     if objection and consultation and not dialogue.engaged and not consultation.started:
         consultation.pending = None  # No answer would make this its turn.
     if reason := objection or _ending(move, past):
-        awaited = cast.leads and dialogue.last is not None and dialogue.last.step is not None
-        return Miss(near if cast.leads or past.current else Nearness.FAR, reason, awaited and not situation.fresh)
+        awaited = questions.leads and dialogue.last is not None and dialogue.last.step is not None
+        return Miss(near if questions.leads or past.current else Nearness.FAR, reason, awaited and not situation.fresh)
     # Once a question has been asked, the request is no longer all that the user has said.
     may_write = past.consented or (bool(when.requests) and start == situation.last_request_at)
     return _proposal(move, past, found, matter, may_write=may_write)
 
 
 def _nearness(when: When, situation: Situation, dialogue: Dialogue, start: int | None) -> Nearness:
-    if dialogue.cast.leads and dialogue.engaged:
+    if dialogue.questions.leads and dialogue.engaged:
         return Nearness.ENGAGED
-    asked_for = start == situation.last_request_at or (dialogue.cast.leads and start is not None)
+    asked_for = start == situation.last_request_at or (dialogue.questions.leads and start is not None)
     follows_a_call = not situation.follows.isdisjoint(set(when.follows) - {"user", CONSENT})
     return Nearness.CALLED_FOR if asked_for or follows_a_call else Nearness.FAR
 
 
-def _proposal(move: Move, past: Transcript, found: Found, matter: Matter, *, may_write: bool) -> Proposal:
+def _proposal(move: Move, past: Transcript, found: FoundInputs, matter: Matter, *, may_write: bool) -> Proposal:
     asks = move if isinstance(move, Question | Slot | ReadBack) else None
     text = "\n\n".join([*past.unsaid, *([asks.text] if asks else [])])
     moves = move.moves[:MOST_CANDIDATES] if isinstance(move, Calls) else ()
@@ -176,7 +176,7 @@ def _objection(
 ) -> str:
     """Why the turn is not the routine's, whatever its next move."""
     dialogue = past.dialogue
-    if not dialogue.cast.leads:
+    if not dialogue.questions.leads:
         return "" if past.current else "the user has said something that it did not ask for"
     if dialogue.engaged:
         return objection_to_going_on(dialogue, reads_back=isinstance(move, ReadBack))
@@ -243,7 +243,7 @@ def _trigger(
 ) -> tuple[int, JsonObject] | None:
     """The latest message of the user that sets the routine off, and its slots. An answer to the routine never does."""
     # A request for a deed has been met by a write that does the like, whichever tool made it.
-    deeds = {deed_of(goal) for goal in matter.goals} if dialogue.cast.leads and matter.writes else set()
+    deeds = {deed_of(goal) for goal in matter.goals} if dialogue.questions.leads and matter.writes else set()
     done = (one.at for one in situation.exchanges if one.at == matter.stale and deed_of(one.call.name) in deeds)
     met = max([matter.start, *done])
     answers = {turn.at for turn in matter.turns if turn.step}

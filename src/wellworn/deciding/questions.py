@@ -45,7 +45,7 @@ class Turn:
 
 
 @dataclass(frozen=True, slots=True)
-class Cast:
+class Questions:
     """The steps with which a routine asks."""
 
     steps: tuple[Asking, ...]
@@ -67,7 +67,7 @@ class Cast:
         return next((step for step in self.steps if reply and _is_worded(reply.raw, wording_of(step))), None)
 
 
-def cast_of(routine: Routine) -> Cast:
+def questions_in(routine: Routine) -> Questions:
     steps = tuple(step for step in routine.every_step if isinstance(step, Asking))
     if not steps:
         return _SILENT
@@ -79,7 +79,7 @@ def cast_of(routine: Routine) -> Cast:
     holders = frozenset(var for var, _ in kinds if any(_reads(among, var) for among in parts))
     read_back = " ".join(step.text.lower() for step in steps if isinstance(step, Confirm))
     outward = "from your " in read_back and "to your " not in read_back
-    return Cast(steps, frozenset(contested), deeds, leads, _directions(steps, contested), holders, outward)
+    return Questions(steps, frozenset(contested), deeds, leads, _directions(steps, contested), holders, outward)
 
 
 def _directions(steps: tuple[Asking, ...], contested: set[str]) -> dict[str, str]:
@@ -96,7 +96,7 @@ def _reads(expression: str, var: str) -> bool:
     return re.search(rf"(?<![\w.]){var}\b", expression) is not None
 
 
-_SILENT = Cast((), frozenset(), "", leads=False)
+_SILENT = Questions((), frozenset(), "", leads=False)
 
 
 def kind_of(step: Choose | Collect) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from wellworn.deciding.dialogue import Dialogue
-from wellworn.deciding.questions import Cast
+from wellworn.deciding.questions import Questions
 from wellworn.language import dates
 from wellworn.language.kinds import kind_named
 from wellworn.language.numbers import currency_signs
@@ -22,9 +22,9 @@ def unmet_term(dialogue: Dialogue) -> str:
 
     This is known only of a job that takes all its values from their words. Elsewhere a date may single out a record.
     """
-    cast = dialogue.cast
-    kinds = [kind_named(step.pattern) for step in cast.steps if isinstance(step, Collect)]
-    options = [step.among for step in cast.steps if isinstance(step, Choose)]
+    questions = dialogue.questions
+    kinds = [kind_named(step.pattern) for step in questions.steps if isinstance(step, Collect)]
+    options = [step.among for step in questions.steps if isinstance(step, Choose)]
     if not kinds or not all(kinds) or not all(isinstance(one, list) for one in options):
         return ""
     offered = repr(options).lower()
@@ -33,7 +33,7 @@ def unmet_term(dialogue: Dialogue) -> str:
             return "the customer wants it done regularly"
         if "date" not in kinds and any(day.lower() not in offered for day in _days_to_come(dialogue, text)):
             return "the customer has named a day, and it takes none"
-        if "amount" in kinds and _in_another_currency(cast, text):
+        if "amount" in kinds and _in_another_currency(questions, text):
             return "the customer has named another currency"
     return ""
 
@@ -46,7 +46,7 @@ def _days_to_come(dialogue: Dialogue, text: str) -> Iterator[str]:
     yield from re.findall(rf"(?i)\b(?:tomorrow|next (?:week|month|year|{dates.WEEKDAY})|on {dates.WEEKDAY})\b", text)
 
 
-def _in_another_currency(cast: Cast, text: str) -> bool:
+def _in_another_currency(questions: Questions, text: str) -> bool:
     # The `$` that opens an expression is no sign.
-    shown = currency_signs(" ".join(one.text.replace("${", "{") for one in cast.steps if isinstance(one, Confirm)))
+    shown = currency_signs(" ".join(one.text.replace("${", "{") for one in questions.steps if isinstance(one, Confirm)))
     return bool(shown) and any(currency_signs(text[one.start : one.end]) - shown for one in mentions("amount", text))

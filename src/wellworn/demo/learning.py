@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from wellworn.deciding.questions import cast_of
+from wellworn.deciding.questions import questions_in
 from wellworn.demo.dialogue import history
 from wellworn.errors import SettingsError, WellwornError
 from wellworn.history.history import History
 from wellworn.library.entry import Entry
 from wellworn.library.library import Library
 from wellworn.proving.examination import Progress
-from wellworn.proving.pipeline import Course
+from wellworn.proving.pipeline import Pipeline
 from wellworn.proving.report import Report
 from wellworn.settings import find_home, load_settings
 from wellworn.store.database import Store
@@ -33,13 +33,13 @@ class DemoLearning:
 def record_and_learn(home: Path, conversations: int, progress: Progress | None = None) -> DemoLearning:
     with Store.open(load_settings(home)) as store:
         History(store).add(history(conversations))
-        report = Course(store, allow_writes=True, progress=progress).learn()
+        report = Pipeline(store, allow_writes=True, progress=progress).learn()
         live = [one for one in report.routines if one.state == "live"]
         if not live:
             raise WellwornError(f"No routine could be proved on {conversations} conversations, so none can be shown.")
         entries = [Library(store).get(one.name) for one in sorted(live, key=lambda one: -one.proof.saved)]
         return DemoLearning(
-            report, max(entries, key=lambda entry: len(cast_of(entry.routine).steps) if entry.routine else 0)
+            report, max(entries, key=lambda entry: len(questions_in(entry.routine).steps) if entry.routine else 0)
         )
 
 

@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 
 from wellworn.errors import HelperError
 from wellworn.helper.functions import load_function
-from wellworn.helper.requests import Request, Said, refused_in, request_for, without
+from wellworn.helper.requests import HelperRequest, Said, refused_in, request_for, without
 from wellworn.providers.codec import TokenUsage
 from wellworn.providers.events import encode
 from wellworn.settings import HelperSettings
@@ -113,7 +113,7 @@ class Client:
         return Completion(text, usage, answer.complete)
 
     def _send(
-        self, request: Request, refused: frozenset[str], deadline: float, seconds: float
+        self, request: HelperRequest, refused: frozenset[str], deadline: float, seconds: float
     ) -> tuple["httpx2.Response", bytes]:
         import httpx2
 

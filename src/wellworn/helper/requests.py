@@ -16,14 +16,14 @@ Said: TypeAlias = System | User | Assistant
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class HelperRequest:
     url: str
     headers: dict[str, str] = field(repr=False)
     body: JsonObject
     codec: Codec
 
 
-def request_for(helper: HelperSettings, key: str | None, messages: Sequence[Said], max_tokens: int) -> Request:
+def request_for(helper: HelperSettings, key: str | None, messages: Sequence[Said], max_tokens: int) -> HelperRequest:
     base = (helper.base_url or "").rstrip("/")
     system = "\n\n".join(one.text for one in messages if isinstance(one, System))
     turns = [
@@ -40,16 +40,18 @@ def request_for(helper: HelperSettings, key: str | None, messages: Sequence[Said
         ]
         body = {"contents": contents, "generationConfig": {"maxOutputTokens": max_tokens, "temperature": 0}}
         body |= {"systemInstruction": {"parts": [{"text": system}]}} if system else {}
-        return Request(url, {"x-goog-api-key": key} if key else {}, _merged(body, helper.parameters), GeminiContent())
+        return HelperRequest(
+            url, {"x-goog-api-key": key} if key else {}, _merged(body, helper.parameters), GeminiContent()
+        )
     body = {"model": helper.model, "max_tokens": max_tokens, "temperature": 0, "messages": turns}
     if helper.api == "anthropic":
         headers = {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
         body |= {"system": system} if system else {}
         url = f"{base.removesuffix('/v1')}/v1/messages"
-        return Request(url, headers, _merged(body, helper.parameters), AnthropicMessages())
+        return HelperRequest(url, headers, _merged(body, helper.parameters), AnthropicMessages())
     body["messages"] = [{"role": "system", "content": system}, *turns] if system else turns
     headers = {"authorization": f"Bearer {key}"} if key else {}
-    return Request(f"{base}/chat/completions", headers, _merged(body, helper.parameters), ChatCompletions())
+    return HelperRequest(f"{base}/chat/completions", headers, _merged(body, helper.parameters), ChatCompletions())
 
 
 def without(body: JsonObject, refused: frozenset[str]) -> JsonObject:

@@ -72,7 +72,7 @@ class _Label:
 
 @lru_cache(maxsize=1024)
 def tokens(text: str, root: Callable[[str], str] = stem) -> tuple[Token, ...]:
-    found, reach, opening, excepting = [], 0, True, False
+    found, reach, opening, excepting = list[Token](), 0, True, False
     for match in _TOKEN.finditer(text):
         word = match[0].lower()
         if word == "because" and found and text[found[-1].start : match.start()].lower() == "not ":

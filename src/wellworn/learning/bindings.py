@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice, product
 
 from wellworn.learning.episodes import FEWEST_GROUPS
-from wellworn.learning.origins import USER, Origin, Use
+from wellworn.learning.origins import USER, Origin, PastCall
 
 _FEWEST_USES = 4
 _MOST_BINDINGS = 4
@@ -24,7 +24,7 @@ class Binding:
 
     tool: str
     origins: _Combination
-    uses: tuple[Use, ...]
+    uses: tuple[PastCall, ...]
     also_from: tuple[str, ...] = ()
     """Other tools whose results serve in just the same way."""
     until: tuple[str, ...] = ()
@@ -39,7 +39,7 @@ class Binding:
         return tuple(sorted({origin.tool, *self.also_from}))
 
 
-def bindings_of(tool: str, uses: Sequence[Use]) -> list[Binding]:
+def bindings_of(tool: str, uses: Sequence[PastCall]) -> list[Binding]:
     """Bindings that together explain as many of the uses as they can, each with the support of several users."""
     allowed = _allowed_origins(tool, uses)
     owners = {name: tools for name in allowed if (tools := _owners(tool, name, uses))}
@@ -48,7 +48,7 @@ def bindings_of(tool: str, uses: Sequence[Use]) -> list[Binding]:
         fetched = [not use.moment.episode.whole.succeeded.keys().isdisjoint(tools) for use in _firsts(uses)]
         if sum(fetched) >= _NEARLY_ALWAYS * len(fetched):
             allowed[name] = [origin for origin in allowed[name] if origin != USER]
-    explains: dict[_Combination, list[Use]] = defaultdict(list)
+    explains: dict[_Combination, list[PastCall]] = defaultdict(list)
     for use in uses:
         for combination in _combinations(use, allowed):
             if use.moment.situation.succeeded.keys().isdisjoint(_until(combination, owners)):
@@ -70,7 +70,7 @@ def _cost(combination: _Combination) -> int:
     return sum(10 * _PREFERENCE[origin.source] + len(origin.path) for _, origin in combination)
 
 
-def _allowed_origins(tool: str, uses: Sequence[Use]) -> dict[str, list[Origin]]:
+def _allowed_origins(tool: str, uses: Sequence[PastCall]) -> dict[str, list[Origin]]:
     """For each argument, the origins worth trying, the commonest first."""
     allowed = {}
     for name in sorted({name for use in uses for name in use.origins}):
@@ -89,7 +89,7 @@ def _is_constant(origin: Origin, share: float) -> bool:
     return share >= 0.6 or (share >= 0.15 and origin.constant.islower() and not any(map(str.isdigit, origin.constant)))
 
 
-def _owners(tool: str, name: str, uses: Sequence[Use]) -> tuple[str, ...]:
+def _owners(tool: str, name: str, uses: Sequence[PastCall]) -> tuple[str, ...]:
     """The tools whose results hold an argument as one of this user's ids. The user could name another person's."""
     successes = [use for use in uses if name in use.origins and not use.exchange.failed]
     ids = [use for use in successes if isinstance(value := use.value(name), str) and any(map(str.isdigit, value))]
@@ -100,7 +100,7 @@ def _owners(tool: str, name: str, uses: Sequence[Use]) -> tuple[str, ...]:
     return tuple(sorted(holder for holder, count in counts.items() if count >= 0.1 * len(successes)))
 
 
-def _firsts(uses: Sequence[Use]) -> list[Use]:
+def _firsts(uses: Sequence[PastCall]) -> list[PastCall]:
     """One use from each conversation."""
     return list({use.moment.episode: use for use in uses}.values())
 
@@ -109,7 +109,7 @@ def _until(combination: _Combination, owners: dict[str, tuple[str, ...]]) -> tup
     return tuple(sorted({tool for name, origin in combination if origin == USER for tool in owners.get(name, ())}))
 
 
-def _combinations(use: Use, allowed: dict[str, list[Origin]]) -> Iterator[_Combination]:
+def _combinations(use: PastCall, allowed: dict[str, list[Origin]]) -> Iterator[_Combination]:
     names = sorted(use.origins)
     options = [[one for one in allowed[name] if one in use.origins[name]][:_ORIGINS_TRIED] for name in names]
     for origins in islice(product(*options), _COMBINATIONS_TRIED):

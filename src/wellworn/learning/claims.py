@@ -15,7 +15,7 @@ from operator import and_
 from wellworn.language import english
 from wellworn.language.words import name_words, stems, text_of
 from wellworn.learning.episodes import FEWEST_GROUPS
-from wellworn.learning.facts import ERROR, RESULT, Case
+from wellworn.learning.facts import ERROR, RESULT, FieldCase
 from wellworn.learning.vocabulary import Vocabulary
 from wellworn.learning.wording import Reply, Sentence
 from wellworn.routines.templates import escape
@@ -29,7 +29,7 @@ _CHANCE = 0.03
 _AMOUNT = re.compile(r"[$\u00a3\u20ac]\d|[\d,]+\.\d\d$")
 TELLS_OF_A_DEED = re.compile(r"\b(?:been|was|were|successfully)\b|(?:\bhave|\bhas|'ve) (?:\w+ly )?(?:\w+ed|found)\b")
 
-Limits = dict[str, frozenset[Case]]
+Limits = dict[str, frozenset[FieldCase]]
 """Field → the cases in which something may be said."""
 
 
@@ -91,9 +91,9 @@ class Claims:
     def _count_groups(self, mask: int) -> int:
         return sum(bool(mask & members) for members in self._by_group.values())
 
-    def _find_cases(self) -> dict[str, dict[Case, int]]:
+    def _find_cases(self) -> dict[str, dict[FieldCase, int]]:
         """The fields that take only a few cases, each with the replies in it. Rare cases could be one user's."""
-        found: dict[str, dict[Case, int]] = defaultdict(lambda: defaultdict(int))
+        found: dict[str, dict[FieldCase, int]] = defaultdict(lambda: defaultdict(int))
         for at, reply in enumerate(self._replies):
             for name, case in reply.facts.cases.items():
                 found[name][case] |= 1 << at

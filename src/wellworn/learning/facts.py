@@ -31,7 +31,7 @@ _ROUNDED = ("round({})", "round({}, 1)", "round({} * 100)", "round({} * 100, 1)"
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class FieldCase:
     """One of the few ways that a field can be."""
 
     test: str
@@ -44,7 +44,7 @@ class Case:
 class Facts:
     texts: dict[str, str] = field(default_factory=dict)
     """Expression → how it reads for this call."""
-    cases: dict[str, Case] = field(default_factory=dict)
+    cases: dict[str, FieldCase] = field(default_factory=dict)
     """Field → its case for this call."""
     ties: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """Expression → the fields whose case gives it its meaning, such as the sign of an amount."""
@@ -86,15 +86,17 @@ class Facts:
         if isinstance(value, str):
             start = re.split(r"[\d@]", value[:_LONGEST_TEXT], maxsplit=1)[0]
             if start == value:
-                self.cases[expression] = Case(f"{expression} == {json.dumps(value)}", value)
+                self.cases[expression] = FieldCase(f"{expression} == {json.dumps(value)}", value)
             elif len(start) > 3:
-                self.cases[expression] = Case(f"{expression}.startsWith({json.dumps(start)})", start)
+                self.cases[expression] = FieldCase(f"{expression}.startsWith({json.dumps(start)})", start)
         elif isinstance(value, bool) or value is None:
-            self.cases[expression] = Case(f"{expression} == {json.dumps(value)}")
+            self.cases[expression] = FieldCase(f"{expression} == {json.dumps(value)}")
         elif isinstance(value, int | float):
-            self.cases[expression] = Case(f"{expression} {'>' if value > 0 else '<' if value < 0 else '=='} 0")
+            self.cases[expression] = FieldCase(f"{expression} {'>' if value > 0 else '<' if value < 0 else '=='} 0")
         elif isinstance(value, list):
-            self.cases[expression] = Case(f"size({expression}) {'>' if len(value) > 1 else '=='} {min(len(value), 1)}")
+            self.cases[expression] = FieldCase(
+                f"size({expression}) {'>' if len(value) > 1 else '=='} {min(len(value), 1)}"
+            )
 
     def describe(self, expression: str, value: Json, *, depth: int = 0, history: bool = False) -> None:
         """Add a value and what lies in it. With `history`, the last record of a list is taken to be the newest."""
@@ -140,7 +142,7 @@ class Facts:
                 continue
             selection = identifier([where.removeprefix(RESULT), "by", how.removeprefix(SENT)])
             self.variables[selection] = f"{where}.filter(x, {access('x', [key])} in {how})"
-            self.cases[selection] = Case(f"size({selection}) == size({how})")
+            self.cases[selection] = FieldCase(f"size({selection}) == size({how})")
             for other in picked[0]:
                 values = [record.get(other) for record in picked]
                 column = f"{selection}.map(x, {access('x', [other])})"

@@ -13,7 +13,7 @@ from wellworn.learning.drafts import Draft, identifier
 from wellworn.learning.episodes import FEWEST_GROUPS, Episode, Moment, users
 from wellworn.learning.fitting import Example, Fitter
 from wellworn.learning.rehearsal import Rehearsal
-from wellworn.learning.replies import Occasion
+from wellworn.learning.replies import ReplyKind
 from wellworn.learning.segments import Segment
 from wellworn.learning.vocabulary import Vocabulary
 from wellworn.learning.wishes import next_writes
@@ -106,7 +106,7 @@ class GuardLearner:
             for key, examples in (pair for pair in starts[job.name].items() if pair[1]):
                 outlook = (None, leanings) if job.segments[0].exchange.write else (Lexicon(SAID), _INQUIRY_LEANINGS)
                 guards[key] = self._fitter.fit(examples, vocabulary, LOWEST_THRESHOLD, *outlook)
-            if report := reports.get(str(Occasion(job.segments[0].tool))):
+            if report := reports.get(str(ReplyKind(job.segments[0].tool))):
                 guards[REPLY] = report
             done[job.name] = replace(job, guarded=Guarded(job.guarded.routine, dict(sorted(guards.items()))))
         return [done.get(one.name, one) for one in drafts]

@@ -10,10 +10,10 @@ from wellworn.learning.examples import with_examples
 from wellworn.learning.guarding import GuardLearner
 from wellworn.learning.jobs import job_drafts
 from wellworn.learning.joint_reports import joint_report_drafts
-from wellworn.learning.origins import Use, uses_of
+from wellworn.learning.origins import PastCall, uses_of
 from wellworn.learning.reads import read_drafts
 from wellworn.learning.record_replies import record_reply_drafts
-from wellworn.learning.replies import Occasion, occasion_of, reply_drafts
+from wellworn.learning.replies import ReplyKind, occasion_of, reply_drafts
 from wellworn.learning.requests import RequestLearner
 from wellworn.learning.segments import Segment, segments_of
 from wellworn.learning.vocabulary import Usage, Vocabulary, usage_of
@@ -25,9 +25,9 @@ from wellworn.routines.model import Step, Verify, called_tools
 class Notes:
     """What one conversation shows, whichever others it is learned with."""
 
-    reads: list[Use]
+    reads: list[PastCall]
     segments: list[Segment]
-    replies: list[tuple[Occasion, Reply]]
+    replies: list[tuple[ReplyKind, Reply]]
     usage: Usage
 
 

@@ -50,7 +50,7 @@ PROMPT = Origin("prompt")
 
 
 @dataclass(frozen=True, eq=False)
-class Use:
+class PastCall:
     """A call that the agent made, with every origin that explains each of its arguments."""
 
     moment: Moment
@@ -69,9 +69,9 @@ class Use:
         return self.exchange.call.arguments[argument]
 
 
-def uses_of(moment: Moment) -> list[Use]:
+def uses_of(moment: Moment) -> list[PastCall]:
     return [
-        Use(moment, one, {name: origins_of(value, moment.situation) for name, value in one.call.arguments.items()})
+        PastCall(moment, one, {name: origins_of(value, moment.situation) for name, value in one.call.arguments.items()})
         for one in moment.exchanges
     ]
 

@@ -11,7 +11,7 @@ from wellworn.language.words import stem
 from wellworn.learning.bindings import Binding, bindings_of
 from wellworn.learning.drafts import Draft, access, identifier, listed, spaced, subject_of
 from wellworn.learning.order import always_after, never_after
-from wellworn.learning.origins import USER, Origin, Use, as_said
+from wellworn.learning.origins import USER, Origin, PastCall, as_said
 from wellworn.learning.shapes import Sample, labelled_shape, shape_of
 from wellworn.messages.model import JsonObject
 from wellworn.messages.results import follow, spelled
@@ -23,9 +23,9 @@ _MOSTLY = 0.85
 _LONG_LIST = 20
 
 
-def read_drafts(uses: Sequence[Use]) -> list[Draft]:
+def read_drafts(uses: Sequence[PastCall]) -> list[Draft]:
     """A routine for each way in which the agent reads, with those that always follow each other joined."""
-    by_tool: dict[str, list[Use]] = defaultdict(list)
+    by_tool: dict[str, list[PastCall]] = defaultdict(list)
     for use in uses:
         by_tool[use.tool].append(use)
     bindings = [binding for tool in sorted(by_tool) for binding in bindings_of(tool, by_tool[tool])]
@@ -198,7 +198,7 @@ def _from_call(binding: Binding, name: str, origin: Origin, *, several: bool) ->
     return Input("list", source="result" if from_latest else "results", tools=tools, path=path, by=by)
 
 
-def _named_by(uses: Sequence[Use], name: str, origin: Origin) -> tuple[str, ...]:
+def _named_by(uses: Sequence[PastCall], name: str, origin: Origin) -> tuple[str, ...]:
     """The field by which the user had nearly always spoken of the element that the agent then picked."""
     counts: Counter[str] = Counter()
     longest = 0
@@ -217,7 +217,7 @@ def _named_by(uses: Sequence[Use], name: str, origin: Origin) -> tuple[str, ...]
     return tuple(key for key, count in counts.most_common(1) if count >= enough * len(uses))
 
 
-def _leads_to(leader: _Lookup, sequel: _Lookup, uses: dict[str, list[Use]]) -> bool:
+def _leads_to(leader: _Lookup, sequel: _Lookup, uses: dict[str, list[PastCall]]) -> bool:
     """Whether `sequel` only runs over a list that `leader` fetches, so that the two are one job."""
     tool = leader.binding.tool
     if leader.loop or leader.sequel or leader.when.before or sequel.sequel or len(sequel.inputs) != 1:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from wellworn.deciding.dialogue import Dialogue
 from wellworn.deciding.inputs import find_inputs
 from wellworn.deciding.matter import matter_of
-from wellworn.deciding.questions import Turn, cast_of
+from wellworn.deciding.questions import Turn, questions_in
 from wellworn.deciding.situation import Exchange
 from wellworn.language.kinds import kind_named
 from wellworn.language.values import mentions
@@ -39,10 +39,10 @@ class Rehearsal:
 
     def _begin(self, wish: Wish) -> None:
         routine, situation = self.guarded.routine, self.moment.situation
-        cast = cast_of(routine)
+        questions = questions_in(routine)
         self._wish, self.questions, self.slots = wish, 0, []
-        matter = matter_of(routine, cast, situation)
-        self._dialogue = Dialogue(self.guarded, cast, matter.turns, situation, matter.deeds)
+        matter = matter_of(routine, questions, situation)
+        self._dialogue = Dialogue(self.guarded, questions, matter.turns, situation, matter.deeds)
 
     def succeeds(self) -> bool:
         """Whether the job comes to the very call that the agent made."""
@@ -99,7 +99,7 @@ class Rehearsal:
             wanted = self._wish.places_for(slot) if slot.options else [self._wish.value_for(slot)]
             if not wanted or len(slot.options) == 1 or slot.var in self._wish.guesses:
                 continue
-            contested = slot.var in self._dialogue.cast.contested
+            contested = slot.var in self._dialogue.questions.contested
             rivals = [it for it in self.slots if it is not slot and contested and it.options == slot.options]
             same = any(self._wish.value_for(it) == self._wish.value_for(slot) for it in rivals)
             for at, turn in enumerate(turns):

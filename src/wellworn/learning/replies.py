@@ -10,7 +10,7 @@ from wellworn.language.words import stem, words
 from wellworn.learning.claims import Claims, Limits, condition_of
 from wellworn.learning.drafts import Draft, access, identifier
 from wellworn.learning.episodes import FEWEST_GROUPS, Moment
-from wellworn.learning.facts import SENT, Case
+from wellworn.learning.facts import SENT, FieldCase
 from wellworn.learning.order import always_after
 from wellworn.learning.origins import origins_of
 from wellworn.learning.reports import report_steps, success_check
@@ -28,7 +28,7 @@ _SETTLED = 0.9
 
 
 @dataclass(frozen=True, order=True)
-class Occasion:
+class ReplyKind:
     """A kind of situation in which the agent speaks."""
 
     tool: str = ""
@@ -43,22 +43,22 @@ class Occasion:
         return "reply before any call" if self.opening else "reply to the user"
 
 
-def occasion_of(moment: Moment) -> Occasion | None:
+def occasion_of(moment: Moment) -> ReplyKind | None:
     """None where the turn is no reply, or follows something that one template could not speak for."""
     situation = moment.situation
     if moment.turn.calls or not moment.turn.text.strip():
         return None
     if USER in situation.follows:
-        return Occasion(opening=not situation.succeeded)
+        return ReplyKind(opening=not situation.succeeded)
     if len(situation.follows) != 1 or any(moment.episode.is_write(one.call) for one in situation.fresh[:-1]):
         return None
-    return Occasion(situation.fresh[-1].call.name, situation.fresh[-1].failed)
+    return ReplyKind(situation.fresh[-1].call.name, situation.fresh[-1].failed)
 
 
 def reply_drafts(
-    replies: Sequence[tuple[Occasion, Reply]], vocabulary: Vocabulary, taken: Sequence[str]
+    replies: Sequence[tuple[ReplyKind, Reply]], vocabulary: Vocabulary, taken: Sequence[str]
 ) -> list[Draft]:
-    by_occasion: dict[Occasion, list[Reply]] = defaultdict(list)
+    by_occasion: dict[ReplyKind, list[Reply]] = defaultdict(list)
     for occasion, reply in replies:
         by_occasion[occasion].append(reply)
     tools = sorted({tool for _, reply in replies for tool in reply.moment.situation.succeeded})
@@ -94,7 +94,7 @@ def with_articles(template: str) -> str:
     return _ARTICLE.sub(r"${with_article(\1)}", template)
 
 
-def _first_tools(replies: Sequence[tuple[Occasion, Reply]], tools: Sequence[str]) -> tuple[str, ...]:
+def _first_tools(replies: Sequence[tuple[ReplyKind, Reply]], tools: Sequence[str]) -> tuple[str, ...]:
     """The tools with which the work on a conversation can start."""
     first = {next(iter(reply.moment.situation.succeeded), "") for _, reply in replies}
     return tuple(tool for tool in tools if tool in first)
@@ -113,7 +113,7 @@ def _by_case(chosen: Sequence[tuple[Template, list[Reply]]], constants: Limits) 
 
 
 def _report(
-    occasion: Occasion, steps: tuple[Step, ...], replies: Sequence[Reply], constants: Limits, taken: Sequence[str]
+    occasion: ReplyKind, steps: tuple[Step, ...], replies: Sequence[Reply], constants: Limits, taken: Sequence[str]
 ) -> Draft:
     tool = occasion.tool
     if occasion.failed:
@@ -156,12 +156,16 @@ def _ownership(moments: Sequence[Moment], inputs: dict[str, Input]) -> Limits:
         if 2 * count >= len(moments):
             inputs["sent"] = Input("object", source="arguments", tools=(call.name,))
             inputs["own"] = Input("list", source="results", tools=(origin.tool,), path=".".join(origin.path))
-            return {"own": frozenset({Case(f"{access(SENT, [name])} in inputs.own")})}
+            return {"own": frozenset({FieldCase(f"{access(SENT, [name])} in inputs.own")})}
     return {}
 
 
 def _answer(
-    occasion: Occasion, template: Template, covered: Sequence[Reply], first_tools: tuple[str, ...], taken: Sequence[str]
+    occasion: ReplyKind,
+    template: Template,
+    covered: Sequence[Reply],
+    first_tools: tuple[str, ...],
+    taken: Sequence[str],
 ) -> Draft:
     moments = [reply.moment for reply in covered]
     if occasion.opening:

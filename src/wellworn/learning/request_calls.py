@@ -40,7 +40,7 @@ def table_for(argument: str) -> str:
 
 
 @dataclass(frozen=True, order=True)
-class Action:
+class CallForm:
     """A call with the particulars taken out."""
 
     tool: str
@@ -55,23 +55,23 @@ class Action:
     def marks(self, roles: str) -> list[int]:
         return list(dict.fromkeys(int(number) for role, number in MARK.findall(self.text) if role in roles))
 
-    def named(self, names: Mapping[str, str]) -> "Action":
+    def named(self, names: Mapping[str, str]) -> "CallForm":
         """With each mark replaced."""
         return replace(
             self, text=MARK.sub(lambda found: json.dumps(names[found[0]], ensure_ascii=False)[1:-1], self.text)
         )
 
-    def only(self, wanted: re.Pattern[str]) -> "Action":
+    def only(self, wanted: re.Pattern[str]) -> "CallForm":
         """With just the arguments whose templates hold this."""
         texts = {name: json.dumps(term, ensure_ascii=False) for name, term in self.arguments.items()}
         kept = {name: json.loads(text) for name, text in texts.items() if wanted.search(text)}
         return replace(self, text=json.dumps(kept, ensure_ascii=False))
 
     @property
-    def caseless(self) -> "Action":
+    def caseless(self) -> "CallForm":
         return self if self.write else replace(self, text=_RECASED.sub(r'"${\1}"', self.text))
 
-    def spellings(self) -> list["Action"]:
+    def spellings(self) -> list["CallForm"]:
         """A read with the user's words as they were written, and in each letter case."""
         plain = self.caseless
         return [plain, *(replace(self, text=_AS_SAID.sub(rf'"${{{case}(\1)}}"', plain.text)) for case in CASES)]
@@ -91,7 +91,7 @@ class Request:
         self.wording: Wording = wording_of(text, self.slots)
         self.lists: dict[int, tuple[str, ...]] = {}
         """For each call from whose result a record is taken, the path to the list."""
-        self.actions: list[Action] = []
+        self.actions: list[CallForm] = []
         self._codes = codes
         for exchange in segment.calls if self.teaches else ():
             tool, arguments = exchange.call.name, exchange.call.arguments
@@ -100,7 +100,7 @@ class Request:
                 written = json.dumps(terms, sort_keys=True, ensure_ascii=False)
             except (LookupError, RecursionError):
                 written = ""
-            self.actions.append(Action(tool, exchange.write, written))
+            self.actions.append(CallForm(tool, exchange.write, written))
 
     @cached_property
     def twins(self) -> list[tuple[int, int]]:

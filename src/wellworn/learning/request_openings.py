@@ -13,7 +13,7 @@ from wellworn.learning.drafts import Draft, identifier, subject_of
 from wellworn.learning.episodes import FEWEST_GROUPS, Moment, users
 from wellworn.learning.names import from_its_verb
 from wellworn.learning.origins import HOURS
-from wellworn.learning.request_calls import TODAY, Action, Request, mark
+from wellworn.learning.request_calls import TODAY, CallForm, Request, mark
 from wellworn.learning.request_tables import Tables, input_of, slot_name
 from wellworn.learning.segments import Segment
 from wellworn.messages.model import JsonObject
@@ -35,7 +35,7 @@ _NEEDS_A_TABLE = re.compile(rf"\w\[|, {HOURS}\)")
 class Opening:
     """A read that the request alone settles, and what came just before it."""
 
-    action: Action
+    action: CallForm
     kinds: tuple[str, ...]
     follows: str
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from wellworn.learning.episodes import users
-from wellworn.learning.request_calls import MARK, Action, Request, mark
+from wellworn.learning.request_calls import MARK, CallForm, Request, mark
 from wellworn.learning.request_wording import Wording
 from wellworn.messages.model import Json
 from wellworn.routines.functions import records
@@ -18,12 +18,12 @@ NONE = "none"
 
 
 @dataclass(frozen=True)
-class Plan:
+class JobPlan:
     """What a job's outcome rests on. Slots and results are numbered as the writes come to need them."""
 
     kinds: tuple[str, ...]
-    writes: tuple[Action, ...]
-    reads: tuple[Action, ...]
+    writes: tuple[CallForm, ...]
+    reads: tuple[CallForm, ...]
     """Those whose results are needed, in the order of their numbers."""
     lists: tuple[tuple[int, tuple[str, ...]], ...]
     source: int | None
@@ -33,7 +33,7 @@ class Plan:
     twins: frozenset[tuple[int, ...]]
 
     @cached_property
-    def outline(self) -> "Plan":
+    def outline(self) -> "JobPlan":
         """Without those arguments of its reads that owe nothing to the request, such as a bound at today."""
         return replace(self, reads=tuple(read.only(MARK) for read in self.reads))
 
@@ -49,10 +49,10 @@ class Instance:
     """One request in the terms of its plan."""
 
     request: Request
-    plan: Plan
+    plan: JobPlan
     order: tuple[int, ...]
     """The plan's number for each slot of the wording."""
-    steps: tuple[tuple[Action, int | None], ...]
+    steps: tuple[tuple[CallForm, int | None], ...]
     """All calls in the agent's order, each with the number of its result if that is needed."""
 
     @property
@@ -62,7 +62,7 @@ class Instance:
 
 @dataclass
 class Job:
-    plan: Plan
+    plan: JobPlan
     instances: list[Instance] = field(default_factory=list)
 
     @property
@@ -70,7 +70,7 @@ class Job:
         return users(self.instances)
 
     @property
-    def steps(self) -> tuple[tuple[Action, int | None], ...]:
+    def steps(self) -> tuple[tuple[CallForm, int | None], ...]:
         return Counter(one.steps for one in self.instances if one.plan == self.plan).most_common(1)[0][0]
 
 
@@ -79,14 +79,14 @@ def jobs_of(instances: Sequence[Instance]) -> list[Job]:
 
     Two plans with one outline that were seen on one wording are one job, in which the agent words a read in two ways.
     """
-    had: dict[Plan, set[str]] = defaultdict(set)
+    had: dict[JobPlan, set[str]] = defaultdict(set)
     by_wording: dict[Wording, list[Instance]] = defaultdict(list)
     for instance in instances:
         had[instance.plan].add(instance.group)
         by_wording[instance.request.wording].append(instance)
     ranks = {plan: (bool(plan.writes), len(had[plan]), -at) for at, plan in enumerate(had)}
-    usual: dict[Plan, Plan] = {}
-    jobs: dict[Plan, Job] = {}
+    usual: dict[JobPlan, JobPlan] = {}
+    jobs: dict[JobPlan, Job] = {}
     bests = [(max(found, key=lambda one: ranks[one.plan]), found) for found in by_wording.values()]
     for best, found in sorted(bests, key=lambda pair: ranks[pair[0].plan], reverse=True):
         plan = usual.get(best.plan, best.plan)
@@ -135,7 +135,7 @@ def instance_of(request: Request) -> Instance | None:
     return _numbered(request, kept, needed, source, cue)
 
 
-def _needed(actions: Sequence[Action], start: Sequence[int]) -> list[int]:
+def _needed(actions: Sequence[CallForm], start: Sequence[int]) -> list[int]:
     """The calls whose results these rest on."""
     found: list[int] = []
     for at in (waiting := list(start)):
@@ -145,7 +145,7 @@ def _needed(actions: Sequence[Action], start: Sequence[int]) -> list[int]:
     return found
 
 
-def _kept(actions: Sequence[Action], needed: Sequence[int]) -> list[int]:
+def _kept(actions: Sequence[CallForm], needed: Sequence[int]) -> list[int]:
     """Without repeats, the later rounds of a loop, and first tries at a search."""
     searches = {actions[at].tool for at in needed}
     return [
@@ -173,7 +173,7 @@ def _numbered(request: Request, kept: list[int], needed: list[int], source: int 
     written = " ".join(actions[at].text for at in writes)
     # What a write takes as it is said may be one word or several, and the job stays the same.
     free = {slot for slot in slots if mark("s", slot) in written and f"lower({mark('s', slot)})" not in written}
-    plan = Plan(
+    plan = JobPlan(
         tuple(
             "phrase" if slot in free and request.slots[slot].kind == "word" else request.slots[slot].kind
             for slot in slots

@@ -12,7 +12,7 @@ from wellworn.learning.drafts import identifier
 from wellworn.learning.episodes import FEWEST_GROUPS, users
 from wellworn.learning.names import fresh
 from wellworn.learning.origins import ADDRESSES, HOURS
-from wellworn.learning.request_calls import MARK, Action, mark, table_for
+from wellworn.learning.request_calls import MARK, CallForm, mark, table_for
 from wellworn.learning.request_plans import FEWEST_USERS, Job, size_of
 from wellworn.learning.request_tables import Tables
 from wellworn.learning.scopes import Scope, UnsettledError
@@ -56,7 +56,7 @@ class Builder:
     def can_spell(self, term: str) -> bool:
         return all(found[0] in self.names for found in MARK.finditer(term))
 
-    def arguments(self, action: Action) -> JsonObject:
+    def arguments(self, action: CallForm) -> JsonObject:
         if not self.can_spell(action.text):
             raise UnsettledError
         return action.named(self.names).arguments
@@ -139,7 +139,7 @@ def _bounds(builder: Builder) -> Iterator[str]:
             yield f"0 < number(inputs.{name}) && number(inputs.{name}) < {10 ** len(str(int(largest)))}"
 
 
-def read(builder: Builder, action: Action, number: int | None) -> str | None:
+def read(builder: Builder, action: CallForm, number: int | None) -> str | None:
     """Adds the steps for a read, and returns the variable with its result, if the result matters.
 
     One that the agent words in several ways is left to the model, and the job goes on after it. `number` is that of

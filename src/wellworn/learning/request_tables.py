@@ -16,7 +16,7 @@ from wellworn.learning.drafts import identifier
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.names import fresh
 from wellworn.learning.origins import ADDRESSES, TEXTS, first_name
-from wellworn.learning.request_calls import MARK, Action, Argument, Request, mark
+from wellworn.learning.request_calls import MARK, Argument, CallForm, Request, mark
 from wellworn.learning.request_plans import FEWEST_USERS, size_of
 from wellworn.learning.request_wording import CUE_WORDS
 from wellworn.learning.segments import Segment
@@ -148,7 +148,7 @@ def _phrases(wording: str) -> list[tuple[str, str, str]]:
     ]
 
 
-def slot_name(slot: int, kinds: Sequence[str], actions: Sequence[Action], taken: Collection[str]) -> str:
+def slot_name(slot: int, kinds: Sequence[str], actions: Sequence[CallForm], taken: Collection[str]) -> str:
     """After an argument that is made of the slot alone, or after its kind where that says as much."""
     kind, alone = kinds[slot], [("s", str(slot))]
     terms = ((name, str(term)) for action in actions for name, term in action.arguments.items())
@@ -158,7 +158,7 @@ def slot_name(slot: int, kinds: Sequence[str], actions: Sequence[Action], taken:
 
 
 def input_of(
-    slot: int, kind: str, samples: Sequence[tuple[str, str]], actions: Sequence[Action], tables: Tables
+    slot: int, kind: str, samples: Sequence[tuple[str, str]], actions: Sequence[CallForm], tables: Tables
 ) -> Input | None:
     """`samples` pairs users with their texts. Words that hardly vary may be settings, so only those seen are taken."""
     marked, terms = mark("s", slot), " ".join(action.text for action in actions)

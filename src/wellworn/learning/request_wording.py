@@ -46,7 +46,7 @@ _BY_LOOK = {kind: _apart(KINDS[kind]) for kind in ("address", "date", "weekday",
 
 
 @dataclass(frozen=True, slots=True)
-class Slot:
+class WordingSlot:
     kind: str
     start: int
     text: str
@@ -118,17 +118,19 @@ def loosened(pattern: str, cue: str, verbs: Iterable[frozenset[str]]) -> str:
     return f"({'|'.join(alike)}){pattern.removeprefix(own)}" if own else pattern
 
 
-def wording_of(request: str, slots: Sequence[Slot]) -> Wording:
+def wording_of(request: str, slots: Sequence[WordingSlot]) -> Wording:
     text, end = "", 0
     for slot in slots:
         text, end = f"{text}{request[end : slot.start].lower()}{{{slot.kind}}}", slot.end
     return Wording(re.sub(f"[{QUOTES}]", "'", " ".join((text + request[end:].lower()).split())))
 
 
-def slots_in(request: str, segment: Segment, phrases: Collection[str]) -> list[Slot]:
+def slots_in(request: str, segment: Segment, phrases: Collection[str]) -> list[WordingSlot]:
     """The stretches of the request that look like values, that the calls use, or that are among `phrases`."""
-    found = [Slot("quoted", match.start(), match[0]) for match in _QUOTED.finditer(request)]
-    others = [Slot(kind, one.start(), one[0]) for kind, look in _BY_LOOK.items() for one in look.finditer(request)]
+    found = [WordingSlot("quoted", match.start(), match[0]) for match in _QUOTED.finditer(request)]
+    others = [
+        WordingSlot(kind, one.start(), one[0]) for kind, look in _BY_LOOK.items() for one in look.finditer(request)
+    ]
     others += [replace(slot, kind="phrase") for text in sorted(phrases) for slot in _located(text, request)]
     others += [slot for text in sorted(set(_used(segment))) for slot in _located(text, request)]
     for slot in sorted(others, key=lambda one: -len(one.text)):
@@ -146,10 +148,10 @@ def _used(segment: Segment) -> Iterator[str]:
         yield from (first_name(value) for value in exchange.result.places if "@" in value)
 
 
-def _located(text: str, request: str) -> Iterator[Slot]:
+def _located(text: str, request: str) -> Iterator[WordingSlot]:
     counts = text in dates.NUMBER_WORDS
     if len(text) < 2 or text.lower() not in request.lower() or (text.lower() in NOT_IN_A_NAME and not counts):
         return
     kind = "phrase" if " " in text else "word" if regex.fullmatch(KINDS["word"], text) else "code"
     for match in re.finditer(rf"(?i)(?<![\w@-]){re.escape(text)}(?![\w@-])", request):
-        yield Slot("number" if counts else kind, match.start(), match[0])
+        yield WordingSlot("number" if counts else kind, match.start(), match[0])

@@ -14,7 +14,7 @@ from wellworn.learning.drafts import access
 from wellworn.learning.episodes import users
 from wellworn.learning.facts import TIME, facts_in
 from wellworn.learning.origins import ADDRESSES, TEXTS
-from wellworn.learning.request_calls import Action, mark
+from wellworn.learning.request_calls import CallForm, mark
 from wellworn.learning.request_choices import Choice, choice_of
 from wellworn.learning.request_plans import FEWEST_USERS, NONE
 from wellworn.learning.request_steps import Builder, begin, is_reliable, read
@@ -139,7 +139,7 @@ class JobWriter:
                         builder.arguments(replace(action, text=json.dumps({name: term}, ensure_ascii=False)))[name],
                     )
 
-    def _write(self, action: Action) -> str:
+    def _write(self, action: CallForm) -> str:
         builder = self._builder
         self._work_out()
         known = {name: self._worked_out.get(str(term)) for name, term in action.arguments.items()}

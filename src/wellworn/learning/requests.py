@@ -9,7 +9,7 @@ from wellworn.language.words import name_words
 from wellworn.learning.drafts import Draft, identifier, listed
 from wellworn.learning.episodes import Episode
 from wellworn.learning.names import from_its_verb, told_apart
-from wellworn.learning.request_calls import TODAY, Action, Argument, Request
+from wellworn.learning.request_calls import TODAY, Argument, CallForm, Request
 from wellworn.learning.request_openings import Tokens, opening_drafts
 from wellworn.learning.request_plans import NONE, Job, instance_of, jobs_of
 from wellworn.learning.request_steps import Builder
@@ -47,7 +47,7 @@ class RequestLearner:
         tables = Tables(teaching, codes)
         drafts = opening_drafts([self._tokens_of(one) for one in plain], tables)
         jobs = jobs_of([one for request in teaching if (one := self._instance_of(request))])[:_MOST_JOBS]
-        verbs: dict[tuple[Action, ...], set[frozenset[str]]] = defaultdict(set)
+        verbs: dict[tuple[CallForm, ...], set[frozenset[str]]] = defaultdict(set)
         for job in (job for job in jobs if job.plan.writes):
             verbs[job.plan.writes] |= interchanged(one.request.wording for one in job.instances)
         drafts += filter(None, (_draft(job, plain, tables, vocabulary, verbs[job.plan.writes]) for job in jobs))

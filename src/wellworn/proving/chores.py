@@ -9,7 +9,7 @@ from itertools import groupby, takewhile
 from wellworn.deciding.situation import Exchange
 from wellworn.language.consent import read_answer
 from wellworn.learning.answers import collected
-from wellworn.learning.chores.dialogues import Chore, acts_of, chore_of, was_given
+from wellworn.learning.chores.dialogues import DialogueChore, acts_of, chore_of, was_given
 from wellworn.learning.details import holds_any
 from wellworn.learning.drafts import can_be_written
 from wellworn.learning.episodes import FEWEST_GROUPS, Episode, unproven_details, users
@@ -86,7 +86,7 @@ def _proved(segments: list[Segment], max_error: float) -> Proved | None:
         return None
     usage, most = cache(usage_of), max_error * len(segments)
 
-    def learned(seen: Sequence[Segment]) -> Chore | None:
+    def learned(seen: Sequence[Segment]) -> DialogueChore | None:
         try:
             return chore_of(seen, Vocabulary([(one.group, usage(one.moment.episode)) for one in seen]))
         except UnsettledError:
@@ -112,7 +112,7 @@ def _proved(segments: list[Segment], max_error: float) -> Proved | None:
     return Proved(chore.routine, Proof(True, reason, count, int(wrong), groups, bound, 0, calls, (), max_error))
 
 
-def _faults(chore: Chore, segment: Segment) -> float:
+def _faults(chore: DialogueChore, segment: Segment) -> float:
     """0 if it does just what the agent did, infinite if it makes a write that the agent did not, and else 1."""
     inputs = {name: value for name, place in chore.inputs.items() for value in place.values_in(segment)}
     if not all(was_given(segment, one, bare=chore.bare) for one in inputs.values()):

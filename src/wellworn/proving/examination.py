@@ -13,7 +13,7 @@ from wellworn.learning.drafts import Draft
 from wellworn.learning.episodes import Episode
 from wellworn.learning.guarding import LOWEST_THRESHOLD
 from wellworn.learning.learner import Learner
-from wellworn.learning.replies import Occasion
+from wellworn.learning.replies import ReplyKind
 from wellworn.library.entry import Proof
 from wellworn.messages.effects import Effects
 from wellworn.proving.bounds import upper_bound
@@ -91,7 +91,7 @@ class Examination:
         learned = [draft for draft in drafts if draft.name not in written and not draft.lacks]
         adjustable = {draft.name for draft in learned if draft.guarded.guards}
         reporting = {draft.job: draft.name for draft in learned}
-        reports = {one.name: reporting.get(str(Occasion(one.segments[0].tool)), "") for one in learned if one.segments}
+        reports = {one.name: reporting.get(str(ReplyKind(one.segments[0].tool)), "") for one in learned if one.segments}
         adjustable |= {questions_of(one.name) for one in learned if one.segments and not one.segments[0].exchange.write}
         policy = Policy(
             dict.fromkeys(sorted({*(one.name for one in learned), *adjustable, *written}), LOWEST_THRESHOLD), reports

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from wellworn.deciding.decider import Decider, consulted
 from wellworn.deciding.decision import Verdict
 from wellworn.deciding.queries import Query
-from wellworn.deciding.questions import cast_of
+from wellworn.deciding.questions import questions_in
 from wellworn.deciding.situation import Situation
 from wellworn.helper import ledger
 from wellworn.helper.asking import Helper
@@ -119,7 +119,7 @@ def may_ask(guarded: Guarded, writes: Collection[str]) -> bool:
     """Whether a routine could have a question: it leads a job, has an `ask_model` step, or reports one of `writes`."""
     routine = guarded.routine
     reports = REPLY in guarded.guards and routine.when is not None and not set(routine.when.follows).isdisjoint(writes)
-    return reports or cast_of(routine).leads or any(isinstance(step, AskModel) for step in routine.every_step)
+    return reports or questions_in(routine).leads or any(isinstance(step, AskModel) for step in routine.every_step)
 
 
 def with_helper(first: Policy, alone: Policy, parts: Collection[str], identity: str) -> Policy:

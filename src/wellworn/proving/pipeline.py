@@ -37,7 +37,7 @@ _FORMER = re.compile(r"(?:\w+_on_yes|on_request_\w+|reply_after_\w+|report_write
 """The names that format version 1 gave to routines which are now learned in another form."""
 
 
-class Course:
+class Pipeline:
     """One agent's history and library, and the terms on which routines may go live."""
 
     def __init__(

@@ -7,7 +7,7 @@ from itertools import product
 
 from wellworn.learning.episodes import FEWEST_GROUPS, Episode, Moment, count_groups
 from wellworn.learning.learner import Learner
-from wellworn.learning.origins import Use
+from wellworn.learning.origins import PastCall
 from wellworn.proving.examination import Results
 from wellworn.proving.report import Cause, Uncompiled
 from wellworn.routines.model import called_tools
@@ -17,7 +17,7 @@ _PERSONAL = f"it rests on a value that may be one person's, and was not seen wit
 
 def uncompiled(episodes: Sequence[Episode], learner: Learner, results: Results) -> list[Uncompiled]:
     """Each tool and each occasion for a reply that no proven routine covers, the costliest first."""
-    reads: dict[str, list[Use]] = defaultdict(list)
+    reads: dict[str, list[PastCall]] = defaultdict(list)
     jobs: dict[str, list[Moment]] = defaultdict(list)
     for notes in map(learner.notes, episodes):
         for use in notes.reads:
@@ -35,7 +35,9 @@ def uncompiled(episodes: Sequence[Episode], learner: Learner, results: Results) 
     return sorted(found, key=lambda job: (-job.calls, job.job))
 
 
-def _explained(jobs: dict[str, list[Moment]], reads: dict[str, list[Use]], results: Results) -> Iterator[Uncompiled]:
+def _explained(
+    jobs: dict[str, list[Moment]], reads: dict[str, list[PastCall]], results: Results
+) -> Iterator[Uncompiled]:
     attempts: dict[str, list[str]] = defaultdict(list)
     for draft in results.drafts:
         tools = [draft.segments[0].tool] if draft.segments else called_tools(draft.guarded.routine)
@@ -62,7 +64,7 @@ def _explained(jobs: dict[str, list[Moment]], reads: dict[str, list[Use]], resul
         yield Uncompiled(job, len(moments), cause, detail)
 
 
-def _obstacle(uses: Sequence[Use]) -> tuple[Cause, str]:
+def _obstacle(uses: Sequence[PastCall]) -> tuple[Cause, str]:
     """Why no routine could even be drafted for a read."""
     recurring = Counter(
         pair for use in uses for name, origins in use.origins.items() for pair in product([name], origins)

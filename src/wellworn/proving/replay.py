@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from wellworn.deciding.agreement import difference
 from wellworn.deciding.decider import Decider
 from wellworn.deciding.decision import Served, Verdict
-from wellworn.deciding.questions import cast_of
+from wellworn.deciding.questions import questions_in
 from wellworn.deciding.situation import Exchange, Situation
 from wellworn.language import english
 from wellworn.language.words import words
@@ -302,7 +302,7 @@ class Replay:
         return turn
 
     def _trial(self, served: Served, kind: Kind, fault: str | None, at: int) -> Trial:
-        leads = cast_of(self.decider.routine(served.routine)).leads
+        leads = questions_in(self.decider.routine(served.routine)).leads
         closing = kind == "reply" and not served.asks and leads
         if not served.engaged:
             self._started = served.chance

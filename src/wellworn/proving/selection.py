@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 
-from wellworn.deciding.questions import cast_of
+from wellworn.deciding.questions import questions_in
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.guarding import LOWEST_THRESHOLD
 from wellworn.messages.effects import Effects
@@ -70,7 +70,7 @@ class Policy:
 
     def aid_for(self, guarded: Guarded, levels: Mapping[str, float] | None = None) -> Aid | None:
         """What a routine may ask. Without `levels` it is a person's, whose guards keep their own thresholds."""
-        name, leads = guarded.routine.name, cast_of(guarded.routine).leads
+        name, leads = guarded.routine.name, questions_in(guarded.routine).leads
         if self.alone is None or name not in self.thresholds:
             return None
         helped = name in self.helped

@@ -7,7 +7,7 @@ from datetime import date
 
 from wellworn.deciding.dialogue import Dialogue
 from wellworn.deciding.objections import MOST_UNREAD
-from wellworn.deciding.questions import Asking, Cast, Turn, cast_of
+from wellworn.deciding.questions import Asking, Questions, Turn, questions_in
 from wellworn.errors import RunError
 from wellworn.language.consent import Answer, read_answer
 from wellworn.language.words import LONGEST_TEXT, text_of
@@ -57,7 +57,7 @@ class Answers:
     def __init__(self, record: RunRecord, mask: Mask) -> None:
         steps = tuple(step for one in record.order.routines.values() for step in one.steps)
         whole = replace(record.order.routine, steps=steps)
-        cast = cast_of(whole)
+        cast = questions_in(whole)
         self._entries = record.steps
         self._turns = [
             Turn(at, text_of(_words(one)), True, text_of(mask.text(one.text)), _asked_by(cast, one))
@@ -108,7 +108,7 @@ class Answers:
         ]
 
 
-def _asked_by(cast: Cast, entry: ReceiptStep) -> Asking | None:
+def _asked_by(cast: Questions, entry: ReceiptStep) -> Asking | None:
     own = tuple(step for step in cast.steps if (CONFIRM if isinstance(step, Confirm) else step.var) == entry.name)
     return replace(cast, steps=own).step_of(text_of(entry.text)) or next(iter(own), None)
 

@@ -25,10 +25,10 @@ def relearn(store: Store) -> list[str]:
     learned = []
     with store.alone("learning") as alone:
         for agent, through in (due_agents(store) if alone else {}).items():
-            from wellworn.proving.pipeline import Course
+            from wellworn.proving.pipeline import Pipeline
 
             try:
-                report = Course(store, agent).learn()
+                report = Pipeline(store, agent).learn()
             except StoreError:  # It may well pass, so this does not count as an attempt.
                 raise
             except Exception:  # The other agents still get their turn.

@@ -74,7 +74,7 @@ def progress(store: Store) -> Progress | None:
 def learn(store: Store) -> None:
     """Do what `wellworn learn` does with the files that were put aside. No write is made live."""
     from wellworn.proving.lock import in_turn
-    from wellworn.proving.pipeline import Course
+    from wellworn.proving.pipeline import Pipeline
     from wellworn.skills.learning import learn_skills
 
     if (waiting := _read(store)) is None:
@@ -90,7 +90,7 @@ def learn(store: Store) -> None:
         if not any_read:
             raise HistoryError("No conversation could be read, so nothing was learned.")
         with in_turn(store, lambda: tell("Waiting for another process that is learning", 0.0)):
-            report = Course(store, now.agent, progress=tell).learn()
+            report = Pipeline(store, now.agent, progress=tell).learn()
             tell("Drafting skills", 0.99)
             learn_skills(store, now.agent, report)
     except WellwornError as error:

@@ -2,7 +2,7 @@
 
 from wellworn.errors import SkillError
 from wellworn.skills.model import Skill
-from wellworn.skills.rows import Choice, Shelf
+from wellworn.skills.rows import ChosenVersion, SkillRows
 
 
 def obstacle(skill: Skill, *, force: bool = False) -> str | None:
@@ -16,7 +16,7 @@ def obstacle(skill: Skill, *, force: bool = False) -> str | None:
     return None
 
 
-def chosen(shelf: Shelf, name: str) -> Skill:
+def chosen(shelf: SkillRows, name: str) -> Skill:
     choice = shelf.choices(shelf.find(name).name).get(name)
     if choice is None or not choice.enabled:
         raise SkillError(f'The agent "{shelf.agent}" does not have {name} enabled.')
@@ -26,27 +26,27 @@ def chosen(shelf: Shelf, name: str) -> Skill:
     return skill
 
 
-def enable(shelf: Shelf, skill: Skill, by: str | None, *, force: bool = False) -> Skill:
+def enable(shelf: SkillRows, skill: Skill, by: str | None, *, force: bool = False) -> Skill:
     if skill.state == "enabled":
         return skill
     if reason := obstacle(skill, force=force):
         raise SkillError(reason)
     before = shelf.choices(skill.name).get(skill.name)
     earlier = (*before.earlier, before.version) if before else ()
-    shelf.choose(skill.name, Choice(skill.version, True, tuple(one for one in earlier if one != skill.version)))
+    shelf.choose(skill.name, ChosenVersion(skill.version, True, tuple(one for one in earlier if one != skill.version)))
     shelf.log(by, "enable", skill.name, version=skill.version, untested=obstacle(skill) is not None)
     return shelf.find(skill.name, skill.version)
 
 
-def disable(shelf: Shelf, name: str, by: str | None) -> Skill:
+def disable(shelf: SkillRows, name: str, by: str | None) -> Skill:
     skill, choice = shelf.find(name), shelf.choices(name).get(name)
     if choice and choice.enabled:
-        shelf.choose(name, Choice(choice.version, False, choice.earlier))
+        shelf.choose(name, ChosenVersion(choice.version, False, choice.earlier))
         shelf.log(by, "disable", name, version=choice.version)
     return shelf.find(name, skill.version)
 
 
-def rollback(shelf: Shelf, name: str, version: int | None, by: str | None, reason: str) -> Skill:
+def rollback(shelf: SkillRows, name: str, version: int | None, by: str | None, reason: str) -> Skill:
     skill, choice = shelf.find(name, version), shelf.choices(name).get(name)
     if choice is None:
         raise SkillError(f'The agent "{shelf.agent}" has never had {name} enabled, so there is nothing to roll back.')
@@ -63,6 +63,6 @@ def rollback(shelf: Shelf, name: str, version: int | None, by: str | None, reaso
     if refusal := obstacle(skill, force=served):
         raise SkillError(refusal)
     earlier = choice.earlier[: choice.earlier.index(skill.version)] if served else choice.earlier
-    shelf.choose(name, Choice(skill.version, True, earlier))
+    shelf.choose(name, ChosenVersion(skill.version, True, earlier))
     shelf.log(by, "rollback", name, version=skill.version, left=choice.version, reason=reason)
     return shelf.find(name, skill.version)

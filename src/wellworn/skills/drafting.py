@@ -15,7 +15,7 @@ from wellworn.language.words import name_words, split_sentences, stem
 from wellworn.learning.chores.dialogues import was_asked
 from wellworn.learning.drafts import listed
 from wellworn.learning.episodes import FEWEST_GROUPS
-from wellworn.learning.origins import Origin, Use
+from wellworn.learning.origins import Origin, PastCall
 from wellworn.learning.vocabulary import Vocabulary
 from wellworn.messages.model import Json, JsonObject, Tool
 from wellworn.messages.results import index
@@ -38,7 +38,9 @@ def skill_name(tool: str) -> str:
     return "-".join(name_words(tool))[:LONGEST_NAME].rstrip("-")
 
 
-def draft(tool: Tool, uses: Sequence[Use], vocabulary: Vocabulary, everyday: Mapping[str, float]) -> Manifest | None:
+def draft(
+    tool: Tool, uses: Sequence[PastCall], vocabulary: Vocabulary, everyday: Mapping[str, float]
+) -> Manifest | None:
     """None if too few of the calls went well. A conversation that failed shows only what goes wrong.
 
     `everyday` gives, for each word, the share of all conversations in which the user says it.
@@ -62,7 +64,9 @@ def draft(tool: Tool, uses: Sequence[Use], vocabulary: Vocabulary, everyday: Map
     return Manifest(skill_name(tool.name), description[:LONGEST_DESCRIPTION], instructions)
 
 
-def _common(uses: Sequence[Use], traits: Callable[[Use], Iterable[_Trait]], share: float) -> dict[_Trait, float]:
+def _common(
+    uses: Sequence[PastCall], traits: Callable[[PastCall], Iterable[_Trait]], share: float
+) -> dict[_Trait, float]:
     """The traits of at least that share of the calls and of several users, each with its share."""
     counts: Counter[_Trait] = Counter()
     groups: dict[_Trait, set[str]] = defaultdict(set)
@@ -74,7 +78,7 @@ def _common(uses: Sequence[Use], traits: Callable[[Use], Iterable[_Trait]], shar
     return {trait: found for trait, found in shares.items() if found >= share}
 
 
-def _cues(uses: Sequence[Use], vocabulary: Vocabulary, everyday: Mapping[str, float]) -> list[str]:
+def _cues(uses: Sequence[PastCall], vocabulary: Vocabulary, everyday: Mapping[str, float]) -> list[str]:
     """The words that set this job's requests apart, by which a model knows when to take the skill up."""
     said = _common(uses, lambda use: sorted(said_in(use.moment.situation)), 0.4)
     cues = [word for word, share in said.items() if share >= 2 * everyday.get(word, 0) and len(word) > 2]
@@ -86,7 +90,7 @@ def said_in(situation: Situation) -> set[str]:
     return {word for request in situation.requests for word in request.text.words}
 
 
-def _steps(tool: Tool, uses: Sequence[Use]) -> Iterator[str]:
+def _steps(tool: Tool, uses: Sequence[PastCall]) -> Iterator[str]:
     before = _common(uses, lambda use: (name for name in use.moment.situation.succeeded if name != tool.name), _MOSTLY)
     for name in sorted(before, key=lambda name: (_place(name, uses), name)):
         yield f"{'Call' if before[name] >= _ALMOST_ALWAYS else 'Usually, call'} {_code(name)}, unless that is done."
@@ -103,16 +107,16 @@ def _steps(tool: Tool, uses: Sequence[Use]) -> Iterator[str]:
         yield f"Then{', as the request needs,' if ways[1:] else ' usually'} {listed(ways, 'or')}."
 
 
-def _place(tool: str, uses: Sequence[Use]) -> float:
+def _place(tool: str, uses: Sequence[PastCall]) -> float:
     places = [found[0].at for use in uses if (found := use.moment.situation.succeeded.get(tool))]
     return sum(places) / len(places)
 
 
-def _calls(use: Use, tool: str) -> list[str]:
+def _calls(use: PastCall, tool: str) -> list[str]:
     return [one.identity for one in use.moment.episode.whole.succeeded.get(tool, [])]
 
 
-def _following(use: Use) -> list[str]:
+def _following(use: PastCall) -> list[str]:
     """The next other tool, or nothing for a reply."""
     for moment in use.moment.episode.moments:
         if len(moment.situation.messages) > use.exchange.at:
@@ -123,7 +127,7 @@ def _following(use: Use) -> list[str]:
     return []
 
 
-def _arguments(tool: Tool, uses: Sequence[Use]) -> Iterator[str]:
+def _arguments(tool: Tool, uses: Sequence[PastCall]) -> Iterator[str]:
     properties = tool.parameters.get("properties")
     for name, share in sorted(_common(uses, lambda use: use.origins, 0.1).items()):
         given = [use for use in uses if name in use.origins]
@@ -132,7 +136,7 @@ def _arguments(tool: Tool, uses: Sequence[Use]) -> Iterator[str]:
         yield f"- {_code(name)}{'' if share >= _ALMOST_ALWAYS else ' (not always given)'}: {' '.join(advice)}"
 
 
-def _advice(name: str, uses: Sequence[Use], schema: JsonObject) -> Iterator[str]:
+def _advice(name: str, uses: Sequence[PastCall], schema: JsonObject) -> Iterator[str]:
     origins = _common(uses, lambda use: sorted(one for one in use.origins[name] if one.source != "constant"), 0.3)
     if ranked := sorted(origins, key=lambda one: (-round(origins[one], 1), one.source != "result", one)):
         verb = "Take it" if origins[ranked[0]] >= _ALMOST_ALWAYS else "Often it comes"
@@ -160,8 +164,8 @@ def _source(origin: Origin) -> str:
     return "the user's words" if origin.source == "user" else "the system prompt"
 
 
-def _pitfalls(uses: Sequence[Use], vocabulary: Vocabulary) -> Iterator[str]:
-    def wording(use: Use) -> list[str]:
+def _pitfalls(uses: Sequence[PastCall], vocabulary: Vocabulary) -> Iterator[str]:
+    def wording(use: PastCall) -> list[str]:
         """An error with whatever could be someone's details left out."""
         given = [re.escape(value) for value in index(use.exchange.call.arguments) if len(value) > 1]
         pattern = rf"(?<!\w)(?:{'|'.join(sorted(given, key=len, reverse=True)) or '(?!)'})(?!\w)"

@@ -7,7 +7,7 @@ from itertools import islice
 from wellworn.history.history import History
 from wellworn.learning.chores.actions import is_their_own
 from wellworn.learning.episodes import Episode, episodes_of, unproven_details
-from wellworn.learning.origins import Use, uses_of
+from wellworn.learning.origins import PastCall, uses_of
 from wellworn.learning.vocabulary import Vocabulary, usage_of
 from wellworn.messages.model import Tool
 from wellworn.proving.report import Report
@@ -17,7 +17,7 @@ from wellworn.skills.drafting import FEWEST_CALLS, draft, said_in
 from wellworn.skills.folders import File
 from wellworn.skills.model import Learned, Skill
 from wellworn.skills.proposing import propose
-from wellworn.skills.rows import Shelf
+from wellworn.skills.rows import SkillRows
 from wellworn.skills.specification import SKILL_FILE, Manifest, write_manifest
 from wellworn.store.database import Store
 
@@ -29,12 +29,12 @@ def learn_skills(store: Store, agent: str, report: Report) -> Learned:
     """Call it with the report of learning. It counts the uses in the history too, and changes no agent's behaviour."""
     history = History(store, agent)
     with store.read() as connection:
-        shelf = Shelf(connection, store.workspace, agent)
+        shelf = SkillRows(connection, store.workspace, agent)
         known = shelf.versions()
     if known:
         seen = [one for one in uses.look_for(known, history.conversations()) if one.versions or one.reference]
         with store.write() as connection:
-            uses.tie(Shelf(connection, store.workspace, agent), seen)
+            uses.tie(SkillRows(connection, store.workspace, agent), seen)
     proposed = [propose(store, agent, skill) for skill in known if skill.state == "enabled"]
     return Learned(tuple(_store_drafts(store, agent, report)), tuple(filter(None, proposed)))
 
@@ -49,7 +49,7 @@ def _store_drafts(store: Store, agent: str, report: Report) -> list[Skill]:
     drafts = {manifest.name: manifest for manifest in islice(_drafts(jobs, episodes), MOST_DRAFTS)}
     added = []
     with store.write() as connection:
-        shelf = Shelf(connection, store.workspace, agent)
+        shelf = SkillRows(connection, store.workspace, agent)
         for name, manifest in drafts.items():
             versions = shelf.versions(name)
             # Once a person has written or deprecated a version, the skill is theirs.
@@ -61,7 +61,7 @@ def _store_drafts(store: Store, agent: str, report: Report) -> list[Skill]:
 
 def _drafts(jobs: Sequence[Tool], episodes: Sequence[Episode]) -> Iterator[Manifest]:
     wanted = {tool.name for tool in jobs}
-    found: dict[str, list[Use]] = defaultdict(list)
+    found: dict[str, list[PastCall]] = defaultdict(list)
     for moment in (moment for episode in episodes for moment in episode.moments):
         if any(call.name in wanted for call in moment.turn.calls):
             for use in uses_of(moment):

@@ -18,7 +18,7 @@ from wellworn.routines.model import Routine
 from wellworn.routines.writer import write_routine
 from wellworn.skills import uses
 from wellworn.skills.model import Proposal, Skill
-from wellworn.skills.rows import Shelf, subject
+from wellworn.skills.rows import SkillRows, subject
 from wellworn.store import audit
 from wellworn.store.database import Store
 
@@ -32,7 +32,7 @@ _ACTOR = "wellworn"
 def propose(store: Store, agent: str, skill: Skill) -> Proposal | None:
     """Once for each version. The routine has no `when`, so it is never served, and runs only when it is asked for."""
     with store.read() as connection:
-        outcomes = uses.latest(Shelf(connection, store.workspace, agent), skill, LATEST_USES)
+        outcomes = uses.latest(SkillRows(connection, store.workspace, agent), skill, LATEST_USES)
         events = audit.events(connection, store.workspace, agent=agent, subject=subject(skill.name))
     proposed = [event.detail["version"] for event in events if event.action == "skill.propose"]
     if len(outcomes) < FEWEST_USES or skill.version in proposed:
@@ -45,7 +45,7 @@ def propose(store: Store, agent: str, skill: Skill) -> Proposal | None:
     for routine, alike, proof in _candidates(episodes, store.settings.max_error):
         if alike >= ALIKE * len(outcomes) and (name := _shelve(Library(store, agent), skill, routine, proof)):
             with store.write() as connection:
-                shelf = Shelf(connection, store.workspace, agent)
+                shelf = SkillRows(connection, store.workspace, agent)
                 shelf.log(_ACTOR, "propose", skill.name, version=skill.version, routine=name)
             return Proposal(skill.name, skill.version, name, len(outcomes), alike)
     return None

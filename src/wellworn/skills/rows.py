@@ -18,13 +18,13 @@ from wellworn.store.tables import skill_choices, skill_files, skill_uses, skill_
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class ChosenVersion:
     version: int
     enabled: bool
     earlier: tuple[int, ...]
 
 
-class Shelf:
+class SkillRows:
     def __init__(self, connection: Connection, workspace: str, agent: str) -> None:
         self.connection = connection
         self.workspace = workspace
@@ -110,11 +110,11 @@ class Shelf:
             update(skill_versions).where(self.rows_of(skill_versions, name, version)).values(values)
         )
 
-    def choices(self, name: str | None = None) -> dict[str, Choice]:
+    def choices(self, name: str | None = None) -> dict[str, ChosenVersion]:
         rows = self.connection.execute(select(skill_choices).where(self.rows_of(skill_choices, name)))
-        return {row.name: Choice(row.version, row.enabled, tuple(json.loads(row.earlier))) for row in rows}
+        return {row.name: ChosenVersion(row.version, row.enabled, tuple(json.loads(row.earlier))) for row in rows}
 
-    def choose(self, name: str, choice: Choice) -> None:
+    def choose(self, name: str, choice: ChosenVersion) -> None:
         self.connection.execute(delete(skill_choices).where(self.rows_of(skill_choices, name)))
         key = {"workspace": self.workspace, "agent": self.agent, "name": name}
         values = {"version": choice.version, "enabled": choice.enabled, "earlier": json.dumps(choice.earlier)}
@@ -136,7 +136,7 @@ def subject(name: str) -> str:
     return f"skill {name}"
 
 
-def _state(row: Any, choice: Choice | None) -> State:
+def _state(row: Any, choice: ChosenVersion | None) -> State:
     if row.deprecated is not None:
         return "deprecated"
     if choice and choice.enabled and choice.version == row.version:

@@ -13,7 +13,7 @@ from wellworn.language.words import Text
 from wellworn.skills import choosing, folders, uses
 from wellworn.skills.folders import File
 from wellworn.skills.model import Skill, Verdict
-from wellworn.skills.rows import Shelf, subject
+from wellworn.skills.rows import SkillRows, subject
 from wellworn.skills.specification import SKILL_FILE, read_manifest
 from wellworn.skills.testing import TESTS_FILE, Answer, read_cases, run_cases
 from wellworn.store import audit
@@ -183,11 +183,11 @@ class Skills:
             return choosing.enable(shelf, skill, by) if enable and not choosing.obstacle(skill) else skill
 
     @contextmanager
-    def _reading(self) -> Iterator[Shelf]:
+    def _reading(self) -> Iterator[SkillRows]:
         with self.store.read() as connection:
-            yield Shelf(connection, self.store.workspace, self.agent)
+            yield SkillRows(connection, self.store.workspace, self.agent)
 
     @contextmanager
-    def _changing(self) -> Iterator[Shelf]:
+    def _changing(self) -> Iterator[SkillRows]:
         with self.store.write() as connection:
-            yield Shelf(connection, self.store.workspace, self.agent)
+            yield SkillRows(connection, self.store.workspace, self.agent)

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, delete, insert, select, update
 from wellworn.messages.model import Assistant, Conversation, Result
 from wellworn.messages.results import returned
 from wellworn.skills.model import Skill
-from wellworn.skills.rows import Shelf
+from wellworn.skills.rows import SkillRows
 from wellworn.store import counters
 from wellworn.store.columns import now
 from wellworn.store.tables import conversations, skill_uses
@@ -32,7 +32,7 @@ class Seen:
     versions: dict[str, int]
 
 
-def report(shelf: Shelf, skill: Skill, success: bool, conversation: str | None) -> None:
+def report(shelf: SkillRows, skill: Skill, success: bool, conversation: str | None) -> None:
     reference = _reference(conversation)
     if reference:
         same = shelf.rows_of(skill_uses, skill.name) & (skill_uses.c.reference == reference)
@@ -54,7 +54,7 @@ def look_for(skills: Sequence[Skill], history: Iterable[tuple[int, Conversation]
         yield Seen(number, _reference(conversation.id), conversation.success, found)
 
 
-def tie(shelf: Shelf, history: Sequence[Seen]) -> None:
+def tie(shelf: SkillRows, history: Sequence[Seen]) -> None:
     """Tie reports to their conversations, and count the uses that no one reported. What was reported stands."""
     rows = shelf.connection.execute(select(skill_uses).where(shelf.rows_of(skill_uses))).all()
     tied = {(row.conversation, row.name): row for row in rows if row.conversation}
@@ -81,7 +81,7 @@ def tie(shelf: Shelf, history: Sequence[Seen]) -> None:
                 shelf.connection.execute(outcome)
 
 
-def latest(shelf: Shelf, skill: Skill, most: int) -> dict[int, bool | None]:
+def latest(shelf: SkillRows, skill: Skill, most: int) -> dict[int, bool | None]:
     """The numbers of the last conversations that used a version, with their outcomes."""
     use = skill_uses.c
     query = select(use.conversation, use.success).where(shelf.rows_of(skill_uses, skill.name, skill.version))
@@ -89,11 +89,11 @@ def latest(shelf: Shelf, skill: Skill, most: int) -> dict[int, bool | None]:
     return {row.conversation: row.success for row in shelf.connection.execute(query)}
 
 
-def _use(shelf: Shelf, number: int) -> tuple[ColumnElement[bool], ...]:
+def _use(shelf: SkillRows, number: int) -> tuple[ColumnElement[bool], ...]:
     return shelf.rows_of(skill_uses), skill_uses.c.number == number
 
 
-def _insert(shelf: Shelf, name: str, version: int, **values: object) -> None:
+def _insert(shelf: SkillRows, name: str, version: int, **values: object) -> None:
     number = counters.take(shelf.connection, shelf.workspace, "skill_uses")[0]
     key = {"workspace": shelf.workspace, "number": number, "agent": shelf.agent, "name": name, "version": version}
     shelf.connection.execute(insert(skill_uses).values(**key, **values, at=now()))

@@ -52,7 +52,7 @@ class Argument:
 
 
 @dataclass(frozen=True)
-class Chore:
+class DialogueChore:
     routine: Routine
     inputs: dict[str, Argument]
     """Where each input first shows, so that a replay can read it there."""
@@ -74,7 +74,7 @@ def was_given(segment: Segment, value: Json, *, bare: bool) -> bool:
     return segment.was_given(value) or any(text.holds(text_of(spelled(value))) for text in said)
 
 
-def chore_of(segments: Sequence[Segment], vocabulary: Vocabulary, *, bare: bool = False) -> Chore:
+def chore_of(segments: Sequence[Segment], vocabulary: Vocabulary, *, bare: bool = False) -> DialogueChore:
     """Raises `UnsettledError` as soon as a step cannot be written."""
     writer = _Writer(vocabulary, bare)
     scopes = [Scope(one, acts_of(one, bare=bare)) for one in segments]
@@ -84,7 +84,9 @@ def chore_of(segments: Sequence[Segment], vocabulary: Vocabulary, *, bare: bool 
         raise UnsettledError("an answer is never used")
     results = [step.output for step in steps if isinstance(step, model.CallTool | model.ForEach) and step.output]
     outputs = {name: f"${{{name}}}" for name in ([_SUMMARY] if _always_sums_up(steps) else []) + results[-1:]}
-    return Chore(Routine("chore", steps, tools=writer.tools, inputs=writer.inputs, outputs=outputs), writer.shown, bare)
+    return DialogueChore(
+        Routine("chore", steps, tools=writer.tools, inputs=writer.inputs, outputs=outputs), writer.shown, bare
+    )
 
 
 @dataclass
