@@ -76,7 +76,7 @@ def _print(found: "Savings") -> None:
     if len(found.models) > 1 or found.helpers:
         net = ", net of the helper" if found.helpers else ""
         out.print(
-            f"In all{net}: {found.calls_saved:,.0f} calls, {found.tokens_saved:,} tokens, "
+            f"In all{net}: {counted(round(found.calls_saved), 'call')}, {found.tokens_saved:,} tokens, "
             f"{_time(found.seconds_saved)} and {_money(found.dollars_saved)}."
         )
     _table(
