@@ -284,7 +284,7 @@ def _zone(name: str) -> tzinfo:
     try:
         if offset := re.fullmatch(_OFFSET, name):
             return timezone(timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)) * int(f"{offset[1]}1"))
-        return UTC if name == "UTC" else ZoneInfo(name)
+        return UTC if name in ("UTC", "") else ZoneInfo(name)
     except (KeyError, ValueError, OSError):
         raise ValueError("needs a time zone such as Europe/Paris or +02:00") from None
 

@@ -8,7 +8,7 @@ from wellworn.messages.model import Json
 from wellworn.routines.cel_functions import ABSENT, MAX_ITEMS, OVERLOADS, TYPES, LimitError, Maybe, kind_of
 from wellworn.routines.cel_parser import MAX_DEPTH, TOO_DEEP, Expression
 from wellworn.routines.functions import FUNCTIONS, Function, comparable, expect, keys
-from wellworn.routines.values import check_size, describe
+from wellworn.routines.values import MAX_SIZE, TOO_LARGE, check_size, describe
 
 MAX_ROUNDS = 10_000
 
@@ -187,12 +187,12 @@ class Program:
             if name in ("all", "exists"):
                 return _decided(name == "exists", (first for _ in each), run)
             if name == "sortBy":
-                keyed = [(first(run), item) for item in each]
-                _named(name, comparable, [key for key, _ in keyed])
-                return [item for _, item in sorted(keyed, key=lambda pair: pair[0])]
+                sort_keys = _gathered(first(run) for _ in each)
+                _named(name, comparable, sort_keys)
+                return [items[at] for at in sorted(range(len(items)), key=sort_keys.__getitem__)]
             if name != "map" or len(bodies) == 2:
                 each = (item for item in each if _truth(first(run), f"the condition of {name}"))
-            found = [last(run) for _ in each] if name == "map" else list(each)
+            found = _gathered(last(run) for _ in each) if name == "map" else list(each)
             return len(found) == 1 if name == "exists_one" else found
 
         return on_optional if name in _TAKE_OPTIONAL else on_items
@@ -323,6 +323,16 @@ def _map(pairs: Iterable[tuple[Json, Json]]) -> dict[Json, Json]:
         if key in found:
             raise ValueError("a map has the same key twice")
         found[key] = value
+    return found
+
+
+def _gathered(values: Iterable[Json]) -> list[Json]:
+    """Measured as the list grows, since each of a macro's rounds can make a value of the largest size."""
+    found, size = [], 0
+    for value in values:
+        if isinstance(value, str | list | dict) and (size := size + check_size(value)) > MAX_SIZE:
+            raise ValueError(TOO_LARGE)
+        found.append(value)
     return found
 
 

@@ -53,8 +53,8 @@ def describe(value: Json) -> str:
     return with_article(type_of(value))
 
 
-def check_size(value: Json) -> None:
-    """Raise ValueError for a value past the limits. It stops early, however much of the value is shared."""
+def check_size(value: Json) -> int:
+    """Its size, or ValueError for a value past the limits. It stops early, however much of the value is shared."""
     size, level = 0, [value]
     for _ in range(MAX_NESTING):
         below: list[Json] = []
@@ -67,7 +67,7 @@ def check_size(value: Json) -> None:
             if size > MAX_SIZE:
                 raise ValueError(TOO_LARGE)
         if not below:
-            return
+            return size
         level = below
     raise ValueError(f"the value is nested more than {MAX_NESTING} deep")
 
