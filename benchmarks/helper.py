@@ -1,4 +1,4 @@
-"""What a helper model adds on one corpus, by the referee. docs/helper.md has the method and the figures.
+"""What a helper model adds on one corpus, by the referee. docs/benchmarks.md has the method and the figures.
 
 python -m benchmarks.helper --shared ../shared bank --model NAME --base-url URL
 python -m benchmarks.helper --shared ../shared retail-gemini --answers benchmarks/helper_answers.json
