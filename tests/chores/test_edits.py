@@ -118,3 +118,48 @@ def test_lines_that_are_there_already_are_not_inserted_again(tmp_path):
     found = only(sessions(edit("file", "# Top", f"# Top\nv{one}", "# Top\nend\n") for one in VERSIONS[1:6]))
     with pytest.raises(NotCalledError, match="it has these lines already"):
         made_by(found, {"version": "1.0"}, tmp_path, "# Top\r\nv2.0\r\nv1.0\r\n")
+
+
+def test_a_value_is_found_under_a_heading_further_up(tmp_path):
+    def values(api, worker):
+        return f'api:\n  image:\n    tag: "{api}"\nworker:\n  image:\n    tag: "{worker}"\n'
+
+    changes = (edit("file", *VERSIONS[at : at + 2], values("0.8", VERSIONS[at])) for at in range(5))
+    assert made_by(only(sessions(changes)), {"version": "3.0"}, tmp_path, values(1, 2)) == values(1, "3.0")
+
+
+def test_a_lock_file_has_its_own_version_in_two_places(tmp_path):
+    def lock(version):
+        own = f'"version": "{version}"'
+        other = '"a": {\n      "version": "0.1",\n      "funding": [\n        {\n        }\n      ]\n    }'
+        return f'{{\n  {own},\n  "packages": {{\n    "": {{\n      {own}\n    }},\n    {other}\n  }}\n}}\n'
+
+    changes = (read("file", lock(VERSIONS[at])) + write("file", lock(VERSIONS[at + 1]), "Updated") for at in range(5))
+    assert made_by(only(sessions(changes)), {"version": "3.0"}, tmp_path, lock("0.1")) == lock("3.0")
+
+
+def test_a_note_of_several_lines_is_one_input():
+    def noted(note):
+        change = edit("file", "# Changes\n", f"# Changes\n- {note}\n", "# Changes\n- First.\n")
+        return session("Note this: " + note.replace("\n- ", " "), change, sh("./ship"))
+
+    notes = ["Fix a leak.", "Add undo.\n- Drop tabs.", "Faster start", "Handle names.\n- New docs.", "Mend it"]
+    assert list(only(map(noted, notes)).routine.inputs) == ["note"]
+
+
+def test_a_version_inside_a_replaced_line_is_read_and_not_asked_for(tmp_path):
+    def links(old, new=None):
+        return f"[next]: x/v{new}...HEAD\n[{new}]: x/v{old}...v{new}\n" if new else f"[next]: x/v{old}...HEAD\n"
+
+    pairs = (VERSIONS[at : at + 2] for at in range(5))
+    found = only(sessions(edit("file", links(old), links(old, new), "# Links\n" + links(old)) for old, new in pairs))
+    assert made_by(found, {"version": "3.0"}, tmp_path, "# Links\n" + links("2.9")) == "# Links\n" + links("2.9", "3.0")
+
+
+def test_two_lines_that_the_logs_show_as_one_give_no_routine():
+    def twice(at):
+        hunk = f'-"version": "{VERSIONS[at]}"\n+"version": "{VERSIONS[at + 1]}"\n'
+        return patch("file", f"{hunk}@@\n{hunk}")
+
+    (found,) = learned(sessions(map(twice, range(5))))
+    assert found.cost.unsettled == ("the logs do not tell apart the lines that an edit of file changes",)

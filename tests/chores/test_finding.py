@@ -21,7 +21,7 @@ from wellworn.messages.model import Assistant, Result, User
 RELEASE = [
     r"verify inputs.version.matches(r'^\d[\w.+-]*$')",
     "$ git status --short --untracked-files=normal",
-    'verify uncommitted == ""',
+    'verify uncommitted in ["", "?? .wellworn/"]',
     "$ git branch --show-current",
     'verify branch == "main"',
     "$ git tag --list 'v${inputs.version}'",
@@ -31,6 +31,8 @@ RELEASE = [
     "$ git commit -am 'Release ${inputs.version}'",
     "$ git tag 'v${inputs.version}'",
     "$ git push origin main",
+    "$ git tag --no-merged HEAD --list 'v${inputs.version}'",
+    'verify stray_tag == ""',
     "$ git push origin --tags",
 ]
 BUGS = ["parser", "cache", "login", "export", "search", "theme"]
@@ -181,7 +183,7 @@ def test_work_that_was_uncommitted_each_time_is_not_refused():
     def ship(number):
         return session("Ship it", sh("git status -s", " M a.py"), set_version(number), publish(VERSIONS[number + 1]))
 
-    assert 'verify uncommitted == ""' not in lines(only(map(ship, range(5))))
+    assert 'verify uncommitted in ["", "?? .wellworn/"]' not in lines(only(map(ship, range(5))))
 
 
 def test_a_date_and_a_figure_that_never_changed_are_still_inputs():
@@ -253,3 +255,33 @@ def test_a_check_that_only_gives_its_exit_status_stays_a_gate():
         "$ bash -eo pipefail -c './ci | grep -q green'",
         "$ ./sign",
     ]
+
+
+def roll_out(number, place, *first):
+    return session(
+        f"Roll out {VERSIONS[number]} to {place}", *first, sh("./build"), sh(f"./roll {place} {VERSIONS[number]}")
+    )
+
+
+def test_a_value_that_always_took_a_rare_write_is_refused():
+    found = only([*(roll_out(at, "staging") for at in range(6)), roll_out(6, "prod", sh("./backup"))])
+    assert lines(found)[0] == 'verify inputs.env != "prod"'
+    assert found.cost.unsettled[0] == "it refuses env prod, with which the agent also needed `./backup`"
+
+
+def test_the_caller_is_told_of_a_rare_write_before_and_after_the_run():
+    routine = only(release(number, sh("make docs") * (number == 2)) for number in range(5)).routine
+    told = "It leaves out `make docs`, which 1 of 5 occasions had."
+    assert routine.description.endswith(told)
+    assert routine.outputs["not_done"].startswith(told)
+
+
+def test_a_write_that_went_with_one_value_has_no_default():
+    found = only([*(roll_out(at, "prod", sh("./backup")) for at in range(5)), roll_out(5, "staging")])
+    assert found.routine.inputs["with_backup"].required
+    assert found.routine.inputs["with_backup"].description.endswith("those whose env was prod.")
+
+
+def test_staging_everything_leaves_the_home_out():
+    found = only(release(number, sh("git add .")) for number in range(5))
+    assert "$ git add . ':!*.wellworn/*'" in lines(found)

@@ -21,6 +21,8 @@ def actions(*calls, effects=None):
         r"""a\ b 'c "d' "e \" \$f \n" g"h"'i' '' "" """,
         '"one\n  two\n\nthree " "caf\u00e9 $V" ${V}x "$V $V" v$V HEAD@{1} --a=b \\\n last',
         "\"$(cat <<'EOF'\n  Title\n\n`body` $V\nEOF\n)\" after",
+        "-f - <<'EOF'\na - <<b\nEOF",
+        "-f - 2>&1",
         '"$(cat <<EOF\n  Title $V\n\\$x\nEOF\n)"',
     ],
 )

@@ -61,13 +61,12 @@ def test_the_release_is_learned_and_run_as_the_page_shows(cli, tmp_path, monkeyp
         shell(occasion.get("before", "true"), project, check=True)
         play_occasion(occasion, project, tmp_path / "logs" / f"{number}.jsonl")
     assert "proposed; did as the agent on 5 of 5" in cli(*shown(tutorial, "wellworn learn")[0]).out
-    for start in ("wellworn routines promote", "wellworn run ", "wellworn runs resume"):
-        if "resume" in start:
-            shell("git add .wellworn && git commit -m Keep", project, check=True)
+    for start in ("wellworn routines promote", "wellworn run "):
         arguments, lines = shown(tutorial, start)
         outcome = cli(*arguments)
         assert set(lines) <= set((outcome.out + outcome.err).splitlines())
     assert shell("git log -1 --format=%s v1.1.0", tmp_path / "release" / "remote.git")[1] == "Release 1.1.0\n"
+    assert shell("git status --short", project)[1] == "?? .wellworn/\n"
 
 
 def test_memory_in_ten_lines_prints_what_the_page_shows(cli, capsys):

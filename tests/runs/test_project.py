@@ -220,3 +220,13 @@ def test_one_command_names_the_server_and_keeps_the_skills_current(
     Library(store).suspend("release")
     cli("connect", client, "--project", folder)
     assert [path.name for path in (folder / skills).iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize("client", ["claude-code", "codex"])
+def test_only_the_files_that_connect_makes_are_kept_out_of_git(cli, live, tmp_path, client):
+    live(RELEASE)
+    (project := tmp_path / "repository" / "app [1]").mkdir(parents=True)
+    (project / ".mcp.json").write_text("{}")
+    subprocess.run(["git", "init", "-q"], cwd=project.parent, check=True)
+    assert "keeps them out of git" in cli("connect", client, "--project", project).out
+    assert subprocess.check_output(["git", "ls-files", "-o", "--exclude-standard"], cwd=project) == b".mcp.json\n"

@@ -90,7 +90,7 @@ def test_git_ignores_the_database_but_not_the_routines(store, home):
     (home / "routines" / "greet.yaml").touch()
     subprocess.run(["git", "init", "-q"], cwd=home, check=True)
     seen = subprocess.check_output(["git", "ls-files", "--others", "--exclude-standard"], cwd=home, text=True)
-    assert seen.split() == [".gitignore", "routines/greet.yaml"]
+    assert seen.split() == ["routines/greet.yaml"]
 
 
 @pytest.mark.sqlite

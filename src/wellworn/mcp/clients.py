@@ -1,9 +1,11 @@
 """Setting up a coding agent in a project: this server in its settings, and an Agent Skill for each live routine."""
 
 import json
+import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 import tomllib
 from collections.abc import Iterator
@@ -25,6 +27,7 @@ from wellworn.skills.specification import (
 from wellworn.store.database import Store
 
 _SERVER = "wellworn"
+_SETTINGS = {"claude-code": ".mcp.json", "codex": ".codex/config.toml"}
 _SKILLS = {"claude-code": ".claude/skills", "codex": ".agents/skills"}
 _MARK = "<!-- Written by `wellworn connect`, which replaces it. Delete this line to keep an edit. -->"
 _CALL_SECONDS = 3600
@@ -39,17 +42,35 @@ def connect(store: Store, agent: str, client: str, project: Path) -> list[str]:
     home = ["--home", str(store.settings.home), *(["--agent", agent] if agent != "default" else [])]
     server = [*program, "mcp", *home, "--project", str(project)]
     routines = [one for one in offered(store, agent) if one.when is None]
+    settings, skills = project / _SETTINGS[client], project / _SKILLS[client]
     try:
-        told = [(_tell_codex if client == "codex" else _tell_claude_code)(project, server)]
-        told += _write_skills(project / _SKILLS[client], [_skill(one, program, home) for one in routines])
+        there = {settings, *skills.glob("*")} if settings.exists() else set(skills.glob("*"))
+        told = [(_tell_codex if client == "codex" else _tell_claude_code)(settings, server)]
+        told += _write_skills(skills, [_skill(one, program, home) for one in routines])
+        told += _keep_out_of_git(project, sorted({settings, *skills.glob("*")} - there))
     except OSError as error:
         raise SettingsError(f"{error.filename}: {error.strerror}.") from error
     none = [] if routines else ["No routine that can be run is live yet."]
     return [*told, *none, "Run this again after you promote or suspend a routine."]
 
 
-def _tell_claude_code(project: Path, server: list[str]) -> str:
-    file = project / ".mcp.json"
+def _keep_out_of_git(project: Path, made: list[Path]) -> Iterator[str]:
+    """They hold this machine's paths, and would stop a chore that starts from a clean tree, or slip into its commit."""
+    if not made or not shutil.which("git"):
+        return
+    words = ["git", "rev-parse", "--git-path", "info/exclude", "--show-prefix"]
+    asked = subprocess.run(words, cwd=project, capture_output=True, check=False)
+    if asked.returncode:  # no repository
+        return
+    name, prefix = os.fsdecode(asked.stdout).split("\n")[:2]
+    (file := project / name).parent.mkdir(exist_ok=True)
+    rules = [re.sub(r"[\\*?\[]", r"\\\g<0>", f"/{prefix}{one.relative_to(project).as_posix()}") for one in made]
+    with file.open("ab") as exclude:
+        exclude.write(os.fsencode("\n".join(["", "# Written by `wellworn connect` for this machine.", *rules, ""])))
+    yield f"The new files hold this machine's paths, so {file} keeps them out of git."
+
+
+def _tell_claude_code(file: Path, server: list[str]) -> str:
     try:
         settings = json.loads(file.read_bytes().strip() or "{}") if file.exists() else {}
         servers = settings.setdefault("mcpServers", {})
@@ -60,8 +81,7 @@ def _tell_claude_code(project: Path, server: list[str]) -> str:
     return f"{file} names the MCP server. Claude Code asks once whether to use it."
 
 
-def _tell_codex(project: Path, server: list[str]) -> str:
-    file = project / ".codex" / "config.toml"
+def _tell_codex(file: Path, server: list[str]) -> str:
     values = {"command": server[0], "args": server[1:], "tool_timeout_sec": _CALL_SECONDS}
     values |= {"env_vars": ["SSH_AUTH_SOCK"]}  # Codex passes few variables on, and a push may need this one
     table = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items())

@@ -1,7 +1,8 @@
 """Finding a coding agent's chores, and trying each on occasions that it was not learned from."""
 
+import json
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
@@ -27,9 +28,10 @@ from wellworn.proving.report import ChoreCost
 from wellworn.proving.sampling import Numbered
 from wellworn.routines import edits, moves
 from wellworn.routines.interpreter import advance
-from wellworn.routines.model import CallTool, Routine
+from wellworn.routines.model import CallTool, Routine, Verify
 from wellworn.routines.moves import Outcome, ToolMove
 from wellworn.routines.project_steps import CHANGES_FILE, CHECK, READ, SET_VALUE, SHELL, foreseen_fault
+from wellworn.routines.templates import escape
 from wellworn.routines.writer import write_routine
 
 _MOST_OCCASIONS = 40
@@ -138,10 +140,47 @@ def _examined(members: list[Occasion], occasions: Sequence[Occasion]) -> Found:
         proof = _proof(good, others)
     except UnsettledError as error:
         return Found(replace(cost, unsettled=(str(error),)))
-    notes = tuple(_notes(chore, good))
+    replays = {one: _Replay(chore, one) for one in good}
+    refusals = list(_refusals(chore, replays))
+    omitted = Counter(what for one in replays.values() for what in dict.fromkeys(map(shown, one.omitted)))
+    gaps = [f"leaves out {what}, which {count} of {len(good)} occasions had" for what, count in omitted.most_common()]
+    notes = (*(note for note, _ in refusals), *(f"it {one}" for one in gaps), *_notes(chore, good))
+    routine = _owning_up(chore.routine, [step for _, step in refusals], gaps[:_MOST_NOTES])
+    if fault := _unfit(routine, good):
+        return Found(replace(cost, unsettled=(fault,)))
     more = (f"{len(notes) - _MOST_NOTES} more such things",) if len(notes) > _MOST_NOTES else ()
     cost = replace(cost, name=chore.routine.name, proposed=True, unsettled=notes[:_MOST_NOTES] + more)
-    return Found(cost, chore.routine, proof)
+    return Found(cost, routine, proof)
+
+
+def _refusals(chore: Chore, replays: Mapping[Occasion, "_Replay"]) -> Iterator[tuple[str, Verify]]:
+    """Where an input picks among a few values, one with which the agent always did otherwise is not the routine's."""
+    for name, slot in chore.inputs.items():
+        for value in slot.options:
+            own = [replays[one] for one, its in slot.values.items() if its == value]
+            if all(one.omitted for one in own):
+                why = f"the agent also needed {shown(own[0].omitted[0])}"
+            elif all(one.added for one in own):
+                why = "the agent left out one of these steps"
+            else:
+                continue
+            message = escape(f"With {name} {value}, {why}. Cancel this run, and do the work step by step.")
+            yield (
+                f"it refuses {name} {value}, with which {why}",
+                Verify(f"inputs.{name} != {json.dumps(value)}", message),
+            )
+
+
+def _owning_up(routine: Routine, refusals: Sequence[Verify], gaps: Sequence[str]) -> Routine:
+    """Whoever calls it reads what it leaves out, both before the run and in its receipt."""
+    told = " ".join(f"It {one}." for one in gaps)
+    outputs = {"not_done": escape(f"{told} See whether that is due this time.")} if gaps else {}
+    return replace(
+        routine,
+        steps=(*refusals, *routine.steps),
+        description=f"{routine.description} {told}".strip(),
+        outputs={**routine.outputs, **outputs},
+    )
 
 
 def _finished(occasions: list[Occasion]) -> list[Occasion]:
@@ -196,8 +235,6 @@ def _notes(chore: Chore, good: Sequence[Occasion]) -> Iterator[str]:
         for column in (one for one in step.columns.values() if one.wording and one.template):
             if (count := column.fits(column.template or ())) < len(column.texts):
                 yield f"the message varied, and it takes that of {count} of {len(column.texts)} occasions"
-    extras = Counter(shown(action) for one in good for action in _Replay(chore, one).left_out)
-    yield from (f"it leaves out {what}, which {count} of {len(good)} occasions had" for what, count in extras.items())
 
 
 class _Replay:
@@ -209,7 +246,8 @@ class _Replay:
         self._left = [one for one in occasion.done if one.kind == "write"]
         self.wrong: list[Action] = []
         """What the agent did where the routine makes the same step otherwise."""
-        self._added = False
+        self.added = False
+        """Whether the routine makes a write that the agent did not."""
         inputs = self._inputs()
         ending = None if foreseen_fault(chore.routine, inputs) else advance(chore.routine, inputs, self)
         self._done = isinstance(ending, moves.Done)
@@ -223,8 +261,17 @@ class _Replay:
         return [one for one in further if one not in self._occasion.mending]
 
     @property
+    def omitted(self) -> list[Action]:
+        """With those before its first write, such as a backup, unless they went into a commit of their own."""
+        done = self._occasion.done
+        first = min((done.index(one) for one in self._own.values() if one.kind == "write"), default=0)
+        start = max((at + 1 for at, one in enumerate(done[:first]) if one.deed in BOOKKEEPING), default=0)
+        earlier = [one for one in done[start:first] if one in self._left and one not in self._occasion.mending]
+        return [*earlier, *self.left_out]
+
+    @property
     def agrees(self) -> bool:
-        return self._done and not (self.wrong or self._added or self.left_out)
+        return self._done and not (self.wrong or self.added or self.left_out)
 
     def _action_for(self, step: Shared) -> Action | None:
         if self._occasion in step.actions:
@@ -265,7 +312,7 @@ class _Replay:
             return Outcome(made.printed.rstrip("\r\n"))
         rivals = [one for step, one in self._own.items() if one in self._left and _is_its_step(move, step, one)]
         self.wrong += rivals[:1]
-        self._added = True
+        self.added = True
         return Outcome("")
 
     def _value(self, given: JsonObject) -> Outcome | None:

@@ -76,7 +76,7 @@ def _find_value(text: str, after: str, before: str, under: str) -> tuple[int, in
 
 def _heading(lines: list[str], heading: str) -> int:
     found = [at for at, line in enumerate(lines) if _bare(line).rstrip() == heading.strip()]
-    if len(found) != 1:
+    if len(found) != 1 and not (heading.strip() == "{" and found[:1] == [0]):  # the top level of a JSON file
         raise ValueError(f"{len(found)} lines read {heading!r}" if found else f"no line reads {heading!r}")
     return found[0]
 

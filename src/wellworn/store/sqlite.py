@@ -17,6 +17,7 @@ from wellworn.settings import DATABASE_FILE
 from wellworn.store.backend import MissingStoreError
 
 _CREATING = threading.Lock()  # closing the new file would drop any lock that another thread had taken on it
+_ITSELF = "# Each new database writes this file, so it need not be committed.\n/.gitignore\n"
 _IGNORE = f"/{DATABASE_FILE}*"
 _PAGES_AT_A_TIME = 1000
 _DAMAGED = "is damaged, or is not a database. Restore it from a backup, or move it away to start afresh"
@@ -131,7 +132,7 @@ def _create_files(home: Path, file: Path) -> None:
         ignore.seek(0)
         there = ignore.read()
         if _IGNORE not in there.splitlines():
-            ignore.write(("\n" if there else "") + f"# The database holds your users' conversations.\n{_IGNORE}\n")
+            ignore.write(("\n" if there else _ITSELF) + f"# The database holds your users' conversations.\n{_IGNORE}\n")
 
 
 def _engine(file: Path, timeout: float) -> Engine:

@@ -11,6 +11,7 @@ from wellworn.language.english import word_set
 from wellworn.learning.chores import git
 from wellworn.learning.chores.changes import Change, Extent, Files, patched
 from wellworn.learning.chores.programs import Kind, bare, kind_of_command
+from wellworn.learning.chores.scripts import NO_STATUS, UNREAD, script_of
 from wellworn.learning.chores.shell import SCRIPT, Command, Words, commands_in
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Call, Conversation, Json, JsonObject, Result, System, Tool
@@ -68,10 +69,14 @@ class _Returned:
     text: str
     ok: bool
     session: str = ""
+    told: bool = True
+    """Whether the log has its exit status."""
 
 
 def in_a_project(call: Call) -> bool:
     """Whether it is of a coding agent's shell or file tools."""
+    if script_of(call):
+        return True
     name = call.name.lower()
     keys = {"command", "cmd"} if name in _SHELLS else {"file_path"} if name in _EDITORS | {"read"} else set()
     return name == "apply_patch" or any(isinstance(one := call.arguments.get(key), str | list) and one for key in keys)
@@ -79,7 +84,7 @@ def in_a_project(call: Call) -> bool:
 
 def is_their_own(tool: str) -> bool:
     """Whether a tool is one that coding agents come with, and so no job in itself."""
-    return tool.lower() in _SHELLS | _EDITORS | _IDLE | _ONLY_THEIRS | {"read"}
+    return tool.lower() in _SHELLS | _EDITORS | _IDLE | _ONLY_THEIRS | {"read", UNREAD}
 
 
 def is_a_session(conversation: Conversation) -> bool:
@@ -120,6 +125,8 @@ class Session:
         name, result = call.name.lower(), self._results.get(id(call), _Returned("", ok=False))
         if name == "write_stdin" and call.arguments.get("chars"):
             return [Action("write", (name,), arguments={}, obstacle="the agent types into a running command")]
+        if script_of(call):
+            return [Action("write", (name,), arguments={}, obstacle="the agent's calls are computed by a script")]
         if not in_a_project(call):
             return [] if name in _IDLE else self._of_tool(call, result)
         if name in _SHELLS:
@@ -184,7 +191,7 @@ class Session:
         for at, command in enumerate(commands):
             ok = True if result.ok else None if at < last else not command.decides
             for action in self._of_command(command, result.text, alone=len(commands) == 1):
-                hidden = not command.decides and action.words and _WENT_WRONG.search(result.text)
+                hidden = not (command.decides and result.told) and action.words and _WENT_WRONG.search(result.text)
                 action = replace(action, ok=None if hidden and ok else ok)
                 if given.get("run_in_background") or result.session:
                     action = replace(action, obstacle="the log does not show how a command ended")
@@ -316,18 +323,21 @@ def _redirected(command: Command) -> Words:
 
 
 def _returned(result: Result) -> _Returned:
-    text, status, session = result.text, 0, ""
+    text, session = result.text, ""
+    status: int | None = 0
     if text.startswith('{"output"'):
         try:
             found = json.loads(text)
             text, status = str(found["output"]), found["metadata"]["exit_code"]
         except (ValueError, LookupError, TypeError):
             pass
+    elif text.startswith(NO_STATUS):
+        text, status = text.removeprefix(NO_STATUS), None
     elif header := _STATUS.match(text):
         text, status, session = text[header.end() :], int(header["status"] or 0), header["session"] or ""
     text = re.sub(r"(?s)\n*<system-reminder>.*?</system-reminder>\s*|\n?Shell cwd was reset to .*", "", text)
     ok = not (status or result.error or _REFUSED.match(text))
-    return _Returned("" if _NO_OUTPUT.fullmatch(text.strip()) else text, ok, session)
+    return _Returned("" if _NO_OUTPUT.fullmatch(text.strip()) else text, ok, session, told=status is not None)
 
 
 def _root_of(conversation: Conversation) -> str:

@@ -21,6 +21,7 @@ _OPENING = re.compile(r"(?s).*(?:[\"'`>(\[@]|[:=#] *)")
 _CLOSING = re.compile(r"[\"'`<)\],;]| +#|\r?\n")
 _LETTER = re.compile(r"[^\W\d_]")
 _FURTHEST_SLIDE = 20
+_MOST_LEVELS = 4
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ def _values(changes: Sequence[Change]) -> Iterator[Edit]:
     ends = [_closing(one) for one in shown]
     closings = dict.fromkeys(("", ends[0][: shared_start(*ends)].rstrip("\r\n")))
     for after in (*own, *([common] if _LETTER.search(common) else ())):
-        for under in (False, True):
+        for under in range(_MOST_LEVELS + 1):
             yield from (Edit(SET_VALUE, partial(_value, after=after, before=one, under=under)) for one in closings)
     if all(one.extent == "scrap" and " " not in one.before for one in changes):
         yield from _replacements(changes)
@@ -130,11 +131,14 @@ def _closing(change: Change) -> str:
     return shared[found.start() :] if (found := _CLOSING.search(shared)) else ""
 
 
-def _value(change: Change, after: str | None, before: str, under: bool) -> Texts | None:
+def _value(change: Change, after: str | None, before: str, under: int) -> Texts | None:
+    """`under` says how many levels up the heading is that tells its line from others, if one is needed."""
     at, _, (line,) = change.differing
     if not _LETTER.search(after := after or lead_of(change)):
         return None
-    heading = _heading(lines_of(change.before)[:at], line) if under else ""
+    heading = _heading(lines_of(change.before)[:at], line, under) if under else ""
+    if under and not heading:
+        return None
     for head in (after[:count] for count in range(len(after) + 1 if change.extent == "scrap" else 1)):
         try:
             value = edits.value_of(head + line.rstrip("\n") + (before or after[-1]) * (head == after), after, before)
@@ -149,11 +153,13 @@ def _value(change: Change, after: str | None, before: str, under: bool) -> Texts
     return None
 
 
-def _heading(above: Sequence[str], line: str) -> str:
-    """The nearest line that this one belongs to."""
-    depth = len(line) - len(line.lstrip())
-    parents = (one for one in above[::-1] if one.strip() and (len(one) - len(one.lstrip()) < depth or one[0] in "[#"))
-    return next(parents, "").strip()
+def _heading(above: Sequence[str], line: str, level: int = 1) -> str:
+    """The nearest line that this one belongs to, or the one that that belongs to, and so on."""
+    upward = (one for one in above[::-1] if one.strip())
+    for _ in range(level):
+        depth = len(line) - len(line.lstrip())
+        line = next((one for one in upward if len(one) - len(one.lstrip()) < depth or one[0] in "[#"), "")
+    return "" if line.strip() == "{" != line.rstrip() else line.strip()  # a lone brace stands for the outermost
 
 
 def _slides(change: Change) -> Iterator[tuple[list[str], str, list[str]]]:

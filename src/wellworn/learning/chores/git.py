@@ -10,6 +10,10 @@ ADD, COMMIT, TAG, BRANCH = ("git", "add"), ("git", "commit"), ("git", "tag"), ("
 PUSH, PUSH_TAGS = ("git", "push"), ("git", "push", "tags")
 STAGES_ALL = frozenset({"-A", "--all", ".", "-u"})
 STATUS = ("git", "status", "--short", "--untracked-files=normal")
+NEW_HOME = "?? .wellworn/"
+"""What `STATUS` says of a home that is neither committed nor ignored. It is no part of a chore."""
+BUT_THE_HOME = ":!*.wellworn/*"
+"""Without the first star, `git add` fails where the home is ignored."""
 UNSTAGED = ("git", "diff", "--name-only")
 CURRENT_BRANCH = ("git", "branch", "--show-current")
 
@@ -84,6 +88,7 @@ def _shows_branch(words: Words) -> bool:
 
 def shows_changes(printed: str) -> bool:
     """Whether the output of `git status`, among that of other commands, lists a file."""
+    printed = printed.replace(NEW_HOME, "")
     return _CHANGED.search(printed) is not None or re.match(r"[MAD] \S", printed) is not None
 
 
@@ -95,7 +100,7 @@ def _parted(given: Sequence[str], stdin: str | None) -> tuple[set[str], list[str
         if re.fullmatch(r"-[aq]*m", word):
             options |= {"-a"} if "a" in word else set()
             paragraphs.append(next(words, ""))
-        elif word == "-F" and stdin is not None and next(words, "") == "-":
+        elif stdin is not None and (word in ("-F-", "--file=-") or (word == "-F" and next(words, "") == "-")):
             paragraphs.append(stdin.strip())
         elif word.startswith("-"):
             options.add("-u" if word in ("-qu", "-uq") else word)

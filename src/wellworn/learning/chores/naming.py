@@ -1,5 +1,6 @@
 """Names and descriptions for a chore and its inputs, from the words of its requests, commits and files."""
 
+import json
 import posixpath
 import re
 from collections import Counter
@@ -12,13 +13,15 @@ from wellworn.learning.chores import git
 from wellworn.learning.chores.occasions import Occasion
 from wellworn.learning.chores.programs import bare
 from wellworn.learning.chores.slots import DATE, VERSION, Column, Slot, Use, holds, slots_in
-from wellworn.learning.drafts import identifier
+from wellworn.learning.drafts import identifier, listed
 from wellworn.learning.names import fresh
 
 _IDLE = english.FUNCTION_WORDS | english.PLEASANTRIES | english.GREETINGS | english.REQUEST_VERBS | english.YES_WORDS
 _IDLE |= english.word_set("do go let need new now s time want")
 # In `name="author" content="…"`, the key is the earlier attribute's value.
 _KEY = re.compile(r"([A-Za-z][\w-]*)(?:[\"'] (?:content|value)|[\"']?) *(?:[:=]+ *[\"']?|>)$|(?:^| )--([a-z][\w-]*) ?$")
+_STAGES = english.word_set("dev development preprod preview prod production qa sandbox stage staging test uat")
+_MOST_OPTIONS = 6
 _SHAPES = {
     "date": (DATE, r"^\d{4}-\d\d-\d\d$", "a date, as YYYY-MM-DD"),
     "version": (VERSION, r"^\d[\w.+-]*$", "a version that starts with a digit"),
@@ -41,6 +44,7 @@ def input_name(slot: Slot, columns: Sequence[Column], taken: Collection[str]) ->
     places = [one for one in columns if slot in slots_in(one.template)]
     loose = "message" if all(one.wording for one in places) else "note" if _is_in_a_file(places) else shape
     plain = [loose if shape == "text" else shape]
+    keys += ["env"] * _STAGES.issuperset(slot.values.values())
     in_paths = _folders(slot, [one for one in places if one.label == "path"])
     names = [*keys, *_introduced_by(slot), *in_paths, *plain, *_folders(slot, places)]
     return fresh([*plain, *keys] if shape in ("date", "version") else names, taken)
@@ -85,7 +89,12 @@ def input_description(name: str, slot: Slot) -> str:
     secret = is_secret_name(name) or any(it in value for one, value in slot.values.items() for it in one.secrets)
     if shape == "date" or secret or not values:
         return f"{said[:1].upper()}{said[1:]}." if said else ""
+    if shape == "name" and 0 < len(slot.options) <= _MOST_OPTIONS:
+        return f"So far {listed([json.dumps(one) for one in slot.options])}."
     example = next((one for one in values if "\n" not in one), values[0])[:100]
+    plain = [one for one in values if _SHAPES["name"][0].fullmatch(one)]
+    if plain and (odd := next((one for one in values if one not in plain and "\n" not in one), None)):
+        example = f'{plain[0]}" or "{odd[:100]}'
     bullets = {found[0] for one in values for found in re.finditer(r"(?<=\n) *[-*] ", one)}
     more = f' Start each further line with "{bullets.pop()}".' if len(bullets) == 1 else ""
     return f'Such as "{example}"{"" if example.endswith(".") else "."}{more}'
@@ -109,7 +118,8 @@ def chore_name(occasions: Sequence[Occasion], inputs: Collection[str] = (), slot
         any(it.deed == git.TAG and VERSION.search(it.words[2]) for it in one.done) for one in occasions
     ):
         return "release"  # and not "cut" or "ship"
-    things = [word for word in usual if word not in found] if len(found) == 1 and found[0] in english.DEEDS else []
+    bare_verb = len(found) == 1 and found[0] in english.DEEDS | {"prepare"}
+    things = [word for word in usual if word not in found] if bare_verb else []
     return identifier([*found, *things[:1]])
 
 

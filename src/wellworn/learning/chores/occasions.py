@@ -14,6 +14,7 @@ from wellworn.language.words import text_of
 from wellworn.learning.chores import git
 from wellworn.learning.chores.actions import Action, Session, calls_of, changes_in, in_a_project
 from wellworn.learning.chores.programs import name_of, possible_verb
+from wellworn.learning.chores.scripts import unwrapped
 from wellworn.learning.chores.shell import Words
 from wellworn.learning.segments import asks_of_the_job
 from wellworn.messages.effects import Effects
@@ -130,7 +131,7 @@ def occasions_in(history: Iterable[Conversation], effects: Effects) -> list[Occa
     found: deque[Occasion] = deque(maxlen=_LATEST)
     for conversation in history:
         if conversation.success is not False and any(map(in_a_project, calls_of(conversation))):
-            stretches = _stretches(conversation, effects)
+            stretches = _stretches(unwrapped(conversation), effects)
             found += (one for one in stretches if 0 < len(one.actions) <= _MOST_ACTIONS)
     distinct = _distinct(found)
     verbs = _verbs(distinct)

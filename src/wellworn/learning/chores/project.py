@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise
+from itertools import combinations, groupby, pairwise
 
 from wellworn.learning.chores import gates, git
 from wellworn.learning.chores.naming import chore_name, input_description, input_name, shape_of
@@ -52,6 +52,7 @@ def settled_steps(occasions: Sequence[Occasion]) -> tuple[list[Shared], list[Slo
     slots = solve([column for step in own for column in step.columns.values()])
     for step in own:
         _refuse_free_text(step)
+    _refuse_twins(own)
     kept = []
     for step in steps:
         if step in own:
@@ -90,6 +91,13 @@ def _refuse_free_text(step: Shared) -> None:
         raise UnsettledError(f"{shown(step.model)} takes judgement each time")
 
 
+def _refuse_twins(steps: Sequence[Shared]) -> None:
+    """Where a log shows too little of a file, two of its lines may look like one."""
+    for one, other in combinations((step for step in steps if step.tool == SET_VALUE), 2):
+        if [it.template for it in one.columns.values()] == [it.template for it in other.columns.values()]:
+            raise UnsettledError(f"the logs do not tell apart the lines that {shown(one.model)} changes")
+
+
 def _creates(step: Shared) -> bool:
     """A file with a name of its own each time is a new one, though a shell does not say so."""
     changes = [one.change for one in step.actions.values() if one.change]
@@ -118,9 +126,9 @@ class _Writer:
     choices: dict[str, list[Shared]] = field(default_factory=dict)
     variables: dict[Shared, str] = field(default_factory=dict)
     """Of the steps whose output is used."""
-    reads: list[tuple[Shared, Shared, str]] = field(default_factory=list)
-    """Before which step the value that another replaces is read, and into which variable."""
-    taken: set[str] = field(default_factory=lambda: {"uncommitted", "branch", "unstaged", "same_tag"})
+    reads: list[tuple[Shared, Shared, JsonObject, str]] = field(default_factory=list)
+    """Before which step the value that another replaces is read, where if not at its place, and into which variable."""
+    taken: set[str] = field(default_factory=lambda: {"uncommitted", "branch", "unstaged", "same_tag", "stray_tag"})
 
     def chore(self) -> Chore:
         for slot in sorted(self.slots, key=lambda one: shape_of(one)[0] != "version"):
@@ -166,11 +174,17 @@ class _Writer:
             signs = {_sign_before(value, _replaced(step, one)) for one, value in slot.values.items()}
             if findable and len(signs) == 1 and (sign := signs.pop()) is not None:
                 self.taken.add(name := fresh([f"previous_{shape_of(slot)[0]}"], self.taken))
-                self.reads.append((early, step, name))
+                self.reads.append((early, step, {}, name))
                 return f'{name}.replace({json.dumps(sign)}, "")' if sign else name
+        for step in (one for one in self.steps if one.tool == REPLACE and not one.optional):
+            if within := _place_in_old(step, slot):
+                self.taken.add(name := fresh([f"previous_{shape_of(slot)[0]}"], self.taken))
+                self.reads.append((min(first, step, key=self.steps.index), step, within, name))
+                return name
         if sum(holds(one.request, value) for one, value in slot.values.items()) >= NEARLY_ALL * len(slot.values):
             return ""
-        for step in (one for one in self.steps[: self.steps.index(first)] if not one.edit and not one.optional):
+        earlier = (one for one in self.steps[: self.steps.index(first)] if one.model.deed != git.ADD)
+        for step in (one for one in earlier if not one.edit and not one.optional):
             outputs = {one: step.actions[one].printed.rstrip("\r\n") for one in slot.values if one in step.actions}
             if len(outputs) < NEARLY_ALL * len(slot.values):
                 continue
@@ -230,9 +244,18 @@ class _Writer:
         for name, steps in self.choices.items():
             often = f"{len(steps[0].actions)} of {len(self.occasions)} occasions had"
             about = f"Whether to include {listed([shown(one.model) for one in steps])}, as {often}."
-            usual = len(steps[0].actions) >= NEARLY_ALL * len(self.occasions)
-            found[name] = Input("boolean", about, required=not usual, default=usual or None)
+            ties = list(self._ties(steps[0]))
+            usual = len(steps[0].actions) >= NEARLY_ALL * len(self.occasions) and not ties
+            found[name] = Input("boolean", " ".join([about, *ties]), required=not usual, default=usual or None)
         return found
+
+    def _ties(self, step: Shared) -> Iterator[str]:
+        """Where a step went with some values of an input and never with the others, no default can be right."""
+        for name, slot in self.inputs.items():
+            having = {value for one, value in slot.values.items() if one in step.actions}
+            lacking = {value for one, value in slot.values.items() if one not in step.actions}
+            if slot.options and lacking and having.isdisjoint(lacking):
+                yield f"They were those whose {name} was {' or '.join(sorted(having))}."
 
     def _input_checks(self) -> Iterator[Step]:
         for name, slot in self.inputs.items():
@@ -245,7 +268,7 @@ class _Writer:
     def _start_checks(self, steps: Sequence[Shared], clean: bool, branch: str | None) -> Iterator[Step]:
         if clean:
             yield CallTool(CHECK, {"run": list(git.STATUS)}, "uncommitted")
-            yield Verify('uncommitted == ""', "Commit or stash these first: ${uncommitted}")
+            yield Verify(f'uncommitted in ["", "{git.NEW_HOME}"]', "Commit or stash these first: ${uncommitted}")
         if branch:
             yield CallTool(CHECK, {"run": list(git.CURRENT_BRANCH)}, "branch")
             yield Verify(f"branch == {json.dumps(branch)}", f"This starts on {escape(branch)}, not on ${{branch}}.")
@@ -255,8 +278,9 @@ class _Writer:
                 yield Verify('same_tag == ""', "The tag ${same_tag} exists.")
 
     def _steps_of(self, step: Shared, expected: Template | None, clean: bool) -> Iterator[Step]:
-        for _, edit, variable in (one for one in self.reads if one[0] is step):
-            yield CallTool(READ, {name: one for name, one in arguments_of(edit).items() if name != "value"}, variable)
+        for _, edit, within, variable in (one for one in self.reads if one[0] is step):
+            place = {name: one for name, one in arguments_of(edit).items() if name not in ("value", "old", "new")}
+            yield CallTool(READ, place | within, variable)
         output = self._variable(step) if expected is not None else self.variables.get(step)
         arguments, writes = arguments_of(step), [one for one in self.steps if one.model.kind == "write"]
         # A commit that stages by itself takes in what is mended when it has failed.
@@ -265,6 +289,10 @@ class _Writer:
                 arguments["run"][2] = "-am"
             elif arguments_of(add)["run"][2:] == ["-u"]:
                 return
+        if step.model.deed == git.ADD and (git.STAGES_ALL - {"-u"}).intersection(run := arguments["run"]):
+            run += [":/"] * all(word.startswith("-") for word in run[2:]) + [git.BUT_THE_HOME]
+        if step.model.words[:2] == git.PUSH and step.model.deed != git.PUSH:
+            yield from self._tag_checks(writes[: writes.index(step)])
         yield CallTool(step.tool, arguments, output)
         if expected is not None:
             wanted = " + ".join(_operands(written(expected))) or '""'
@@ -274,6 +302,12 @@ class _Writer:
             yield CallTool(CHECK, {"run": list(git.UNSTAGED)}, "unstaged")
             yield Verify('unstaged == ""', "These have changed too. Stage or restore them: ${unstaged}")
 
+    def _tag_checks(self, earlier: Sequence[Shared]) -> Iterator[Step]:
+        """A push that was refused is mended by a rebase, which leaves the new tag on a commit of no branch."""
+        if tags := [one.columns["2"].written for one in earlier if one.model.deed == git.TAG and not one.optional]:
+            yield CallTool(CHECK, {"run": [*git.TAG, "--no-merged", "HEAD", "--list", *tags]}, "stray_tag")
+            yield Verify('stray_tag == ""', "The tag ${stray_tag} is no longer on this branch. Move it to its commit.")
+
     def _description(self, name: str, steps: Sequence[Shared]) -> str:
         phrases: list[str] = []
         for step in (one for one in steps if one.model.deed != git.ADD):
@@ -281,7 +315,7 @@ class _Writer:
             if step.edit:
                 phrase = f"{'write' if step.tool == WRITE else 'edit'} {arguments['path']}"
             elif step.model.deed:
-                phrase = {git.BRANCH: "make a branch", git.PUSH_TAGS: "push"}.get(step.model.deed, step.model.deed[1])
+                phrase = "make a branch" if step.model.deed == git.BRANCH else step.model.deed[1]
             else:
                 phrase = f"run {' '.join(arguments['run'])}" if "run" in arguments else f"call {step.tool}"
             phrase = re.sub(r"\$\{(?:\w+\()?(?:inputs\.)?(\w+).*?\}", lambda one: one[1].upper(), phrase)
@@ -328,6 +362,25 @@ def _replaced(step: Shared, occasion: Occasion) -> str | None:
         return edits.value_of(action.change.before, **place)
     except ValueError:
         return None
+
+
+def _place_in_old(step: Shared, slot: Slot) -> JsonObject:
+    """Where `read` finds a value that stands in the text which is replaced, as a version does in a link."""
+    text = "".join(
+        it if isinstance(it, str) else "\0" if it.slot is slot else "\1" for it in step.columns["old"].template or ()
+    )
+    found = re.search(r"(?m)^([^\0\1\n]*[A-Za-z][^\0\1\n]*)\0([^\0\1\n]*)", text)
+    if not found or slots_in(step.columns["path"].template):
+        return {}
+    place = {"after": found[1].lstrip()} | ({"before": found[2]} if found[2] else {})
+    try:
+        same = all(
+            it.change and edits.value_of(it.change.before, **place) == slot.values.get(one)
+            for one, it in step.actions.items()
+        )
+    except ValueError:
+        return {}
+    return {name: escape(one) for name, one in place.items()} if same else {}
 
 
 def _taken_from(outputs: dict[Occasion, str], slot: Slot, *, whole: bool) -> str:

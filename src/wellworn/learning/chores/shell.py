@@ -25,6 +25,8 @@ _FILTERS = frozenset({"tail", "head", "cat", "grep", "egrep", "rg", "less", "wc"
 _EXCUSES = frozenset({"true", ":", "echo", "exit"})
 _EXPANDS = re.compile(r"(?<!\\)[*?\[]|^~|\{[^{}]*(?:,|\.\.)[^{}]*\}")
 _TODAY = re.compile(r"""date +(?:-u +)?(?:-I|["']?\+["']?(?:%F|%Y-%m-%d)["']?)""")
+_LONE_DASH = re.compile(rb"(?<=\s)-(?=[ \t]+\d*[<>])")
+"""The grammar drops it, as in `-f - <<EOF`. It is shown another letter, and words are read from the source."""
 _SETS_UP = frozenset({"source", ".", "export", "unset", "eval", "nvm", "conda"})
 
 
@@ -59,7 +61,7 @@ def commands_in(line: str, folder: str) -> tuple[list[Command], str]:
     """The commands in order, and the folder that the shell is left in. What cannot be taken apart is one script."""
     source = line.encode(errors="replace")
     reader = _Reader(source, folder)
-    root = _parser().parse(source).root_node if len(source) <= _LONGEST else None
+    root = _parser().parse(_LONE_DASH.sub(b"_", source)).root_node if len(source) <= _LONGEST else None
     try:
         if root is not None and not root.has_error:
             return reader.block(root), reader.folder

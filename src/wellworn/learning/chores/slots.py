@@ -42,6 +42,12 @@ class Slot:
     expression: str = ""
     """Set once it is known whether it is an input or comes from a step."""
 
+    @property
+    def options(self) -> list[str]:
+        """Its values, if they recur so often that it seems to pick among them."""
+        values = list(dict.fromkeys(self.values.values()))
+        return values if 1 < len(values) < NEARLY_ALL * len(self.values) else []
+
 
 class Use(NamedTuple):
     slot: Slot
@@ -124,7 +130,7 @@ def solve(columns: Sequence[Column]) -> list[Slot]:
             raise UnsettledError("too much differs from one occasion to the next")
         exact = [one for one in unsettled if not one.wording]
         gaps = [(column, gap) for column in exact for gap in _gaps(column)]
-        column, gap = max(gaps or [_of_wording(unsettled[0])], key=lambda pair: _worth(*pair, unsettled))
+        column, gap = max(gaps or [_of_wording(unsettled[0])], key=lambda pair: _worth(pair[0], pair[1], unsettled))
         found.append(slot := Slot(_values(column, gap)))
         for occasion, (start, end) in gap.items():
             column.marked[occasion] = (*column.marked[occasion][:start], Use(slot), *column.marked[occasion][end:])
@@ -202,7 +208,8 @@ def _worth(source: Column, gap: _Gap, columns: Sequence[Column]) -> tuple[int, i
     places = sum(share(one.texts) >= (0.5 if one.wording else 1) for one in columns if one is not source)
     places += all(text.count(values[one]) > 1 and values[one] for one, text in source.texts.items())
     asked = share({one: one.request[:2000] for one in values}) >= NEARLY_ALL
-    return places + (asked and not _is_half_a_name(source, gap)), sum(map(len, values.values()))
+    asked = asked and not _is_half_a_name(source, gap) and not _is_half_a_sentence(source, gap)
+    return places + asked, sum(map(len, values.values()))
 
 
 def _is_half_a_name(column: Column, gap: _Gap) -> bool:
@@ -210,6 +217,16 @@ def _is_half_a_name(column: Column, gap: _Gap) -> bool:
     lefts = {column.marked[one][max(0, start - 2) : start] for one, (start, _) in gap.items()}
     rights = {column.marked[one][end : end + 2][::-1] for one, (_, end) in gap.items()}
     return any(len(side) > 1 and all(one[-1:] in (("_",), ("-",)) for one in side) for side in (lefts, rights))
+
+
+def _is_half_a_sentence(column: Column, gap: _Gap) -> bool:
+    """As its first word is, which seems a slot of its own because a space always follows it."""
+    return any(
+        run != gap
+        and all(run[one][0] <= start and end <= run[one][1] for one, (start, end) in gap.items())
+        and len({value.count(" ") for value in _values(column, run).values()}) > 1
+        for run in _runs(column, _differences(column))
+    )
 
 
 def holds(text: str, value: str) -> bool:
@@ -221,6 +238,15 @@ def holds(text: str, value: str) -> bool:
 
 def _gaps(column: Column) -> Iterator[_Gap]:
     """The stretches that differ: each alone, and with those that only seem apart because they share a space."""
+    rows, gaps = column.marked, _differences(column)
+    runs = _runs(column, gaps)
+    yield from (*gaps[:_MOST_SLOTS], *runs[:_MOST_SLOTS])
+    yield from (_widened(column, one) for one in runs[:_MOST_SLOTS] if not _is_figure(column, one))
+    if column.one_value and not any(map(slots_in, rows.values())) and not any(_is_figure(column, one) for one in gaps):
+        yield {one: (0, len(row)) for one, row in rows.items()}
+
+
+def _differences(column: Column) -> list[_Gap]:
     rows = column.marked
     first = next(iter(rows.values()))
     maps = {one: _matches(first, row) for one, row in rows.items()}
@@ -228,17 +254,17 @@ def _gaps(column: Column) -> Iterator[_Gap]:
     edges = [dict.fromkeys(rows, -1), *({one: maps[one][at] for one in rows} for at in common)]
     edges.append({one: len(row) for one, row in rows.items()})
     gaps = [{one: (left[one] + 1, right[one]) for one in rows} for left, right in pairwise(edges)]
-    gaps = [gap for gap in gaps if any(start < end for start, end in gap.values())]
+    return [gap for gap in gaps if any(start < end for start, end in gap.values())]
+
+
+def _runs(column: Column, gaps: list[_Gap]) -> list[_Gap]:
     runs = gaps[:1]
     for gap in gaps[1:]:
         if _seem_apart(column, runs[-1], gap):
-            runs[-1] = {one: (runs[-1][one][0], gap[one][1]) for one in rows}
+            runs[-1] = {one: (runs[-1][one][0], gap[one][1]) for one in gap}
         else:
             runs.append(gap)
-    yield from (*gaps[:_MOST_SLOTS], *runs[:_MOST_SLOTS])
-    yield from (_widened(column, one) for one in runs[:_MOST_SLOTS] if not _is_figure(column, one))
-    if column.one_value and not any(map(slots_in, rows.values())) and not any(_is_figure(column, one) for one in gaps):
-        yield {one: (0, len(row)) for one, row in rows.items()}
+    return runs
 
 
 def _matches(first: Template, other: Template) -> dict[int, int]:
