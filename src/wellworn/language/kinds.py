@@ -1,4 +1,7 @@
-"""The kinds of value that a request may hold, which an input's `pattern` names as `<date>`, `<quoted>` and so on."""
+"""The kinds of value that a request may hold, which an input's `pattern` names as `<date>`, `<quoted>` and so on.
+
+The kinds that `collect` takes are in `values.py`.
+"""
 
 import re
 from contextlib import suppress
