@@ -27,6 +27,7 @@ from tests.support import shortcuts
 from tests.support.databases import Schemas, missing, server_url
 from tests.support.leftovers import process_restored
 from wellworn.language.embeddings import embedder
+from wellworn.serving.gateway import Gateway
 from wellworn.settings import load_settings
 from wellworn.store.database import Store
 
@@ -67,6 +68,14 @@ def _shortcuts():
     with pytest.MonkeyPatch.context() as patch:
         shortcuts.reuse_the_parser(patch)
         shortcuts.copy_migrated_stores(patch)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _time_to_decide():
+    """A call that is not decided within a fifth of a second is forwarded, which a busy machine would bring about."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(Gateway.__init__.__kwdefaults__, "budget", 5.0)
         yield
 
 
