@@ -37,7 +37,7 @@ from wellworn.routines.guards import Guarded
 Progress: TypeAlias = Callable[[str, float], object]
 """Told what is being done, and the share of the work that is over."""
 
-_AIMS = (1, 1, 1, 0.9, 0.8, 0.7, 0.5)
+_AIMS = (1, 1, 1, 1, 1, 0.9, 0.7, 0.5)
 """The share of the cap that each round aims for. A choice at the very limit can keep landing just beyond it."""
 _QUOTED_DISAGREEMENTS = 10
 
