@@ -25,6 +25,7 @@ from wellworn.proving.project_chores import Sessions
 from wellworn.proving.reasons import uncompiled
 from wellworn.proving.report import Judged, Report
 from wellworn.proving.sampling import sample
+from wellworn.recording.billing import prices_of
 from wellworn.routines.guards import Guarded
 from wellworn.routines.model import Routine, called_tools, may_write
 from wellworn.store.database import Store
@@ -75,6 +76,7 @@ class Pipeline:
     def _run(self, *, learning: bool) -> Report:
         self._progress("Reading the history", 0.0)
         embedder(self._store.settings.home)  # Replies are compared by their meaning, if the model can be had.
+        prices_of("", 1)  # Loading the price list can take 75 MB for a moment, so it comes before the history.
         sessions = Sessions()
         taken, count = sample(sessions.others(self._history.conversations()))
         episodes = episodes_of(still_true(taken, self._lapses, self._effects), self._effects)
