@@ -1,7 +1,6 @@
 """What the user has said lately, as guards see it. `deciding/features.py` has the rules for the names of features."""
 
 import re
-import sys
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
@@ -21,7 +20,7 @@ _NAME = re.compile(r"[a-z,] [A-Z][a-z]+ [A-Z][a-z]+")
 
 
 def worded(kind: str, found: Iterable[str], weight: float) -> dict[str, float]:
-    return {sys.intern(f"{kind}: {word}"): weight for word in sorted(found)}
+    return {f"{kind}: {word}": weight for word in sorted(found)}
 
 
 @lru_cache(maxsize=4096)
@@ -149,4 +148,4 @@ class Talk:
         facts += [f"deed {word} now" for wanted in self.wanted[-1:] for word in sorted(wanted)]
         if self.wanted and self.wanted[-1]:
             facts.append("request names a deed")
-        return dict.fromkeys(map(sys.intern, facts), 1.0)
+        return dict.fromkeys(facts, 1.0)
