@@ -50,8 +50,8 @@ _AHEAD = _rows.where(
 ).limit(1)
 _MARKS = select(served_replies.c.digest).distinct().where(served_replies.c.workspace == bindparam("space"))
 _MARKS = _MARKS.where(served_replies.c.digest.in_(bindparam("digests", expanding=True)))
-_UPDATE = update(conversations).where(_space, _column.number == bindparam("row"))
-_INSERT = insert(conversations)
+UPDATE_ROW = update(conversations).where(_space, _column.number == bindparam("row"))
+INSERT_ROW = insert(conversations)
 
 
 @cache
@@ -108,7 +108,7 @@ class RecordedConversations:
         if row is None:
             (number,) = numbers = counters.take(self._connection, self._workspace, CONVERSATION_COUNTER)
             key = {"workspace": self._workspace, "number": number, "agent": self._agent}
-            self._connection.execute(_INSERT, values | key | {"identity": secrets.token_hex(16), "created": at})
+            self._connection.execute(INSERT_ROW, values | key | {"identity": secrets.token_hex(16), "created": at})
             planner_statistics.note_growth(self._connection, numbers, GROWING)
         else:
             number = row.number
@@ -169,7 +169,7 @@ class RecordedConversations:
         return int(row.number)
 
     def _rewrite(self, row: Row[Any], values: JsonObject, chain: list[str]) -> None:
-        self._connection.execute(_UPDATE, values | {"space": self._workspace, "row": row.number})
+        self._connection.execute(UPDATE_ROW, values | {"space": self._workspace, "row": row.number})
         if row.head not in chain:
             prune(self._connection, self._workspace, [row.head])
 

@@ -10,10 +10,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, bindparam, func, insert, select, update
+from sqlalchemy import Connection, bindparam, func, select
 
 from wellworn.history.live_turns import (
+    INSERT_ROW,
     STEP,
+    UPDATE_ROW,
     RecordedConversations,
     count_steps,
     mark_of,
@@ -45,8 +47,6 @@ _STANDING = (
 _first_step = func.substr(_column.steps, 1, STEP)
 _AHEAD = select(_first_step).where(_space, _column.updated > bindparam("at"))
 _AHEAD = _AHEAD.where(_first_step.in_(bindparam("steps", expanding=True)))
-_UPDATE = update(conversations).where(_space, _column.number == bindparam("row"))
-_INSERT = insert(conversations)
 
 
 @dataclass(slots=True, eq=False)
@@ -142,14 +142,14 @@ class _Batch:
         connection, space = self._connection, self._workspace
         self._tree.write_beyond(connection, ())
         if grown := [row.values | {"space": space, "row": row.number} for row in self._changed if row.number]:
-            connection.execute(_UPDATE, grown)
+            connection.execute(UPDATE_ROW, grown)
         if new := [row for row in self._changed if not row.number]:
             numbers = counters.take(connection, space, CONVERSATION_COUNTER, len(new))
             rows = []
             for row, number in zip(new, numbers, strict=True):
                 rows.append(row.values | {"workspace": space, "number": number, "agent": self._agent})
                 row.number, row.values = number, {name: row.values[name] for name in ("head", "tool_list")}
-            connection.execute(_INSERT, rows)
+            connection.execute(INSERT_ROW, rows)
             planner_statistics.note_growth(connection, numbers, GROWING)
         if marks := [{"workspace": space, "digest": mark, "conversation": row.number} for mark, row in self._marks]:
             connection.execute(insert_if_new(served_replies, connection.dialect.name), marks)
