@@ -22,7 +22,7 @@ from wellworn.routines.guards import Guarded
 from wellworn.routines.model import AskUser, CallTool, Choose, Collect, Confirm, HandOver, Routine, Step, When, walk
 from wellworn.routines.templates import escape, split
 
-_MOST_SEGMENTS = 200
+MOST_SEGMENTS = 200
 """Of one tool. The latest are used."""
 _TALKED_OVER = 0.3
 """The share of its calls before which the agent must have spoken, for a tool to be one that it asks about."""
@@ -60,7 +60,7 @@ def job_drafts(
         names = Counter(frozenset(one.arguments) for one in found).most_common(1)[0][0]
         usual = [one for one in found if one.arguments.keys() == names and not one.exchange.failed]
         good = [one for one in usual if one.teaches]
-        good = (good if users(good) >= FEWEST_GROUPS else usual)[-_MOST_SEGMENTS:]
+        good = (good if users(good) >= FEWEST_GROUPS else usual)[-MOST_SEGMENTS:]
         talked_over = sum(bool(one.replies) for one in good) >= _TALKED_OVER * len(good)
         if users(good) < FEWEST_GROUPS or not (found[0].exchange.write or talked_over):
             continue

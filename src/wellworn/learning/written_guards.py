@@ -7,14 +7,13 @@ from wellworn.deciding.questions import questions_in
 from wellworn.learning.drafts import Draft
 from wellworn.learning.episodes import Episode, unproven_details
 from wellworn.learning.guarding import GuardLearner
+from wellworn.learning.jobs import MOST_SEGMENTS
 from wellworn.learning.replies import ReplyKind, occasion_of, reply_drafts
 from wellworn.learning.segments import segments_of
 from wellworn.learning.vocabulary import Vocabulary, usage_of
 from wellworn.learning.wording import Reply
 from wellworn.routines.guards import Guarded
 from wellworn.routines.model import Routine
-
-_MOST_SEGMENTS = 200
 
 
 class WrittenGuards:
@@ -28,7 +27,7 @@ class WrittenGuards:
 
     def fit(self, routine: Routine, episodes: Sequence[Episode]) -> Guarded:
         seen = set(episodes)
-        segments = [one for one in self._segments if one.moment.episode in seen][-_MOST_SEGMENTS:]
+        segments = [one for one in self._segments if one.moment.episode in seen][-MOST_SEGMENTS:]
         if not (segments and routine.when and routine.when.guarded):
             return Guarded(routine)
         usages = [(one.group, self._usages[one]) for one in episodes]
