@@ -182,7 +182,8 @@ class Decider:
         try:
             chance = 1.0
             if proposal.starts and _is_guarded(guarded) and not (consultation and consultation.started):
-                chance = _chance_of_start(guarded, proposal, observer.start(proposal))
+                features = observer.for_guard(guarded.guards.get(proposal.start_key)).start(proposal)
+                chance = _chance_of_start(guarded, proposal, features)
             served = (self._calls if proposal.moves else self._reply)(guarded, proposal, situation, observer, limits)
             if (served.text or served.writes) and (reason := self._unfit(guarded, proposal, situation, limits)):
                 raise _RefusedError(reason)
@@ -242,7 +243,7 @@ class Decider:
         leading = proposal.dialogue.questions.leads
         chance = 1.0
         if _is_guarded(guarded) and not (leading and proposal.asks):
-            chance = _chance_of_reply(guarded, proposal, observer.reply)
+            chance = _chance_of_reply(guarded, proposal, observer.for_guard(guarded.guards.get(REPLY)).reply)
         if not limits.text:
             raise _RefusedError("the request demands a tool call or structured output")
         if not proposal.text.strip():
@@ -273,7 +274,8 @@ class Decider:
             writes |= write
             chance = 1.0
             if _is_guarded(guarded) and not proposal.dialogue.questions.leads:
-                features = observer.call(move.tool, move.arguments, proposal.chance)
+                guard = guarded.guards.get(call_key(move.tool))
+                features = observer.for_guard(guard).call(move.tool, move.arguments, proposal.chance)
                 try:
                     chance = _chance(
                         guarded, call_key(move.tool), features, f"withheld the {'write' if write else 'call'}"

@@ -41,7 +41,7 @@ from wellworn.language.options import direction_of, names_another, tokens
 from wellworn.language.words import stem, text_of
 from wellworn.messages.model import Json
 from wellworn.messages.results import index
-from wellworn.routines.guards import Features, Guarded, input_key
+from wellworn.routines.guards import Features, Guarded, input_key, stemmer_of
 from wellworn.routines.model import Choose, Collect, Confirm
 from wellworn.routines.moves import ReadBack, Slot
 
@@ -306,8 +306,9 @@ class Dialogue:
     def features(self, slot: Slot, turn: Turn, candidate: Candidate) -> Features:
         """What the guard on a slot sees of a candidate."""
         speaker = "customer" if turn.by_customer else "model"
+        stemmer = stemmer_of(self.guarded.guards.get(input_key(slot.var)))
         features = {
-            **(setting(turn.text.raw, candidate.start, candidate.end) if turn.by_customer else {}),
+            **(setting(turn.text.raw, candidate.start, candidate.end, stemmer) if turn.by_customer else {}),
             f"by the {speaker}": 1.0,
             f"by {candidate.evidence}": 1.0,
             f"by the {speaker}'s {candidate.evidence}": 1.0,
@@ -322,7 +323,8 @@ class Dialogue:
         if way := next((word for word in reversed(before) if word in english.PREPOSITIONS | {"into", "of"}), ""):
             features[f"after {way}"] = 1.5
         if turn.asked is not None and turn.asked.sentences:
-            features |= {f"asked: {word}": 0.7 for word in sorted(turn.asked.sentences[-1].stems) if word.isalpha()}
+            asked = sorted(set(map(stemmer, turn.asked.sentences[-1].words)))
+            features |= {f"asked: {word}": 0.7 for word in asked if word.isalpha()}
         return features
 
     def _meant(self, slot: Slot, turn: Turn) -> list[Candidate]:

@@ -9,14 +9,14 @@ from functools import cached_property
 from wellworn.deciding.agreement import figures, points_of
 from wellworn.deciding.mentions import Mentions
 from wellworn.deciding.proposals import Proposal
-from wellworn.deciding.recent_features import DEEDS, SAME_DEED, Talk, tool_stems, worded
+from wellworn.deciding.recent_features import DEEDS, SAME_DEED, Talk, tool_stems
 from wellworn.deciding.situation import Situation
 from wellworn.language import english
 from wellworn.language.consent import asks_consent
-from wellworn.language.words import Text, name_words, text_of
+from wellworn.language.words import Stemmer, Text, name_words, snowball_stem, text_of
 from wellworn.messages.model import JsonObject
 from wellworn.messages.results import index, is_keyed_by_data, spelled
-from wellworn.routines.guards import FIELD, Features
+from wellworn.routines.guards import FIELD, Features, Guard, stemmer_of
 from wellworn.routines.moves import Slot
 
 SAID = "said: "
@@ -40,46 +40,58 @@ def fields_of(situation: Situation) -> list[str]:
     ]
 
 
+def _content_of(texts: list[Text]) -> frozenset[str]:
+    return frozenset[str]().union(*(text.content for text in texts))
+
+
 class Observer:
     """The features of one situation, and of each call or reply that is proposed in it."""
 
-    def __init__(self, situation: Situation) -> None:
-        self._situation = situation
-        self._talk = Talk(situation)
+    def __init__(self, situation: Situation, stemmer: Stemmer = snowball_stem) -> None:
+        self._situation, self._stemmer = situation, stemmer
+        self._talk = Talk(situation, stemmer)
         self._mentions = Mentions(self._talk)
         self._met: dict[str, dict[str, float]] = {}
         self._called: dict[str, set[str]] = {}
+        self._others: dict[Stemmer, Observer] = {}
+
+    def for_guard(self, guard: Guard | None) -> "Observer":
+        """The observer that makes the stems that a guard was fitted on."""
+        if (stemmer := stemmer_of(guard)) is not self._stemmer and stemmer not in self._others:
+            self._others[stemmer] = Observer(self._situation, stemmer)
+        return self._others.get(stemmer, self)
 
     @cached_property
     def _for_calls(self) -> dict[str, float]:
+        talk = self._talk
         return {
-            **self._talk.state,
-            **worded("said", self._talk.last.content, 0.2),
-            **worded("once said", self._talk.said, 0.1),
-            **worded("unmet", self._talk.said - self._situation.returned, 0.05),
-            **worded("wants", self._talk.doable & self._talk.said, 0.5),
-            **worded("wants now", self._talk.doable & self._talk.last.content, 0.5),
+            **talk.state,
+            **talk.worded("said", talk.last.content, 0.2, talk.last),
+            **talk.worded("once said", talk.said, 0.1, *talk.requests),
+            **talk.worded("unmet", talk.said - self._situation.returned, 0.05, *talk.requests),
+            **talk.worded("wants", talk.doable & talk.said, 0.5, *talk.requests),
+            **talk.worded("wants now", talk.doable & talk.last.content, 0.5, talk.last),
         }
 
     @cached_property
     def _unprompted(self) -> dict[str, float]:
-        return worded("unprompted", self._talk.last.content, 0.05)
+        return self._talk.worded("unprompted", self._talk.last.content, 0.05, self._talk.last)
 
     @cached_property
     def reply(self) -> Features:
         """For a reply: what the user wants, and what of it is still open."""
-        situation = self._situation
+        situation, talk = self._situation, self._talk
         done = frozenset[str]().union(*map(tool_stems, situation.succeeded))
-        doable = self._talk.doable - done
-        closing = frozenset[str]().union(*(sentence.content for sentence in self._talk.asked.sentences[-2:]))
+        doable = talk.doable - done
+        closing = talk.asked.sentences[-2:]
         return {
-            **self._talk.state,
-            **worded("said", self._talk.last.content, 0.4),
-            **worded("once said", self._talk.said if situation.fresh else (), 0.2),
-            **worded("asked", closing, 0.2),
-            **worded("open", doable & self._talk.said, 0.7),
-            **worded("open now", doable & self._talk.last.content, 0.7),
-            **worded("open in read-back", doable & self._talk.asked.content, 0.7),
+            **talk.state,
+            **talk.worded("said", talk.last.content, 0.4, talk.last),
+            **(talk.worded("once said", talk.said, 0.2, *talk.requests) if situation.fresh else {}),
+            **talk.worded("asked", _content_of(closing), 0.2, *closing),
+            **talk.worded("open", doable & talk.said, 0.7, *talk.requests),
+            **talk.worded("open now", doable & talk.last.content, 0.7, talk.last),
+            **talk.worded("open in read-back", doable & talk.asked.content, 0.7, talk.asked),
             f"fresh calls {min(len(situation.fresh), 3)}": 1.0,
             f"read-back of size {min(len(self._talk.asked.words).bit_length(), 9)}": 1.0,
             **dict.fromkeys(["request has a new name"] * (not self._talk.names <= situation.returned), 1.0),
@@ -136,9 +148,9 @@ class Observer:
         return {
             **dict.fromkeys(facts, 1.0),
             **dialogue.signs,
-            **worded("said", last.content, 4 / max(len(last.content), 4) ** 0.75),
-            **worded("once said", frozenset[str]().union(*(text.content for text in said[-3:-1])), 0.3),
-            **worded("asked", closing.content, 3 / max(len(closing.content), 4) ** 0.75),
+            **self._talk.worded("said", last.content, 4 / max(len(last.content), 4) ** 0.75, last),
+            **self._talk.worded("once said", _content_of(said[-3:-1]), 0.3, *said[-3:-1]),
+            **self._talk.worded("asked", closing.content, 3 / max(len(closing.content), 4) ** 0.75, closing),
         }
 
     def _unfinished(self) -> dict[str, float]:

@@ -11,7 +11,7 @@ from wellworn.language.words import Text, text_of
 from wellworn.messages.model import Json, JsonObject
 from wellworn.messages.results import follow, index, spelled
 from wellworn.routines.expressions import ExpressionError
-from wellworn.routines.guards import Guard, input_key
+from wellworn.routines.guards import Guard, input_key, stemmer_of
 from wellworn.routines.model import Input
 from wellworn.routines.templates import render
 
@@ -42,8 +42,11 @@ def find_inputs(
         if wanted.source == "request":
             options = [slots[name]] if name in slots else []
         elif wanted.source == "user":
-            free = [span for span in user_spans(wanted, situation) if (span.at, span.start) not in taken]
-            spans = _chosen(wanted, free, guards.get(input_key(name)), found)
+            guard = guards.get(input_key(name))
+            free = [
+                span for span in user_spans(wanted, situation, stemmer_of(guard)) if (span.at, span.start) not in taken
+            ]
+            spans = _chosen(wanted, free, guard, found)
             spoken[name] = spans, free
             taken.update((span.at, span.start) for span in spans)
             options = _options(wanted, [span.value for span in spans])

@@ -35,16 +35,17 @@ class Mentions:
         if naming[-1] is self._talk.last:
             features[f"{what} named just now"] = 1.0
         if not what.startswith("outer"):
+            talk = self._talk
             for text in naming:
                 for sentence in text.sentences:
                     if sentence.holds(phrase):
-                        features.update(worded("near", sentence.content - phrase.stems, 0.25))
-                        features.update(worded("wanted for it", sentence.content & self._talk.doable, 0.8))
+                        features |= talk.worded("near", sentence.content - phrase.stems, 0.25, sentence)
+                        features |= talk.worded("wanted for it", sentence.content & talk.doable, 0.8, sentence)
             for text in naming:
                 features.update(worded("deed for it", self._deeds_around(text, phrase), 1.0))
             last = [sentence for sentence in naming[-1].sentences if sentence.holds(phrase)]
             for sentence in last:
-                features.update(worded("last wanted for it", sentence.content & self._talk.doable, 0.5))
+                features |= talk.worded("last wanted for it", sentence.content & talk.doable, 0.5, sentence)
         return True
 
     def _deeds_around(self, text: Text, phrase: Text) -> set[str]:

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
+from itertools import chain
 
 from wellworn.deciding.situation import Situation
 from wellworn.language import english
 from wellworn.language.options import tokens
-from wellworn.language.words import Text, name_words, stem, stems, text_of, united, verb_of
+from wellworn.language.words import Stemmer, Text, name_words, stem, stems, text_of, united, verb_of
 from wellworn.messages.results import index
 
 DEEDS = stems(english.DEEDS)
@@ -60,11 +61,16 @@ def _wishes(text: str, tool: str, rivals: tuple[str, ...]) -> frozenset[str]:
 
 
 class Talk:
-    def __init__(self, situation: Situation) -> None:
-        self._situation = situation
+    def __init__(self, situation: Situation, stemmer: Stemmer) -> None:
+        self._situation, self._stemmer = situation, stemmer
         self.requests = [request.text for request in situation.requests[-_RECENT_REQUESTS:]]
         self.last = self.requests[-1] if self.requests else Text("")
         self.asked = situation.replies[-1].text if situation.replies else Text("")
+
+    def worded(self, kind: str, found: frozenset[str], weight: float, *texts: Text) -> dict[str, float]:
+        """A feature for each word of the texts whose stem is among those `found`, as the guard's stemmer has it."""
+        said = chain.from_iterable(text.words_with(found) for text in texts)
+        return worded(kind, set(map(self._stemmer, said)), weight) if found else {}
 
     def holds(self, phrase: Text) -> bool:
         return any(text.holds(phrase) for text in self.requests)

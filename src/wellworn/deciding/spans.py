@@ -10,7 +10,7 @@ from wellworn.deciding.situation import Situation
 from wellworn.language import english
 from wellworn.language.kinds import expanded, may_be
 from wellworn.language.names import cuts_a_name, is_ordinary
-from wellworn.language.words import stem, words
+from wellworn.language.words import Stemmer, snowball_stem, words
 from wellworn.messages.model import Json
 from wellworn.routines.guards import Features
 from wellworn.routines.model import Input
@@ -63,21 +63,21 @@ def value_of(wanted: Input, text: str) -> Json:
     return float(text) if wanted.type == "number" and regex.fullmatch(r"-?\d{0,15}\.\d+", text) else None
 
 
-def matches(wanted: Input, text: str) -> Iterator[tuple[Json, int, Features]]:
-    """Each value that the input allows in a text, with where it starts and how it is set."""
-    for found, start, features in _matches(choices_pattern(wanted.choices) if wanted.choices else wanted.pattern, text):
+def matches(wanted: Input, text: str) -> Iterator[tuple[Json, int, int]]:
+    """Each value that the input allows in a text, with where it starts and ends."""
+    for found, start, end in _matches(choices_pattern(wanted.choices) if wanted.choices else wanted.pattern, text):
         if (value := value_of(wanted, found)) is not None:
-            yield value, start, features
+            yield value, start, end
 
 
 @lru_cache(maxsize=8192)
-def _matches(pattern: str, text: str) -> tuple[tuple[str, int, Features], ...]:
+def _matches(pattern: str, text: str) -> tuple[tuple[str, int, int], ...]:
     found = [
         match for match in _whole_words(pattern).finditer(text, timeout=MATCH_SECONDS, concurrent=False) if match[0]
     ]
     if len(found) > MOST_SPANS:
         return ()
-    return tuple((match[0], match.start(), setting(text, *match.span())) for match in found)
+    return tuple((match[0], match.start(), match.end()) for match in found)
 
 
 def _shape(token: str) -> str:
@@ -88,8 +88,8 @@ def _shape(token: str) -> str:
     return "capital" if token[:1].isupper() else "word" if token[:1].isalpha() else "mark" if token else "nothing"
 
 
-@lru_cache(maxsize=2048)
-def setting(text: str, start: int, end: int) -> Features:
+@lru_cache(maxsize=4096)
+def setting(text: str, start: int, end: int, stemmer: Stemmer) -> Features:
     """The words around a span."""
     own = text[start:end]
     before = ["", "", "", *_TOKEN.findall(text[max(0, start - 60) : start])]
@@ -99,14 +99,14 @@ def setting(text: str, start: int, end: int) -> Features:
         f"after {_shape(before[-1])}": 1.0,
         f"before {_shape(after[0])}": 1.0,
         f"between {_shape(before[-1])} and {_shape(after[0])}": 1.0,
-        f"is: {stem(own.lower())}": 1.0,
+        f"is: {stemmer(own.lower())}": 1.0,
         f"previous: {before[-1].lower()}": 1.0,
         f"second previous: {before[-2].lower()}": 1.0,
         f"third previous: {before[-3].lower()}": 0.5,
         f"next: {after[0].lower()}": 0.7,
     }
     clause = words(regex.split(r"[.,;!?]\s|[\n\u2014]|\s(?:but|so|and)\s", text[max(0, start - 60) : start])[-1])
-    features.update((f"clause: {stem(word)}", 0.5) for word in clause)
+    features.update((f"clause: {stemmer(word)}", 0.5) for word in clause)
     if not english.NEGATIONS.isdisjoint(clause):
         features[_DISOWNED] = 1.0
     if not english.OTHER_PEOPLE.isdisjoint(words(regex.split(r"[.!?]\s", text[max(0, start - 200) : start])[-1])):
@@ -114,14 +114,15 @@ def setting(text: str, start: int, end: int) -> Features:
     return features
 
 
-def user_spans(wanted: Input, situation: Situation) -> list[Span]:
+def user_spans(wanted: Input, situation: Situation, stemmer: Stemmer = snowball_stem) -> list[Span]:
     """The candidates for an input in the user's recent messages, in order, but for those denied or said of another."""
     failed = {str(value) for one in situation.exchanges if one.failed for value in one.call.arguments.values()}
     recent = situation.requests[-RECENT_REQUESTS:]
     spans = []
     for number, request in enumerate(recent, 1):
         age = {f"age {min(len(recent) - number, 2)}": 1.0}
-        for value, start, around in matches(wanted, request.text.raw):
+        for value, start, end in matches(wanted, request.text.raw):
+            around = setting(request.text.raw, start, end, stemmer)
             tried = {_FAILED: 1.0} if str(value) in failed else {}
             if _DISOWNED not in around:
                 spans.append(Span(value, request.at, start, {**around, **age, **tried}))

@@ -34,6 +34,8 @@ def unsuitable(text: str, guarded: Guarded, situation: Situation, *, asks: bool)
     if asks or guard is None or guard.lexicon is None:
         return ""
     message, known = situation.requests[-1].text, guard.lexicon.words
+    if guard.stemmer is not stem:  # The lists that these are compared with are matched by `stem`.
+        known = frozenset(stem(word) for word in message.words if guard.stemmer(word) in known)
     if isinstance(situation.last_message, User):
         return "the message is unlike those that its reply was learned from" if _strays(message, known) else ""
     if not any(one.write or one.failed for one in situation.fresh):

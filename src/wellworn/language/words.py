@@ -1,14 +1,19 @@
 """Text as words and sentences.
 
-Stored guards name their features by the stems made here, so a change to `stem` or `_WORD` silently weakens every
-guard that users have learned. That is why this is not left to a library that may improve.
+Stored guards name their features by the stems made here, so a change to `_WORD` or to either stemmer silently weakens
+guards that users have learned. New guards use `snowball_stem`, and those that name no stemmer were fitted with `stem`.
 """
 
 import re
 import sys
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
+from itertools import compress
+from typing import TypeAlias
 
 from wellworn.language import english
+
+Stemmer: TypeAlias = Callable[[str], str]
 
 LONGEST_TEXT = 20_000
 """Characters of one message that are analysed. Serving forwards a turn that follows a longer one."""
@@ -53,8 +58,11 @@ def words(text: str) -> list[str]:
 
 @lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
-    """What the forms of a word share: `ship` for ships, shipped and shipping."""
-    if len(word) < 4 or not word.isalpha() or word in english.FUNCTION_WORDS or word in english.NEGATIONS:
+    """What the forms of a word share: `ship` for ships, shipped and shipping.
+
+    It cuts little, and so it is what word lists are matched by: "useful" must not pass for "use".
+    """
+    if _stays_whole(word):
         return word
     for suffix, replacement in _SUFFIXES:
         if word.endswith(suffix) and len(word) - len(suffix) >= 3:
@@ -63,6 +71,20 @@ def stem(word: str) -> str:
     if len(word) > 3 and (word[-1] == "e" or (word[-1] == word[-2] and word[-1] != "s")):
         return word[:-1]
     return word
+
+
+@lru_cache(maxsize=50_000)
+def snowball_stem(word: str) -> str:
+    """A word's stem by Snowball's rules for English, in the version that the project pins."""
+    # `snowballstemmer.stemmer()` would hand over to any version of PyStemmer that is installed.
+    from snowballstemmer.english_stemmer import EnglishStemmer
+
+    # A stemmer keeps its word as state, so threads cannot share one.
+    return word if _stays_whole(word) else str(EnglishStemmer().stemWord(word))
+
+
+def _stays_whole(word: str) -> bool:
+    return len(word) < 4 or not word.isalpha() or word in english.FUNCTION_WORDS or word in english.NEGATIONS
 
 
 def stems(vocabulary: frozenset[str]) -> frozenset[str]:
@@ -95,6 +117,10 @@ class Text:
     def content(self) -> frozenset[str]:
         """The stems that carry meaning: no function words and no figures."""
         return frozenset({word for word in self.sequence if word.isalpha()} - english.FUNCTION_WORDS)
+
+    def words_with(self, some: frozenset[str]) -> Iterator[str]:
+        """The words that have one of these stems."""
+        return compress(self.words, map(some.__contains__, self.sequence))
 
     @cached_property
     def _joined(self) -> str:

@@ -66,7 +66,7 @@ class Fitter:
         shared = [
             at
             for at in _shared(matrix, groups)
-            if only(names[at]) and not vocabulary.is_personal(names[at].partition(": ")[2])
+            if only(names[at]) and vocabulary.may_weigh(names[at].partition(": ")[2])
         ]
         shared.sort(key=names.__getitem__)
         table, columns = matrix[:, shared], [names[at] for at in shared]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from wellworn.language import english
-from wellworn.language.words import Text, stem, text_of
+from wellworn.language.words import Text, snowball_stem, stem, text_of
 from wellworn.learning.episodes import FEWEST_GROUPS, Episode
 from wellworn.messages.results import index
 
@@ -22,7 +22,9 @@ class Usage:
     names: frozenset[str]
     """Those that it only writes with a capital, or that the user gave as the argument of a read."""
     returned: frozenset[tuple[str, str]]
-    """Tools with words of the names in their results."""
+    """Tools with words of the names in their results, as guards have them."""
+    variants: frozenset[str]
+    """The words that guards have by another stem."""
 
 
 def usage_of(episode: Episode) -> Usage:
@@ -38,14 +40,15 @@ def usage_of(episode: Episode) -> Usage:
         for word in text_of(value).content & whole.said
     }
     returned = {
-        (exchange.call.name, word)
+        (exchange.call.name, snowball_stem(word))
         for exchange in whole.exchanges
         for value in exchange.result.places
         if value[:1].isupper() and len(value) < 40
-        for word in text_of(value).content
+        for word in text_of(value).words_with(text_of(value).content)
     }
     spoken = frozenset({word for text in texts for word in text.sequence})
-    return Usage(spoken, frozenset(map(stem, capitalised)) | given, frozenset(returned))
+    variants = {word for text in texts for word in text.words if snowball_stem(word) != stem(word)}
+    return Usage(spoken, frozenset(map(stem, capitalised)) | given, frozenset(returned), frozenset(variants))
 
 
 class Vocabulary:
@@ -65,10 +68,16 @@ class Vocabulary:
             for word, count in named.items()
             if 2 * count > spoken[word] and 2 * self._groups[word] <= len(by_group)
         }.union(personal) - english.FUNCTION_WORDS
+        variants = set[str]().union(*(usage.variants for _, usage in usages))
+        self._guarded_names = self._names.union(snowball_stem(one) for one in variants if stem(one) in self._names)
 
     def is_personal(self, text: str) -> bool:
         """Whether a text holds a name, a figure or an address."""
         return "@" in text or any(word in self._names or not word.isalpha() for word in Text(text).stems)
+
+    def may_weigh(self, word: str) -> bool:
+        """Whether the word or value in a guard's feature is nobody's own."""
+        return word not in self._guarded_names and not self.is_personal(word)
 
     def is_shared(self, word: str) -> bool:
         """Whether a stem is common to several users and is nobody's name."""
@@ -77,7 +86,7 @@ class Vocabulary:
     def returned_by(self, tool: str) -> frozenset[str]:
         """Words of the names that a tool gives to many users: things that a user may be asking about."""
         found = (word for (name, word), users in self._returned.items() if name == tool and users >= FEWEST_GROUPS)
-        return frozenset(word for word in found if word not in self._names and len(word) > 2)
+        return frozenset(word for word in found if word not in self._guarded_names and len(word) > 2)
 
     def masked(self, text: str) -> str:
         """The text with an ellipsis for whatever is not shared."""

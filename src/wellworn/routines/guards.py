@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Self, TypeAlias
 
+from wellworn.language.words import Stemmer, snowball_stem, stem
 from wellworn.messages.model import JsonObject
 from wellworn.routines.model import Routine
 
@@ -17,6 +18,9 @@ START = "start"
 FIELD = "field: "
 """Starts the features that are the fields of the latest result."""
 UNKNOWN_SHARE = "share of unknown words"
+
+_SNOWBALL = "snowball 3"
+"""Names the stems in a stored guard. A version of the library that makes other stems needs another name."""
 
 
 def call_key(tool: str) -> str:
@@ -63,6 +67,8 @@ class Guard:
     lexicon: Lexicon | None = None
     fields: frozenset[str] | None = None
     """Those that a result has had. One more than ever before may be a warning, so the step is then withheld."""
+    stemmer: Stemmer = snowball_stem
+    """What made the words in its features and its lexicon."""
 
     def chance(self, features: Features) -> float:
         if self.fields is not None and any(name.startswith(FIELD) and name not in self.fields for name in features):
@@ -81,6 +87,8 @@ class Guard:
 
     def to_json(self) -> JsonObject:
         data: JsonObject = {"bias": self.bias, "weights": dict(self.weights), "threshold": self.threshold}
+        if self.stemmer is snowball_stem:
+            data["stemmer"] = _SNOWBALL
         if self.lexicon is not None:
             data["lexicon"] = asdict(self.lexicon) | {"words": sorted(self.lexicon.words)}
         return data if self.fields is None else data | {"fields": sorted(self.fields)}
@@ -91,7 +99,13 @@ class Guard:
         known = data.get("lexicon")
         lexicon = known and Lexicon(str(known["prefix"]), frozenset(known["words"]), float(known["most_unknown"]))
         fields = frozenset(map(str, data["fields"])) if "fields" in data else None
-        return cls(float(data["bias"]), weights, float(data["threshold"]), lexicon or None, fields)
+        stemmer = {None: stem, _SNOWBALL: snowball_stem}[data.get("stemmer")]
+        return cls(float(data["bias"]), weights, float(data["threshold"]), lexicon or None, fields, stemmer)
+
+
+def stemmer_of(guard: Guard | None) -> Stemmer:
+    """With which a guard's features are made. Where there is no guard yet, they are for fitting a new one."""
+    return guard.stemmer if guard else snowball_stem
 
 
 @dataclass(frozen=True, slots=True)

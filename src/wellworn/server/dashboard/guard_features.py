@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from wellworn.language import english
-from wellworn.language.words import stem, words
+from wellworn.language.words import Stemmer, stem, words
 from wellworn.routines.guards import REPLY, START, Guard
 
 Wording: TypeAlias = str | Callable[[re.Match[str]], str]
@@ -232,8 +232,10 @@ class Explained:
 def explain(guards: Mapping[str, Guard], texts: Iterable[str]) -> list[Explained]:
     """The guard on the start comes first. Features hold stems, and `texts` show which words those stand for."""
     seen = Counter(word for text in texts for word in words(text))
-    spelled = {stem(word): word for word, _ in reversed(seen.most_common())}
-    spelled |= {stem(word): word for word in sorted(english.DEEDS | english.CHANGES, key=lambda one: (-len(one), one))}
+    deeds = sorted(english.DEEDS | english.CHANGES, key=lambda one: (-len(one), one))
+    stemmers: dict[Stemmer, None] = dict.fromkeys([stem, *(guard.stemmer for guard in guards.values())])
+    known = [*(word for word, _ in reversed(seen.most_common())), *deeds]
+    spelled = {stemmer(word): word for word in known for stemmer in stemmers}
 
     def strongest(guard: Guard, side: int) -> tuple[str, ...]:
         ranked = sorted(
