@@ -21,7 +21,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import Any
 
-from wellworn.drafting.evidence import reference
+from wellworn.drafting.prompts import reference
 
 CORPUS, JOB = "airline", "cancel_reservation"
 ANSWERS = Path(__file__).with_suffix(".json")

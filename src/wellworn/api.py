@@ -75,7 +75,7 @@ class Wellworn:
     @cached_property
     def runs(self) -> "Runs":
         """Runs that have been started: list them, answer them and resume them."""
-        from wellworn.catalog.builtin import catalog_tools
+        from wellworn.catalog.tools import catalog_tools
         from wellworn.runs.runs import Runs
 
         return Runs(self._store, self._agent, catalog_tools)

@@ -5,7 +5,7 @@ import pytest
 
 import wellworn
 from tests.catalog.site import LOGO, PAGE, edit, ids, image
-from wellworn.catalog.builtin import catalog_tools
+from wellworn.catalog.tools import catalog_tools
 from wellworn.history.history import History
 from wellworn.library.library import Library
 from wellworn.runs.runs import Runs

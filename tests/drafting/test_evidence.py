@@ -7,13 +7,13 @@ import pytest
 from tests.support.boats import LAX, NAMES, STRICT, code, hire_id, visit
 from tests.support.histories import write_history
 from wellworn.drafting.checks import checked
-from wellworn.drafting.evidence import evidence, reference
+from wellworn.drafting.prompts import evidence, reference
 from wellworn.drafting.study import Study
 from wellworn.errors import RoutineError
 from wellworn.history.history import History
 from wellworn.language.kinds import KINDS
 from wellworn.routines.functions import FUNCTIONS
-from wellworn.routines.model import Source
+from wellworn.routines.model import InputOrigin
 from wellworn.routines.step_reader import KEYWORDS
 
 ROOT = Path(__file__).parents[2]
@@ -22,7 +22,7 @@ ROOT = Path(__file__).parents[2]
 def test_the_reference_covers_the_language():
     page = reference()
     names = [*(f"`{one}(" for one in FUNCTIONS), *(f"`<{one}>`" for one in KINDS.keys() - {"address"})]
-    names += [f"`{one}`" for one in (*KEYWORDS, *get_args(Source), "choose", "collect", "mentions", "guarded")]
+    names += [f"`{one}`" for one in (*KEYWORDS, *get_args(InputOrigin), "choose", "collect", "mentions", "guarded")]
     assert [one for one in names if one not in page] == []
 
 

@@ -5,7 +5,7 @@ import pytest
 from tests.mcp_server.clients import connected, served
 from tests.support.boats import LAX, STRICT, hire_id
 from wellworn.access.tokens import AccessTokens
-from wellworn.mcp.caller import McpCaller
+from wellworn.mcp.toolset import McpCaller
 
 
 @pytest.fixture

@@ -5,9 +5,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import event, select
 
-from wellworn.history.live_turns import RecordedConversations, count_steps
-from wellworn.history.plain_turns import record_all
-from wellworn.history.trimmed import made_whole
+from wellworn.history.live_turns import RecordedConversations, count_steps, made_whole, record_all
 from wellworn.messages.model import Assistant, Call, Conversation, Result, System, Tool, User
 from wellworn.store import tables
 from wellworn.store.columns import now

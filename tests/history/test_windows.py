@@ -8,8 +8,7 @@ import pytest
 from tests.support.histories import write_history
 from tests.support.windows import PROMPT, WAYS, exchanges, model_calls, turns_of
 from wellworn.history.history import History
-from wellworn.history.live_turns import RecordedConversations
-from wellworn.history.trimmed import made_whole
+from wellworn.history.live_turns import RecordedConversations, made_whole
 from wellworn.messages.model import Assistant, Conversation, User
 from wellworn.providers.chat_messages import write_message
 from wellworn.store.columns import now

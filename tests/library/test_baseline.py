@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from wellworn.library import watch
+from wellworn.library import drift
 from wellworn.library.baseline import Baseline, Survey
 from wellworn.messages.model import Conversation, System, Tool, User
 
@@ -219,10 +219,10 @@ def test_the_drift_test_seldom_cries_wolf_at_the_proven_rate_and_soon_does_above
 
     def alarms(rate, checks):
         return sum(
-            watch.drift_evidence((chance.random() < rate for _ in range(checks)), proven)[1] >= 1 for _ in range(200)
+            drift.drift_evidence((chance.random() < rate for _ in range(checks)), proven)[1] >= 1 for _ in range(200)
         )
 
-    assert alarms(proven, 100) <= 200 * 100 / watch.CHECKS_TO_A_FALSE_ALARM
+    assert alarms(proven, 100) <= 200 * 100 / drift.CHECKS_TO_A_FALSE_ALARM
     assert alarms(0.7, 30) >= 190
 
 

@@ -15,14 +15,13 @@ from wellworn.demo.business import TOOLS, ToolLibrary
 from wellworn.demo.customers import customers
 from wellworn.demo.dialogue import MODEL, ScriptedServer, converse, history
 from wellworn.history.history import History
-from wellworn.library.backlog import due_agents
 from wellworn.library.baseline import BaselineChange
+from wellworn.library.drift import Watch
 from wellworn.library.library import Library
-from wellworn.library.watch import Watch
 from wellworn.providers.chat_messages import read_messages, write_message, write_tool
 from wellworn.proving.pipeline import Pipeline
 from wellworn.server.assembly import Upkeep
-from wellworn.server.background import relearn
+from wellworn.server.background import due_agents, relearn
 from wellworn.serving.loop import shared_loop
 
 

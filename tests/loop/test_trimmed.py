@@ -57,7 +57,7 @@ def test_a_new_conversation_that_starts_as_the_users_last_one_ended_is_its_own(c
 
 
 def test_a_conversation_that_never_ends_is_stored_in_parts(chatty, monkeypatch):
-    monkeypatch.setattr("wellworn.history.trimmed.LONGEST", 3)
+    monkeypatch.setattr("wellworn.history.live_turns.LONGEST_JOINED", 3)
     window(chatty, user="ada")
     assert [said(one) for one in chatty.history()] == [REMARKS[:4], REMARKS[4:]]
 

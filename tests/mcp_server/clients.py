@@ -13,9 +13,9 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from wellworn.access.keyring import Keyring
-from wellworn.mcp.caller import McpCaller
-from wellworn.mcp.http import create_app
+from wellworn.mcp.server import create_app
 from wellworn.mcp.server import create_server as create_mcp
+from wellworn.mcp.toolset import McpCaller
 from wellworn.server.listening import create_server, listen
 
 COMMAND = [sys.executable, "-m", "wellworn"]

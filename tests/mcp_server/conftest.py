@@ -1,7 +1,7 @@
 import pytest
 
 from tests.mcp_server.clients import connected
-from wellworn.mcp.caller import McpCaller
+from wellworn.mcp.toolset import McpCaller
 
 
 @pytest.fixture

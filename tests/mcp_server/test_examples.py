@@ -14,7 +14,7 @@ from tests.mcp_server.clients import connected, program
 from tests.mcp_server.test_routines import user
 from wellworn.catalog.catalog import Catalog
 from wellworn.library.library import Library
-from wellworn.mcp.caller import McpCaller
+from wellworn.mcp.toolset import McpCaller
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PREVIEW, PAGE = "bakery/site/shop/img/social-preview.png", "bakery/site/shop/index.html"

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from tests.providers.test_answers import CALLS, REPLY, body, made, mutated
 from tests.support import provider_apis
 from wellworn.messages.model import Assistant, Call, Limits, Result, System, Tool, User
-from wellworn.providers.bedrock import AnthropicOnBedrock
-from wellworn.providers.converse import Converse
+from wellworn.providers.bedrock import AnthropicOnBedrock, Converse
 from wellworn.providers.events import read_frames
 from wellworn.providers.fields import WireError
 

@@ -12,8 +12,8 @@ from wellworn.access.tokens import AccessTokens
 from wellworn.demo.dialogue import history
 from wellworn.errors import StoreError, UnreachableStoreError
 from wellworn.history.history import History
-from wellworn.library.backlog import due_agents
 from wellworn.messages.model import Assistant
+from wellworn.server.background import due_agents
 from wellworn.store import counters
 
 POEM = [{"role": "user", "content": "Write me a poem."}]

@@ -6,7 +6,7 @@ import pytest
 from wellworn.errors import RoutineError
 from wellworn.messages.model import Tool
 from wellworn.routines.checker import check_routine
-from wellworn.routines.model import CallRoutine, CallTool, Decision, Input, Routine, Say, Source
+from wellworn.routines.model import CallRoutine, CallTool, Decision, Input, InputOrigin, Routine, Say
 from wellworn.routines.reader import read_routine
 
 HOLD = {
@@ -163,7 +163,7 @@ def test_a_faulty_heading_is_refused(text, message):
     assert message in problem
 
 
-@pytest.mark.parametrize("source", get_args(Source))
+@pytest.mark.parametrize("source", get_args(InputOrigin))
 def test_every_source_says_what_it_needs(source):
     (problem,) = problems(f"inputs: {{a: {{from: {source}}}}}")
     assert f'has "from: {source}", which needs' in problem

@@ -8,7 +8,7 @@ import pytest
 from wellworn.errors import RoutineError
 from wellworn.routines.expressions import evaluate
 from wellworn.routines.functions import FUNCTIONS
-from wellworn.routines.model import Source
+from wellworn.routines.model import InputOrigin
 from wellworn.routines.reader import read_routine
 from wellworn.routines.step_reader import KEYWORDS
 from wellworn.routines.templates import render_text
@@ -59,5 +59,5 @@ def test_a_trap_is_refused_and_its_cure_accepted(row):
 
 def test_every_step_source_and_function_is_listed():
     assert {row[0] for row in table("Step | Keys")} == {"<tool>", "choose", "collect", *KEYWORDS}
-    assert {row[0] for row in table("`from` | Needs")} == set(get_args(Source))
+    assert {row[0] for row in table("`from` | Needs")} == set(get_args(InputOrigin))
     assert {row[0].partition("(")[0] for row in table("Example | Value")} == set(FUNCTIONS)

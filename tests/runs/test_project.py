@@ -11,8 +11,8 @@ import pytest
 from tests.mcp_server.clients import connected
 from wellworn.errors import RunError
 from wellworn.library.library import Library
-from wellworn.mcp.caller import McpCaller
-from wellworn.skills.specification import read_manifest
+from wellworn.mcp.toolset import McpCaller
+from wellworn.skills.folders import read_manifest
 
 RELEASE = re.search(r"```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs/chores.md").read_text(), re.DOTALL)[1]
 FILES = {

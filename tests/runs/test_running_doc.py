@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import wellworn
-from wellworn.runs.registrations import CommandRegistration, ServerRegistration, read_registrations
+from wellworn.runs.registered_tools import CommandRegistration, ServerRegistration, read_registrations
 
 ROOT = Path(__file__).parents[2]
 SITE = ROOT / "examples" / "site_report"

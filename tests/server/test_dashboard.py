@@ -10,7 +10,7 @@ import pytest
 
 from tests.server.site import BARE, CHAT, fill, form_key, holding, make_token, page_paths, site, words
 from tests.support.serving import KNOWN, NOVEL, eventually, make_live
-from wellworn.catalog.builtin import catalog_tools
+from wellworn.catalog.tools import catalog_tools
 from wellworn.errors import StoreError
 from wellworn.library.library import Library
 from wellworn.messages.model import Assistant

@@ -15,7 +15,7 @@ from wellworn.history.history import History
 from wellworn.library.entry import Disagreement
 from wellworn.library.library import Library
 from wellworn.messages.effects import Effects
-from wellworn.routines.model import Input, Routine, Source, When
+from wellworn.routines.model import Input, InputOrigin, Routine, When
 from wellworn.routines.reader import read_routine
 from wellworn.server import history_uploads
 from wellworn.server.dashboard import guard_features, routine_flow
@@ -101,7 +101,7 @@ def test_a_sample_of_disagreements_says_so_and_a_waiting_versions_changes_run_fo
         assert ("10 of the 45 disagreements" in shown) == (version == 1)
 
 
-@pytest.mark.parametrize("source", get_args(Source))
+@pytest.mark.parametrize("source", get_args(InputOrigin))
 def test_the_flow_has_words_for_every_source_of_an_input(source):
     _, inputs, _ = routine_flow.of(Routine("r", (), inputs={"it": Input(source=source, tools=("find",))}), Effects())
     assert inputs.rows[0][1].endswith(" find")
@@ -124,7 +124,7 @@ def test_the_first_sentence_has_every_condition_for_starting():
 )
 def test_a_write_is_said_to_wait_for_a_yes_only_if_it_always_does(steps, asks):
     routine = read_routine(f"routine: r\ntools: {{pay: write}}\nsteps: {steps}", "r.yaml", tools=None, routines=None)
-    said = routine_flow.deeds(routine, Effects())
+    said = routine_flow.what_it_does(routine, Effects())
     assert ("only after a yes" in said, "without asking first" in said) == (asks, not asks)
 
 

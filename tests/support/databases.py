@@ -44,7 +44,7 @@ class Schemas:
     @contextmanager
     def fresh(self):
         """The URL of a new schema. The extension `vector` is in `public`."""
-        from wellworn.store.postgres_driver import disconnect
+        from wellworn.store.postgres import disconnect
 
         name = f"test_{secrets.token_hex(8)}"
         self.connection.execute(f"CREATE SCHEMA {name}")

@@ -11,9 +11,8 @@ from wellworn.catalog import changes, checking, releases
 from wellworn.catalog.checking import CheckResult
 from wellworn.catalog.editing import Arranged, Arranger, Editor, EditResult, Excerpt
 from wellworn.catalog.gaps import Gap, Gaps
-from wellworn.catalog.menus import Menu, Menus
+from wellworn.catalog.menus import Menu, Menus, fault_key
 from wellworn.catalog.model import Project
-from wellworn.catalog.offers import fault_key
 from wellworn.catalog.registry import Registry
 from wellworn.catalog.releases import Release, Releaser
 from wellworn.errors import CatalogError, WellwornError
@@ -113,10 +112,10 @@ class Catalog:
         release, pending = Releaser(self._store, self._agent, self._by).release(id)
         if not self._guided:
             return release
-        from wellworn.catalog import proposing  # with the learner, which nothing else here needs
+        from wellworn.catalog.guided_work import note_release
 
         try:
-            return replace(release, proposed=proposing.note(self._store, self._agent, pending.made, release))
+            return replace(release, proposed=note_release(self._store, self._agent, pending.made, release))
         except WellwornError as error:  # the release has happened, and its receipt must not be lost over this
             _log.warning("Nothing was learned from release %d: %s", release.number, error)
             return release

@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from wellworn.catalog import probes, tree
-from wellworn.catalog.menus import Menus, RefusedError
+from wellworn.catalog.menus import Menus, RefusedError, fault_key, fixed_ids, projects_of
 from wellworn.catalog.model import Project, Target
-from wellworn.catalog.offers import fault_key, fixed_ids, projects_of
 from wellworn.catalog.registry import Registry
 from wellworn.errors import WellwornError
 from wellworn.library.entry import Entry
 from wellworn.library.library import Library
+from wellworn.runs.driver import Runner
 from wellworn.runs.orders import find_order
-from wellworn.runs.runner import Runner
 from wellworn.runs.toolbox import Tools
 from wellworn.store.database import Store
 

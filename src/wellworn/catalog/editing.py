@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from wellworn.catalog import changes, model
 from wellworn.catalog.changes import GONE
-from wellworn.catalog.menus import Menus, Option, offset
+from wellworn.catalog.menus import EDIT, WRITE, Menus, Option, offset
 from wellworn.catalog.model import project_of
-from wellworn.catalog.offers import EDIT, WRITE
 from wellworn.catalog.tree import LARGEST_FILE, TreeNode, version_of
 from wellworn.messages.model import JsonObject
 from wellworn.store import audit

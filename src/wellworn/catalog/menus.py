@@ -10,30 +10,69 @@ from typing import Literal, TypeAlias
 
 from wellworn.catalog import changes, model, tree
 from wellworn.catalog.model import Project, Target, project_of
-from wellworn.catalog.offers import offered, projects_of, signature
 from wellworn.catalog.registry import Registry
 from wellworn.catalog.tree import LARGEST_FILE, TreeNode
 from wellworn.errors import CatalogError
+from wellworn.library.entry import Entry
+from wellworn.library.library import Library
+from wellworn.routines.model import CallTool, Routine, walk
 from wellworn.store.database import Store
 
-Kind: TypeAlias = Literal["project", "folder", "file", "target", "routine"]
-Action: TypeAlias = Literal["browse", "read", "edit", "write", "make_folder", "move", "delete", "release", "run"]
-Reason: TypeAlias = Literal["unknown", "stale", "ambiguous", "invalid"]
+BROWSE, READ, EDIT, WRITE, RELEASE = (f"catalog_{verb}" for verb in ("browse", "read", "edit", "write", "release"))
+"""The names of the tools. Stored routines call them."""
+_TOOLS = (BROWSE, READ, EDIT, WRITE, RELEASE, "catalog_move", "catalog_delete", "catalog_make_folder")
+
+OptionKind: TypeAlias = Literal["project", "folder", "file", "target", "routine"]
+MenuAction: TypeAlias = Literal["browse", "read", "edit", "write", "make_folder", "move", "delete", "release", "run"]
+RefusalReason: TypeAlias = Literal["unknown", "stale", "ambiguous", "invalid"]
 
 _SNIFFED = 65_536
 
 PAGE = 40
 _SEARCHED = 20_000
 
-Place: TypeAlias = Project | TreeNode | Target | None
+MenuPlace: TypeAlias = Project | TreeNode | Target | None
+
+
+def offered(store: Store, agent: str) -> list[Routine]:
+    """The live routines, but for those that failed the last check."""
+    faults, entries = Registry(store).faults(), Library(store, agent).list()
+    return [
+        one.routine for one in entries if one.routine and one.state == "live" and fault_key(agent, one) not in faults
+    ]
+
+
+def fixed_ids(routine: Routine) -> Iterator[str]:
+    """The ids that the routine's steps spell out."""
+    for step in walk(routine.steps):
+        if isinstance(step, CallTool) and step.tool in _TOOLS:
+            given = (step.arguments.get(key) for key in ("id", "copy_of", "to"))
+            yield from (id for id in given if isinstance(id, str) and id and "${" not in id)
+
+
+def projects_of(routine: Routine) -> set[str]:
+    return set(map(project_of, fixed_ids(routine)))
+
+
+def fault_key(agent: str, entry: Entry) -> str:
+    """A routine's place among the faults. No project has such a name, and a new version starts with no fault."""
+    return f"routine:{entry.name}:{entry.version}:{agent}"
+
+
+def signature(routine: Routine) -> str:
+    inputs = [
+        f"{name} ({one.type}{'' if one.required else ', optional'}){f': {one.description}' if one.description else ''}"
+        for name, one in routine.inputs.items()
+    ]
+    return f"Inputs: {'; '.join(inputs)}" if inputs else "It takes no inputs"
 
 
 @dataclass(frozen=True, slots=True)
 class Option:
     id: str
-    kind: Kind
+    kind: OptionKind
     description: str
-    actions: tuple[Action, ...]
+    actions: tuple[MenuAction, ...]
     version: str | None = None
 
 
@@ -48,7 +87,7 @@ class Menu:
 class RefusedError(CatalogError):
     """A choice is refused. `menu` holds what can be chosen now."""
 
-    def __init__(self, message: str, reason: Reason, menu: Menu) -> None:
+    def __init__(self, message: str, reason: RefusalReason, menu: Menu) -> None:
         super().__init__(message, reason, menu)
         self.reason = reason
         self.menu = menu
@@ -57,10 +96,10 @@ class RefusedError(CatalogError):
         return str(self.args[0])
 
 
-def node_option(node: TreeNode, targets: list[str]) -> Option:
+def _node_option(node: TreeNode, targets: list[str]) -> Option:
     """`targets` are those that would release it."""
     told = [rule.description for rule in node.rules] if node.parts else [node.root.description]
-    actions: list[Action] = ["browse"]
+    actions: list[MenuAction] = ["browse"]
     writable = not node.read_only
     if not node.is_folder:
         what, is_text, handled = _look_at(node)
@@ -117,7 +156,7 @@ class Menus:
         seen = {id: why for one in self.projects.values() for id, why in tree.examine(one, home).items() if why}
         return Registry(self._store).faults() | seen
 
-    def find(self, id: str) -> Place:
+    def find(self, id: str) -> MenuPlace:
         """Raises `RefusedError`, with the menu of the nearest place that does exist."""
         if not id:
             return None
@@ -156,7 +195,7 @@ class Menus:
             raise RefusedError(message, "ambiguous", _page(list(self._releases(place)), self._option(place)))
         raise self.refusal(f"{_quoted(id)} is not a release target.", "invalid", project)
 
-    def menu(self, place: Place, *, find: str = "", cursor: str | None = None) -> Menu:
+    def menu(self, place: MenuPlace, *, find: str = "", cursor: str | None = None) -> Menu:
         here = None if place is None else self._option(place)
         if here and isinstance(place, TreeNode) and not place.is_folder:
             here = replace(here, version=place.version())
@@ -187,10 +226,10 @@ class Menus:
         """The targets that would now release a change to this file."""
         return tuple(entry() for entry in self._releases(self.projects[project_of(node.id)], node))
 
-    def refusal(self, message: str, reason: Reason, place: Place) -> RefusedError:
+    def refusal(self, message: str, reason: RefusalReason, place: MenuPlace) -> RefusedError:
         return RefusedError(message, reason, self.menu(place))
 
-    def _entries(self, place: Place) -> Iterator[_Entry]:
+    def _entries(self, place: MenuPlace) -> Iterator[_Entry]:
         if place is None:
             yield from (partial(self._option, one) for one in self.projects.values() if self._roots(one))
         elif isinstance(place, Project):
@@ -214,7 +253,7 @@ class Menus:
             return Option(place.id, "project", sentences(place.description, *targets), ("browse",))
         if isinstance(place, TreeNode):
             covering = self._targets(self.projects[project_of(place.id)], place)
-            return node_option(place, [target.id for target in covering])
+            return _node_option(place, [target.id for target in covering])
         waiting = [change.file for change in self.pending(place).latest]
         more = f" and {len(waiting) - 5} more" if len(waiting) > 5 else ""
         state = f"To be released: {', '.join(waiting[:5])}{more}" if waiting else "It has nothing to release"
@@ -242,7 +281,7 @@ class Menus:
                     Option, routine.name, "routine", sentences(routine.description, signature(routine)), ("run",)
                 )
 
-    def _beneath(self, place: Place) -> Iterator[TreeNode]:
+    def _beneath(self, place: MenuPlace) -> Iterator[TreeNode]:
         if isinstance(place, TreeNode):
             yield from place.beneath()
         elif not isinstance(place, Target):
@@ -251,7 +290,7 @@ class Menus:
                     yield root
                     yield from root.beneath()
 
-    def _unknown(self, id: str, nearest: Place) -> RefusedError:
+    def _unknown(self, id: str, nearest: MenuPlace) -> RefusedError:
         return self.refusal(f"{_quoted(id)} is not in the menu, or no longer. Pick an id from it.", "unknown", nearest)
 
     def _stranger(self, id: str) -> RefusedError:

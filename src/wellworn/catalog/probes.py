@@ -16,9 +16,8 @@ from urllib.parse import quote, urljoin, urlsplit, urlunsplit
 from wellworn.catalog.changes import GONE
 from wellworn.catalog.model import PATH, Target
 from wellworn.catalog.tree import LARGEST_FILE, program_of, version_of
-from wellworn.runs.command_tools import from_command
 from wellworn.runs.receipts import Mask
-from wellworn.runs.registrations import CommandRegistration
+from wellworn.runs.registered_tools import CommandRegistration, from_command
 from wellworn.runs.tools import CallError
 
 _TIMEOUT = 20.0

@@ -24,7 +24,7 @@ from wellworn.store.columns import now
 from wellworn.store.database import Store
 from wellworn.store.tables import catalog_releases
 
-Status = Literal["verified", "unverified", "failed"]
+ReleaseStatus = Literal["verified", "unverified", "failed"]
 
 _column = catalog_releases.c
 
@@ -57,7 +57,7 @@ class Release:
 
     number: int
     target: str
-    status: Status
+    status: ReleaseStatus
     reason: str
     files: tuple[Carried, ...]
     stamp: str
@@ -170,7 +170,7 @@ class Releaser:
         last = pending.changes[-1].number
         began, output = time.monotonic(), ""
         seen: dict[str, ProbeResult] = {}
-        status: Status
+        status: ReleaseStatus
         try:
             env = {"WELLWORN_RELEASE": stamp, "WELLWORN_TARGET": target.id}
             try:

@@ -22,6 +22,7 @@ from wellworn.cli import (
     runs,
     serve,
     skills,
+    sources,
     store,
     threads,
     tokens,
@@ -90,7 +91,7 @@ app.command()(serve.off)
 app.command()(serve.on)
 app.command()(mcp.connect)
 app.add_typer(routines.app, name="routines")
-for _commands in (runs, catalog, mcp, plan, memory, threads, skills, tokens, store):
+for _commands in (runs, catalog, mcp, plan, memory, sources, threads, skills, tokens, store):
     _commands.register(app)
 
 

@@ -8,8 +8,20 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wellworn.cli.common import Agent, AsJson, By, Home, counted, diverted, emit_json, err, open_store, out, printable
-from wellworn.cli.worker import ToolFiles
+from wellworn.cli.common import (
+    Agent,
+    AsJson,
+    By,
+    Home,
+    ToolFiles,
+    counted,
+    diverted,
+    emit_json,
+    err,
+    open_store,
+    out,
+    printable,
+)
 from wellworn.errors import CatalogError
 
 if TYPE_CHECKING:

@@ -55,6 +55,14 @@ Agent = Annotated[
     str, typer.Option("--agent", callback=_named_agent, metavar="NAME", help="Whose history and routines to use.")
 ]
 AnyAgent = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="Only this agent. By default, all.")]
+ToolFiles = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--tools",
+        metavar="FILE",
+        help="A Python file with functions marked @wellworn.tool, or a TOML file of commands and MCP servers.",
+    ),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 By = Annotated[
     str | None, typer.Option("--by", metavar="WHO", help="Who decides this, for the audit log. By default, your login.")

@@ -88,7 +88,7 @@ def _tell(folder: Path, kept: Path | None, as_json: bool) -> None:
 
 
 def _open_dashboard(folder: Path, listener: socket.socket) -> None:
-    from wellworn.demo.dashboard_data import furnish, pass_days
+    from wellworn.demo.dashboard_data import add_examples, pass_days
     from wellworn.demo.dialogue import ScriptedServer
     from wellworn.server.upstreams import Upstreams
     from wellworn.serving.calls import Caller
@@ -96,7 +96,7 @@ def _open_dashboard(folder: Path, listener: socket.socket) -> None:
     sys.stdout.flush()
     err.print(f"\nFilling the dashboard with {DAYS} days at the desk. Ctrl-C ends the demo.")
     pass_days(folder, DAYS, known=CONVERSATIONS + NEWCOMERS)
-    furnish(folder)
+    add_examples(folder)
     # The dashboard shows the plans of its working folder.
     with chdir(folder), ScriptedServer() as model:
         _browse(f"http://127.0.0.1:{listener.getsockname()[1]}/")

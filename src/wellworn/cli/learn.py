@@ -52,8 +52,7 @@ def learn(
     as_json: AsJson = False,
 ) -> None:
     """Learn routines from the history, prove them, and make the proven ones live. Draft skills for the rest."""
-    from wellworn.history.agent_logs import logs_of
-    from wellworn.history.files import find_files
+    from wellworn.history.files import find_files, logs_of
     from wellworn.history.history import History
 
     found = find_files([*(files or []), *(logs_of(Path()) if project_logs else ())])

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wellworn.cli.common import Agent, Home, err, open_store, out, printable
-from wellworn.cli.worker import ToolFiles
+from wellworn.cli.common import Agent, Home, ToolFiles, err, open_store, out, printable
 from wellworn.errors import SettingsError
 
 if TYPE_CHECKING:
-    from wellworn.mcp.caller import McpCaller
+    from wellworn.mcp.toolset import McpCaller
 
 _HOST, _PORT = "127.0.0.1", 8485
 _LAST_CALLS = 5.0
@@ -46,8 +45,8 @@ def mcp(
     """Offer routines, the catalog, plans and memory to an MCP client."""
     import anyio
 
-    from wellworn.mcp.caller import McpCaller
     from wellworn.mcp.server import serve_stdio
+    from wellworn.mcp.toolset import McpCaller
 
     if not http and (host is not None or port is not None):
         raise typer.BadParameter("they go with --http.", param_hint="--host and --port")
@@ -68,7 +67,7 @@ def mcp(
 
 def _serve_http(caller: "McpCaller", host: str, port: int) -> None:
     from wellworn.access.keyring import Keyring
-    from wellworn.mcp.http import PATH, create_app
+    from wellworn.mcp.server import PATH, create_app
     from wellworn.server.listening import create_server, listen
 
     with listen(host, port) as listener:

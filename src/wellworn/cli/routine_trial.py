@@ -19,7 +19,7 @@ from wellworn.settings import load_settings
 
 if TYPE_CHECKING:
     from wellworn.library.library import Library
-    from wellworn.serving.trial import Event, Player, TriedRoutine
+    from wellworn.serving.trial import Player, TrialEvent, TriedRoutine
 
 _WIDTH = 200
 
@@ -41,7 +41,7 @@ def try_(
     """Play a conversation, and see what would be served or why not. Proposed routines play too, and nothing changes."""
     from wellworn.history.history import History
     from wellworn.library.library import Library
-    from wellworn.serving.trial import RoutineTrial, entrants_of
+    from wellworn.serving.trial import RoutineTrial, routines_to_try
     from wellworn.store.database import MissingStoreError
 
     if version is not None and (name is None or _is_file(name)):
@@ -52,8 +52,8 @@ def try_(
             store = stack.enter_context(open_store(home, create=False))
             library, history = Library(store, agent), History(store, agent)
         tried = _tried(name, library, version) if name else None
-        entrants = entrants_of(library.list() if library else [], tried)
-        trial = RoutineTrial(entrants, load_settings(home), history, tried.name if tried else None)
+        routines = routines_to_try(library.list() if library else [], tried)
+        trial = RoutineTrial(routines, load_settings(home), history, tried.name if tried else None)
         played: list[JsonObject] = []
         for number, (player, start) in enumerate(_players(file), 1):
             events = map(_to_json, trial.play(player, start))
@@ -91,7 +91,7 @@ def _is_file(name: str) -> bool:
 
 
 def _players(file: Path | None) -> Iterator[tuple["Player", Conversation]]:
-    from wellworn.serving.scripts import read_scripts, script_of
+    from wellworn.serving.trial import read_scripts, script_of
 
     if file is None and sys.stdin.isatty():
         err.print("You are the customer, and an empty line ends the conversation.")
@@ -114,7 +114,7 @@ class _Keyboard:
         return _typed("customer")
 
     def model(self, messages: Sequence[Message]) -> Assistant | None:
-        from wellworn.serving.scripts import model_turn
+        from wellworn.serving.trial import model_turn
 
         while line := _typed("model"):
             try:
@@ -136,7 +136,7 @@ def _typed(prompt: str) -> str | None:
         return None
 
 
-def _to_json(event: "Event") -> JsonObject:
+def _to_json(event: "TrialEvent") -> JsonObject:
     from wellworn.serving.trial import Stopped, ToolReturn
 
     match event:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wellworn.cli import routine_drafting, routine_files, routine_trial
+from wellworn.cli import routine_files, routine_trial
 from wellworn.cli.common import Agent, AsJson, By, Home, emit_json, err, open_store, out, printable, report_problem
-from wellworn.cli.routine_files import Version
+from wellworn.cli.routine_files import Version, draft
 from wellworn.cli.routine_views import details, full_stop, print_details, print_diff, print_list, summary
 from wellworn.library.entry import Entry
 from wellworn.routines.project_steps import outline, works_in_project
@@ -82,7 +82,7 @@ def show(
 
 app.command()(routine_files.check)
 app.command()(routine_files.add)
-app.command()(routine_drafting.draft)
+app.command()(draft)
 app.command("try")(routine_trial.try_)
 
 

@@ -1,26 +1,27 @@
-"""`wellworn run` and `wellworn runs`."""
+"""`wellworn run`, `wellworn runs` and `wellworn worker`."""
 
 import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from wellworn.cli import routines
-from wellworn.cli.common import Agent, AsJson, By, Home, diverted, emit_json, err, open_store, out, printable
+from wellworn.cli.common import Agent, AsJson, By, Home, ToolFiles, diverted, emit_json, err, open_store, out, printable
 from wellworn.cli.mcp import Project
 from wellworn.cli.routine_files import schema
-from wellworn.cli.worker import ToolFiles, worker
 from wellworn.errors import RunError
 from wellworn.routines.project_steps import CHECK, READ, SHELL, TOOLS, spelled
 from wellworn.runs.receipts import Receipt, ReceiptStep, Summary
 
 if TYPE_CHECKING:
     from wellworn.runs.runs import Runs
+
 
 app = typer.Typer(no_args_is_help=True, help="See, answer and resume runs.")
 
@@ -177,7 +178,7 @@ def cancel(id: Id, by: By = None, home: Home = None, agent: Agent = "default", a
 
 @contextmanager
 def _runs(home: Path | None, agent: str, create: bool = False) -> Iterator["Runs"]:
-    from wellworn.catalog.builtin import catalog_tools
+    from wellworn.catalog.tools import catalog_tools
     from wellworn.runs.runs import Runs
 
     with open_store(home, create=create) as store:
@@ -325,3 +326,26 @@ def _what_next(receipt: Receipt) -> list[str]:
     answer = {"confirm": "yes|no", "ask_model": "JSON"}.get(waiting.kind, "TEXT")
     schema = f"The answer must fit {json.dumps(waiting.schema)}" if waiting.schema else ""
     return [f"It asks: {waiting.text}", schema, f"To answer: wellworn runs answer {receipt.id} {answer}"]
+
+
+def worker(
+    tools: ToolFiles = None,
+    queue: Annotated[str, typer.Option(metavar="NAME", help="The task queue.")] = "wellworn",
+    address: Annotated[
+        str | None,
+        typer.Option(
+            metavar="HOST:PORT", help="Temporal's address. By default $TEMPORAL_ADDRESS, else localhost:7233."
+        ),
+    ] = None,
+    concurrency: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="How many runs at a time.")] = 8,
+    home: Home = None,
+) -> None:
+    """Take runs from a Temporal task queue, until stopped."""
+    if find_spec("temporalio") is None:
+        raise RunError("A worker needs Wellworn's `temporal` extra. Install it as `wellworn[temporal]`.")
+    from wellworn.catalog.tools import catalog_tools
+    from wellworn.runs.temporal import RunWorker
+
+    with open_store(home) as store:
+        working = RunWorker(store, queue, tools, catalog_tools, concurrency=concurrency)
+        working.serve(address, lambda news: err.print(printable(news)))

@@ -11,7 +11,7 @@ import typer
 from wellworn.cli.common import Agent, AsJson, By, Home, counted, emit_json, err, open_store, out, printable
 
 if TYPE_CHECKING:
-    from wellworn.skills.model import Learned, Skill, Verdict
+    from wellworn.skills.model import Learned, Skill, SkillVerdict
     from wellworn.skills.skills import Skills
 
 app = typer.Typer(no_args_is_help=True)
@@ -70,7 +70,7 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Check a skill against the Agent Skills specification, and keep it as a new version."""
-    from wellworn.skills.choosing import obstacle
+    from wellworn.skills.skills import obstacle
 
     with _skills(home, agent, create=True) as skills:
         skill = skills.add(folder, enable=enable, by=by)
@@ -261,7 +261,7 @@ def standing(skill: "Skill") -> str:
     return f"Version {skill.version} of {skill.name} is {state}{reason}."
 
 
-def print_verdicts(verdicts: Sequence["Verdict"]) -> None:
+def print_verdicts(verdicts: Sequence["SkillVerdict"]) -> None:
     for verdict in verdicts:
         out.print(f"{'passed' if verdict.passed else 'FAILED'}  {printable(verdict.name, width=100)}")
         for line in verdict.detail.splitlines():

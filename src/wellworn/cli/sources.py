@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from wellworn.cli.common import AsJson, By, Home, emit_json, err, open_store, out, printable
-from wellworn.cli.memory_review import Limit, User
+from wellworn.cli.memory import Limit, User
 from wellworn.errors import SourceError
 
 app = typer.Typer(no_args_is_help=True, help="The systems of record, which are asked afresh and overrule facts.")
@@ -100,3 +100,7 @@ def remove(name: Name, by: By = None, home: Home = None, as_json: AsJson = False
     with open_store(home, create=False) as store:
         Sources(store).remove(name, by=by)
     emit_json({"removed": name}) if as_json else out.print(f"Removed {name}.")
+
+
+def register(root: typer.Typer) -> None:
+    root.add_typer(app, name="sources")

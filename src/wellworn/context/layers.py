@@ -11,7 +11,7 @@ from wellworn.memory import topics, transcripts
 from wellworn.memory.facts import Fact, Recalled
 from wellworn.memory.ledger import ENDING
 from wellworn.memory.memory import Memory
-from wellworn.memory.threads import notes as noting
+from wellworn.memory.threads.compaction import KEPT, SUMMARY, carried, take
 from wellworn.memory.threads.message_shapes import read
 from wellworn.memory.threads.records import ThreadSnapshot
 from wellworn.memory.threads.tokens import line
@@ -41,7 +41,7 @@ _HEADINGS = {
     "facts": "Confirmed facts",
     "steps": "Accepted steps",
     "files": "Modified files",
-    noting.SUMMARY: "Summary",
+    SUMMARY: "Summary",
 }
 
 
@@ -171,7 +171,7 @@ def evidence(found: Plan) -> Iterator[LayerContent]:
 def thread(found: ThreadSnapshot, effects: Effects) -> Iterator[LayerContent]:
     """The notes that a compaction would keep, then the rest of the state."""
     origin = f"{found.thread}, checkpoint {found.number}"
-    notes = noting.take([read(message) for message in found.messages], found.state, effects)
+    notes = take([read(message) for message in found.messages], found.state, effects)
     for key, heading in _HEADINGS.items():
         if isinstance(value := notes.get(key), list):
             # In groups, so that a long list is not all or nothing.
@@ -180,20 +180,20 @@ def thread(found: ThreadSnapshot, effects: Effects) -> Iterator[LayerContent]:
         elif value is not None:
             yield LayerContent(origin, f"{heading}: {_text(value)}")
     for key, value in found.state.items():
-        if key not in noting.KEPT:
+        if key not in KEPT:
             yield LayerContent(origin, f"{key}: {_text(value)}")
 
 
 def messages(found: ThreadSnapshot) -> Iterator[LayerContent]:
     for position in reversed(range(len(found.messages))[-_MESSAGES:]):
         message = read(found.messages[position])
-        if message.role != "system" and noting.carried(message) is None and str(message):
+        if message.role != "system" and carried(message) is None and str(message):
             yield LayerContent(f"{found.thread}, message {position}", f"{message.role}: {line(str(message), 1000)}")
 
 
 def latest_request(found: ThreadSnapshot) -> str:
     said = (message for message in map(read, reversed(found.messages)) if message.role == "user")
-    return next((one.text for one in said if noting.carried(one) is None), _text(found.state.get("goal", "")))
+    return next((one.text for one in said if carried(one) is None), _text(found.state.get("goal", "")))
 
 
 def _of(found: Plan, step: Step, text: str) -> LayerContent:

@@ -10,8 +10,8 @@ from typing import Literal, TypeAlias
 from wellworn.demo.business import TODAY, VAN_DAYS, Loan, Member
 from wellworn.messages.model import Assistant, Message, User
 
-Wish: TypeAlias = Literal["renew", "pickup", "list", "damage", "question"]
-Answer: TypeAlias = Literal["yes", "no", "yes, but another", "yes, but a question", "another day"]
+Errand: TypeAlias = Literal["renew", "pickup", "list", "damage", "question"]
+ReadBackAnswer: TypeAlias = Literal["yes", "no", "yes, but another", "yes, but a question", "another day"]
 
 MOST_CUSTOMERS = 900
 
@@ -27,8 +27,14 @@ _ITEMS = (
     "belt sander, chainsaw, cordless drill, hedge trimmer, jigsaw, ladder, lawn aerator, nail gun, pipe wrench, "
     "pressure washer, router, sewing machine, tile cutter, wallpaper steamer, wheelbarrow"
 )
-_WISHES: dict[Wish, int] = {"renew": 40, "pickup": 34, "list": 12, "damage": 6, "question": 8}
-_ANSWERS: dict[Answer, int] = {"yes": 74, "no": 4, "yes, but another": 4, "yes, but a question": 7, "another day": 11}
+_WISHES: dict[Errand, int] = {"renew": 40, "pickup": 34, "list": 12, "damage": 6, "question": 8}
+_ANSWERS: dict[ReadBackAnswer, int] = {
+    "yes": 74,
+    "no": 4,
+    "yes, but another": 4,
+    "yes, but a question": 7,
+    "another day": 11,
+}
 
 _WORDINGS = {
     "hello": ("Hello", "Hi there!", "Good morning"),
@@ -86,9 +92,9 @@ _WORDINGS = {
 @dataclass(frozen=True, slots=True)
 class SimulatedMember:
     member: Member
-    wish: Wish = "renew"
+    wish: Errand = "renew"
     """A renewal, a pickup or a report of damage is about their `loan`."""
-    answer: Answer = "yes"
+    answer: ReadBackAnswer = "yes"
     """To the first read-back. A later one gets a yes."""
     greets_first: bool = False
     gives_email_at_once: bool = False

@@ -131,7 +131,7 @@ def _turn(gateway: Gateway, caller: Caller, messages: Sequence[Message]) -> Assi
 # What people and agents have left in the demo's office: a written routine, runs, facts, a skill, a plan and gaps.
 
 
-def furnish(home: Path) -> None:
+def add_examples(home: Path) -> None:
     with Store.open(load_settings(home)) as store:
         _run_routines(store, home)
         _remember(store)

@@ -4,14 +4,11 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from wellworn.drafting.checks import checked
-from wellworn.drafting.evidence import evidence, fenced, reference
-from wellworn.drafting.feedback import on_problems, on_rehearsal
+from wellworn.drafting.checks import Trials, checked
+from wellworn.drafting.prompts import evidence, fenced, on_problems, on_rehearsal, reference
 from wellworn.drafting.study import Study
-from wellworn.drafting.trial import Trials
 from wellworn.errors import HelperError, RoutineError
-from wellworn.helper.client import Client
-from wellworn.helper.requests import Said
+from wellworn.helper.client import Client, TextMessage
 from wellworn.messages.model import Assistant, User
 from wellworn.routines.model import Routine
 
@@ -38,7 +35,7 @@ def first_prompt(study: Study) -> str:
 
 def draft(study: Study, trials: Trials, client: Client, rounds: int, tell: Callable[[str], object]) -> Drafted:
     """Raises the last error if no answer passed the checks."""
-    messages: list[Said] = [User(first_prompt(study))]
+    messages: list[TextMessage] = [User(first_prompt(study))]
     drafted = Drafted()
     while True:
         tell(f"Round {drafted.rounds + 1}: sending {sum(len(one.text) for one in messages):,} characters.")

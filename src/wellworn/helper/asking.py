@@ -20,9 +20,9 @@ from wellworn.deciding.decider import Decider, consulted
 from wellworn.deciding.decision import Verdict
 from wellworn.deciding.queries import Query
 from wellworn.errors import HelperError, WellwornError
-from wellworn.helper import ledger
+from wellworn.helper import stored_calls
 from wellworn.helper.client import Client
-from wellworn.history.stand_ins import scrubber_of
+from wellworn.history.scrub_key import scrubber_of
 from wellworn.messages.model import Conversation, Limits, System, User
 from wellworn.providers.codec import TokenUsage
 from wellworn.settings import Settings
@@ -173,7 +173,7 @@ class Helper:
                 self._failures, self._answered_last = 0, True
                 self._spent += usage.input + usage.output
         outcome.set_result(None if answer is None else self._remember(digest, answer))
-        made = ledger.HelperCall(
+        made = stored_calls.HelperCall(
             agent=agent,
             model=self.limits.model,
             serving=self._store is None,
@@ -195,10 +195,10 @@ class Helper:
     def _prepare(self, store: Store, query: Query, digest: str) -> tuple[str | None, str]:
         """The stored answer if there is one, and the text that may be sent."""
         with store.read() as connection:
-            answer = ledger.answer_to(connection, store.workspace, digest)
+            answer = stored_calls.answer_to(connection, store.workspace, digest)
             if answer is None and time.monotonic() - self._counted > _RECOUNT_EVERY:
                 self._is_spent()
-                self._spent = max(self._spent, ledger.tokens_today(connection, store.workspace))
+                self._spent = max(self._spent, stored_calls.tokens_today(connection, store.workspace))
                 self._counted = time.monotonic()
         scrubber = scrubber_of(store)
         return answer, scrubber.text(query.text) if scrubber else query.text
@@ -237,9 +237,9 @@ class Helper:
         self.trouble = trouble
 
 
-def _add(store: Store, call: ledger.HelperCall) -> None:
+def _add(store: Store, call: stored_calls.HelperCall) -> None:
     with store.write() as connection:
-        ledger.add(connection, store.workspace, call)
+        stored_calls.add(connection, store.workspace, call)
 
 
 _EVERY: WeakSet[Helper] = WeakSet()

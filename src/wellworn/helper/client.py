@@ -9,20 +9,24 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, TypeAlias
+from urllib.parse import quote, urlsplit
 
 from wellworn.errors import HelperError
-from wellworn.helper.functions import load_function
-from wellworn.helper.requests import HelperRequest, Said, refused_in, request_for, without
-from wellworn.providers.codec import TokenUsage
+from wellworn.helper.user_functions import load_function
+from wellworn.messages.model import Assistant, JsonObject, System, User
+from wellworn.providers.anthropic import AnthropicMessages
+from wellworn.providers.chat import ChatCompletions
+from wellworn.providers.codec import Codec, TokenUsage
 from wellworn.providers.events import encode
+from wellworn.providers.gemini import GeminiContent
 from wellworn.settings import HelperSettings
 
 if TYPE_CHECKING:
     import httpx2
+
 
 HEADER = "x-wellworn-helper"
 """On every request, so that a Wellworn proxy on the way neither serves nor records it."""
@@ -37,6 +41,16 @@ _FIXES = {
     403: "Check the key, which api_key_env names.",
     404: "Check model and base_url, which for most servers ends in /v1.",
 }
+
+TextMessage: TypeAlias = System | User | Assistant
+
+
+@dataclass(frozen=True, slots=True)
+class HelperRequest:
+    url: str
+    headers: dict[str, str] = field(repr=False)
+    body: JsonObject
+    codec: Codec
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,14 +69,14 @@ class Client:
         self.helper = helper
         self._refused: frozenset[str] = frozenset()
 
-    def complete(self, messages: Sequence[Said], *, max_tokens: int, seconds: float) -> Completion:
+    def complete(self, messages: Sequence[TextMessage], *, max_tokens: int, seconds: float) -> Completion:
         """The model's next message. Every failure is a `HelperError`, and none takes longer than `seconds`."""
         outcome = self.start(messages, max_tokens=max_tokens, seconds=seconds)
         if not wait([outcome], seconds).done:
             raise self._too_slow(seconds)
         return outcome.result()
 
-    def start(self, messages: Sequence[Said], *, max_tokens: int, seconds: float) -> Future[Completion]:
+    def start(self, messages: Sequence[TextMessage], *, max_tokens: int, seconds: float) -> Future[Completion]:
         """The same in a thread of its own. A function that hangs is never done, since nothing can stop it."""
         outcome: Future[Completion] = Future()
 
@@ -79,7 +93,7 @@ class Client:
         threading.Thread(target=call, name="wellworn-helper", daemon=True).start()
         return outcome
 
-    def _call(self, messages: Sequence[Said]) -> Completion:
+    def _call(self, messages: Sequence[TextMessage]) -> Completion:
         text = load_function(self.helper.function or "", HelperError)("\n\n".join(one.text for one in messages))
         if inspect.iscoroutine(text):
             text = asyncio.run(text)
@@ -87,16 +101,16 @@ class Client:
             raise HelperError(f"{self.helper.function} must return text, but returned a {type(text).__name__}.")
         return Completion(text.strip(), _estimated(messages, text))
 
-    def _post(self, messages: Sequence[Said], max_tokens: int, seconds: float) -> Completion:
+    def _post(self, messages: Sequence[TextMessage], max_tokens: int, seconds: float) -> Completion:
         deadline, key = time.monotonic() + seconds, self._key()
-        request = request_for(self.helper, key, messages, max_tokens)
+        request = _request_for(self.helper, key, messages, max_tokens)
         while True:
             refused = self._refused
             response, content = self._send(request, refused, deadline, seconds)
             if response.status_code == 200:
                 break
             told = content.decode(errors="replace")
-            if response.status_code != 400 or not (more := (refused_in(told) & request.body.keys()) - refused):
+            if response.status_code != 400 or not (more := (_refused_in(told) & request.body.keys()) - refused):
                 told = " ".join((told.replace(key, "***") if key else told).split())[:300]
                 fix, pause = _FIXES.get(response.status_code, ""), response.headers.get("retry-after", "")
                 raise HelperError(
@@ -159,6 +173,58 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_http.cache_clear)
 
 
-def _estimated(messages: Sequence[Said], text: str) -> TokenUsage:
+def _estimated(messages: Sequence[TextMessage], text: str) -> TokenUsage:
     asked = sum(len(one.text) for one in messages)
     return TokenUsage(-(-asked // _CHARACTERS_PER_TOKEN), -(-len(text) // _CHARACTERS_PER_TOKEN))
+
+
+def _request_for(
+    helper: HelperSettings, key: str | None, messages: Sequence[TextMessage], max_tokens: int
+) -> HelperRequest:
+    base = (helper.base_url or "").rstrip("/")
+    system = "\n\n".join(one.text for one in messages if isinstance(one, System))
+    turns = [
+        {"role": "user" if isinstance(one, User) else "assistant", "content": one.text}
+        for one in messages
+        if not isinstance(one, System)
+    ]
+    body: JsonObject
+    if helper.api == "gemini":
+        root = base if base.rpartition("/")[2] in ("v1", "v1beta", "v1alpha", "google") else f"{base}/v1beta"
+        url = f"{root}/models/{quote(helper.model.removeprefix('models/'), safe='')}:generateContent"
+        contents = [
+            {"role": "user" if one["role"] == "user" else "model", "parts": [{"text": one["content"]}]} for one in turns
+        ]
+        body = {"contents": contents, "generationConfig": {"maxOutputTokens": max_tokens, "temperature": 0}}
+        body |= {"systemInstruction": {"parts": [{"text": system}]}} if system else {}
+        return HelperRequest(
+            url, {"x-goog-api-key": key} if key else {}, _merged(body, helper.parameters), GeminiContent()
+        )
+    body = {"model": helper.model, "max_tokens": max_tokens, "temperature": 0, "messages": turns}
+    if helper.api == "anthropic":
+        headers = {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
+        body |= {"system": system} if system else {}
+        url = f"{base.removesuffix('/v1')}/v1/messages"
+        return HelperRequest(url, headers, _merged(body, helper.parameters), AnthropicMessages())
+    body["messages"] = [{"role": "system", "content": system}, *turns] if system else turns
+    headers = {"authorization": f"Bearer {key}"} if key else {}
+    return HelperRequest(f"{base}/chat/completions", headers, _merged(body, helper.parameters), ChatCompletions())
+
+
+def without(body: JsonObject, refused: frozenset[str]) -> JsonObject:
+    """The body for a model that has `refused` these parameters, as reasoning models do."""
+    kept = {name: value for name, value in body.items() if name not in refused}
+    return {"max_completion_tokens": body["max_tokens"]} | kept if "max_tokens" in refused else kept
+
+
+def _refused_in(error: str) -> frozenset[str]:
+    """The parameters that the text of a 400 response objects to, of those that can be done without."""
+    signs = {"max_tokens": "max_completion_tokens", "temperature": "temperature"}
+    return frozenset(name for name, sign in signs.items() if sign in error)
+
+
+def _merged(body: JsonObject, over: JsonObject) -> JsonObject:
+    return body | {
+        name: _merged(body[name], value) if isinstance(value, dict) and isinstance(body.get(name), dict) else value
+        for name, value in over.items()
+    }

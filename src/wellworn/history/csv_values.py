@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from wellworn.errors import HistoryError, Problem
-from wellworn.history.importers.loose import decoded, unquoted
+from wellworn.history.importers.loose_json import decoded, unquoted
 from wellworn.history.json_values import MAX_LENGTH, LocatedValue, checked, read_values
 from wellworn.messages.model import JsonObject
 

@@ -1,4 +1,4 @@
-"""From the paths that a user names to the text in them."""
+"""From the paths that a user names, or a project's coding agents keep their logs in, to the text in them."""
 
 import bz2
 import codecs
@@ -11,6 +11,7 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -32,6 +33,12 @@ _PACKINGS: dict[bytes, Callable[[BinaryIO], io.BufferedIOBase]] = {
     b"BZh": bz2.BZ2File,
     b"\xfd7zXZ": lzma.LZMAFile,
 }
+
+_FOLDER = re.compile(r'(?<!\\)"cwd": ?("(?:[^"\\]|\\.)*")')
+_LOOKED_AT = 2_000_000
+"""Characters of a log within which it must name its folder."""
+_LONGEST_NAME = 200
+"""Claude Code cuts the name of a project's folder of logs here, and adds a hash."""
 
 
 def find_files(paths: Iterable[str | Path]) -> list[Path]:
@@ -89,3 +96,35 @@ def read_text(path: Path) -> Iterator[str]:
         raise HistoryError("the rest is not valid text. Save the file as UTF-8") from error
     except OSError as error:
         raise HistoryError(f"cannot be read: {error.strerror or error}") from error
+
+
+def logs_of(project: Path) -> list[Path]:
+    """Those of the sessions that were started in this folder."""
+    project = project.resolve()
+    claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").expanduser() / "projects"
+    codex = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").expanduser()
+    name = re.sub(r"[^A-Za-z0-9]", "-", str(project))[:_LONGEST_NAME]
+    folders = [*sorted(claude.glob(f"{name}*")), codex / "sessions", codex / "archived_sessions"]
+    if found := [file for file in _files_in(folders) if _started_in(file) == project]:
+        return found
+    raise HistoryError(
+        f"No session in {claude} or {codex} was started in {project}. "
+        "Run this in the project's folder, or name the folder that holds the logs."
+    )
+
+
+def _files_in(folders: list[Path]) -> Iterator[Path]:
+    for folder in folders:
+        with suppress(HistoryError):  # it is missing or empty
+            yield from (file for file in find_files([folder]) if ".jsonl" in file.suffixes)
+
+
+def _started_in(file: Path) -> Path | None:
+    head = ""
+    with suppress(HistoryError, ValueError):
+        for piece in read_text(file):
+            if found := _FOLDER.search(head := head + piece):
+                return Path(json.loads(found[1])).resolve()
+            if len(head) > _LOOKED_AT:
+                break
+    return None

@@ -10,7 +10,7 @@ from wellworn.errors import HistoryError, Problem
 from wellworn.history.csv_values import read_rows_or_values
 from wellworn.history.files import read_text
 from wellworn.history.importers import (
-    apis,
+    api_logs,
     bedrock,
     claude_code,
     codex,
@@ -22,8 +22,15 @@ from wellworn.history.importers import (
     sharegpt,
 )
 from wellworn.history.importers.bodies import to_record
-from wellworn.history.importers.loose import first, seconds
-from wellworn.history.importers.pieces import Found, Link, PartialConversation, Piece, PieceSpool, ValueOrigin
+from wellworn.history.importers.loose_json import first, seconds
+from wellworn.history.importers.partial_conversations import (
+    ImportedItem,
+    Link,
+    PartialConversation,
+    Piece,
+    PieceSpool,
+    ValueOrigin,
+)
 from wellworn.history.importers.repeats import PartialConversations, Windows
 from wellworn.history.records import Record, read_record
 from wellworn.messages.model import JsonObject
@@ -45,18 +52,18 @@ _SUPPORTED = (
 class Format:
     name: str
     recognises: Callable[[JsonObject], bool]
-    read: Callable[[JsonObject, ValueOrigin], Iterable[Found]]
+    read: Callable[[JsonObject, ValueOrigin], Iterable[ImportedItem]]
     log: bool = False
     """Whether its files also hold a program's notes to itself, of kinds that change with every release."""
 
 
-def _read_own(data: JsonObject, source: ValueOrigin) -> Iterator[Found]:
+def _read_own(data: JsonObject, source: ValueOrigin) -> Iterator[ImportedItem]:
     record = read_record(data)
     request = record.model and not record.id and record.messages[-1]["role"] != "assistant"
     yield PartialConversation(record) if request else record
 
 
-_OWN = Format("conversations", lambda data: "messages" in data and apis.is_chat(data), _read_own)
+_OWN = Format("conversations", lambda data: "messages" in data and api_logs.is_chat(data), _read_own)
 FORMATS = (
     Format("LiteLLM logs", litellm.recognises, litellm.read),
     Format("Bedrock invocation logs", bedrock.recognises, bedrock.read),
@@ -67,7 +74,7 @@ FORMATS = (
     Format("Langfuse traces", langfuse.recognises, langfuse.read),
     Format("OpenTelemetry spans", otel.recognises, otel.read),
     Format("ShareGPT conversations", sharegpt.recognises, sharegpt.read),
-    Format("requests", apis.recognises, apis.read),
+    Format("requests", api_logs.recognises, api_logs.read),
     Format("messages", message_lists.recognises, message_lists.read),
 )
 """The first that recognises a value reads it."""
@@ -129,7 +136,7 @@ def _read_all(paths: Sequence[Path], spool: PieceSpool, drafts: PartialConversat
         yield Problem(file, 0, f"holds {name}, but no message and no tool call. Check that their content is recorded")
 
 
-def _dated(found: Found, data: JsonObject) -> Found:
+def _dated(found: ImportedItem, data: JsonObject) -> ImportedItem:
     """With the time of the value that it was read from, if it has none of its own."""
     if isinstance(found, Piece):
         return found if found.start else replace(found, start=seconds(first(data, *_TIMES)))
@@ -140,7 +147,7 @@ def _dated(found: Found, data: JsonObject) -> Found:
     return found
 
 
-def _read_values(path: Path) -> Iterator[Format | Found]:
+def _read_values(path: Path) -> Iterator[Format | ImportedItem]:
     """The file's format, once it is known, and what each value holds."""
     source = ValueOrigin(str(path))
     before: list[Problem] = []

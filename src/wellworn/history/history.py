@@ -14,7 +14,7 @@ from wellworn.history.files import find_files
 from wellworn.history.formats import read_files
 from wellworn.history.reading import stored_records
 from wellworn.history.records import Record, record_of
-from wellworn.history.stand_ins import scrubber_of
+from wellworn.history.scrub_key import scrubber_of
 from wellworn.history.writing import CONVERSATION_COUNTER, ImportState, batches
 from wellworn.messages.model import Conversation, JsonObject, Tool
 from wellworn.providers.chat_messages import read_messages, read_tools

@@ -12,7 +12,7 @@ from typing import Literal, TypeAlias
 
 from wellworn.messages.model import Assistant, Message, System
 
-Shared: TypeAlias = Literal["id", "user", "nothing", "other ids"]
+InCommon: TypeAlias = Literal["id", "user", "nothing", "other ids"]
 """What else the two have in common."""
 
 _UNIQUE_ID = 12
@@ -33,7 +33,7 @@ class Overlap:
     """Whether neither holds anything before it."""
 
 
-def overlap_of(earlier: Sequence[Message], later: Sequence[Message], shared: Shared) -> Overlap | None:
+def overlap_of(earlier: Sequence[Message], later: Sequence[Message], shared: InCommon) -> Overlap | None:
     """How two runs of messages that both end in a turn of the model overlap. None if strangers' might do so too."""
     stored, sent = _exchanges(earlier), _exchanges(later)
     pairs = zip(reversed(stored), reversed(sent), strict=False)

@@ -9,8 +9,8 @@ from wellworn.errors import StoreError
 from wellworn.history.records import Record
 from wellworn.messages.model import JsonObject
 from wellworn.store.database import Store
-from wellworn.store.matching import holding, words_of
 from wellworn.store.tables import conversations, messages, tool_lists
+from wellworn.store.word_search import holding, words_of
 
 _PAGE = 100
 

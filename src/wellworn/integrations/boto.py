@@ -20,40 +20,42 @@ def is_wrappable(client: Any) -> bool:
     return send is not None and not iscoroutinefunction(send)
 
 
-def wrapped(client: Any, door: ClientRoute) -> Any:
+def wrapped(client: Any, route: ClientRoute) -> Any:
     """A copy that shares the original's connections, credentials and event handlers."""
     twin = object.__new__(type(client))  # `copy` would ask the empty client for attributes, and never return.
     vars(twin).update(vars(client), _endpoint=copy.copy(client._endpoint))
     session = client._endpoint.http_session
-    twin._endpoint.http_session = _Session(session.inner if isinstance(session, _Session) else session, door)
+    twin._endpoint.http_session = _Session(session.inner if isinstance(session, _Session) else session, route)
     return twin
 
 
 class _Session:
     """In place of botocore's HTTP session. Requests are signed when they come here, and are passed on untouched."""
 
-    def __init__(self, inner: Any, door: ClientRoute) -> None:
+    def __init__(self, inner: Any, route: ClientRoute) -> None:
         self.inner = inner
-        self._door = door
+        self._route = route
 
     def send(self, request: Any) -> Any:
-        url, gateway = urlsplit(request.url), self._door.gateway
+        url, gateway = urlsplit(request.url), self._route.gateway
         headers = {name.lower(): _text(value) for name, value in request.headers.items()}
         body = request.body.encode() if isinstance(request.body, str) else request.body
         held = bytes(body) if isinstance(body, bytes | bytearray) else None
-        outcome = gateway.handle(Head(request.method, unquote(url.path), headers, url.query), held, self._door.caller())
+        outcome = gateway.handle(
+            Head(request.method, unquote(url.path), headers, url.query), held, self._route.caller()
+        )
         if (served := outcome.response) is not None:
             labels = {"content-type": served.content_type, "content-length": str(len(served.content))}
             labels[HEADER] = outcome.header()
             return import_module("botocore.awsrequest").AWSResponse(request.url, 200, labels, _raw(served.content))
-        with self._door.awaiting(outcome):
+        with self._route.awaiting(outcome):
             return self._forwarded(self.inner.send(request), outcome, streams=request.stream_output)
 
     def close(self) -> None:
         self.inner.close()
 
     def _forwarded(self, response: Any, outcome: GatewayResult, *, streams: bool) -> Any:
-        tee = self._door.gateway.tee(outcome, response.status_code, response.headers)
+        tee = self._route.gateway.tee(outcome, response.status_code, response.headers)
         if tee and AWS_EVENT_STREAM in response.headers.get("content-type", ""):
             response.raw = _Copied(response.raw, tee)
         elif tee:

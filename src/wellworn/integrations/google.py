@@ -14,15 +14,15 @@ def is_wrappable(client: Any) -> bool:
     return is_http_client(getattr(getattr(client, "_api_client", None), "_httpx_client", None))
 
 
-def wrapped(client: Any, door: ClientRoute) -> Any:
+def wrapped(client: Any, route: ClientRoute) -> Any:
     """A copy of a `Client` or of its `aio`. Its connections stay the original's, which it keeps alive."""
     original = client._api_client
     api = copy.copy(original)
     options = {}
     if not getattr(original, "_use_google_auth_sync", bool)():
-        api._httpx_client = options["httpx_client"] = serving_client(original._httpx_client, door)
+        api._httpx_client = options["httpx_client"] = serving_client(original._httpx_client, route)
     if _async_can_use_httpx(original):
-        api._async_httpx_client = options["httpx_async_client"] = serving_client(original._async_httpx_client, door)
+        api._async_httpx_client = options["httpx_async_client"] = serving_client(original._async_httpx_client, route)
     if len(options) < 2:
         logger.warning("Wellworn cannot see the calls that this Google client makes with aiohttp or mutual TLS.")
     # The SDK takes a client in its options for the user's own: it prefers it to aiohttp, and never closes it.

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, cast
 
 from wellworn.api import Wellworn
-from wellworn.integrations.storage import AdapterStorage, User, conversation_user
+from wellworn.integrations.storage import AdapterStorage, GivenUser, conversation_user
 from wellworn.memory.threads.records import checked_lifetime, checked_name
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ class WellwornSession:
         session_id: str,
         ww: Wellworn | None = None,
         *,
-        user: User = None,
+        user: GivenUser = None,
         expires_in: timedelta | None = None,
         session_settings: "SessionSettings | None" = None,
     ) -> None:

@@ -8,7 +8,7 @@ from wellworn.memory.threads.rows import ThreadRows
 from wellworn.memory.threads.threads import Threads
 from wellworn.serving.conversation import current_scope, label
 
-User: TypeAlias = str | int | Callable[[], str | int | None] | None
+GivenUser: TypeAlias = str | int | Callable[[], str | int | None] | None
 """A user's id, or a function that gives the id of whoever is being served now."""
 
 
@@ -19,7 +19,7 @@ def conversation_user() -> str | None:
 
 
 class AdapterStorage:
-    def __init__(self, ww: Wellworn | None, user: User) -> None:
+    def __init__(self, ww: Wellworn | None, user: GivenUser) -> None:
         if ww is not None and not isinstance(ww, Wellworn):
             raise TypeError(f"ww must be a Wellworn, as in Wellworn(home), but is a {type(ww).__name__}.")
         if not callable(user):

@@ -47,11 +47,11 @@ def wrap(client: ClientT, *, agent: str = "default", mode: Mode | None = None, h
     # By name, since importing an SDK to ask would cost more than all of Wellworn.
     classes = {(each.__module__.partition(".")[0], each.__name__) for each in type(client).__mro__}
     if classes & _COPYABLE and is_http_client(getattr(client, "_client", None)):
-        return cast(ClientT, sdk.with_options(http_client=serving_client(sdk._client, _door(agent, mode, home))))
+        return cast(ClientT, sdk.with_options(http_client=serving_client(sdk._client, _route(agent, mode, home))))
     if classes & _GOOGLE and google.is_wrappable(client):
-        return cast(ClientT, google.wrapped(client, _door(agent, mode, home)))
+        return cast(ClientT, google.wrapped(client, _route(agent, mode, home)))
     if ("botocore", "BedrockRuntime") in classes and boto.is_wrappable(client):
-        return cast(ClientT, boto.wrapped(client, _door(agent, mode, home)))
+        return cast(ClientT, boto.wrapped(client, _route(agent, mode, home)))
     got = f"the class {client.__name__}" if isinstance(client, type) else type(client).__name__
     raise TypeError(
         "wellworn.wrap takes a client of the openai, anthropic or google-genai SDK, or boto3's for bedrock-runtime, "
@@ -66,27 +66,27 @@ def http_client(client: Any = None, *, agent: str = "default", mode: Mode | None
     Forwarded calls go through `client`, an `httpx2.Client` or `httpx.Client`. By default it is a new one with the
     SDKs' timeouts and limits, of `httpx2` if that is installed.
     """
-    return _http_client("Client", client, _door(agent, mode, home))
+    return _http_client("Client", client, _route(agent, mode, home))
 
 
 def async_http_client(
     client: Any = None, *, agent: str = "default", mode: Mode | None = None, home: Home = None
 ) -> Any:
     """As `http_client`, with an `AsyncClient`."""
-    return _http_client("AsyncClient", client, _door(agent, mode, home))
+    return _http_client("AsyncClient", client, _route(agent, mode, home))
 
 
-def _http_client(kind: str, client: Any, door: ClientRoute) -> Any:
+def _http_client(kind: str, client: Any, route: ClientRoute) -> Any:
     if client is None:
         library = import_module(next(filter(find_spec, LIBRARIES), LIBRARIES[0]))
         limits = library.Limits(max_connections=1000, max_keepalive_connections=100)
         client = getattr(library, kind)(timeout=library.Timeout(600, connect=5), limits=limits, follow_redirects=True)
     elif not is_http_client(client) or hasattr(client, "aclose") != (kind == "AsyncClient"):
         raise TypeError(f"client must be an httpx2.{kind} or httpx.{kind}, but is a {type(client).__name__}.")
-    return serving_client(client, door)
+    return serving_client(client, route)
 
 
-def _door(agent: str, mode: Mode | None, home: Home) -> ClientRoute:
+def _route(agent: str, mode: Mode | None, home: Home) -> ClientRoute:
     if not isinstance(agent, str) or not agent.strip():
         raise ValueError(f"agent must be a name, but is {agent!r}.")
     if mode is not None and mode not in MODES:

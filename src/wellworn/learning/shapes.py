@@ -11,7 +11,7 @@ import regex
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.messages.model import Json
 from wellworn.messages.results import spelled
-from wellworn.routines.model import Input, InputType, Source
+from wellworn.routines.model import Input, InputOrigin, InputType
 
 _ENOUGH = 0.9
 _MOST_CHOICES = 8
@@ -48,7 +48,7 @@ class Shape:
         return self.prefix + (f"${{{self.function}({variable})}}" if self.function else f"${{{variable}}}")
 
 
-def shape_of(samples: Sequence[Sample], source: Source) -> Shape | None:
+def shape_of(samples: Sequence[Sample], source: InputOrigin) -> Shape | None:
     """None if the values are too various to describe without listing them."""
     kind = _type_of([sample.value for sample in samples])
     if kind is None:

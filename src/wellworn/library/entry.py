@@ -10,9 +10,9 @@ from wellworn.routines.guards import Aid, Guard, Guarded
 from wellworn.routines.model import Routine
 
 State: TypeAlias = Literal["proposed", "shadow", "live", "suspended", "retired"]
-Origin: TypeAlias = Literal["learned", "written", "drafted"]
-Decider: TypeAlias = Literal["person", "proof", "traffic"]
-Cause: TypeAlias = Literal["drift", "tool", "prompt"]
+RoutineOrigin: TypeAlias = Literal["learned", "written", "drafted"]
+DecidedBy: TypeAlias = Literal["person", "proof", "traffic"]
+SuspensionCause: TypeAlias = Literal["drift", "tool", "prompt"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +62,7 @@ class Entry:
     version: int
     state: State
     """A version that is not current is `retired`, or `proposed` if it has never been current."""
-    origin: Origin
+    origin: RoutineOrigin
     text: str
     """The YAML."""
     routine: Routine | None
@@ -71,7 +71,7 @@ class Entry:
     proof: Proof | None
     learned_through: int
     """The highest number of a conversation that it or its guards were learned from, or 0."""
-    decided_by: Decider | None
+    decided_by: DecidedBy | None
     """Who decided its state. None while it awaits a person or a proof. Traffic can only suspend it."""
     reason: str
     created: datetime
@@ -102,7 +102,7 @@ class Lapse:
 
     name: str
     version: int
-    cause: Cause
+    cause: SuspensionCause
     through: int
     guarded: Guarded | None
     """None if it no longer loads."""

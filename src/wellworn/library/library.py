@@ -15,7 +15,7 @@ from wellworn.history.history import History
 from wellworn.language.secrets import is_secret_name, key_in, secret_in
 from wellworn.library import exports
 from wellworn.library.baseline import SAMPLE, Baseline, Survey
-from wellworn.library.entry import Entry, Finding, Lapse, Origin, Proof, State
+from wellworn.library.entry import Entry, Finding, Lapse, Proof, RoutineOrigin, State
 from wellworn.library.rows import (
     LibraryRows,
     Version,
@@ -101,7 +101,7 @@ class Library:
         *,
         by: str | None = None,
         beside: Iterable[Routine] = (),
-        origin: Origin = "written",
+        origin: RoutineOrigin = "written",
     ) -> Entry:
         """Check a routine and make it the current version: proposed, without a proof, and so not served.
 

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from sqlalchemy import ColumnElement, Connection, Row, Table, and_, delete, func, insert, select, update
 
 from wellworn.errors import LibraryError, Problem, RoutineError, did_you_mean
-from wellworn.library.entry import Decider, Disagreement, Entry, Origin, Proof, State
+from wellworn.library.entry import DecidedBy, Disagreement, Entry, Proof, RoutineOrigin, State
 from wellworn.routines.guards import Aid, Guard, Guarded
 from wellworn.routines.model import Routine
 from wellworn.routines.reader import read_routine
@@ -87,7 +87,9 @@ class LibraryRows:
     def label(self, row: Version) -> str:
         return version_label(self._agent, row.name, row.version)
 
-    def append(self, name: str, text: str, guards: str, origin: Origin, learned_through: int, reason: str) -> int:
+    def append(
+        self, name: str, text: str, guards: str, origin: RoutineOrigin, learned_through: int, reason: str
+    ) -> int:
         """Store a new version, which is proposed and not yet current, and return its number."""
         version = self._latest(name) + 1
         content = {"text": text, "guards": guards, "origin": origin, "learned_through": learned_through}
@@ -107,7 +109,7 @@ class LibraryRows:
         self._connection.execute(update(routine_versions).where(first_time).values(replaced=before or 0))
         self._touch(name)
 
-    def set_state(self, name: str, version: int, state: State, decided_by: Decider | None, reason: str) -> None:
+    def set_state(self, name: str, version: int, state: State, decided_by: DecidedBy | None, reason: str) -> None:
         self._update(name, version, state=state, decided_by=decided_by, reason=reason)
 
     def amend(self, name: str, version: int, **columns: object) -> None:

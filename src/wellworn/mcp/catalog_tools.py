@@ -6,8 +6,7 @@ from wellworn.catalog.catalog import Catalog, content_of
 from wellworn.catalog.editing import Arranged, EditResult, Excerpt
 from wellworn.catalog.menus import PAGE, Menu
 from wellworn.catalog.releases import Release
-from wellworn.mcp.caller import McpCaller
-from wellworn.mcp.toolset import Cursor, MaybeBlank, single
+from wellworn.mcp.toolset import Cursor, MaybeBlank, McpCaller, single
 from wellworn.messages.model import JsonObject
 
 

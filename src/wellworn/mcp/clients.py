@@ -11,17 +11,18 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from wellworn.catalog.offers import offered
+from wellworn.catalog.menus import offered
 from wellworn.errors import SettingsError
 from wellworn.files import write_whole
 from wellworn.routines.model import Routine
 from wellworn.routines.project_steps import outline
-from wellworn.skills.folders import File, replace_folder
-from wellworn.skills.specification import (
+from wellworn.skills.folders import (
     LONGEST_DESCRIPTION,
     LONGEST_NAME,
     SKILL_FILE,
+    File,
     Manifest,
+    replace_folder,
     write_manifest,
 )
 from wellworn.store.database import Store

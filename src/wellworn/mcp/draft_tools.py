@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING
 
 from wellworn.errors import AccessError
 from wellworn.library.library import Library
-from wellworn.mcp.caller import McpCaller
-from wellworn.mcp.toolset import Cursor, grouped, part, plain
+from wellworn.mcp.toolset import Cursor, McpCaller, grouped, part, plain
 from wellworn.messages.model import JsonObject
 
 if TYPE_CHECKING:
@@ -14,23 +13,22 @@ if TYPE_CHECKING:
 
 def reference(caller: McpCaller, cursor: Cursor = None) -> JsonObject:
     """The language of routines. Read all its pages."""
-    from wellworn.drafting import evidence as told
+    from wellworn.drafting import prompts
 
-    return part("text", told.reference(), cursor)
+    return part("text", prompts.reference(), cursor)
 
 
 def evidence(caller: McpCaller, job: str, cursor: Cursor = None) -> JsonObject:
     """The task, the agent's prompt and tools, and a few conversations. `job` is a routine or a tool."""
-    from wellworn.drafting import evidence as told
+    from wellworn.drafting import prompts
 
-    return part("text", told.evidence(_study(caller, job)), cursor)
+    return part("text", prompts.evidence(_study(caller, job)), cursor)
 
 
 def check(caller: McpCaller, job: str, yaml: str, cursor: Cursor = None) -> JsonObject:
     """A draft's faults and counter-examples. Mend them, and check again."""
-    from wellworn.drafting.checks import checked
-    from wellworn.drafting.feedback import on_rehearsal
-    from wellworn.drafting.trial import Trials
+    from wellworn.drafting.checks import Trials, checked
+    from wellworn.drafting.prompts import on_rehearsal
 
     routine = checked(study := _study(caller, job), yaml)
     return part("text", on_rehearsal(study, Trials(study).rehearse(routine)), cursor)
@@ -38,8 +36,7 @@ def check(caller: McpCaller, job: str, yaml: str, cursor: Cursor = None) -> Json
 
 def propose(caller: McpCaller, job: str, yaml: str) -> JsonObject:
     """Prove the final draft on users that you were not shown, and store it. Only a person can make it live."""
-    from wellworn.drafting.checks import checked
-    from wellworn.drafting.trial import Trials
+    from wellworn.drafting.checks import Trials, checked
 
     routine = checked(study := _study(caller, job), yaml)
     entry = Trials(study).propose(routine, caller.actor)

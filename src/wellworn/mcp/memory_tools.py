@@ -5,12 +5,12 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from wellworn.context import assemble
-from wellworn.mcp.caller import McpCaller
 from wellworn.mcp.toolset import (
     BUDGET,
     ITEMS,
     Cursor,
     MaybeBlank,
+    McpCaller,
     dumps,
     each,
     grouped,

@@ -2,8 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict
 
-from wellworn.mcp.caller import McpCaller
-from wellworn.mcp.toolset import Cursor, grouped, page, plain, shortened, whole
+from wellworn.mcp.toolset import Cursor, McpCaller, grouped, page, plain, shortened, whole
 from wellworn.messages.model import JsonObject
 from wellworn.plans.model import NewStep
 from wellworn.plans.plans import LEASE_SECONDS, Plans

@@ -11,18 +11,29 @@ from mcp.server import ServerRequestContext
 from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from pydantic import Field
 
-from wellworn.catalog.builtin import catalog_tools
-from wellworn.catalog.offers import offered, signature
+from wellworn.catalog.menus import offered, signature
+from wellworn.catalog.tools import catalog_tools
 from wellworn.errors import RunError
 from wellworn.language.words import Text
 from wellworn.library.library import Library
-from wellworn.mcp.caller import McpCaller
 from wellworn.mcp.catalog_tools import catalog_of
-from wellworn.mcp.toolset import ITEMS, ArgumentError, Cursor, each, grouped, more, page, plain, shortened, whole
+from wellworn.mcp.toolset import (
+    ITEMS,
+    ArgumentError,
+    Cursor,
+    McpCaller,
+    each,
+    grouped,
+    more,
+    page,
+    plain,
+    shortened,
+    whole,
+)
 from wellworn.messages.model import Json, JsonObject
 from wellworn.routines.project_steps import CHANGES_FILE, spelled
 from wellworn.routines.project_steps import TOOLS as PROJECT_TOOLS
-from wellworn.runs.receipts import Receipt, Status
+from wellworn.runs.receipts import Receipt, RunStatus
 from wellworn.runs.records import ENDED
 from wellworn.runs.runs import Runs
 
@@ -48,7 +59,7 @@ def find(caller: McpCaller, query: str = "", cursor: Cursor = None) -> JsonObjec
     return page("routines", found, cursor)
 
 
-def runs(caller: McpCaller, status: Status | None = None, cursor: Cursor = None) -> JsonObject:
+def runs(caller: McpCaller, status: RunStatus | None = None, cursor: Cursor = None) -> JsonObject:
     """The latest runs."""
     found = _runs(caller).list(status, user=caller.user, limit=ITEMS + 1, before=cursor)
     shown = each(found[:ITEMS], without=("agent", "dry_run", "handed_over", "updated"))

@@ -2,8 +2,7 @@
 
 from wellworn.catalog.model import as_text
 from wellworn.errors import SkillError
-from wellworn.mcp.caller import McpCaller
-from wellworn.mcp.toolset import Cursor, grouped, page, part, shortened
+from wellworn.mcp.toolset import Cursor, McpCaller, grouped, page, part, shortened
 from wellworn.messages.model import JsonObject
 from wellworn.skills.skills import Skills
 

@@ -7,8 +7,7 @@ from pydantic import Field
 
 from wellworn.catalog.menus import offset
 from wellworn.errors import ThreadError
-from wellworn.mcp.caller import McpCaller
-from wellworn.mcp.toolset import BUDGET, ITEMS, Cursor, each, grouped, more, page, plain, shortened, whole
+from wellworn.mcp.toolset import BUDGET, ITEMS, Cursor, McpCaller, each, grouped, more, page, plain, shortened, whole
 from wellworn.memory.threads.records import ThreadSnapshot
 from wellworn.memory.threads.threads import Threads
 from wellworn.messages.model import JsonObject

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, is_dataclass
 from datetime import date
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias, get_type_hints
 
 from mcp import types
@@ -14,12 +15,12 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 from pydantic.json_schema import GenerateJsonSchema
 
 from wellworn.catalog.menus import offset
-from wellworn.errors import WellwornError
-from wellworn.mcp.caller import McpCaller
+from wellworn.errors import AccessError, WellwornError
 from wellworn.messages.model import Json, JsonObject
 from wellworn.providers import strict_json
+from wellworn.store.database import Store
 
-Effect: TypeAlias = Literal["reads", "adds", "changes", "reaches_out"]
+ToolHint: TypeAlias = Literal["reads", "adds", "changes", "reaches_out"]
 Function: TypeAlias = Callable[..., object]
 
 _BLANK_COUNTS = object()
@@ -37,6 +38,50 @@ _CUTS = ((6_000, 200, 12), (2_000, 50, 8), (800, 30, 6), (250, 20, 5), (100, 20,
 """Ever harder limits: on the characters of a text, the items of a list or object, and their depth."""
 
 Cursor = Annotated[str | None, Field(description="The next_cursor of the page before.")]
+
+
+@dataclass(frozen=True, slots=True)
+class McpCaller:
+    store: Store
+    """For the caller's workspace. No tool reaches data in any other way."""
+    agent: str = "default"
+    holder: str = ""
+    """The name of the token, where there is one."""
+    user: str | None = None
+    """The one user that the client has set this connection up for. The model then cannot name another."""
+    project: Path | None = None
+    tools: tuple[Path, ...] = ()
+    """Files of tools for routines, besides the home's tools.toml."""
+    elicits: bool = False
+    """Whether the client can put a question to the user itself."""
+    reviews: bool = True
+    """Whether the caller may read the history, as a reviewer may."""
+
+    @property
+    def actor(self) -> str:
+        """The caller in the audit log."""
+        return f"mcp:{self.holder or self.agent}"
+
+    @property
+    def in_project(self) -> bool:
+        """Whether the caller works in the project folder of whoever started the server."""
+        return self.folder != self._in_home
+
+    @property
+    def folder(self) -> Path:
+        """Where the plans are. They are files, so each workspace that comes in by a token needs a folder of its own."""
+        return self.project or (self._in_home if self.holder else Path.cwd())
+
+    @property
+    def _in_home(self) -> Path:
+        return self.store.settings.home / "workspaces" / self.store.workspace
+
+    def user_for(self, named: str | None) -> str | None:
+        if self.user is None and named is not None and not named.strip():
+            raise AccessError('"user" is empty. Name the user, or give a "scope" for what every user may see.')
+        if self.user is not None and named and named != self.user:
+            raise AccessError('This connection is for one user, and cannot name another. Leave "user" out.')
+        return self.user or named or None
 
 
 class ArgumentError(WellwornError):
@@ -95,7 +140,7 @@ class ToolAction:
 @dataclass(frozen=True, slots=True)
 class McpTool:
     listed: types.Tool
-    effect: Effect
+    effect: ToolHint
     actions: Mapping[str | None, ToolAction]
     """By the value of the argument `action`, or under None if the tool has no such argument."""
 
@@ -125,7 +170,7 @@ def _as_meant(value: Json, schema: JsonObject) -> Json:
     return {name: _as_meant(inner, listed.get(name, {})) for name, inner in given.items()}
 
 
-def single(title: str, effect: Effect, function: Function) -> McpTool:
+def single(title: str, effect: ToolHint, function: Function) -> McpTool:
     action, returned = ToolAction.of(function), TypeAdapter(get_type_hints(function)["return"])
     output = returned.json_schema(schema_generator=_Terse)
     return McpTool(
@@ -133,7 +178,7 @@ def single(title: str, effect: Effect, function: Function) -> McpTool:
     )
 
 
-def grouped(name: str, title: str, effect: Effect, about: str, **functions: Function) -> McpTool:
+def grouped(name: str, title: str, effect: ToolHint, about: str, **functions: Function) -> McpTool:
     """One tool for several actions on a noun. Each action takes its own arguments, and no others."""
     actions: dict[str | None, ToolAction] = {key: ToolAction.of(function) for key, function in functions.items()}
     properties: JsonObject = {"action": {"type": "string", "enum": list(actions)}}
@@ -151,7 +196,7 @@ def result_of(data: JsonObject, *, failed: bool = False) -> types.CallToolResult
     return types.CallToolResult(content=content, structured_content=json.loads(text), is_error=failed)
 
 
-def _listed(name: str, title: str, effect: Effect, told: str, takes: JsonObject, gives: JsonObject) -> types.Tool:
+def _listed(name: str, title: str, effect: ToolHint, told: str, takes: JsonObject, gives: JsonObject) -> types.Tool:
     hints = types.ToolAnnotations(
         read_only_hint=effect == "reads",
         destructive_hint=effect in ("changes", "reaches_out"),

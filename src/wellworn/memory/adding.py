@@ -19,7 +19,8 @@ from wellworn.memory.policy import policy_of, sensitive_kind
 from wellworn.memory.remembering import Writer
 from wellworn.memory.scopes import View, digest
 from wellworn.memory.search import index
-from wellworn.memory.threads import message_shapes, notes, records
+from wellworn.memory.threads import message_shapes, records
+from wellworn.memory.threads.compaction import carried
 from wellworn.messages.model import Assistant, JsonObject, Message, System, User
 from wellworn.store.columns import now
 from wellworn.store.database import Store
@@ -90,7 +91,7 @@ def _said(
         source = f"{conversation[:400] if conversation else chain[:8]}:{number}"
         theirs = len(names) < 2 or str(message.get("name")).casefold() == (user or "").casefold()
         parts: Sequence[Message] = read.results or [System("")]
-        if read.role == "user" and theirs and notes.carried(read) is None:
+        if read.role == "user" and theirs and carried(read) is None:
             parts = [User(read.text)]
         elif read.role == "assistant":
             parts = [Assistant(read.text, read.calls)]

@@ -7,11 +7,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
 from wellworn.errors import HelperError
-from wellworn.helper import ledger
+from wellworn.helper import stored_calls
 from wellworn.helper.asking import FIRST_REST
 from wellworn.helper.client import Client, Completion
+from wellworn.history.scrub_key import scrubber_of
 from wellworn.history.scrubbing import personal_values
-from wellworn.history.stand_ins import scrubber_of
 from wellworn.language.secrets import secret_in
 from wellworn.memory.extraction import ExtractedStatement
 from wellworn.messages.model import Assistant, Message, User
@@ -125,7 +125,7 @@ def helper_of(store: Store, agent: str) -> Model | None:
     if helper is None or time.monotonic() < _resting_until.get(helper.identity, 0):
         return None
     with store.read() as connection:
-        if ledger.tokens_today(connection, store.workspace) >= _SHARE_OF_BUDGET * helper.daily_tokens:
+        if stored_calls.tokens_today(connection, store.workspace) >= _SHARE_OF_BUDGET * helper.daily_tokens:
             _resting_until[helper.identity] = time.monotonic() + FIRST_REST
             _log.warning(
                 "Half of the helper's daily_tokens are spent, so facts are read without it until midnight UTC."
@@ -150,11 +150,11 @@ def helper_of(store: Store, agent: str) -> Model | None:
 
 def _bill(store: Store, agent: str, model: str, completion: Completion | None, seconds: float) -> None:
     """Neither the prompt nor the answer is kept, since both hold the user's words."""
-    call = ledger.HelperCall(
+    call = stored_calls.HelperCall(
         agent=agent,
         model=model,
         serving=False,
-        kind=ledger.MEMORY,
+        kind=stored_calls.MEMORY,
         digest="",
         answer=None,
         failed=completion is None,
@@ -163,4 +163,4 @@ def _bill(store: Store, agent: str, model: str, completion: Completion | None, s
         seconds=seconds,
     )
     with store.write() as connection:
-        ledger.add(connection, store.workspace, call)
+        stored_calls.add(connection, store.workspace, call)

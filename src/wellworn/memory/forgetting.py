@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, Text, cast, delete, func, select, true, update
 
 from wellworn.errors import FactError
-from wellworn.history.stand_ins import spellings
+from wellworn.history.scrub_key import spellings
 from wellworn.memory.facts import JsonRecord
 from wellworn.memory.ledger import REVIEWS, THE_USER, Ledger, erase, restore
 from wellworn.memory.search import schema

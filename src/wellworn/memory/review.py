@@ -13,7 +13,7 @@ from wellworn.memory.ledger import Ledger, erase, roll_back, writes_of
 from wellworn.memory.policy import MemoryPolicy, set_policy
 from wellworn.memory.scopes import View
 from wellworn.memory.search import index
-from wellworn.store import audit, matching
+from wellworn.store import audit, word_search
 from wellworn.store.database import Store
 from wellworn.store.tables import facts
 
@@ -59,7 +59,7 @@ class FactReview:
         if key is not None:
             conditions.append(fact_rows.has_key(key))
         if containing:
-            conditions.append(matching.holding_all(containing, facts.c.text))
+            conditions.append(word_search.holding_all(containing, facts.c.text))
         if cursor is not None:
             conditions.append(facts.c.number < checking.number("cursor", cursor))
         with self._store.read() as connection:

@@ -8,7 +8,7 @@ from hashlib import blake2b
 from sqlalchemy import ColumnElement
 
 from wellworn.errors import FactError
-from wellworn.history.stand_ins import spellings
+from wellworn.history.scrub_key import spellings
 from wellworn.memory.facts import SCOPES, Scope
 from wellworn.store.database import Store
 from wellworn.store.tables import facts

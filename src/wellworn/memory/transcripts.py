@@ -11,7 +11,7 @@ from sqlalchemy import Connection, delete, func, insert, select
 from wellworn.errors import FactError
 from wellworn.files import decode_prose, read_bytes
 from wellworn.history.reading import stored_messages
-from wellworn.history.stand_ins import scrubber_of, spellings
+from wellworn.history.scrub_key import scrubber_of, spellings
 from wellworn.language.dates import day_in
 from wellworn.language.embeddings import embedder
 from wellworn.memory import checking

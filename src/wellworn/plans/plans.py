@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from wellworn.errors import PlanError, RunError
 from wellworn.plans import writer
 from wellworn.plans.briefs import Brief, Position, brief_of, position_of
-from wellworn.plans.commands import run_command
+from wellworn.plans.checks import run_command
 from wellworn.plans.folder import Folder, with_summary
 from wellworn.plans.markdown import Document
 from wellworn.plans.model import ANSWERS, Evidence, GivenStep, LogEntry, Plan, Step, StepClaim, refuse_hollow

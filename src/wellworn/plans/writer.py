@@ -8,7 +8,7 @@ from dataclasses import fields
 from wellworn.errors import PlanError
 from wellworn.language.secrets import key_in
 from wellworn.plans.briefs import next_step
-from wellworn.plans.commands import BadCommandError, split_command
+from wellworn.plans.checks import BadCommandError, split_command
 from wellworn.plans.markdown import Document, as_prose
 from wellworn.plans.model import (
     ANSWERS,

@@ -23,14 +23,15 @@ from wellworn.providers.codec import (
     PARTIAL,
     Answer,
     Body,
-    Calls,
     Harmless,
     ModelCall,
+    NamedCalls,
     TokenUsage,
     direct_only,
     history_obstacle,
     is_served_id,
     new_id,
+    with_format,
 )
 from wellworn.providers.events import EVENT_STREAM, JSON, encode, is_stream, read_events, read_json, write_events
 from wellworn.providers.fields import (
@@ -49,7 +50,6 @@ from wellworn.providers.fields import (
     texts,
     whole_number,
 )
-from wellworn.providers.structured_output import with_format
 
 _ON_VERTEX = re.compile(r"/publishers/anthropic/models/(?!count-tokens:)([^/]+):(?:raw|streamRaw)Predict$")
 _NO_USAGE = {"input_tokens": 0, "output_tokens": 0, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0}
@@ -93,7 +93,7 @@ class AnthropicMessages:
         except WireError:
             return NO_ANSWER
 
-    def write(self, call: ModelCall, text: str, calls: Calls) -> Body:
+    def write(self, call: ModelCall, text: str, calls: NamedCalls) -> Body:
         message = served_message(call, text, calls)
         if call.stream:
             return Body(EVENT_STREAM, write_events(events_of(message), named=True))
@@ -109,7 +109,7 @@ def answer_of(message: Json) -> Answer:
     return Answer(turn, model, _read_usage(message.get("usage")), complete=message.get("stop_reason") in _ENDED)
 
 
-def served_message(call: ModelCall, text: str, calls: Calls) -> JsonObject:
+def served_message(call: ModelCall, text: str, calls: NamedCalls) -> JsonObject:
     # The API refuses a block of blank text when it comes back.
     content: list[JsonObject] = [{"type": "text", "text": text}] if text.strip() else []
     content += [{"type": "tool_use", "id": new_id("toolu_"), "name": name, "input": given} for name, given in calls]

@@ -12,13 +12,14 @@ from wellworn.providers.codec import (
     NO_ANSWER,
     Answer,
     Body,
-    Calls,
     Harmless,
     ModelCall,
+    NamedCalls,
     TokenUsage,
     history_obstacle,
     is_served_id,
     new_id,
+    with_format,
 )
 from wellworn.providers.events import EVENT_STREAM, JSON, encode, is_stream, read_events, read_json, write_events
 from wellworn.providers.fields import (
@@ -34,7 +35,6 @@ from wellworn.providers.fields import (
     texts,
     whole_number,
 )
-from wellworn.providers.structured_output import with_format
 
 _NO_USAGE = {
     "prompt_tokens": 0,
@@ -86,7 +86,7 @@ class ChatCompletions:
     def read_answer(self, content_type: str, content: bytes) -> Answer:
         return read_answer(content_type, content)
 
-    def write(self, call: ModelCall, text: str, calls: Calls) -> Body:
+    def write(self, call: ModelCall, text: str, calls: NamedCalls) -> Body:
         head = {"id": new_id("chatcmpl-"), "created": int(time.time()), "model": call.conversation.model or "wellworn"}
         head["provider"] = "Wellworn"  # OpenRouter names one in every answer, and its clients may require that.
         message: JsonObject = {"role": "assistant", "content": text or (None if calls else ""), "refusal": None}

@@ -1,15 +1,17 @@
 """What every provider's API is reduced to."""
 
+import re
 import secrets
 import string
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Protocol, TypeAlias
 
 from wellworn.messages.model import Assistant, Conversation, Json, JsonObject, Limits, Message, Result, System
 from wellworn.providers import strict_json
 
-Calls: TypeAlias = Sequence[tuple[str, JsonObject]]
+NamedCalls: TypeAlias = Sequence[tuple[str, JsonObject]]
 """Tool names with their arguments. The codec gives them ids."""
 Harmless: TypeAlias = frozenset[str]
 """The names of parameters and fields that, by the user's word, ask nothing of an answer."""
@@ -23,6 +25,10 @@ _TOKENS_PER_CALL = 10
 # A short mark would not do: one in 3,844 of a provider's random ids starts with any two given letters.
 MARK = "wellworn"
 _SHORT_MARK = "wWrn"
+
+_FOR_A_REPLY = re.compile(r"(?:answer|message|reply|response|to_?user)(?:_?text)?$|^(?:content|text)$", re.IGNORECASE)
+_NOTES = frozenset({"$schema", "description", "title"})
+_OF_THE_OBJECT = _NOTES | {"additionalProperties", "properties", "propertyOrdering", "required"}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -57,7 +63,7 @@ class ModelCall:
         """A reply in the format that the request asks for."""
         return strict_json.dumps({self.reply_field: text}) if text and self.reply_field is not None else text
 
-    def objection(self, text: str, calls: Calls) -> str | None:
+    def objection(self, text: str, calls: NamedCalls) -> str | None:
         """Why the provider could not have given this answer in full, if there is a reason."""
         if calls and self.call_obstacle:
             return self.call_obstacle
@@ -120,7 +126,7 @@ class Codec(Protocol):
     def read_answer(self, content_type: str, content: bytes) -> Answer:
         """Read a decompressed response body, streamed or not. One that cannot be read gives `NO_ANSWER`."""
 
-    def write(self, call: ModelCall, text: str, calls: Calls) -> Body:
+    def write(self, call: ModelCall, text: str, calls: NamedCalls) -> Body:
         """The answer as the provider would send it, streamed if `call` asks for that."""
 
     def write_error(self, code: str, message: str) -> Body:
@@ -180,3 +186,47 @@ def new_short_id() -> str:
 def is_served_id(value: str) -> bool:
     """Whether this module made the id, with whatever prefix."""
     return value[-24:-16] == MARK or (len(value) == 9 and value.startswith(_SHORT_MARK))
+
+
+def with_format(call: ModelCall, kind: Json, schema: Json = None) -> ModelCall:
+    """The call, given the type of its output format and the schema, which may still be JSON text.
+
+    Structured output binds a reply and leaves calls free. A format with just one field, of any text and named for a
+    reply, only wraps what the model says. Such a reply is read without its wrapping and served with it. Any other
+    format asks for something else, such as a judgement or a city, so there every reply is the model's.
+    """
+    if kind in (None, "text"):
+        return call
+    if kind not in ("json_object", "json_schema"):
+        return replace(call, obstacle=call.obstacle or "the request asks for an unknown output format")
+    if kind == "json_object" or (field := _only_field(_parsed(schema))) is None:
+        return replace(call, limits=replace(call.limits, text=False), structured=True)
+    messages = tuple(unwrapped(one, field) if isinstance(one, Assistant) else one for one in call.conversation.messages)
+    return replace(call, conversation=replace(call.conversation, messages=messages), reply_field=field)
+
+
+def unwrapped(turn: Assistant, field: str | None) -> Assistant:
+    value = None if field is None or turn.calls else _parsed(turn.text)
+    if isinstance(value, dict) and list(value) == [field] and isinstance(value[field], str):
+        return replace(turn, text=value[field])
+    return turn
+
+
+def _only_field(schema: Json) -> str | None:
+    if not _is_any(schema, "object", _OF_THE_OBJECT) or not isinstance(fields := schema.get("properties"), dict):
+        return None
+    if len(fields) != 1 or schema.get("required") not in (None, [], list(fields)):
+        return None
+    ((name, field),) = fields.items()
+    return name if _FOR_A_REPLY.search(name) and _is_any(field, "string", _NOTES) else None
+
+
+def _is_any(schema: Json, kind: str, keywords: frozenset[str]) -> bool:
+    """Whether it has this type, and no keyword but these to narrow it."""
+    return isinstance(schema, dict) and schema.get("type") == kind and schema.keys() - keywords == {"type"}
+
+
+def _parsed(value: Json) -> Json:
+    with suppress(ValueError):
+        return strict_json.loads(value) if isinstance(value, str) else value
+    return None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from wellworn.messages.model import Json, JsonObject
 from wellworn.providers.codec import Harmless, new_id, new_short_id
-from wellworn.providers.gemini_messages import PLACEHOLDER, is_placeholder
+from wellworn.providers.gemini import PLACEHOLDER, is_placeholder
 
 IMMATERIAL = frozenset(
     # OpenRouter

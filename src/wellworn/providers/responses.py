@@ -12,14 +12,15 @@ from wellworn.providers.codec import (
     PARTIAL,
     Answer,
     Body,
-    Calls,
     Harmless,
     ModelCall,
+    NamedCalls,
     TokenUsage,
     direct_only,
     history_obstacle,
     is_served_id,
     new_id,
+    with_format,
 )
 from wellworn.providers.events import EVENT_STREAM, JSON, encode, is_stream, read_events, read_json, write_events
 from wellworn.providers.fields import (
@@ -37,7 +38,6 @@ from wellworn.providers.fields import (
     texts,
     whole_number,
 )
-from wellworn.providers.structured_output import with_format
 
 _NO_USAGE = {
     "input_tokens": 0,
@@ -106,7 +106,7 @@ class Responses:
         except WireError:
             return NO_ANSWER
 
-    def write(self, call: ModelCall, text: str, calls: Calls) -> Body:
+    def write(self, call: ModelCall, text: str, calls: NamedCalls) -> Body:
         model, now, stem = call.conversation.model, int(time.time()), new_id("")
         items = [_message(text)] if text or not calls else []
         items += [_function_call(call, name, arguments) for name, arguments in calls]

@@ -11,7 +11,7 @@ from wellworn.deciding.decision import Verdict
 from wellworn.deciding.queries import Query
 from wellworn.deciding.questions import questions_in
 from wellworn.deciding.situation import Situation
-from wellworn.helper import ledger
+from wellworn.helper import stored_calls
 from wellworn.helper.asking import Helper
 from wellworn.learning.drafts import listed
 from wellworn.learning.guarding import LOWEST_THRESHOLD
@@ -71,7 +71,7 @@ class Answering:
 
         def look_up(query: Query) -> str:
             with self.store.read() as connection:
-                answer = ledger.answer_to(connection, self.store.workspace, self._helper.digest(query))
+                answer = stored_calls.answer_to(connection, self.store.workspace, self._helper.digest(query))
             if answer is None:
                 lacking.append(query)
             else:

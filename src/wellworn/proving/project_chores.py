@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from wellworn.history.history import History
-from wellworn.learning.chores import gates, git
+from wellworn.learning.chores import git
 from wellworn.learning.chores.actions import Action, calls_of, in_a_project, is_a_session
 from wellworn.learning.chores.edits import lead_of, reproduces
 from wellworn.learning.chores.naming import chore_name
 from wellworn.learning.chores.occasions import BOOKKEEPING, FEWEST_OCCASIONS, Occasion, alike, occasions_in
 from wellworn.learning.chores.programs import bare, is_wording, relaid
 from wellworn.learning.chores.project import Chore, chore_in_project
-from wellworn.learning.chores.slots import NEARLY_ALL, values_for
-from wellworn.learning.chores.steps import Shared, shown
+from wellworn.learning.chores.steps import Shared, began_clean, began_on, shown
+from wellworn.learning.chores.templates import NEARLY_ALL, values_for
 from wellworn.learning.drafts import can_be_written
 from wellworn.learning.names import fresh
 from wellworn.learning.scopes import UnsettledError
@@ -155,9 +155,9 @@ def _examined(members: list[Occasion], occasions: Sequence[Occasion]) -> Found:
 
 def _refusals(chore: Chore, replays: Mapping[Occasion, "_Replay"]) -> Iterator[tuple[str, Verify]]:
     """Where an input picks among a few values, one with which the agent always did otherwise is not the routine's."""
-    for name, slot in chore.inputs.items():
-        for value in slot.options:
-            own = [replays[one] for one, its in slot.values.items() if its == value]
+    for name, placeholder in chore.inputs.items():
+        for value in placeholder.options:
+            own = [replays[one] for one, its in placeholder.values.items() if its == value]
             if all(one.omitted for one in own):
                 why = f"the agent also needed {shown(own[0].omitted[0])}"
             elif all(one.added for one in own):
@@ -257,7 +257,7 @@ class _Replay:
         """The agent's further writes from the chore's first one on. After a failure, the routine would have stopped."""
         done = self._occasion.done
         first = min((done.index(one) for one in self._own.values() if one.kind == "write"), default=0)
-        further = (one for one in self._left if done.index(one) > first and one.deed != git.ADD)
+        further = (one for one in self._left if done.index(one) > first and one.operation != git.ADD)
         return [one for one in further if one not in self._occasion.mending]
 
     @property
@@ -265,7 +265,7 @@ class _Replay:
         """With those before its first write, such as a backup, unless they went into a commit of their own."""
         done = self._occasion.done
         first = min((done.index(one) for one in self._own.values() if one.kind == "write"), default=0)
-        start = max((at + 1 for at, one in enumerate(done[:first]) if one.deed in BOOKKEEPING), default=0)
+        start = max((at + 1 for at, one in enumerate(done[:first]) if one.operation in BOOKKEEPING), default=0)
         earlier = [one for one in done[start:first] if one in self._left and one not in self._occasion.mending]
         return [*earlier, *self.left_out]
 
@@ -297,7 +297,8 @@ class _Replay:
         ]
         values = values_for(texts)
         inputs: JsonObject = {
-            name: slot.values.get(self._occasion, values.get(slot)) for name, slot in self._chore.inputs.items()
+            name: placeholder.values.get(self._occasion, values.get(placeholder))
+            for name, placeholder in self._chore.inputs.items()
         }
         return inputs | {name: steps[0] in self._own for name, steps in self._chore.choices.items()}
 
@@ -328,10 +329,10 @@ class _Replay:
         """Where the log does not show what a check gives, it is taken to pass."""
         steps = [Shared(step.key, {self._occasion: action}) for step, action in self._own.items()]
         if words == git.STATUS:
-            return "changes" if gates.began_clean(self._occasion, steps) is False else ""
+            return "changes" if began_clean(self._occasion, steps) is False else ""
         if words == git.CURRENT_BRANCH:
-            usual = (gates.began_on(one, self._chore.steps) for step in self._chore.steps for one in step.actions)
-            return gates.began_on(self._occasion, steps) or next(filter(None, usual), "")
+            usual = (began_on(one, self._chore.steps) for step in self._chore.steps for one in step.actions)
+            return began_on(self._occasion, steps) or next(filter(None, usual), "")
         logged = [one for one in self._own.values() if one.words == words and one.alone]
         logged = logged or [
             one for step in self._chore.steps for one in step.actions.values() if one.words == words and one.alone
@@ -369,11 +370,13 @@ def _is_the_same(move: ToolMove, action: Action) -> bool:
     if action.change or action.arguments is not None or (action.folder or ".") != given.get("folder", "."):
         return False
     words = tuple(given["run"])
-    if action.deed:  # any spelling of it, with any message
-        tag = words[-1] if action.deed == git.PUSH_TAGS else None
-        deeds = git.Repository(action.branch, tag).deeds(words, None) if words[0] == "git" else []
-        named = {git.TAG: 3, git.BRANCH: 4}.get(action.deed, 0)
-        return [deed for deed, _ in deeds[-1:]] == [action.deed] and words[:named] == action.words[:named]
+    if action.operation:  # any spelling of it, with any message
+        tag = words[-1] if action.operation == git.PUSH_TAGS else None
+        operations = git.Repository(action.branch, tag).operations(words, None) if words[0] == "git" else []
+        named = {git.TAG: 3, git.BRANCH: 4}.get(action.operation, 0)
+        return [operation for operation, _ in operations[-1:]] == [action.operation] and words[:named] == action.words[
+            :named
+        ]
     own, other = (bare(one) if len(action.parts) == 1 else one for one in (words, action.words))
     pairs = enumerate(zip(own, relaid(other, own), strict=True))
     return len(own) == len(other) and all(one == its or is_wording(own, at) for at, (one, its) in pairs)

@@ -1,36 +1,36 @@
-"""The spool into the store, a batch at a time. Only the recorder's thread comes here.
-
-How far each file has been stored is noted in the same transaction as its calls. So a line is stored exactly once,
-whichever processes are at it and whenever they are killed.
-"""
+"""The spool into the history and the trail, a batch in each transaction. Only the recorder's thread comes here."""
 
 import heapq
 import json
 import logging
 import time
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from http.client import HTTPException
 from itertools import repeat
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select, update
 
 from wellworn.errors import StoreError, UnfitValueError
-from wellworn.history.stand_ins import scrubber_of
-from wellworn.library.watch import Suspension
+from wellworn.history import stored_turns
+from wellworn.history.live_turns import RecordedConversations, made_whole, record_all
+from wellworn.history.scrub_key import scrubber_of
+from wellworn.library.drift import Suspension, Watch
+from wellworn.messages.model import Assistant, Conversation
 from wellworn.recording import erasing, trail
-from wellworn.recording.entries import Ending, Entry, FinishedCall, Scrubbing, decode, stamp
+from wellworn.recording.entries import Ending, FinishedCall, Scrubbing, SpoolEntry, decode, stamp
 from wellworn.recording.spool import Spool
-from wellworn.recording.spot_checks import InService, add_findings
-from wellworn.recording.storing import Stored, store_entries
+from wellworn.recording.spot_checks import InService, add_findings, close_checks
 from wellworn.settings import Settings
 from wellworn.store import counters, notes
 from wellworn.store.columns import now
 from wellworn.store.database import MissingStoreError, Store
+from wellworn.store.tables import conversations
 
 logger = logging.getLogger("wellworn")
 
@@ -64,6 +64,15 @@ class Batch:
     lost: int = 0
     changed: bool = False
     """Whether storing it may have changed the routines in service."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    suspensions: list[Suspension]
+    unmatched: list[Ending]
+    """The outcomes that name a conversation which is not there."""
+    changed: bool
+    """Whether the routines in service may have changed."""
 
 
 class Drain:
@@ -143,7 +152,7 @@ class Drain:
         if store is not None:
             store.close()
 
-    def _entries(self, lines: Iterable[bytes], routines: InService | None) -> tuple[list[Entry], int]:
+    def _entries(self, lines: Iterable[bytes], routines: InService | None) -> tuple[list[SpoolEntry], int]:
         """With the number of lines that could not be read."""
         entries, lost = [], 0
         for line in lines:
@@ -157,7 +166,7 @@ class Drain:
                 self._log(error)
         return entries, lost
 
-    def _write(self, store: Store, spool: Spool, batch: Batch, entries: Sequence[Entry], dropped: int) -> bool:
+    def _write(self, store: Store, spool: Spool, batch: Batch, entries: Sequence[SpoolEntry], dropped: int) -> bool:
         """Store all or nothing. False if another process has stored some of it meanwhile."""
         # While calls wait, a conversation that looks idle may go on among them.
         times = [one.line.at for one in entries if isinstance(one, FinishedCall)]
@@ -166,7 +175,7 @@ class Drain:
             starts = _positions(connection, store.workspace, batch.starts)
             if starts != batch.starts or not all(map(spool.holds, starts)):
                 return False
-            stored = store_entries(connection, store.settings, [*(one for _, one in self._unmatched), *entries], until)
+            stored = _store_entries(connection, store.settings, [*(one for _, one in self._unmatched), *entries], until)
             for name, end in batch.ends.items():
                 if end != starts[name]:
                     notes.write(connection, store.workspace, _POSITION + name, str(end))
@@ -181,7 +190,7 @@ class Drain:
         unmatched = [(since.get(one, moment), one) for one in stored.unmatched[-_MOST_UNMATCHED:]]
         self._unmatched = [(first, one) for first, one in unmatched if moment - first < _OUTCOME_PATIENCE]
         for suspension in stored.suspensions:
-            announce(suspension, settings.webhook)
+            _announce(suspension, settings.webhook)
 
     def _log(self, error: Exception) -> None:
         level = logging.DEBUG if type(error) in self._logged else logging.ERROR
@@ -220,7 +229,7 @@ def _read(spool: Spool, starts: Mapping[str, int], held: Sequence[bytes], most: 
     return batch
 
 
-def announce(suspension: Suspension, webhook: str | None) -> None:
+def _announce(suspension: Suspension, webhook: str | None) -> None:
     text = f"Wellworn suspended the routine {suspension.routine} of the agent {suspension.agent}: {suspension.reason}."
     logger.warning("%s", text if text.isprintable() else ascii(text))
     if webhook:
@@ -239,3 +248,108 @@ def _post(url: str, body: bytes) -> None:
     except (OSError, HTTPException, ValueError) as error:
         # Not its text, which may quote the URL, and such a URL is often its own password.
         logger.warning("Wellworn could not deliver its webhook (%s).", type(error).__name__)
+
+
+def _store_entries(
+    connection: Connection, settings: Settings, entries: Sequence[SpoolEntry], until: datetime
+) -> Stored:
+    """`until` is the time up to which all calls are then stored, by which a conversation counts as idle."""
+    workspace = settings.workspace
+    entries = erasing.not_erased(connection, workspace, entries)
+    calls = [one for one in entries if isinstance(one, FinishedCall)]
+    suspensions = _take_in(connection, workspace, calls)
+    trail.append(connection, workspace, [call.line for call in calls])
+    ended, unmatched = _end(connection, workspace, [one for one in entries if isinstance(one, Ending)])
+    moved = {call.line.conversation for call in calls if call.line.conversation and call.conversation}
+    suspensions += close_checks(connection, settings, until, moved=moved, ended=ended)
+    return Stored(suspensions, unmatched, bool(suspensions or ended) or any(call.checks for call in calls))
+
+
+def _take_in(connection: Connection, workspace: str, calls: Sequence[FinishedCall]) -> list[Suspension]:
+    suspensions = []
+    ready: Counter[tuple[str, str, int]] = Counter()
+    kept_ids = stored_turns.kept_among(connection, workspace, [id for call in calls for id in call.served_ids])
+    steps = _record(connection, workspace, calls)
+    for place, call in enumerate(calls):
+        line, agent = call.line, call.line.agent
+        if call.ready:
+            ready[agent, *call.ready] += 1
+        if call.conversation is not None and line.conversation is not None:
+            for name, version, change in call.changes:
+                watch = Watch(connection, workspace, agent, name, version)
+                if turns := ready.pop((agent, name, version), 0):
+                    watch.count_turns(turns)
+                suspensions.append(watch.saw_change(change, line.conversation))
+            for name, version, proposal, counts in call.checks:
+                watch = Watch(connection, workspace, agent, name, version)
+                watch.open_check(line.conversation, steps[place], proposal, counts=counts)
+            if call.success is not None:
+                _set_outcome(connection, workspace, [line.conversation], call.success)
+        if kept_ids.intersection(call.served_ids):
+            stored_turns.attribute(connection, workspace, call.served_ids, line.user_group, line.conversation)
+    for key, turns in ready.items():
+        Watch(connection, workspace, *key).count_turns(turns)
+    return [one for one in suspensions if one is not None]
+
+
+def _record(connection: Connection, workspace: str, calls: Sequence[FinishedCall]) -> dict[int, int]:
+    """Give each line its conversation. Returns, by the place of each answered call, how many steps that has by then."""
+    steps = {}
+    waiting: dict[str, dict[int, tuple[Conversation, datetime]]] = {}
+
+    def record(agent: str) -> None:
+        turns = waiting.pop(agent, {})
+        for place, found in zip(turns, record_all(connection, workspace, agent, [*turns.values()]), strict=True):
+            calls[place].line.conversation, steps[place] = found
+
+    for place, call in enumerate(calls):
+        line, agent = call.line, call.line.agent
+        if call.conversation is not None:
+            waiting.setdefault(agent, {})[place] = call.conversation, line.at
+        elif asked := call.unanswered:
+            record(agent)
+            whole = made_whole(connection, workspace, agent, replace(asked, messages=(*asked.messages, Assistant())))
+            line.conversation = RecordedConversations(connection, workspace, agent).continued_by(whole, line.at)
+    for agent in list(waiting):
+        record(agent)
+    return steps
+
+
+def _end(connection: Connection, workspace: str, endings: Sequence[Ending]) -> tuple[set[int], list[Ending]]:
+    """Store outcomes. Returns the conversations that have ended, and the outcomes that found none."""
+    ended: set[int] = set()
+    unmatched = []
+    for ending in endings:
+        numbers = trail.conversations_of(connection, workspace, ending.agent, ending.scope) if ending.scope else set()
+        if ending.id or not ending.scope:
+            numbers |= set(_find_conversations(connection, workspace, ending.agent, ending.user, ending.id))
+            if not numbers:
+                unmatched.append(ending)
+        _set_outcome(connection, workspace, numbers, ending.success)
+        ended |= numbers
+    return ended, unmatched
+
+
+def _find_conversations(
+    connection: Connection, workspace: str, agent: str, user: str | None, id: str | None
+) -> list[int]:
+    """All with this id, and of this user if one is named. Without an id, the one that the user spoke in last.
+
+    An empty `agent` stands for any.
+    """
+    column = conversations.c
+    query = select(column.number).where(column.workspace == workspace)
+    if agent:
+        query = query.where(column.agent.concat("") == agent)  # not by its index, which holds nearly every row
+    if user is not None:
+        query = query.where(column.user_group == user)
+    if id is not None:
+        return list(connection.scalars(query.where(column.given_id == id)))
+    latest = query.order_by(column.updated.desc()).limit(1)
+    return [] if user is None else list(connection.scalars(latest))
+
+
+def _set_outcome(connection: Connection, workspace: str, numbers: Collection[int], success: bool) -> None:
+    column = conversations.c
+    change = update(conversations).where(column.workspace == workspace, column.number.in_(numbers))
+    connection.execute(change.values(success=success))

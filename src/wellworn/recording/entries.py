@@ -19,7 +19,7 @@ from wellworn.messages.model import Assistant, Conversation, Json, JsonObject, L
 from wellworn.providers.chat_messages import read_messages, read_tools, write_message, write_tool
 from wellworn.providers.codec import ModelCall
 
-Kind: TypeAlias = Literal["served", "forwarded", "spot check", "shadow"]
+Handling: TypeAlias = Literal["served", "forwarded", "spot check", "shadow"]
 """The last two are forwarded as well, although a routine had an answer."""
 
 _STAMP = 20
@@ -40,7 +40,7 @@ class Line:
     """Equal for the calls of one `wellworn.conversation` block, so that its outcome finds them."""
     api: str
     model: str | None = None
-    kind: Kind
+    kind: Handling
     routine: str | None = None
     reason: str
     status: int
@@ -93,7 +93,7 @@ class Ending:
     at: float = field(default_factory=time.time)
 
 
-Entry: TypeAlias = FinishedCall | Ending
+SpoolEntry: TypeAlias = FinishedCall | Ending
 
 
 class Scrubbing:
@@ -122,7 +122,7 @@ class Scrubbing:
         return scrubbed
 
 
-def encode(entry: Entry, scrubbing: Scrubbing | None) -> bytes:
+def encode(entry: SpoolEntry, scrubbing: Scrubbing | None) -> bytes:
     if isinstance(entry, Ending):
         data = {name: getattr(entry, name) for name in ("user", "id", "agent", "scope", "success", "at")}
     else:
@@ -132,7 +132,7 @@ def encode(entry: Entry, scrubbing: Scrubbing | None) -> bytes:
     return b"%0*d%s%s\n" % (_STAMP, time.time_ns(), start, memoryview(_json(data))[1:])
 
 
-def decode(line: bytes, scrubbing: Scrubbing | None) -> Entry:
+def decode(line: bytes, scrubbing: Scrubbing | None) -> SpoolEntry:
     """`scrubbing` is for a line that was made without it."""
     try:
         data = from_json(line[_STAMP:])

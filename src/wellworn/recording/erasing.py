@@ -8,10 +8,10 @@ from hashlib import blake2b
 from sqlalchemy import ColumnElement, Connection, delete, select
 
 from wellworn.errors import HistoryError
-from wellworn.helper import ledger
-from wellworn.history.stand_ins import spellings
+from wellworn.helper import stored_calls
+from wellworn.history.scrub_key import spellings
 from wellworn.history.writing import prune, prune_tools
-from wellworn.recording.entries import Ending, Entry, is_of
+from wellworn.recording.entries import Ending, SpoolEntry, is_of
 from wellworn.recording.spool import Spool
 from wellworn.store import audit, notes
 from wellworn.store.columns import now
@@ -41,13 +41,13 @@ def forget(store: Store, user: str, *, by: str | None = None) -> Erased:
     with store.write() as connection:
         for table in (trail, kept_turns):
             connection.execute(delete(table).where(table.c.workspace == store.workspace, table.c.user_group.in_(names)))
-        ledger.erase_texts(connection, store.workspace)
+        stored_calls.erase_texts(connection, store.workspace)
         event = audit.Event(by or audit.local_user(), "history.forget", "a user", detail={"conversations": count})
         audit.record(connection, store.workspace, event)
     return Erased(count, store.wipe_deleted() and blanked)
 
 
-def not_erased(connection: Connection, workspace: str, entries: Sequence[Entry]) -> list[Entry]:
+def not_erased(connection: Connection, workspace: str, entries: Sequence[SpoolEntry]) -> list[SpoolEntry]:
     """Without what began before its user was erased, and was in flight then or waiting on another machine."""
     began = [
         (one.user, one.at) if isinstance(one, Ending) else (one.line.user_group, one.line.at.timestamp())
@@ -75,7 +75,7 @@ def expire(store: Store) -> int:
     with store.write() as connection:
         for table in (trail, kept_turns):
             connection.execute(delete(table).where(table.c.workspace == store.workspace, table.c.at < oldest))
-        ledger.drop_before(connection, store.workspace, oldest)
+        stored_calls.drop_before(connection, store.workspace, oldest)
     if count:
         store.wipe_deleted()
     return count

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Protocol
 from weakref import WeakSet
 
 from wellworn.errors import LockedStoreError, SettingsError, WellwornError
-from wellworn.recording.entries import Ending, Entry, Scrubbing, encode
+from wellworn.recording.entries import Ending, Scrubbing, SpoolEntry, encode
 from wellworn.recording.spool import MOST_BYTES, Spool
 from wellworn.settings import Settings
 
@@ -80,7 +80,7 @@ class Recorder:
             with self._changed:
                 self._changed.wait_for(lambda: not settings.scrub or self._scrubbing or self._failures, EXIT_WAIT)
 
-    def put(self, make: Callable[[], Entry]) -> None:
+    def put(self, make: Callable[[], SpoolEntry]) -> None:
         """Once this returns, what `make` gives is on disk, unless the spool cannot take it."""
         if self._process != os.getpid():  # Some servers fork without running Python's hooks.
             self._reset()
@@ -165,7 +165,7 @@ class Recorder:
         key = settings.database_url, settings.workspace
         return self._spools.get(key) or self._spools.setdefault(key, Spool(settings, self._most_bytes))
 
-    def _with_outcome(self, entry: Entry) -> Entry:
+    def _with_outcome(self, entry: SpoolEntry) -> SpoolEntry:
         """A stream may end after its block's outcome was given."""
         if not isinstance(entry, Ending):
             entry.success = self._outcomes.get((entry.line.agent, entry.line.scope))
@@ -176,7 +176,7 @@ class Recorder:
                     self._outcomes.popitem(last=False)
         return entry
 
-    def _keep(self, entry: Entry, settings: Settings) -> None:
+    def _keep(self, entry: SpoolEntry, settings: Settings) -> None:
         known = self._scrubbing
         scrubbing = known[1] if settings.scrub and known and known[0] == settings else None
         line, spool = encode(entry, scrubbing), self._spool(settings)

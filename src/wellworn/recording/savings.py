@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Select, Table, case, func, select
 
-from wellworn.helper.ledger import MEMORY
+from wellworn.helper.stored_calls import MEMORY
 from wellworn.library import switch
 from wellworn.recording.billing import Meter, TokenCounts, by_conversation, prices_of
 from wellworn.recording.trail import DROPPED_COUNTER, SAMPLE, sample

@@ -15,8 +15,8 @@ from wellworn.deciding.decision import Served
 from wellworn.deciding.situation import Situation
 from wellworn.helper.asking import Helper
 from wellworn.history.reading import stored_messages
+from wellworn.library.drift import CheckFinding, Suspension, Watch
 from wellworn.library.snapshot import Standing
-from wellworn.library.watch import CheckFinding, Suspension, Watch
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Call, JsonObject, Message, Result, Tool, User
 from wellworn.messages.results import call_identity

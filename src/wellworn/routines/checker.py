@@ -4,28 +4,176 @@ import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import assert_never
+from typing import TypeAlias, assert_never
 
 from wellworn.errors import Problem, did_you_mean
 from wellworn.language.kinds import kind_named
 from wellworn.language.values import KINDS
 from wellworn.messages.model import Json, JsonObject, Tool
-from wellworn.routines import model
-from wellworn.routines.expressions import is_identifier, is_variable_name
-from wellworn.routines.findings import Findings, Spot, Variables
-from wellworn.routines.input_checks import check_inputs, check_pattern, check_when
+from wellworn.routines import model, patterns
+from wellworn.routines.expressions import (
+    ExpressionError,
+    fields,
+    is_identifier,
+    is_variable_name,
+    names,
+    shown,
+    wrong_calls,
+)
 from wellworn.routines.interpreter import MAX_CALL_DEPTH
-from wellworn.routines.model import CallRoutine, CallTool, Routine, Step, called_tools, walk
+from wellworn.routines.model import (
+    CONSENT,
+    USER,
+    CallRoutine,
+    CallTool,
+    Input,
+    Routine,
+    Step,
+    When,
+    called_tools,
+    failure_of,
+    walk,
+)
 from wellworn.routines.schemas import schema_fault, violations
 from wellworn.routines.step_reader import KEYWORDS
-from wellworn.routines.templates import sole_expression, strings
-from wellworn.routines.values import type_of, with_article
+from wellworn.routines.templates import condition_source, expressions, sole_expression, strings
+from wellworn.routines.values import describe, has_type, type_of, with_article
+
+_MAX_VALUE_DEPTH = 24
+
+Variables: TypeAlias = dict[str, str]
+"""Each variable that has been seen: an empty string if it is surely set, else why it may not be."""
+
+_TOOL_NAME = re.compile(r"[\w][\w.:/-]{0,199}")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 ROUTINE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,99}")
 """To be matched in full. A name must be safe as a file's name and as a header's value."""
 
-MAX_STEP_DEPTH = 12
+_MAX_STEP_DEPTH = 12
+
+_SLOT = re.compile(r"\{(\w+)\}")
+_IN_TEXT = ("pattern", "choices")
+_IN_CALLS = ("tool", "path", "by")
+_KEYS: dict[str | None, tuple[tuple[str, ...], tuple[str, ...]]] = {
+    # `from` → the keys that it takes, and those of which it needs one
+    None: ((), ()),
+    "user": (_IN_TEXT, _IN_TEXT),
+    "message": (_IN_TEXT, _IN_TEXT),
+    "prompt": (_IN_TEXT, _IN_TEXT),
+    "request": (_IN_TEXT, ()),
+    "read_back": ((*_IN_TEXT, "among", "by"), (*_IN_TEXT, "among")),
+    "result": (_IN_CALLS, ("tool",)),
+    "results": (_IN_CALLS, ("tool",)),
+    "records": (("tool",), ("tool",)),
+    "named": (("tool", "by"), ("tool",)),
+    "arguments": (_IN_CALLS, ("tool",)),
+    "calls": (("tool",), ("tool",)),
+    "error": (("tool",), ("tool",)),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Spot:
+    """A part of a routine: how a message names it, and its first line."""
+
+    label: str
+    line: int
+
+
+@dataclass(slots=True)
+class Findings:
+    routine: Routine
+    file: str
+    tools: Mapping[str, Tool] | None
+    routines: Mapping[str, Routine] | None
+    lines_of: Mapping[str, Sequence[int]]
+    whole: bool
+    problems: list[Problem] = field(default_factory=list)
+
+    def report(self, spot: Spot, message: str, near: str | None = None) -> None:
+        """Note a problem, on the line where the key or text `near` stands if that is known."""
+        lines = self.lines_of.get(near, ()) if near else ()
+        line = next((line for line in lines if line >= spot.line), spot.line)
+        self.problems.append(Problem(self.file, line, f"{spot.label} {message}"))
+
+    def lack(self, spot: Spot, message: str, near: str | None = None) -> None:
+        """Note that something is missing, unless it may lie in a part of the file that could not be read."""
+        if self.whole:
+            self.report(spot, message, near)
+
+    def check_tool(self, spot: Spot, verb: str, name: str, also: Iterable[str] = ()) -> None:
+        if not _TOOL_NAME.fullmatch(name):
+            self.report(spot, f'{verb} "{name}", which cannot be the name of a tool.', name)
+        elif self.tools is not None and name not in self.tools:
+            hint = did_you_mean(name, [*self.tools, *also])
+            self.report(spot, f'{verb} "{name}", but there is no such tool.{hint}', name)
+
+    def check_json(self, spot: Spot, value: Json) -> bool:
+        """Whether YAML can spell the value. What is built in Python, not read from a file, may be anything."""
+        if fault := _json_fault(value, _MAX_VALUE_DEPTH):
+            self.report(spot, f"holds {fault}.")
+        return not fault
+
+    def check_template(
+        self, spot: Spot, template: Json, variables: Variables, inputs: Collection[str] | None = None
+    ) -> None:
+        if self.check_json(spot, template):
+            for text in strings(template):
+                self._check_text(spot, text, variables, inputs, condition=False)
+
+    def check_condition(self, spot: Spot, condition: str, variables: Variables) -> None:
+        if not condition.strip():
+            self.lack(spot, "has no condition.")
+        elif self.check_json(spot, condition):
+            self._check_text(spot, condition, variables, None, condition=True)
+
+    def _check_text(
+        self, spot: Spot, text: str, variables: Variables, inputs: Collection[str] | None, condition: bool
+    ) -> None:
+        try:
+            for source in [condition_source(text)] if condition else expressions(text):
+                quoted = f'"{" ".join(text.split())[:80]}"' if condition else shown(source)
+                for fault in wrong_calls(source):
+                    self.report(spot, f"has {quoted}, but {fault}", text)
+                for fault in self._unset(source, variables, self.routine.inputs if inputs is None else inputs):
+                    self.lack(spot, f"reads {quoted}, but {fault}", text)
+        except ExpressionError as error:
+            self.report(spot, f"has {error}.", text)
+
+    def _unset(self, source: str, variables: Variables, inputs: Collection[str]) -> Iterable[str]:
+        for name in sorted(names(source) - {"inputs"}):
+            if name not in variables:
+                hint = (
+                    f' Did you mean "inputs.{name}"?' if name in inputs else did_you_mean(name, [*variables, "inputs"])
+                )
+                yield f'nothing sets "{name}" before it.{hint}'
+            elif variables[name]:
+                yield f'"{name}" {variables[name]}.'
+        for name in sorted(fields(source, "inputs").difference(inputs)):
+            if name in self.routine.inputs:
+                yield f'the input "{name}" does not stand above it.'
+            else:
+                yield f'there is no input "{name}".{did_you_mean(name, inputs)}'
+
+
+def _json_fault(value: Json, depth: int) -> str:
+    if isinstance(value, str):
+        return "half of a surrogate pair" if not value.isascii() and _SURROGATE.search(value) else ""
+    if isinstance(value, float):
+        return "" if math.isfinite(value) else "a number that is infinite or undefined"
+    if value is None or isinstance(value, int):
+        return "a number that is too large" if value and value.bit_length() > 1000 else ""
+    if not isinstance(value, list | dict):
+        return f"a {type(value).__name__}, which is not JSON"
+    if not depth:
+        return f"a value that is nested more than {_MAX_VALUE_DEPTH} deep"
+    if isinstance(value, dict) and not all(isinstance(key, str) for key in value):
+        return "a key that is not a string"
+    parts = [*value, *value.values()] if isinstance(value, dict) else value
+    return next((fault for part in parts if (fault := _json_fault(part, depth - 1))), "")
 
 
 def check_routine(
@@ -51,10 +199,10 @@ def check_routine(
         findings.lack(top, "has no steps.", "steps")
     for name in routine.tools or ():
         findings.check_tool(_section(findings, "tools"), "lists", name)
-    check_inputs(findings)
+    _check_inputs(findings)
     if routine.when is not None:
-        check_when(findings, routine.when)
-    variables = check_steps(findings)
+        _check_when(findings, routine.when)
+    variables = _check_steps(findings)
     findings.check_template(_section(findings, "outputs"), routine.outputs, variables)
     return list(dict.fromkeys(findings.problems))
 
@@ -63,7 +211,7 @@ def _section(findings: Findings, key: str) -> Spot:
     return Spot(f'"{key}"', next(iter(findings.lines_of.get(key, ())), findings.routine.line))
 
 
-def check_steps(findings: Findings) -> Variables:
+def _check_steps(findings: Findings) -> Variables:
     """Check the routine's steps, and return the variables that its outputs can read."""
     variables: Variables = {}
     _block(findings, findings.routine.steps, "", variables)
@@ -76,8 +224,8 @@ def _block(findings: Findings, steps: Sequence[Step], prefix: str, variables: Va
     for number, step in enumerate(steps, 1):
         place = f"{prefix}{number}"
         spot = Spot(f"step {place}", step.line)
-        if place.count(".") > 2 * MAX_STEP_DEPTH:
-            findings.report(spot, f"is nested more than {MAX_STEP_DEPTH} deep.")
+        if place.count(".") > 2 * _MAX_STEP_DEPTH:
+            findings.report(spot, f"is nested more than {_MAX_STEP_DEPTH} deep.")
             break
         goes_on &= _step(findings, step, spot, place, variables)
     return goes_on
@@ -89,7 +237,7 @@ def _step(findings: Findings, step: Step, spot: Spot, place: str, variables: Var
             _call_tool(findings, step, spot, place, variables)
         case model.CallRoutine():
             findings.check_template(spot, step.inputs, variables)
-            check_routine_call(findings, spot, step)
+            _check_routine_call(findings, spot, step)
             _set(findings, spot, step.output, variables)
         case model.Decision():
             findings.check_condition(spot, step.condition, variables)
@@ -135,7 +283,7 @@ def _step(findings: Findings, step: Step, spot: Spot, place: str, variables: Var
 
 def _call_tool(findings: Findings, step: model.CallTool, spot: Spot, place: str, variables: Variables) -> None:
     findings.check_template(spot, step.arguments, variables)
-    check_tool_call(findings, spot, step)
+    _check_tool_call(findings, spot, step)
     if step.timeout is not None and not 0 < step.timeout < math.inf:
         findings.report(spot, "needs a timeout of more than 0 seconds.", "timeout")
     if step.retries is not None and step.retries < 0:
@@ -185,7 +333,7 @@ def _slot(findings: Findings, step: model.Choose | model.Collect, spot: Spot, va
     elif not step.pattern:
         findings.lack(spot, "has no pattern.")
     elif findings.check_json(spot, step.pattern):
-        check_pattern(findings, spot, step.pattern)
+        _check_pattern(findings, spot, step.pattern)
     _set(findings, spot, step.var, variables)
 
 
@@ -215,7 +363,7 @@ def _set(findings: Findings, spot: Spot, name: str | None, variables: Variables)
     variables[name] = ""
 
 
-def check_tool_call(findings: Findings, spot: Spot, step: CallTool) -> None:
+def _check_tool_call(findings: Findings, spot: Spot, step: CallTool) -> None:
     allowed = findings.routine.tools
     if allowed is not None and step.tool not in allowed:
         hint = did_you_mean(step.tool, [*allowed, *KEYWORDS])
@@ -228,7 +376,7 @@ def check_tool_call(findings: Findings, spot: Spot, step: CallTool) -> None:
             _check_arguments(findings, spot, step, findings.tools[step.tool].parameters)
 
 
-def check_routine_call(findings: Findings, spot: Spot, step: CallRoutine) -> None:
+def _check_routine_call(findings: Findings, spot: Spot, step: CallRoutine) -> None:
     caller = findings.routine
     routines = {**(findings.routines or {}), caller.name: caller}
     if not step.routine or (findings.routines is not None and step.routine not in routines):
@@ -331,3 +479,102 @@ def _check_type(findings: Findings, spot: Spot, name: str, template: Json, allow
     if found != "any" and {found, "any"}.isdisjoint(kinds) and not (may_be_whole and {"integer", "number"} & {*kinds}):
         needed = " or ".join(map(with_article, kinds))
         findings.lack(spot, f'gives "{name}" {with_article(found)}, but it must be {needed}.', name)
+
+
+def _check_inputs(findings: Findings) -> None:
+    above: list[str] = []
+    for name, wanted in findings.routine.inputs.items():
+        spot = Spot(f'the input "{name}"', wanted.line)
+        if not is_identifier(name):
+            findings.report(spot, 'needs a name of ASCII letters, digits and "_" that can follow "inputs.".')
+        texts = [wanted.description, wanted.path, wanted.pattern, *wanted.by]
+        if findings.check_json(spot, [wanted.default, dict(wanted.choices), *texts]):
+            _check_values(findings, spot, wanted)
+            _check_pattern(findings, spot, wanted.pattern)
+        _check_source(findings, spot, name, wanted)
+        findings.check_template(spot, wanted.among, {}, above)
+        above.append(name)
+
+
+def _check_when(findings: Findings, when: When) -> None:
+    spot = Spot('"when"', when.line)
+    phrases = [*when.requests, *when.mentions, *when.read_back, *when.not_read_back, *when.read_back_only]
+    findings.check_json(spot, [*when.examples, *phrases])
+    if not all(phrase.strip() for phrase in phrases) or not all(when.after):
+        findings.lack(spot, "has an empty entry.")
+    for event in when.follows:
+        if event not in (USER, CONSENT):
+            findings.check_tool(spot, "follows", event.removesuffix(failure_of("")), also=(USER, CONSENT))
+    for tool in (*when.before, *(tool for group in when.after for tool in group)):
+        findings.check_tool(spot, "names", tool)
+    if (when.read_back or when.not_read_back or when.read_back_only) and CONSENT not in when.follows:
+        findings.lack(spot, 'says what was read back, which needs "follows: consent".')
+    if when.condition:
+        findings.check_condition(spot, when.condition, {})
+    for pattern in when.requests:
+        _check_slots(findings, spot, pattern)
+
+
+def _check_slots(findings: Findings, spot: Spot, pattern: str) -> None:
+    inputs = findings.routine.inputs
+    slots = _SLOT.findall(pattern)
+    for slot in dict.fromkeys(slots):
+        if slot not in inputs:
+            hint = did_you_mean(slot, inputs)
+            findings.lack(spot, f"has the slot {{{slot}}}, but there is no such input.{hint}", pattern)
+        elif inputs[slot].source != "request":
+            findings.lack(spot, f'has the slot {{{slot}}}, so that input needs "from: request".', pattern)
+        elif slots.count(slot) > 1:
+            findings.report(spot, f"has the slot {{{slot}}} twice in one request.", pattern)
+    if all(slot in inputs for slot in slots):
+        for name, wanted in inputs.items():
+            if wanted.source == "request" and wanted.required and name not in slots:
+                findings.lack(
+                    spot, f"has a request without the slot {{{name}}}, and that input has no default.", pattern
+                )
+
+
+def _check_source(findings: Findings, spot: Spot, name: str, wanted: Input) -> None:
+    when = findings.routine.when
+    values = (wanted.tools, wanted.path, wanted.by, wanted.pattern, wanted.choices, wanted.among)
+    given = [key for key, value in zip((*_IN_CALLS, *_IN_TEXT, "among"), values, strict=True) if value]
+    taken, needed = _KEYS[wanted.source]
+    for key in given:
+        if key not in taken:
+            sources = " or ".join(f'"from: {source}"' for source, keys in _KEYS.items() if key in keys[0])
+            findings.lack(spot, f'has "{key}", which goes only with {sources}.', key)
+    if needed and set(needed).isdisjoint(given):
+        keys = " or ".join(f'"{key}"' for key in needed)
+        findings.lack(spot, f'has "from: {wanted.source}", which needs {keys}.')
+    if wanted.source == "named" and wanted.tools and len(wanted.by) != 1:
+        findings.lack(spot, 'has "from: named", which needs one field in "by".')
+    elif wanted.by and "by" in taken and wanted.source != "named" and not wanted.among and not wanted.path:
+        findings.lack(spot, f'has "by", which needs "{"among" if "among" in taken else "path"}".', "by")
+    if wanted.source == "request" and not (when and when.requests):
+        findings.lack(spot, f'has "from: request", which needs a slot {{{name}}} in "when.requests".')
+    if wanted.source is None and wanted.required and when is not None and not given:
+        findings.lack(spot, 'needs "from" or "default", or serving can never start the routine.')
+    if wanted.path and not all(wanted.path.split(".")):
+        findings.report(spot, "has a path with an empty key.", wanted.path)
+    for tool in wanted.tools:
+        findings.check_tool(spot, "comes from", tool)
+
+
+def _check_values(findings: Findings, spot: Spot, wanted: Input) -> None:
+    kind = with_article(wanted.type)
+    if wanted.default is not None and wanted.required:
+        findings.report(spot, "has a default, so it cannot be required.")
+    elif wanted.default is not None and not has_type(wanted.default, wanted.type):
+        findings.lack(spot, f"is {kind}, but its default is {describe(wanted.default)}.", "default")
+    for phrase, value in wanted.choices.items():
+        if not phrase.strip():
+            findings.lack(spot, "has an empty choice.", "choices")
+        elif wanted.type != "list" and not has_type(value, wanted.type):
+            findings.lack(spot, f'is {kind}, but the choice "{phrase}" gives {describe(value)}.', phrase)
+
+
+def _check_pattern(findings: Findings, spot: Spot, pattern: str) -> None:
+    try:
+        patterns.compiled(pattern)
+    except ValueError as error:
+        findings.report(spot, f"has a pattern that {error}.", pattern)

@@ -9,7 +9,7 @@ from typing import get_args
 from wellworn.messages.effects import Effect
 from wellworn.messages.model import JsonObject
 from wellworn.routines.checker import ROUTINE_NAME
-from wellworn.routines.model import InputType, Source
+from wellworn.routines.model import InputOrigin, InputType
 from wellworn.routines.step_reader import KEYWORDS, STEP_KEYS
 
 _TEXT: JsonObject = {"type": ["string", "number", "boolean"]}
@@ -119,7 +119,7 @@ def _input() -> JsonObject:
         type=kind,
         description=_TEXT,
         default=_told({}, "Makes the input optional."),
-        **{"from": _told({"enum": list(get_args(Source))}, "Where serving finds it.")},
+        **{"from": _told({"enum": list(get_args(InputOrigin))}, "Where serving finds it.")},
         tool=_some(_TEXT),
         path=_TEXT,
         pattern=_told(_TEXT, "A regular expression."),

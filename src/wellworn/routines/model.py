@@ -151,7 +151,7 @@ Step: TypeAlias = (
 )
 
 InputType: TypeAlias = Literal["string", "number", "integer", "boolean", "list", "object", "any"]
-Source: TypeAlias = Literal[
+InputOrigin: TypeAlias = Literal[
     "user",
     "message",
     "request",
@@ -189,7 +189,7 @@ class Input(Located):
     required: bool = True
     """False when the YAML gives a `default`."""
     default: Json = None
-    source: Source | None = None
+    source: InputOrigin | None = None
     tools: tuple[str, ...] = ()
     """`tool` in YAML: one name or a list."""
     path: str = ""

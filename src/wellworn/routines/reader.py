@@ -7,7 +7,7 @@ from wellworn.errors import RoutineError
 from wellworn.messages.effects import Effect
 from wellworn.messages.model import Json, Tool
 from wellworn.routines.checker import check_routine
-from wellworn.routines.model import Input, InputType, Routine, Source, When
+from wellworn.routines.model import Input, InputOrigin, InputType, Routine, When
 from wellworn.routines.step_reader import read_steps
 from wellworn.routines.yaml_nodes import Fields, Node, YamlDocument, items_of, record_of, text_of
 
@@ -92,7 +92,7 @@ def _input(document: YamlDocument, name: str, node: Node) -> Input:
         description=fields.prose("description"),
         required="default" not in fields,
         default=fields.nodes["default"].to_json() if "default" in fields else None,
-        source=cast("Source | None", fields.choice("from", get_args(Source))),
+        source=cast("InputOrigin | None", fields.choice("from", get_args(InputOrigin))),
         tools=fields.texts("tool"),
         path=fields.text("path"),
         pattern=fields.text("pattern"),

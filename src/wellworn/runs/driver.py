@@ -9,9 +9,12 @@ import time
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
 
+from wellworn.errors import RoutineError, RunError
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Json, JsonObject
 from wellworn.messages.results import Returned
@@ -21,16 +24,30 @@ from wellworn.routines.model import CallTool
 from wellworn.routines.moves import ModelQuestion, Outcome, Question, ReadBack, Slot, Statement, ToolMove
 from wellworn.routines.project_steps import CHECK, SHELL, command_fault
 from wellworn.routines.values import check_size
-from wellworn.runs import mending
+from wellworn.runs import handing_back
 from wellworn.runs.answers import Answers, fitted, has_slots, is_consent, step_place
-from wellworn.runs.journal import Journal
-from wellworn.runs.receipts import CONFIRM, ReceiptStep, Status, StepKind, Waiting
-from wellworn.runs.records import REMAINING, RunRecord, in_doubt, shallow
+from wellworn.runs.function_tools import from_function
+from wellworn.runs.journal import Journal, holding
+from wellworn.runs.orders import Order
+from wellworn.runs.project import ProjectFolder
+from wellworn.runs.receipts import CONFIRM, ReceiptStep, RunStatus, StepKind, Waiting
+from wellworn.runs.records import REMAINING, RunRecord, find_row, in_doubt, shallow, summary_of
 from wellworn.runs.result_needs import builds_on_skipped, is_tried_write, path_to, wanting
-from wellworn.runs.tools import KEY, CallError, NotCalledError, Runnable, UnknownOutcomeError, UnreachedError
+from wellworn.runs.toolbox import HOME_FILE, ToolBox, Tools
+from wellworn.runs.tools import KEY, CallError, NotCalledError, Runnable, UnknownOutcomeError, UnreachedError, tool
 from wellworn.store.columns import now
+from wellworn.store.database import Store
 
-DEFAULT_RETRIES = 2
+MODEL = "ask_model"
+"""The name of the tool that answers `ask_model` steps."""
+
+Model = Callable[[str, dict[str, Any]], object]
+"""Takes a question and the JSON Schema of its answer. It may be async."""
+
+Builtin = Callable[[Store, str], Tools]
+"""For a store and an agent, the tools of Wellworn's own parts. Any tool of the user's with the same name goes first."""
+
+_DEFAULT_RETRIES = 2
 """After a timeout or a broken connection, where neither the step nor the tool gives a number."""
 
 _FIRST_PAUSE = 0.1
@@ -49,12 +66,123 @@ class CallLimits:
     """Whether an earlier attempt may have taken effect. Only a success can then say what happened."""
 
 
+@dataclass(frozen=True, slots=True)
+class RunResources:
+    """What this process has for a run."""
+
+    tools: Mapping[str, Runnable]
+    effects: Effects
+    model: Runnable | None = None
+    on_say: Callable[[str], object] | None = None
+    stopping: Callable[[], bool] | None = None
+    """Asked before each call. If it says so, the run is left for another process to resume."""
+
+
+class Runner:
+    """The tools of one call of `Runs`. Use it in a `with` statement, which stops the MCP servers that it started."""
+
+    def __init__(
+        self,
+        store: Store,
+        tools: Tools = None,
+        model: Model | None = None,
+        on_say: Callable[[str], object] | None = None,
+        stopping: Callable[[], bool] | None = None,
+        builtin: Callable[[], Tools] | None = None,
+    ) -> None:
+        self._store, self._tools, self._model, self._builtin = store, tools, model, builtin
+        self._on_say, self._stopping = on_say, stopping
+        self._box: ToolBox | None = None
+
+    def prepare(self, order: Order) -> Order:
+        """Check an order against the tools, and note in it how another process can find them."""
+        means = self._means(order)
+        assert self._box is not None
+        return replace(order.knowing_secrets(means.tools), tool_files=[str(file) for file in self._box.files])
+
+    def proceed(self, journal: Journal) -> None:
+        """Take the run as far as it goes. Without its tools, it waits for a process that has them."""
+        record = journal.record
+        try:
+            means = self._means(record.order)
+        except (RoutineError, RunError) as error:
+            question = summary_of(record.row).waiting
+            if question and question.is_question and all(step.place != question.place for step in record.steps):
+                return  # it is still open, and can be answered without them
+            mask = record.mask()
+            text = mask.text(f"It must be resumed where its tools are. {error}")
+            if record.pending:
+                journal.halt("needs_attention", {"reason": text}, mask)
+            else:
+                journal.halt("waiting", {"waiting": shallow(Waiting("resume", text))}, mask)
+            return
+        if record.row.queue:  # it was ordered where its tools may not have been known
+            record.order = record.order.knowing_secrets(means.tools)
+        drive(journal, means)
+
+    def _means(self, order: Order) -> RunResources:
+        if self._box is None:
+            box = ToolBox(builtin=self._builtin, folder=self._other_folder(order))
+            try:
+                box.add(self._tools or order.tool_files)
+                if (registered := self._store.settings.home / HOME_FILE).exists():
+                    box.load(registered)
+            except BaseException:
+                box.close()
+                raise
+            self._box = box
+        model = self._box.local(MODEL) if self._model is None else from_function(_as_tool(self._model))
+        tools = order.tools_from(self._box, self._project_tools(order))
+        return RunResources(tools, self._store.settings.effects, model, self._on_say, self._stopping)
+
+    def _other_folder(self, order: Order) -> Path | None:
+        """The run's folder, if this process works in another. One who brings the tools may be on another machine."""
+        folder = Path(order.folder)
+        return None if order.folder in ("", working_folder()) or (self._tools and not folder.is_dir()) else folder
+
+    def _project_tools(self, order: Order) -> dict[str, Runnable]:
+        if not order.in_project:
+            return {}
+        if not order.project or not Path(order.project).is_dir():
+            raise RunError(
+                f"{order.routine.name} works in a project, but there is no folder {order.project or 'for it'}."
+            )
+        return ProjectFolder(Path(order.project), self._store.settings.home, approved=not order.unapproved).tools()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._box:
+            self._box.close()
+
+
+def working_folder() -> str:
+    """Empty if it has been deleted."""
+    try:
+        return str(Path.cwd())
+    except OSError:
+        return ""
+
+
+def _as_tool(model: Model) -> Callable[..., object]:
+    @tool(effect="read")
+    def ask_model(question: str, schema: dict[str, Any]) -> object:
+        return model(question, schema)
+
+    return ask_model
+
+
+def hold(store: Store, agent: str | None, run: str, *, by_force: bool = False) -> AbstractContextManager[Journal]:
+    return holding(store, lambda connection: find_row(connection, store.workspace, agent, run), by_force=by_force)
+
+
 def attempt(tool: Runnable, step: ReceiptStep, terms: CallLimits) -> ReceiptStep:
     """The step with its outcome: `done`, `failed` or, for a write, `unknown`."""
     arguments = step.arguments | {KEY: step.idempotency_key} if tool.keyed else step.arguments
     arguments |= {KEY: step.arguments[KEY]} if KEY in step.arguments else {}
     repeatable = step.effect == "read" or step.idempotency_key is not None
-    retries = DEFAULT_RETRIES if terms.retries is None else terms.retries
+    retries = _DEFAULT_RETRIES if terms.retries is None else terms.retries
     in_doubt, began, made = terms.in_doubt, time.perf_counter(), 0
     while True:
         made += 1
@@ -85,20 +213,8 @@ def _since(began: float) -> float:
     return round(time.perf_counter() - began, 6)
 
 
-@dataclass(frozen=True, slots=True)
-class RunResources:
-    """What this process has for a run."""
-
-    tools: Mapping[str, Runnable]
-    effects: Effects
-    model: Runnable | None = None
-    on_say: Callable[[str], object] | None = None
-    stopping: Callable[[], bool] | None = None
-    """Asked before each call. If it says so, the run is left for another process to resume."""
-
-
 class _HaltError(Exception):
-    def __init__(self, status: Status, **halt: Json) -> None:
+    def __init__(self, status: RunStatus, **halt: Json) -> None:
         self.status, self.halt = status, halt
 
 
@@ -153,7 +269,7 @@ def _last_move(journal: Journal | _Draft, means: RunResources) -> moves.Move:
             waived.add(move.place)
 
 
-def _ending(move: moves.Move, record: RunRecord) -> tuple[Status, JsonObject]:
+def _ending(move: moves.Move, record: RunRecord) -> tuple[RunStatus, JsonObject]:
     assert isinstance(move, moves.Done | moves.Failed | moves.HandedOver)
     halt: JsonObject = {"verified": list(move.verified)}
     if isinstance(move, moves.Done):
@@ -163,7 +279,7 @@ def _ending(move: moves.Move, record: RunRecord) -> tuple[Status, JsonObject]:
         reason = f"Handed over at {where}: {move.reason}".removesuffix(": ")
         return "failed", halt | {"reason": reason, "handed_over": True}
     if record.order.in_project and move.place:
-        halt |= mending.halt_at(record.order, move.place)
+        halt |= handing_back.halt_at(record.order, move.place)
     if any(step.kind == "call" and step.status == "skipped" for step in steps) and steps[-1].status != "failed":
         return "done", halt | {"reason": f"The dry run ends at {where}, which may need a write: {move.reason}"}
     if given := wanting(record, move):

@@ -15,7 +15,7 @@ from sqlalchemy import Connection, bindparam, insert, update
 from wellworn.errors import RunError, StoreError
 from wellworn.messages.model import JsonObject
 from wellworn.runs import leases
-from wellworn.runs.receipts import Mask, ReceiptStep, Status
+from wellworn.runs.receipts import Mask, ReceiptStep, RunStatus
 from wellworn.runs.records import ENDED, RunRecord, RunRow, dump, read_record
 from wellworn.store import audit
 from wellworn.store.columns import now
@@ -65,7 +65,7 @@ class Journal:
         """Store what was added, and show the run as running."""
         self._write(status="running", halt="{}", updated=now(), held_until=now() + leases.TERM)
 
-    def halt(self, status: Status, halt: JsonObject, mask: Mask) -> None:
+    def halt(self, status: RunStatus, halt: JsonObject, mask: Mask) -> None:
         """Store where the run stands, and free it. One that has ended needs its secrets no more, and loses them."""
         record, rewritten = self.record, dict[int, str]()
         if mask.found and status in ENDED:

@@ -13,7 +13,7 @@ from wellworn.routines import edits
 from wellworn.routines.project_steps import CHECK, INSERT, READ, SET_VALUE, SHELL, TOOLS, WRITE
 from wellworn.routines.schemas import mismatch
 from wellworn.routines.values import MAX_SIZE
-from wellworn.runs.command_tools import execute, spelled
+from wellworn.runs.registered_tools import execute, spelled
 from wellworn.runs.tools import NotCalledError, Runnable
 
 _COMMAND_SECONDS = 1800.0

@@ -13,7 +13,7 @@ from wellworn.language.secrets import is_secret_name, secrets_in
 from wellworn.messages.effects import Effect
 from wellworn.messages.model import Json, JsonObject
 
-Status: TypeAlias = Literal["done", "waiting", "failed", "needs_attention", "running"]
+RunStatus: TypeAlias = Literal["done", "waiting", "failed", "needs_attention", "running"]
 """`running` is seen only from outside, while a process is at the run."""
 
 StepKind: TypeAlias = Literal["call", "say", "ask_user", "confirm", "ask_model"]
@@ -80,7 +80,7 @@ class Summary:
     """Where a run stands."""
 
     id: str
-    status: Status
+    status: RunStatus
     routine: str
     version: int | None
     """None for a routine that was run from its file."""

@@ -14,7 +14,7 @@ from wellworn.errors import RunError, StoreError
 from wellworn.messages.model import JsonObject
 from wellworn.runs import leases
 from wellworn.runs.orders import Order
-from wellworn.runs.receipts import Mask, Receipt, ReceiptStep, Status, Summary, Waiting, plain
+from wellworn.runs.receipts import Mask, Receipt, ReceiptStep, RunStatus, Summary, Waiting, plain
 from wellworn.store.columns import now
 from wellworn.store.database import Store
 from wellworn.store.tables import run_journal, runs
@@ -122,7 +122,7 @@ def summary_of(row: RunRow) -> Summary:
         return replace(summary, reason=f"{summary.reason} {doubt}", in_doubt=True)
     if row.status != "running" or leases.is_held(row.holder, row.held_until):
         return summary
-    status: Status = "waiting"
+    status: RunStatus = "waiting"
     if row.pending and not (pending := load_step(row.pending)).idempotency_key:
         status = "needs_attention"
         return replace(summary, status=status, reason=in_doubt(pending, "its process stopped"), in_doubt=True)
@@ -149,8 +149,8 @@ def standing(row: RunRow) -> str:
 
 def latest(store: Store, query: Select[Any], status: str | None, limit: int, before: str | None) -> list[Summary]:
     """Of the workspace's runs that `query` selects, newest first. A cancelled one may still need attention."""
-    if status is not None and status not in get_args(Status):
-        raise RunError(f'No run is "{status}". The statuses are: {", ".join(get_args(Status))}.')
+    if status is not None and status not in get_args(RunStatus):
+        raise RunError(f'No run is "{status}". The statuses are: {", ".join(get_args(RunStatus))}.')
     query = query.where(runs.c.workspace == store.workspace).order_by(runs.c.started.desc(), runs.c.id.desc())
     doubts = status == "needs_attention"
     if status is not None:

@@ -14,12 +14,12 @@ from sqlalchemy import Connection, insert, select
 
 from wellworn.errors import RunError
 from wellworn.library.library import Library
-from wellworn.runs import answers, mending, records, unknown_writes
+from wellworn.runs import answers, handing_back, records, unknown_writes
+from wellworn.runs.driver import Builtin, Model, Runner, hold, working_folder
 from wellworn.runs.journal import Journal, holding
 from wellworn.runs.orders import Order, find_order
-from wellworn.runs.receipts import Receipt, Status, Summary
+from wellworn.runs.receipts import Receipt, RunStatus, Summary
 from wellworn.runs.records import ENDED, RunRow, dump, find_row, latest, read_record
-from wellworn.runs.runner import Builtin, Model, Runner, hold, working_folder
 from wellworn.runs.toolbox import Tools
 from wellworn.serving.conversation import label
 from wellworn.store import audit
@@ -84,7 +84,7 @@ class Runs:
             order = order if queue and not tools else runner.prepare(order)
             columns = {"user_group": user, "dry_run": dry_run, "queue": queue or None}
             return self._go_on(
-                run, runner, lambda connection: self._create(connection, run, order, columns), mending.reopen
+                run, runner, lambda connection: self._create(connection, run, order, columns), handing_back.reopen
             )
 
     def answer(
@@ -130,12 +130,12 @@ class Runs:
         """
         who = (by or audit.local_user()) if skip else None
         with Runner(self.store, tools, model, on_say, builtin=self._builtin) as runner:
-            return self._go_on(id, runner, first=partial(mending.reopen, skipped_by=who))
+            return self._go_on(id, runner, first=partial(handing_back.reopen, skipped_by=who))
 
     def settle(
         self,
         id: str,
-        verdict: unknown_writes.Verdict,
+        verdict: unknown_writes.Settlement,
         *,
         result: object = None,
         by: str | None = None,
@@ -168,7 +168,7 @@ class Runs:
 
     def list(
         self,
-        status: Status | None = None,
+        status: RunStatus | None = None,
         *,
         routine: str | None = None,
         user: str | int | None = None,

@@ -22,8 +22,8 @@ from temporalio.worker import Worker
 
 from wellworn.errors import RunError, StoreError
 from wellworn.runs import leases, tools
+from wellworn.runs.driver import Builtin, Runner, hold
 from wellworn.runs.journal import BusyError
-from wellworn.runs.runner import Builtin, Runner, hold
 from wellworn.runs.toolbox import HOME_FILE, ToolBox, Tools
 from wellworn.runs.workflow import ACTIVITY, HEARTBEAT_SECONDS, NAME, WAKE, RunWorkflow
 from wellworn.store.database import Store

@@ -19,10 +19,8 @@ from typing import Any, Self, TypeAlias
 
 from wellworn.errors import RunError
 from wellworn.messages.model import Json, JsonObject
-from wellworn.runs.command_tools import from_command
 from wellworn.runs.function_tools import from_function
-from wellworn.runs.registrations import read_registrations
-from wellworn.runs.server_tools import Connection
+from wellworn.runs.registered_tools import Connection, from_command, read_registrations
 from wellworn.runs.tools import CallError, Runnable, UnknownOutcomeError, UnreachedError, marking_of
 
 HOME_FILE = "tools.toml"

@@ -14,14 +14,14 @@ from wellworn.runs.receipts import ReceiptStep
 from wellworn.runs.records import ENDED, RunRecord, standing
 from wellworn.runs.result_needs import needs, wanting
 
-Verdict: TypeAlias = Literal["done", "retry", "failed"]
+Settlement: TypeAlias = Literal["done", "retry", "failed"]
 """Of a write in doubt: it took effect; it did not, and shall be made; it did not, and counts as a failed call."""
 
 
 @dataclass(frozen=True, slots=True)
 class UnknownWrite:
     step: ReceiptStep
-    verdicts: tuple[Verdict, ...]
+    verdicts: tuple[Settlement, ...]
     """Those that can be given. It is `done` alone where the write is known to have been made, and lacks its result."""
     needs: tuple[str, ...]
     """The expressions by which later steps read the result."""
@@ -34,12 +34,12 @@ def doubt_of(record: RunRecord) -> UnknownWrite | None:
     step = record.pending or next((one for one in record.finished() if one.place == place), None)
     if step is None:
         return None
-    return UnknownWrite(step, get_args(Verdict) if record.pending else ("done",), tuple(needs(record.order, step)))
+    return UnknownWrite(step, get_args(Settlement) if record.pending else ("done",), tuple(needs(record.order, step)))
 
 
-def settle(journal: Journal, verdict: Verdict, result: object, by: str) -> None:
+def settle(journal: Journal, verdict: Settlement, result: object, by: str) -> None:
     record, row = journal.record, journal.record.row
-    if verdict not in get_args(Verdict):
+    if verdict not in get_args(Settlement):
         raise RunError(f'A write is settled as "done", "retry" or "failed", not as "{verdict}".')
     if (doubt := doubt_of(record)) is None:
         raise RunError(f'The run "{row.id}" has no write to settle: {standing(row)}.')

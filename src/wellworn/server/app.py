@@ -1,10 +1,14 @@
-"""The server's routes, each behind a guard."""
+"""The server's routes, each behind the access control. /healthz, /wellworn/status and /metrics tell how it is doing."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
+from importlib.metadata import version
 from typing import TYPE_CHECKING, TypeAlias
 
+from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
@@ -15,29 +19,33 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from wellworn.access.control import AccessControl, Refusal
 from wellworn.access.identity import Role, identity_of
 from wellworn.access.keyring import Keyring
+from wellworn.deciding.decision import Forwarded
 from wellworn.messages.model import Json
 from wellworn.providers import strict_json
 from wellworn.server.dashboard.routes import Dashboard
-from wellworn.server.status import Status
 from wellworn.server.upstreams import Upstreams, is_proxied
 from wellworn.server.workspaces import SharedStore, Workspaces
 from wellworn.serving.calls import Caller, Mode
 from wellworn.serving.conversation import label
 from wellworn.serving.gateway import Controller, Head, error_body
+from wellworn.serving.loop import Loop
 from wellworn.serving.telemetry import Reporter
 
 if TYPE_CHECKING:
-    from wellworn.mcp.caller import McpCaller
+    from wellworn.mcp.toolset import McpCaller
 
-MAX_MCP_BODY = 32 * 2**20
+
+_MAX_MCP_BODY = 32 * 2**20
 
 Built: TypeAlias = tuple[ASGIApp, AbstractAsyncContextManager[object] | None]
 """An application, and what must stay entered while it is in use."""
 
-OUTCOME_PATH = "/wellworn/outcome"
+_OUTCOME_PATH = "/wellworn/outcome"
 
 _MAX_BODY = 2**14
 _KEYS = ("success", "user", "conversation", "agent")
+
+_METRICS = "text/plain; version=0.0.4; charset=utf-8"
 
 
 class App:
@@ -54,7 +62,7 @@ class App:
         self._workspaces = workspaces
         self._keyring = keyring
         self._store = SharedStore(keyring)
-        self._status = status = Status(workspaces, keyring)
+        self._status = status = StatusRoutes(workspaces, keyring)
         self._mcp = LazyApp(self._build_mcp)
         self._proxy = AccessControl(
             self._call, keyring, max_body=None, refuse=self._refuse, unchecked=workspaces.unknown.proxy
@@ -63,8 +71,8 @@ class App:
             Route("/healthz", status.health, middleware=self._guard(None)),
             Route("/metrics", status.metrics, middleware=self._guard(sessions=True)),
             Route("/wellworn/status", status.status, middleware=self._guard(sessions=True)),
-            Route(OUTCOME_PATH, self._outcome, methods=["POST"], middleware=self._guard()),
-            Route("/mcp", self._mcp, middleware=self._guard(max_body=MAX_MCP_BODY)),
+            Route(_OUTCOME_PATH, self._outcome, methods=["POST"], middleware=self._guard()),
+            Route("/mcp", self._mcp, middleware=self._guard(max_body=_MAX_MCP_BODY)),
             *Dashboard(keyring, self._store, status.refusals, frozen, run_in_background).routes(),
         ]
         self.pages = Starlette(routes=routes, exception_handlers={404: _not_found}, lifespan=lambda _: self._running())
@@ -90,16 +98,16 @@ class App:
 
     async def _outcome(self, request: Request) -> Response:
         workspace = await self._workspaces.get(identity_of(request.scope).workspace)
-        return await take_outcome(request, workspace.loop, self._workspaces.default)
+        return await _take_outcome(request, workspace.loop, self._workspaces.default)
 
     def _build_mcp(self) -> Built:
-        from wellworn.mcp.http import McpApp
+        from wellworn.mcp.server import McpApp
 
         app = McpApp(self._caller)
         return app, app.running()
 
     def _caller(self, request: Request) -> "McpCaller":
-        from wellworn.mcp.caller import McpCaller
+        from wellworn.mcp.toolset import McpCaller
 
         identity = identity_of(request.scope)
         agent = request.headers.get("x-wellworn-agent", "").encode("latin-1").decode(errors="replace").strip()
@@ -183,7 +191,7 @@ class LazyApp:
 # `POST /wellworn/outcome`: how a conversation ended.
 
 
-async def take_outcome(request: Request, loop: Controller, default: Caller) -> Response:
+async def _take_outcome(request: Request, loop: Controller, default: Caller) -> Response:
     # A web page can post text to a local port unasked, but not JSON.
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         return _refusal(415, "Send the outcome as JSON, with Content-Type: application/json.")
@@ -217,5 +225,73 @@ def _caller(given: Json, default: Caller) -> Caller:
 
 
 def _refusal(status: int, message: str) -> Response:
-    body = error_body(Head("POST", OUTCOME_PATH, {}), "invalid_outcome", message)
+    body = error_body(Head("POST", _OUTCOME_PATH, {}), "invalid_outcome", message)
     return Response(body.content, status, media_type=body.content_type)
+
+
+class StatusRoutes:
+    def __init__(self, workspaces: Workspaces, keyring: Keyring) -> None:
+        self._workspaces = workspaces
+        self._keyring = keyring
+        self._version = version("wellworn")
+        self._process = CollectorRegistry()
+        ProcessCollector(registry=self._process)
+        self.refusals: Counter[str] = Counter()
+        """By their code. A refused request has no workspace."""
+
+    async def health(self, request: Request) -> Response:
+        # The store has no say here: without it the proxy still forwards, and must not be taken out of service.
+        return JSONResponse({"status": "ok"})
+
+    async def status(self, request: Request) -> Response:
+        identity, default = identity_of(request.scope), self._workspaces.default
+        loop = (await self._workspaces.get(identity.workspace)).loop
+        decider = loop.decider_for(default)
+        reason = decider.reason if isinstance(decider, Forwarded) else None
+        about = {"name": "wellworn", "version": self._version, "proxy": "/v1", "agent": default.agent}
+        caller = {"workspace": identity.workspace, "role": identity.role}
+        return JSONResponse(
+            about | caller | {"serving": reason is None, "reason": reason, "recording": loop.recording(default)}
+        )
+
+    async def metrics(self, request: Request) -> Response:
+        name = identity_of(request.scope).workspace
+        workspace = await self._workspaces.get(name)
+        families = [*workspace.telemetry.metrics.registry.collect(), *self._process.collect(), *self._of_server()]
+        if isinstance(workspace.loop, Loop):
+            families += _of_loop(name, workspace.loop)
+        return Response(generate_latest(_Collected(families)), media_type=_METRICS)
+
+    def _of_server(self) -> Iterator[Metric]:
+        up = float(self._keyring.store_up)
+        yield GaugeMetricFamily("wellworn_store_up", "Whether the last look at the store succeeded.", up)
+        refused = CounterMetricFamily("wellworn_refused_requests", "Requests that were not let in.", labels=["code"])
+        for code, count in self.refusals.items():
+            refused.add_metric([code], count)
+        yield refused
+        dropped = self._workspaces.reporter.dropped
+        yield CounterMetricFamily("wellworn_unreported_calls", "Calls whose span or log line was dropped.", dropped)
+
+
+def _of_loop(workspace: str, loop: Loop) -> Iterator[Metric]:
+    live = GaugeMetricFamily("wellworn_live_routines", "Live routines in memory.", labels=["workspace", "agent"])
+    for agent, count in Counter(agent for agent, _ in loop.live_routines()).items():
+        live.add_metric([workspace, agent.encode(errors="replace").decode()], count)
+    yield live
+    lost = CounterMetricFamily("wellworn_unrecorded_calls", "Calls that could not be stored.", labels=["workspace"])
+    lost.add_metric([workspace], loop.dropped)
+    yield lost
+    waiting = GaugeMetricFamily("wellworn_waiting_bytes", "Calls that are not yet in the store.", labels=["workspace"])
+    waiting.add_metric([workspace], loop.waiting_bytes)
+    yield waiting
+
+
+class _Collected:
+    def __init__(self, families: list[Metric]) -> None:
+        self._families = families
+
+    def collect(self) -> list[Metric]:
+        # Each counter comes with the time of its making, which would double the series.
+        for family in self._families:
+            family.samples = [sample for sample in family.samples if not sample.name.endswith("_created")]
+        return self._families

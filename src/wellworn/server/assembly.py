@@ -22,8 +22,7 @@ from wellworn.server.workspaces import Workspaces
 from wellworn.serving.calls import Caller
 from wellworn.serving.logs import LogFormat, log_call
 from wellworn.serving.loop import Loop
-from wellworn.serving.telemetry import Listener, Reporter
-from wellworn.serving.tracing import spans_from_environment
+from wellworn.serving.telemetry import Listener, Reporter, spans_from_environment
 from wellworn.settings import Settings
 
 logger = logging.getLogger("wellworn")
@@ -140,7 +139,7 @@ class Upkeep:
         return sorted(self._keyring.workspaces())
 
     def _due_to_learn(self) -> list[str]:
-        from wellworn.library.backlog import due_agents
+        from wellworn.server.background import due_agents
         from wellworn.store.database import MissingStoreError, Store
 
         with suppress(MissingStoreError), Store.open(self._keyring.settings, create=False) as store:

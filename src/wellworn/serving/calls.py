@@ -1,4 +1,4 @@
-"""What a door tells the loop: who called, and what came of it."""
+"""What the proxy or `wrap` tells the loop: who called, and what came of it."""
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator

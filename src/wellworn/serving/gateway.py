@@ -15,11 +15,10 @@ from wellworn.helper import client
 from wellworn.messages.model import Conversation, Json, Limits
 from wellworn.providers import strict_json
 from wellworn.providers.anthropic import AnthropicMessages
-from wellworn.providers.bedrock import GUARDRAIL_HEADER, AnthropicOnBedrock
+from wellworn.providers.bedrock import GUARDRAIL_HEADER, AnthropicOnBedrock, Converse
 from wellworn.providers.chat import ChatCompletions
 from wellworn.providers.codec import Body, Codec, ModelCall
 from wellworn.providers.compression import decompressed, is_compressed
-from wellworn.providers.converse import Converse
 from wellworn.providers.fields import WireError
 from wellworn.providers.gemini import GeminiContent
 from wellworn.providers.other_apis import OtherApis

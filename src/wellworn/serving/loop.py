@@ -1,4 +1,4 @@
-"""All that a door needs of one workspace: what decides for a caller, and where finished calls go."""
+"""All that the proxy or `wrap` needs of one workspace: what decides for a caller, and where finished calls go."""
 
 import os
 import re
@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING
 from wellworn.deciding.decision import Forwarded, Served
 from wellworn.errors import StoreError
 from wellworn.messages.model import Assistant, JsonObject, Result, User
-from wellworn.providers.codec import NO_ANSWER, Answer, ModelCall, is_served_id
+from wellworn.providers.codec import NO_ANSWER, Answer, ModelCall, is_served_id, unwrapped
 from wellworn.providers.compression import decompressed
-from wellworn.providers.structured_output import unwrapped
 from wellworn.recording.entries import Ending, FinishedCall, Line, size_of
 from wellworn.recording.recorder import EXIT_WAIT, Recorder
 from wellworn.recording.spool import Spool

@@ -49,14 +49,14 @@ def is_http_client(value: object) -> bool:
     return _library_of(value) is not None
 
 
-def serving_client(client: Any, door: ClientRoute) -> Any:
+def serving_client(client: Any, route: ClientRoute) -> Any:
     """A stand-in for `client`, sync or async and of either library. Closing one closes the other."""
     if isinstance(client, _StandIn):
         client = client.wellworn_inner
     library = _library_of(client)
     if library is None:
         raise TypeError(f"Expected an httpx2 or httpx client, but got {type(client).__name__}.")
-    return _class_for(library, isinstance(client, library.AsyncClient))(client, library, door)
+    return _class_for(library, isinstance(client, library.AsyncClient))(client, library, route)
 
 
 def _library_of(value: object) -> ModuleType | None:
@@ -76,10 +76,10 @@ class _StandIn:
     """Has no state of its own as a client: timeouts, hooks, cookies and the pool are read from the inner one."""
 
     wellworn_inner: Any
-    _door: ClientRoute
+    _route: ClientRoute
 
-    def __init__(self, inner: Any, library: ModuleType, door: ClientRoute) -> None:
-        vars(self).update(wellworn_inner=inner, _library=library, _door=door)
+    def __init__(self, inner: Any, library: ModuleType, route: ClientRoute) -> None:
+        vars(self).update(wellworn_inner=inner, _library=library, _route=route)
 
     def __getattr__(self, name: str) -> Any:
         if name == "wellworn_inner":  # `copy` probes an instance before it has filled it.
@@ -108,7 +108,7 @@ class _StandIn:
         except self._library.RequestNotRead:
             body = None
         head = Head(request.method, request.url.path, request.headers, request.url.query.decode("latin-1"))
-        return head, body, self._door.caller()
+        return head, body, self._route.caller()
 
     def _served(self, request: Any, outcome: GatewayResult, body: Body, start: float) -> Any:
         headers = {
@@ -134,7 +134,7 @@ class _StandIn:
             content = response.content
         except self._library.ResponseNotRead:
             content = None
-        tee = self._door.gateway.tee(outcome, response.status_code, response.headers, decoded=content is not None)
+        tee = self._route.gateway.tee(outcome, response.status_code, response.headers, decoded=content is not None)
         if tee and content is None:
             response.stream = _stream_class(self._library, isinstance(self, _AsyncStandIn))(response.stream, tee)
         elif tee and content is not None:
@@ -147,9 +147,9 @@ class _StandIn:
 class _SyncStandIn(_StandIn):
     def send(self, request: Any, *, stream: bool = False, **options: Any) -> Any:
         start = time.perf_counter()
-        outcome = self._door.gateway.handle(*self._arrive(request))
+        outcome = self._route.gateway.handle(*self._arrive(request))
         if outcome.response is None:
-            with self._door.awaiting(outcome):
+            with self._route.awaiting(outcome):
                 response = self.wellworn_inner.send(self._to_forward(request, outcome), stream=stream, **options)
             return self._forwarded(response, outcome)
         response = self._served(request, outcome, outcome.response, start)
@@ -170,14 +170,14 @@ class _SyncStandIn(_StandIn):
 
 class _AsyncStandIn(_StandIn):
     async def send(self, request: Any, *, stream: bool = False, **options: Any) -> Any:
-        start, gateway = time.perf_counter(), self._door.gateway
+        start, gateway = time.perf_counter(), self._route.gateway
         head, body, caller = self._arrive(request)
         if (outcome := gateway.handle_at_once(head, body, caller)) is None:
             from anyio import to_thread  # The SDKs run on trio too.
 
             outcome = await to_thread.run_sync(gateway.handle, head, body, caller)
         if outcome.response is None:
-            with self._door.awaiting(outcome):
+            with self._route.awaiting(outcome):
                 response = await self.wellworn_inner.send(self._to_forward(request, outcome), stream=stream, **options)
             return self._forwarded(response, outcome)
         response = self._served(request, outcome, outcome.response, start)

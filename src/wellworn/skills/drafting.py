@@ -19,7 +19,7 @@ from wellworn.learning.origins import Origin, PastCall
 from wellworn.learning.vocabulary import Vocabulary
 from wellworn.messages.model import Json, JsonObject, Tool
 from wellworn.messages.results import index
-from wellworn.skills.specification import LONGEST_DESCRIPTION, LONGEST_NAME, Manifest
+from wellworn.skills.folders import LONGEST_DESCRIPTION, LONGEST_NAME, Manifest
 
 FEWEST_CALLS = 2 * FEWEST_GROUPS
 

@@ -6,8 +6,8 @@ from typing import Literal, TypeAlias
 
 from wellworn.messages.model import JsonObject
 
-Origin: TypeAlias = Literal["written", "drafted"]
-State: TypeAlias = Literal["enabled", "disabled", "draft", "deprecated"]
+SkillOrigin: TypeAlias = Literal["written", "drafted"]
+SkillState: TypeAlias = Literal["enabled", "disabled", "draft", "deprecated"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,11 +16,11 @@ class Skill:
 
     name: str
     version: int
-    state: State
+    state: SkillState
     description: str
     instructions: str
     """The body of SKILL.md."""
-    origin: Origin
+    origin: SkillOrigin
     created: datetime
     latest: int
     """The skill's highest version."""
@@ -43,7 +43,7 @@ class Skill:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class SkillVerdict:
     """What came of one of a skill's tests."""
 
     name: str
@@ -52,7 +52,7 @@ class Verdict:
 
 
 @dataclass(frozen=True, slots=True)
-class Proposal:
+class ProposedRoutine:
     """A routine that was made from a skill's uses."""
 
     skill: str
@@ -65,7 +65,7 @@ class Proposal:
 @dataclass(frozen=True, slots=True)
 class Learned:
     drafted: tuple[Skill, ...] = ()
-    proposed: tuple[Proposal, ...] = ()
+    proposed: tuple[ProposedRoutine, ...] = ()
 
     def to_json(self) -> JsonObject:
         drafted = [{"name": skill.name, "version": skill.version} for skill in self.drafted]

@@ -9,9 +9,8 @@ from sqlalchemy import ColumnElement, Connection, Table, case, delete, func, ins
 
 from wellworn.errors import SkillError, did_you_mean
 from wellworn.messages.model import Json
-from wellworn.skills.folders import File, digest_of
-from wellworn.skills.model import Origin, Skill, State
-from wellworn.skills.specification import Manifest
+from wellworn.skills.folders import File, Manifest, digest_of
+from wellworn.skills.model import Skill, SkillOrigin, SkillState
 from wellworn.store import audit
 from wellworn.store.columns import now
 from wellworn.store.tables import skill_choices, skill_files, skill_uses, skill_versions
@@ -89,7 +88,7 @@ class SkillRows:
         return {row.path: File(bytes(row.content), row.executable) for row in sorted(rows, key=lambda row: row.path)}
 
     def append(
-        self, manifest: Manifest, files: Mapping[str, File], origin: Origin, tests: int, by: str | None
+        self, manifest: Manifest, files: Mapping[str, File], origin: SkillOrigin, tests: int, by: str | None
     ) -> Skill:
         """A new version, or the one that has these very files."""
         known, digest = self.digests(manifest.name), digest_of(files)
@@ -136,7 +135,7 @@ def subject(name: str) -> str:
     return f"skill {name}"
 
 
-def _state(row: Any, choice: ChosenVersion | None) -> State:
+def _state(row: Any, choice: ChosenVersion | None) -> SkillState:
     if row.deprecated is not None:
         return "deprecated"
     if choice and choice.enabled and choice.version == row.version:

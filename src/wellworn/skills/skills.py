@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING
 from wellworn.errors import SkillError
 from wellworn.language.secrets import key_in
 from wellworn.language.words import Text
-from wellworn.skills import choosing, folders, uses
-from wellworn.skills.folders import File
-from wellworn.skills.model import Skill, Verdict
-from wellworn.skills.rows import SkillRows, subject
-from wellworn.skills.specification import SKILL_FILE, read_manifest
-from wellworn.skills.testing import TESTS_FILE, Answer, read_cases, run_cases
+from wellworn.skills import folders, uses
+from wellworn.skills.folders import SKILL_FILE, File, read_manifest
+from wellworn.skills.model import Skill, SkillVerdict
+from wellworn.skills.rows import ChosenVersion, SkillRows, subject
+from wellworn.skills.testing import TESTS_FILE, Answerer, read_cases, run_cases
 from wellworn.store import audit
 from wellworn.store.database import Store
 
@@ -36,8 +35,8 @@ class Skills:
 
     def list(self) -> builtins.list[Skill]:
         """Every skill, by name."""
-        with self._reading() as shelf:
-            return shelf.current()
+        with self._reading() as rows:
+            return rows.current()
 
     def enabled(self) -> builtins.list[Skill]:
         """Those that this agent should be offered."""
@@ -53,23 +52,23 @@ class Skills:
         return [skill for score, skill in sorted(scored, key=lambda pair: -pair[0]) if score][: max(limit, 0)]
 
     def get(self, name: str, version: int | None = None) -> Skill:
-        with self._reading() as shelf:
-            return shelf.find(name, version)
+        with self._reading() as rows:
+            return rows.find(name, version)
 
     def load(self, name: str) -> Skill:
         """The version to follow. Unlike `get`, it refuses a skill that is not enabled."""
-        with self._reading() as shelf:
-            return choosing.chosen(shelf, name)
+        with self._reading() as rows:
+            return _chosen(rows, name)
 
     def versions(self, name: str) -> builtins.list[Skill]:
         """Oldest first, each with its own success rate."""
-        with self._reading() as shelf:
-            return shelf.versions(shelf.find(name).name)
+        with self._reading() as rows:
+            return rows.versions(rows.find(name).name)
 
     def files(self, name: str, version: int | None = None) -> dict[str, bytes]:
         """The folder's files, by their paths within it."""
-        with self._reading() as shelf:
-            return {path: file.content for path, file in shelf.files(shelf.find(name, version)).items()}
+        with self._reading() as rows:
+            return {path: file.content for path, file in rows.files(rows.find(name, version)).items()}
 
     def events(self, name: str) -> builtins.list[audit.Event]:
         """What was done to a skill through this agent, oldest first."""
@@ -93,53 +92,53 @@ class Skills:
 
     def enable(self, name: str, version: int | None = None, *, force: bool = False, by: str | None = None) -> Skill:
         """Give this agent a version, by default the latest. `force` does so though its tests have not passed."""
-        with self._changing() as shelf:
-            skill = shelf.find(name, shelf.find(name).latest if version is None else version)
-            return choosing.enable(shelf, skill, by, force=force)
+        with self._changing() as rows:
+            skill = rows.find(name, rows.find(name).latest if version is None else version)
+            return _enable(rows, skill, by, force=force)
 
     def disable(self, name: str, *, by: str | None = None) -> Skill:
-        with self._changing() as shelf:
-            return choosing.disable(shelf, name, by)
+        with self._changing() as rows:
+            return _disable(rows, name, by)
 
     def rollback(self, name: str, version: int | None = None, *, reason: str = "", by: str | None = None) -> Skill:
         """Go back to a version: by default, the one that this agent had before."""
-        with self._changing() as shelf:
-            return choosing.rollback(shelf, name, version, by, reason)
+        with self._changing() as rows:
+            return _roll_back(rows, name, version, by, reason)
 
     def deprecate(
         self, name: str, version: int | None = None, *, reason: str = "", undo: bool = False, by: str | None = None
     ) -> Skill:
         """Take one version, or by default all, from every agent. `undo` gives it back to those that had it."""
-        with self._changing() as shelf:
-            skill = shelf.find(name, version)
-            shelf.amend(name, version, deprecated=None if undo else reason)
-            shelf.log(by, "undeprecate" if undo else "deprecate", name, version=version, reason=reason)
-            return shelf.find(name, skill.version)
+        with self._changing() as rows:
+            skill = rows.find(name, version)
+            rows.amend(name, version, deprecated=None if undo else reason)
+            rows.log(by, "undeprecate" if undo else "deprecate", name, version=version, reason=reason)
+            return rows.find(name, skill.version)
 
     def test(
-        self, name: str, version: int | None = None, *, answer: Answer | None = None, by: str | None = None
-    ) -> builtins.list[Verdict]:
+        self, name: str, version: int | None = None, *, answer: Answerer | None = None, by: str | None = None
+    ) -> builtins.list[SkillVerdict]:
         """Run the tests of a version, by default the latest. `answer(instructions, request)` is your agent."""
-        with self._reading() as shelf:
-            skill = shelf.find(name, shelf.find(name).latest if version is None else version)
-            files = shelf.files(skill)
+        with self._reading() as rows:
+            skill = rows.find(name, rows.find(name).latest if version is None else version)
+            files = rows.files(skill)
         verdicts = run_cases(skill, files, answer)
         passed = all(verdict.passed for verdict in verdicts)
-        with self._changing() as shelf:
-            shelf.amend(name, skill.version, passed=passed)
-            shelf.log(by, "test", name, version=skill.version, passed=passed)
+        with self._changing() as rows:
+            rows.amend(name, skill.version, passed=passed)
+            rows.log(by, "test", name, version=skill.version, passed=passed)
         return verdicts
 
     def record(self, name: str, *, success: bool, version: int | None = None, conversation: str | None = None) -> Skill:
         """Report how a use went. With the id of its `conversation`, a second report replaces the first."""
         if not isinstance(success, bool):
             raise SkillError(f"success must be True or False, but is {success!r}.")
-        with self._changing() as shelf:
-            skill = shelf.find(name, version)
+        with self._changing() as rows:
+            skill = rows.find(name, version)
             if version is None and skill.state != "enabled":
                 raise SkillError(f'The agent "{self.agent}" does not have {name} enabled. Name the version it used.')
-            uses.report(shelf, skill, success, conversation)
-            return shelf.find(name, skill.version)
+            uses.report(rows, skill, success, conversation)
+            return rows.find(name, skill.version)
 
     def export(
         self, folder: str | os.PathLike[str], name: str | None = None, version: int | None = None
@@ -148,10 +147,10 @@ class Skills:
 
         Only copies of stored versions are replaced or removed. If an edit is in the way, nothing is written.
         """
-        with self._reading() as shelf:
-            skills = shelf.current() if name is None else [shelf.find(name, version)]
-            wanted = {one.name: shelf.files(one) if name or one.state == "enabled" else None for one in skills}
-            digests = {one.name: shelf.digests(one.name) for one in skills}
+        with self._reading() as rows:
+            skills = rows.current() if name is None else [rows.find(name, version)]
+            wanted = {one.name: rows.files(one) if name or one.state == "enabled" else None for one in skills}
+            digests = {one.name: rows.digests(one.name) for one in skills}
         paths = {one: Path(folder, one) for one in wanted}
         edited = [
             one for one, path in paths.items() if os.path.lexists(path) and not folders.is_copy(path, digests[one])
@@ -178,9 +177,9 @@ class Skills:
                 fix = "Say where it is kept instead, such as in which environment variable"
                 raise SkillError(f"{within / name}: holds {key}, and a skill is a folder that others read. {fix}.")
         tests = len(read_cases(files, str(within / TESTS_FILE)))
-        with self._changing() as shelf:
-            skill = shelf.append(manifest, files, "written", tests, by)
-            return choosing.enable(shelf, skill, by) if enable and not choosing.obstacle(skill) else skill
+        with self._changing() as rows:
+            skill = rows.append(manifest, files, "written", tests, by)
+            return _enable(rows, skill, by) if enable and not obstacle(skill) else skill
 
     @contextmanager
     def _reading(self) -> Iterator[SkillRows]:
@@ -191,3 +190,66 @@ class Skills:
     def _changing(self) -> Iterator[SkillRows]:
         with self.store.write() as connection:
             yield SkillRows(connection, self.store.workspace, self.agent)
+
+
+def obstacle(skill: Skill, *, force: bool = False) -> str | None:
+    """Why a version may not be enabled. `force` overrules its tests."""
+    label = f"Version {skill.version} of {skill.name}"
+    if skill.deprecated is not None:
+        return f"{label} is deprecated{': ' + skill.deprecated.rstrip('.') if skill.deprecated else ''}."
+    if skill.tests and not skill.passed and not force:
+        said = "has not been tested" if skill.passed is None else "failed its tests"
+        return f"{label} {said}. Run `wellworn skills test {skill.name} --version {skill.version}`, then enable it."
+    return None
+
+
+def _chosen(rows: SkillRows, name: str) -> Skill:
+    choice = rows.choices(rows.find(name).name).get(name)
+    if choice is None or not choice.enabled:
+        raise SkillError(f'The agent "{rows.agent}" does not have {name} enabled.')
+    skill = rows.find(name, choice.version)
+    if reason := obstacle(skill, force=True):
+        raise SkillError(reason)
+    return skill
+
+
+def _enable(rows: SkillRows, skill: Skill, by: str | None, *, force: bool = False) -> Skill:
+    if skill.state == "enabled":
+        return skill
+    if reason := obstacle(skill, force=force):
+        raise SkillError(reason)
+    before = rows.choices(skill.name).get(skill.name)
+    earlier = (*before.earlier, before.version) if before else ()
+    rows.choose(skill.name, ChosenVersion(skill.version, True, tuple(one for one in earlier if one != skill.version)))
+    rows.log(by, "enable", skill.name, version=skill.version, untested=obstacle(skill) is not None)
+    return rows.find(skill.name, skill.version)
+
+
+def _disable(rows: SkillRows, name: str, by: str | None) -> Skill:
+    skill, choice = rows.find(name), rows.choices(name).get(name)
+    if choice and choice.enabled:
+        rows.choose(name, ChosenVersion(choice.version, False, choice.earlier))
+        rows.log(by, "disable", name, version=choice.version)
+    return rows.find(name, skill.version)
+
+
+def _roll_back(rows: SkillRows, name: str, version: int | None, by: str | None, reason: str) -> Skill:
+    skill, choice = rows.find(name, version), rows.choices(name).get(name)
+    if choice is None:
+        raise SkillError(f'The agent "{rows.agent}" has never had {name} enabled, so there is nothing to roll back.')
+    if version is None:
+        usable = [one for one in (rows.find(name, one) for one in choice.earlier) if one.deprecated is None]
+        if not usable:
+            raise SkillError(
+                f"{name} had no version before {choice.version} that is not deprecated. Name one, or disable the skill."
+            )
+        skill = usable[-1]
+    if skill.state == "enabled":
+        raise SkillError(f"Version {skill.version} of {name} is already the one that is enabled.")
+    served = skill.version in choice.earlier  # going back must not wait for tests
+    if refusal := obstacle(skill, force=served):
+        raise SkillError(refusal)
+    earlier = choice.earlier[: choice.earlier.index(skill.version)] if served else choice.earlier
+    rows.choose(name, ChosenVersion(skill.version, True, earlier))
+    rows.log(by, "rollback", name, version=skill.version, left=choice.version, reason=reason)
+    return rows.find(name, skill.version)

@@ -9,14 +9,13 @@ from typing import TypeAlias
 
 from wellworn.errors import SkillError
 from wellworn.messages.model import Json
-from wellworn.plans.commands import BadCommandError, run_command, split_command
-from wellworn.skills.folders import File, write_folder
-from wellworn.skills.model import Skill, Verdict
-from wellworn.skills.specification import decoded, load_yaml
+from wellworn.plans.checks import BadCommandError, run_command, split_command
+from wellworn.skills.folders import File, decoded, load_yaml, write_folder
+from wellworn.skills.model import Skill, SkillVerdict
 
 TESTS_FILE = "tests.yaml"
 
-Answer: TypeAlias = Callable[[str, str], str]
+Answerer: TypeAlias = Callable[[str, str], str]
 """The user's own agent: from a skill's instructions and a request to what it answers."""
 
 _SECONDS = 300
@@ -62,7 +61,7 @@ def _case(given: Json, label: str) -> Case:
     return Case(given.get("name") or run or ask, run, ask, texts.get("expect", ()), texts.get("forbid", ()))
 
 
-def run_cases(skill: Skill, files: Mapping[str, File], answer: Answer | None) -> list[Verdict]:
+def run_cases(skill: Skill, files: Mapping[str, File], answer: Answerer | None) -> list[SkillVerdict]:
     cases = read_cases(files)
     if not cases:
         raise SkillError(f"Version {skill.version} of {skill.name} has no tests. Put them in {TESTS_FILE}.")
@@ -71,7 +70,7 @@ def run_cases(skill: Skill, files: Mapping[str, File], answer: Answer | None) ->
     return [_try(case, skill, files, answer) for case in cases]
 
 
-def _try(case: Case, skill: Skill, files: Mapping[str, File], answer: Answer | None) -> Verdict:
+def _try(case: Case, skill: Skill, files: Mapping[str, File], answer: Answerer | None) -> SkillVerdict:
     if case.ask and answer:
         output = answer(skill.instructions, case.ask)
         if not isinstance(output, str):
@@ -81,16 +80,16 @@ def _try(case: Case, skill: Skill, files: Mapping[str, File], answer: Answer | N
             write_folder(folder := Path(scratch, skill.name), files)
             ran = run_command(case.run, folder, _SECONDS)
         if ran.failure:
-            return Verdict(case.name, False, f"It {ran.failure}.\n{ran.tail()}".strip())
+            return SkillVerdict(case.name, False, f"It {ran.failure}.\n{ran.tail()}".strip())
         output = ran.output
     faults = [f'"{text}" is missing.' for text in case.expect if text.casefold() not in output.casefold()]
     faults += [f'"{text}" is there.' for text in case.forbid if text.casefold() in output.casefold()]
-    return Verdict(
+    return SkillVerdict(
         case.name, not faults, " ".join([*faults, f"The output was: {output[-500:].strip()}"]) if faults else ""
     )
 
 
-def asking(command: str) -> Answer:
+def asking(command: str) -> Answerer:
     """An agent that is a program: it reads `{"instructions", "request"}` as JSON, and prints its answer."""
 
     def answer(instructions: str, request: str) -> str:

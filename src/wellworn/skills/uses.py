@@ -32,14 +32,14 @@ class Seen:
     versions: dict[str, int]
 
 
-def report(shelf: SkillRows, skill: Skill, success: bool, conversation: str | None) -> None:
+def report(rows: SkillRows, skill: Skill, success: bool, conversation: str | None) -> None:
     reference = _reference(conversation)
     if reference:
-        same = shelf.rows_of(skill_uses, skill.name) & (skill_uses.c.reference == reference)
+        same = rows.rows_of(skill_uses, skill.name) & (skill_uses.c.reference == reference)
         amended = update(skill_uses).where(same).values(version=skill.version, success=success, reported=True)
-        if shelf.connection.execute(amended).rowcount:
+        if rows.connection.execute(amended).rowcount:
             return
-    _insert(shelf, skill.name, skill.version, success=success, reported=True, reference=reference)
+    _insert(rows, skill.name, skill.version, success=success, reported=True, reference=reference)
 
 
 def look_for(skills: Sequence[Skill], history: Iterable[tuple[int, Conversation]]) -> Iterator[Seen]:
@@ -54,49 +54,49 @@ def look_for(skills: Sequence[Skill], history: Iterable[tuple[int, Conversation]
         yield Seen(number, _reference(conversation.id), conversation.success, found)
 
 
-def tie(shelf: SkillRows, history: Sequence[Seen]) -> None:
+def tie(rows: SkillRows, history: Sequence[Seen]) -> None:
     """Tie reports to their conversations, and count the uses that no one reported. What was reported stands."""
-    rows = shelf.connection.execute(select(skill_uses).where(shelf.rows_of(skill_uses))).all()
-    tied = {(row.conversation, row.name): row for row in rows if row.conversation}
+    uses = rows.connection.execute(select(skill_uses).where(rows.rows_of(skill_uses))).all()
+    tied = {(row.conversation, row.name): row for row in uses if row.conversation}
     loose: dict[str | None, list[tuple[int, str]]] = {}
-    for row in rows:
+    for row in uses:
         if row.reference and not row.conversation:
             loose.setdefault(row.reference, []).append((row.number, row.name))
-    kept = set(shelf.connection.scalars(select(conversations.c.number).where(shelf.rows_of(conversations))))
+    kept = set(rows.connection.scalars(select(conversations.c.number).where(rows.rows_of(conversations))))
     for seen in (seen for seen in history if seen.number in kept):  # some may have been erased meanwhile
         reported = loose.pop(seen.reference, [])
         for number, name in reported:
             if double := tied.get((seen.number, name)):
-                shelf.connection.execute(delete(skill_uses).where(*_use(shelf, double.number)))
-            shelf.connection.execute(update(skill_uses).where(*_use(shelf, number)).values(conversation=seen.number))
+                rows.connection.execute(delete(skill_uses).where(*_use(rows, double.number)))
+            rows.connection.execute(update(skill_uses).where(*_use(rows, number)).values(conversation=seen.number))
         for name, version in seen.versions.items():
             known = tied.get((seen.number, name))
             if name in (name for _, name in reported):
                 continue
             if known is None:
                 values = {"success": seen.success, "reference": seen.reference, "conversation": seen.number}
-                _insert(shelf, name, version, reported=False, **values)
+                _insert(rows, name, version, reported=False, **values)
             elif not known.reported and known.success != seen.success:
-                outcome = update(skill_uses).where(*_use(shelf, known.number)).values(success=seen.success)
-                shelf.connection.execute(outcome)
+                outcome = update(skill_uses).where(*_use(rows, known.number)).values(success=seen.success)
+                rows.connection.execute(outcome)
 
 
-def latest(shelf: SkillRows, skill: Skill, most: int) -> dict[int, bool | None]:
+def latest(rows: SkillRows, skill: Skill, most: int) -> dict[int, bool | None]:
     """The numbers of the last conversations that used a version, with their outcomes."""
     use = skill_uses.c
-    query = select(use.conversation, use.success).where(shelf.rows_of(skill_uses, skill.name, skill.version))
+    query = select(use.conversation, use.success).where(rows.rows_of(skill_uses, skill.name, skill.version))
     query = query.where(use.conversation.is_not(None)).order_by(use.conversation.desc()).limit(most)
-    return {row.conversation: row.success for row in shelf.connection.execute(query)}
+    return {row.conversation: row.success for row in rows.connection.execute(query)}
 
 
-def _use(shelf: SkillRows, number: int) -> tuple[ColumnElement[bool], ...]:
-    return shelf.rows_of(skill_uses), skill_uses.c.number == number
+def _use(rows: SkillRows, number: int) -> tuple[ColumnElement[bool], ...]:
+    return rows.rows_of(skill_uses), skill_uses.c.number == number
 
 
-def _insert(shelf: SkillRows, name: str, version: int, **values: object) -> None:
-    number = counters.take(shelf.connection, shelf.workspace, "skill_uses")[0]
-    key = {"workspace": shelf.workspace, "number": number, "agent": shelf.agent, "name": name, "version": version}
-    shelf.connection.execute(insert(skill_uses).values(**key, **values, at=now()))
+def _insert(rows: SkillRows, name: str, version: int, **values: object) -> None:
+    number = counters.take(rows.connection, rows.workspace, "skill_uses")[0]
+    key = {"workspace": rows.workspace, "number": number, "agent": rows.agent, "name": name, "version": version}
+    rows.connection.execute(insert(skill_uses).values(**key, **values, at=now()))
 
 
 def _reference(conversation: str | None) -> str | None:

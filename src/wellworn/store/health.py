@@ -13,7 +13,7 @@ from wellworn.errors import LockedStoreError
 from wellworn.store.database import Store
 from wellworn.store.tables import counters, metadata
 
-Status: TypeAlias = Literal["ok", "warning", "failed"]
+Health: TypeAlias = Literal["ok", "warning", "failed"]
 
 _LITTLE_SPACE = 500 * 2**20
 _CLOCK_SKEW = 5.0
@@ -22,7 +22,7 @@ _CLOCK_SKEW = 5.0
 @dataclass(frozen=True, slots=True)
 class HealthCheck:
     name: str
-    status: Status
+    status: Health
     detail: str
 
 

@@ -311,7 +311,7 @@ trail = Table(
     *_erased_with_its_conversation(),
 )
 
-# `HelperCall` in helper/ledger.py says what the columns hold.
+# `HelperCall` in helper/stored_calls.py says what the columns hold.
 helper_calls = Table(
     "helper_calls",
     metadata,

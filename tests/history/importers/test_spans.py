@@ -5,7 +5,7 @@ from contextlib import closing
 from tests.support.export_formats import SPANS, chat_span, span, tool_span
 from tests.support.exports import ASK, CHAT, FOUND, REPLY, VISIT, calling, reply, result, story, user
 from wellworn.history.importers import otel
-from wellworn.history.importers.pieces import PieceSpool, ValueOrigin
+from wellworn.history.importers.partial_conversations import PieceSpool, ValueOrigin
 
 SESSION = {"session.id": "v1"}
 THANKS = ["user: Thanks.", "reply: Enjoy."]

@@ -50,11 +50,11 @@ def every_row(store):
 @pytest.fixture
 def wait(monkeypatch):
     """Moves the clock of threads on."""
-    from wellworn.memory.threads import items, pruning, rows
+    from wellworn.memory.threads import graph_items, pruning, rows
 
     def move(time):
         later = rows.now() + time
-        for module in (items, pruning, rows):
+        for module in (graph_items, pruning, rows):
             monkeypatch.setattr(module, "now", lambda: later)
 
     return move

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from wellworn.errors import ThreadError
+from wellworn.memory.threads.compaction import HEADING
 from wellworn.memory.threads.message_shapes import read
-from wellworn.memory.threads.notes import HEADING
 from wellworn.memory.threads.tokens import estimate
 
 FILLER = "All is quiet here, and there is little to tell of it. " * 6

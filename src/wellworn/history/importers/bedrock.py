@@ -6,9 +6,9 @@ from pathlib import Path, PurePosixPath
 
 from wellworn.errors import HistoryError, Problem
 from wellworn.history.files import read_text
-from wellworn.history.importers.apis import read_exchange
-from wellworn.history.importers.loose import as_object, decoded, first, label, objects, seconds
-from wellworn.history.importers.pieces import Found, ValueOrigin
+from wellworn.history.importers.api_logs import read_exchange
+from wellworn.history.importers.loose_json import as_object, decoded, first, label, objects, seconds
+from wellworn.history.importers.partial_conversations import ImportedItem, ValueOrigin
 from wellworn.history.json_values import read_values
 from wellworn.messages.model import Json, JsonObject
 from wellworn.providers import anthropic
@@ -28,7 +28,7 @@ def is_body(path: Path, folders: Collection[Path]) -> bool:
     return path.parent.name == _BODIES and path.parent.parent in folders and _BODY.fullmatch(path.name) is not None
 
 
-def read(data: JsonObject, source: ValueOrigin) -> Iterator[Found]:
+def read(data: JsonObject, source: ValueOrigin) -> Iterator[ImportedItem]:
     for entry in _entries(data):
         try:
             if not entry.get("errorCode"):  # a call that failed is sent again, or was never answered
@@ -43,7 +43,7 @@ def _entries(data: JsonObject) -> list[JsonObject]:
     return [entry for entry in entries if {"modelId", "operation", "requestId"} <= entry.keys()]
 
 
-def _read_entry(entry: JsonObject, source: ValueOrigin) -> Iterator[Found]:
+def _read_entry(entry: JsonObject, source: ValueOrigin) -> Iterator[ImportedItem]:
     request = as_object(_body(entry, "input", source))
     if not request:
         raise HistoryError("is a Bedrock log without its request. Turn on the delivery of text in its logging")

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from wellworn.errors import HistoryError
 from wellworn.history.importers import langchain, pydantic_ai
-from wellworn.history.importers.loose import as_list, as_object, as_text, decoded, first, label, objects
-from wellworn.history.importers.pieces import PartialConversation
+from wellworn.history.importers.loose_json import as_list, as_object, as_text, decoded, first, label, objects
+from wellworn.history.importers.partial_conversations import PartialConversation
 from wellworn.history.importers.turns import calls_in, read_content, read_message
 from wellworn.history.records import Record, read_record
 from wellworn.messages.model import Assistant, Conversation, Json, JsonObject, Message, System, Tool, User
-from wellworn.providers import anthropic, chat_messages, converse, gemini_messages, responses
+from wellworn.providers import anthropic, bedrock, chat_messages, gemini, responses
 
 _ITEMS = ("function_call", "function_call_output", "custom_tool_call", "custom_tool_call_output", "reasoning")
 _SYSTEM = ("system", "instructions", "system_instruction", "systemInstruction")
@@ -32,11 +32,11 @@ def read_messages(raw: Json) -> tuple[Message, ...]:
     if any(map(pydantic_ai.is_message, items)):
         return tuple(pydantic_ai.read_messages(items))
     if any(map(_is_content, items)):
-        return gemini_messages.read_conversation({"contents": items}).messages
+        return gemini.read_conversation({"contents": items}).messages
     if any(map(_is_item, items)):
         return responses.read_conversation({"input": items}).messages
     if are_converse(items):
-        return converse.read_conversation({"messages": items}).messages
+        return bedrock.read_conversation({"messages": items}).messages
     if _are_anthropic(items):
         return anthropic.read_conversation({"messages": items}).messages
     return tuple(message for item in items for message in read_message(langchain.to_chat(item)))
@@ -55,9 +55,9 @@ def read_request(raw: Json) -> Conversation:
     if not isinstance(body, dict):
         return Conversation(())
     if "contents" in body:
-        return gemini_messages.read_conversation(body)
+        return gemini.read_conversation(body)
     if are_converse(objects(body.get("messages"))) and "tools" not in body and not isinstance(body.get("system"), str):
-        return converse.read_conversation(body | {"messages": objects(body["messages"])})
+        return bedrock.read_conversation(body | {"messages": objects(body["messages"])})
     said = first(body, "messages", "input", "prompt", "all_messages", "kwargs")
     inner = read_request(said)
     if not inner.messages and isinstance(said, str) and "messages" not in body:  # the user's own text is JSON
@@ -101,7 +101,7 @@ def read_tools(raw: Json) -> tuple[Tool, ...]:
     for item in objects(raw):
         function = as_object(item.get("function")) or item
         if first(item, "functionDeclarations", "function_declarations"):
-            tools += gemini_messages.read_conversation({"contents": [], "tools": [item]}).tools
+            tools += gemini.read_conversation({"contents": [], "tools": [item]}).tools
         elif item.get("type") == "namespace":
             tools += read_tools(item.get("tools"))
         elif (name := label(function, "name")) and (item.get("type") in (None, "function") or first(item, *_SCHEMA)):
@@ -139,7 +139,7 @@ def _read_answer(body: JsonObject) -> tuple[Message, ...] | None:
         choice = next(iter(objects(body["choices"])), {})
         return read_messages({"role": "assistant", "content": choice.get("text")} | as_object(choice.get("message")))
     if isinstance(body.get("candidates"), list):
-        return (gemini_messages.read_turn(body),) if body["candidates"] else ()
+        return (gemini.read_turn(body),) if body["candidates"] else ()
     if is_message(message := as_object(body.get("output")).get("message")):  # Bedrock's Converse
         return read_messages(message)
     if isinstance(body.get("generations"), list):

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from wellworn.errors import Problem
-from wellworn.history.importers.loose import as_object, as_text, label
-from wellworn.history.importers.pieces import Found, Piece, ValueOrigin
+from wellworn.history.importers.loose_json import as_object, as_text, label
+from wellworn.history.importers.partial_conversations import ImportedItem, Piece, ValueOrigin
 from wellworn.history.importers.turns import joined, read_message, tidy
 from wellworn.messages.model import Assistant, Conversation, JsonObject, Message, Result, System, User
 
@@ -47,7 +47,7 @@ def recognises(data: JsonObject) -> bool:
     return "type" in data and ("parentUuid" in data or "leafUuid" in data or ("subtype" in data and "uuid" in data))
 
 
-def read(data: JsonObject, source: ValueOrigin) -> Iterator[Found]:
+def read(data: JsonObject, source: ValueOrigin) -> Iterator[ImportedItem]:
     message = as_object(data.get("message"))
     spoken = _is_message(data) and data.get("isApiErrorMessage") is not True and message.get("model") != "<synthetic>"
     if not spoken and "parentUuid" not in data:  # the program's own lines matter only as links in the tree

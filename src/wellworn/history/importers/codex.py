@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 from wellworn.errors import Problem
 from wellworn.history.importers.bodies import read_system, read_tools
-from wellworn.history.importers.loose import as_object, first, label, objects, seconds
-from wellworn.history.importers.pieces import Found, Piece, ValueOrigin
+from wellworn.history.importers.loose_json import as_object, first, label, objects, seconds
+from wellworn.history.importers.partial_conversations import ImportedItem, Piece, ValueOrigin
 from wellworn.history.importers.turns import call_of, join_turns, read_call, read_message, result_of, tidy
 from wellworn.messages.model import Assistant, Conversation, Json, JsonObject, Message, System, User
 
@@ -41,7 +41,7 @@ def recognises(data: JsonObject) -> bool:
     return (data.get("type") in _LINES and "payload" in data) or _is_old_header(data)
 
 
-def read(data: JsonObject, source: ValueOrigin) -> Iterator[Found]:
+def read(data: JsonObject, source: ValueOrigin) -> Iterator[ImportedItem]:
     if _is_old_header(data):
         source.session = label(data, "id")
         return

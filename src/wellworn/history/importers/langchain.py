@@ -1,6 +1,6 @@
 """LangChain's messages, as `model_dump`, `messages_to_dict` and `dumpd` write them."""
 
-from wellworn.history.importers.loose import as_object, label, objects
+from wellworn.history.importers.loose_json import as_object, label, objects
 from wellworn.messages.model import Json, JsonObject
 
 _ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "function": "tool", "chat": ""}

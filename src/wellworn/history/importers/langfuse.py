@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from wellworn.errors import HistoryError
-from wellworn.history.importers.conventions import INPUT, KIND, OUTPUT, THREAD
-from wellworn.history.importers.loose import as_object, first, label, objects, seconds, unquoted
-from wellworn.history.importers.pieces import Found, ValueOrigin
+from wellworn.history.importers.loose_json import as_object, first, label, objects, seconds, unquoted
+from wellworn.history.importers.partial_conversations import ImportedItem, ValueOrigin
+from wellworn.history.importers.span_attributes import INPUT, KIND, OUTPUT, THREAD
 from wellworn.history.importers.spans import TraceSpan
 from wellworn.messages.model import JsonObject
 
@@ -18,7 +18,7 @@ def recognises(data: JsonObject) -> bool:
     return next(_rows(data), None) is not None
 
 
-def read(data: JsonObject, source: ValueOrigin) -> Iterator[Found]:
+def read(data: JsonObject, source: ValueOrigin) -> Iterator[ImportedItem]:
     for row in _rows(data):
         yield (_read_observation(row) if _is_observation(row) else _read_trace(row)).piece(source)
 

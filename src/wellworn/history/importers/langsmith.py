@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from wellworn.history.importers.conventions import INPUT, KIND, OUTPUT
-from wellworn.history.importers.loose import as_object, label, objects, seconds
-from wellworn.history.importers.pieces import Found, ValueOrigin
+from wellworn.history.importers.loose_json import as_object, label, objects, seconds
+from wellworn.history.importers.partial_conversations import ImportedItem, ValueOrigin
+from wellworn.history.importers.span_attributes import INPUT, KIND, OUTPUT
 from wellworn.history.importers.spans import TraceSpan
 from wellworn.messages.model import Json, JsonObject
 
@@ -15,7 +15,7 @@ def recognises(data: JsonObject) -> bool:
     return next(_runs(data), None) is not None
 
 
-def read(data: JsonObject, source: ValueOrigin) -> Iterator[Found]:
+def read(data: JsonObject, source: ValueOrigin) -> Iterator[ImportedItem]:
     for run in _runs(data):
         yield from (span.piece(source) for span in _read_run(run, "", ""))
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from wellworn.errors import HistoryError, Problem
-from wellworn.history.importers.apis import read_exchange
-from wellworn.history.importers.loose import as_object, as_text, decoded, first, label, objects, seconds
-from wellworn.history.importers.pieces import Found, ValueOrigin
+from wellworn.history.importers.api_logs import read_exchange
+from wellworn.history.importers.loose_json import as_object, as_text, decoded, first, label, objects, seconds
+from wellworn.history.importers.partial_conversations import ImportedItem, ValueOrigin
 from wellworn.messages.model import Json, JsonObject
 
 _TURNS = ("completion", "responses", "messages", "generate_content", "pass_through")
@@ -21,7 +21,7 @@ def recognises(data: JsonObject) -> bool:
     return bool(_rows(data))
 
 
-def read(data: JsonObject, source: ValueOrigin) -> Iterator[Found]:
+def read(data: JsonObject, source: ValueOrigin) -> Iterator[ImportedItem]:
     for row in _rows(data):
         kind = label(row, "call_type")
         # A call that failed is sent again, or was never answered. Embeddings and the like are no turns.
@@ -34,7 +34,7 @@ def _rows(data: JsonObject) -> list[JsonObject]:
     return [row for row in rows if "call_type" in row and not row.keys().isdisjoint(("startTime", "response_cost"))]
 
 
-def _read_row(row: JsonObject, source: ValueOrigin) -> Iterator[Found]:
+def _read_row(row: JsonObject, source: ValueOrigin) -> Iterator[ImportedItem]:
     metadata = as_object(row.get("metadata"))
     request, response = _request_in(row), row.get("response")
     if _is_cut(request):

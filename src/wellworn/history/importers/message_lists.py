@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from wellworn.errors import HistoryError, Problem
 from wellworn.history.importers.bodies import is_message, read_messages, read_request
-from wellworn.history.importers.loose import label
-from wellworn.history.importers.pieces import Found, Piece, ValueOrigin
+from wellworn.history.importers.loose_json import label
+from wellworn.history.importers.partial_conversations import ImportedItem, Piece, ValueOrigin
 from wellworn.history.importers.turns import tidy
 from wellworn.messages.model import Conversation, JsonObject
 from wellworn.providers.fields import WireError
@@ -17,7 +17,7 @@ def recognises(data: JsonObject) -> bool:
     return is_message(data) or hosted
 
 
-def read(data: JsonObject, source: ValueOrigin) -> Iterator[Found]:
+def read(data: JsonObject, source: ValueOrigin) -> Iterator[ImportedItem]:
     if is_message(data):
         read_messages([data])  # so that a broken message costs only itself
         name = label(data, "conversation_id", "session_id", "thread_id") or source.session

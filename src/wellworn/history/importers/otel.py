@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from wellworn.history.importers.conventions import KIND, Events
-from wellworn.history.importers.loose import as_object, first, flattened, label, objects, seconds
-from wellworn.history.importers.pieces import Found, ValueOrigin
+from wellworn.history.importers.loose_json import as_object, first, flattened, label, objects, seconds
+from wellworn.history.importers.partial_conversations import ImportedItem, ValueOrigin
+from wellworn.history.importers.span_attributes import KIND, Events
 from wellworn.history.importers.spans import TraceSpan
 from wellworn.messages.model import Json, JsonObject
 
@@ -22,7 +22,7 @@ def recognises(data: JsonObject) -> bool:
     return next(_spans(data), None) is not None or any(isinstance(data.get(name), list) for name in _RESOURCES[:2])
 
 
-def read(data: JsonObject, source: ValueOrigin) -> Iterator[Found]:
+def read(data: JsonObject, source: ValueOrigin) -> Iterator[ImportedItem]:
     for raw in _spans(data):
         yield _read_span(raw).piece(source)
 

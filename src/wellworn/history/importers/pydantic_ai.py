@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from wellworn.history.importers.loose import as_text, label, objects
+from wellworn.history.importers.loose_json import as_text, label, objects
 from wellworn.history.importers.turns import read_call, result_of
 from wellworn.messages.model import Assistant, Json, JsonObject, Message, System, User
 

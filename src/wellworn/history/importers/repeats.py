@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from wellworn.errors import HistoryError, Problem
 from wellworn.history.importers.bodies import to_record
-from wellworn.history.importers.pieces import Link, key
+from wellworn.history.importers.partial_conversations import Link, key
 from wellworn.history.importers.turns import tidy
 from wellworn.history.live_turns import steps_of
-from wellworn.history.overlaps import Overlap, Shared, gist_of, overlap_of, turns_in
+from wellworn.history.overlaps import InCommon, Overlap, gist_of, overlap_of, turns_in
 from wellworn.history.records import Record
 from wellworn.messages.model import Assistant, Conversation, Message, System
 from wellworn.providers.chat_messages import read_messages, read_tools
@@ -191,7 +191,7 @@ class Windows:
 
 def _overlap(earlier: Record, later: Record, sent: tuple[Message, ...]) -> Overlap | None:
     """Logs name each call by its response, so other ids do not rule one conversation out."""
-    shared: Shared = (
+    shared: InCommon = (
         "other ids" if earlier.id != later.id else "id" if later.id else "user" if later.group else "nothing"
     )
     stored = read_messages(earlier.messages)

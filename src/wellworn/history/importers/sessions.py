@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from wellworn.history.importers.turns import CallWithResult, Entry, ImportedTurn, read_entries, write_entries
+from wellworn.history.importers.turns import CallWithResult, ImportedEntry, ImportedTurn, read_entries, write_entries
 from wellworn.messages.model import Call, Conversation, Message, Result, System, Tool, User
 
 # These two keep memory flat where one session id stands on all of an application's traffic.
@@ -40,8 +40,8 @@ class _Thread:
     session: str
     trace: str
     scope: str
-    system: list[Entry] = field(default_factory=list)
-    entries: list[Entry] = field(default_factory=list)
+    system: list[ImportedEntry] = field(default_factory=list)
+    entries: list[ImportedEntry] = field(default_factory=list)
     tools: dict[str, Tool] = field(default_factory=dict)
     model: str | None = None
     user: str | None = None
@@ -50,11 +50,11 @@ class _Thread:
         """The latest first."""
         return _turns(self.entries)
 
-    def is_agent(self, system: list[Entry], tools: tuple[Tool, ...]) -> bool:
+    def is_agent(self, system: list[ImportedEntry], tools: tuple[Tool, ...]) -> bool:
         """Prompts often hold the time, so the same tools also mark the same agent."""
         return system == self.system or bool(tools and all(tool.name in self.tools for tool in tools))
 
-    def extend(self, at: int, tail: list[Entry]) -> None:
+    def extend(self, at: int, tail: list[ImportedEntry]) -> None:
         """Go on from `at` with `tail`. What the thread had from there gives way, unless it really happened."""
         rest = self.entries[at:]
         ran = any(use.result for _, turn in _turns(rest) for use in turn.uses)
@@ -136,8 +136,12 @@ class SessionConversations:
 
 
 def _find_place(
-    step: SessionStep, system: list[Entry], inputs: list[Entry], strays: list[Result], threads: list[_Thread]
-) -> tuple[_Thread, int, list[Entry]] | None:
+    step: SessionStep,
+    system: list[ImportedEntry],
+    inputs: list[ImportedEntry],
+    strays: list[Result],
+    threads: list[_Thread],
+) -> tuple[_Thread, int, list[ImportedEntry]] | None:
     """The thread that a model call goes on with, the place in it, and the part of the input that comes after that."""
     said = [entry for entry in inputs if isinstance(entry, User)]
     turns = list(_turns(inputs))
@@ -161,7 +165,7 @@ def _find_place(
     return None
 
 
-def _take_over(thread: _Thread, at: int, inputs: list[Entry]) -> int:
+def _take_over(thread: _Thread, at: int, inputs: list[ImportedEntry]) -> int:
     """Give the turn at `at`, with which `inputs` ends, the results that the model saw. Returns the place after it."""
     before = [turn for _, turn in _turns(thread.entries[: at + 1])]
     sent = [use for _, turn in _turns(inputs) for use in reversed(turn.uses)]
@@ -204,7 +208,7 @@ def _find_use(threads: list[_Thread], call: Call) -> tuple[_Thread, CallWithResu
     return next(((found[0][0], found[0][1]) for found in choices if found), None)
 
 
-def _turns(entries: list[Entry]) -> Iterator[tuple[int, ImportedTurn]]:
+def _turns(entries: list[ImportedEntry]) -> Iterator[tuple[int, ImportedTurn]]:
     for at in reversed(range(len(entries))):
         if isinstance(entry := entries[at], ImportedTurn):
             yield at, entry
@@ -216,7 +220,9 @@ def _same_turn(known: ImportedTurn, turn: ImportedTurn) -> bool:
     return known.text.strip() == turn.text.strip()
 
 
-def _related(thread: _Thread, known: ImportedTurn, turn: ImportedTurn, said: list[User], system: list[Entry]) -> bool:
+def _related(
+    thread: _Thread, known: ImportedTurn, turn: ImportedTurn, said: list[User], system: list[ImportedEntry]
+) -> bool:
     """Whether there is more to go by than two turns that are alike."""
     ids = {use.call.id for use in known.uses} & {use.call.id for use in turn.uses} - {""}
     asked = [entry for entry in thread.entries if isinstance(entry, User)]

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from wellworn.errors import HistoryError
 from wellworn.history.importers.bodies import read_tools, to_record
-from wellworn.history.importers.loose import as_list, as_object, as_text, decoded, first, label, objects
-from wellworn.history.importers.pieces import Found, ValueOrigin
+from wellworn.history.importers.loose_json import as_list, as_object, as_text, decoded, first, label, objects
+from wellworn.history.importers.partial_conversations import ImportedItem, ValueOrigin
 from wellworn.history.importers.turns import join_turns, read_call, result_of, tidy
 from wellworn.messages.model import Assistant, Call, Conversation, Json, JsonObject, Message, System, User
 
@@ -19,7 +19,7 @@ def recognises(data: JsonObject) -> bool:
     return isinstance(turns, list) and any(isinstance(turn, dict) and "from" in turn for turn in turns)
 
 
-def read(data: JsonObject, source: ValueOrigin) -> Iterator[Found]:
+def read(data: JsonObject, source: ValueOrigin) -> Iterator[ImportedItem]:
     messages: list[Message] = [System(system)] if (system := label(data, "system")) else []
     for turn in objects(first(data, "conversations", "conversation")):
         value = first(turn, "value", "text")

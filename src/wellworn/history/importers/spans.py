@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from wellworn.errors import HistoryError, Problem
-from wellworn.history.importers.conventions import SESSION, USER, Kind, kind_of, read_step, read_tools_of
-from wellworn.history.importers.loose import label
-from wellworn.history.importers.pieces import Piece, ValueOrigin
+from wellworn.history.importers.loose_json import label
+from wellworn.history.importers.partial_conversations import Piece, ValueOrigin
 from wellworn.history.importers.sessions import SessionConversations, SessionStep
+from wellworn.history.importers.span_attributes import SESSION, USER, SpanKind, kind_of, read_step, read_tools_of
 from wellworn.history.importers.turns import join_turns
 from wellworn.messages.model import Assistant, Conversation, JsonObject, System, User
 from wellworn.providers.fields import WireError
@@ -45,7 +45,7 @@ class _Node:
     span: TraceSpan
     piece: Piece
     parent: "_Node | None" = None
-    kind: Kind = "other"
+    kind: SpanKind = "other"
     step: SessionStep | None = None
 
     def above(self) -> Iterator["_Node"]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from wellworn.errors import HistoryError
-from wellworn.history.importers.loose import as_object, as_text, decoded, first, label, objects
+from wellworn.history.importers.loose_json import as_object, as_text, decoded, first, label, objects
 from wellworn.messages.model import Assistant, Call, Json, JsonObject, Message, Result, System, User
 from wellworn.providers import chat_messages
 
@@ -63,12 +63,12 @@ class ImportedTurn:
     """Known only from the span of a tool."""
 
 
-Entry: TypeAlias = System | User | ImportedTurn
+ImportedEntry: TypeAlias = System | User | ImportedTurn
 
 
-def read_entries(messages: Sequence[Message]) -> tuple[list[Entry], list[Result]]:
+def read_entries(messages: Sequence[Message]) -> tuple[list[ImportedEntry], list[Result]]:
     """The entries, and the results whose call is not among them. Turns that say nothing are left out."""
-    entries: list[Entry] = []
+    entries: list[ImportedEntry] = []
     strays: list[Result] = []
     answered = {message.call_id for message in messages if isinstance(message, Result)} - {""}
     called = {call.id for message in messages if isinstance(message, Assistant) for call in message.calls} - {""}
@@ -102,7 +102,7 @@ def _awaiting(uses: list[CallWithResult], result: Result, answered: set[str]) ->
     return next((use for use in waiting if name in ("", use.call.name)), None)
 
 
-def write_entries(entries: Iterable[Entry]) -> Iterator[Message]:
+def write_entries(entries: Iterable[ImportedEntry]) -> Iterator[Message]:
     """Each result comes straight after its turn, and each call has an id of its own."""
     ids: set[str] = set()
     for entry in entries:

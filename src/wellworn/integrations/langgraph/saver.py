@@ -21,7 +21,7 @@ from sqlalchemy import Connection, Select, select
 from wellworn.api import Wellworn
 from wellworn.errors import ThreadError
 from wellworn.integrations.langgraph import checkpoints
-from wellworn.integrations.storage import AdapterStorage, User, conversation_user
+from wellworn.integrations.storage import AdapterStorage, GivenUser, conversation_user
 from wellworn.memory.threads import pruning
 from wellworn.memory.threads.records import checked_lifetime
 from wellworn.memory.threads.rows import LANGGRAPH, Held, ThreadRows, require_kind
@@ -41,7 +41,7 @@ class WellwornSaver(BaseCheckpointSaver[int]):
         self,
         ww: Wellworn | None = None,
         *,
-        user: User = None,
+        user: GivenUser = None,
         expires_in: timedelta | None = None,
         serde: SerializerProtocol | None = None,
     ) -> None:

@@ -28,10 +28,10 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from wellworn.api import Wellworn
 from wellworn.errors import ThreadError
-from wellworn.integrations.storage import AdapterStorage, User, conversation_user
+from wellworn.integrations.storage import AdapterStorage, GivenUser, conversation_user
 from wellworn.language import english
 from wellworn.language.words import stem, words
-from wellworn.memory.threads.items import Items, labels_of
+from wellworn.memory.threads.graph_items import Items, labels_of
 from wellworn.memory.threads.pieces import LARGEST
 from wellworn.memory.threads.records import checked_lifetime, checked_number
 from wellworn.memory.threads.rows import AnyRow
@@ -60,7 +60,7 @@ class WellwornStore(BaseStore):
         self,
         ww: Wellworn | None = None,
         *,
-        user: User = None,
+        user: GivenUser = None,
         owner: Callable[[tuple[str, ...]], str | int | None] = _named_user,
         index: IndexConfig | None = None,
         ttl: TTLConfig | None = None,

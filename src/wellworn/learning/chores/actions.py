@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 
 from wellworn.language.english import word_set
 from wellworn.learning.chores import git
-from wellworn.learning.chores.changes import Change, Extent, Files, patched
-from wellworn.learning.chores.programs import Kind, bare, kind_of_command
-from wellworn.learning.chores.scripts import NO_STATUS, UNREAD, script_of
+from wellworn.learning.chores.codex_scripts import NO_STATUS, UNREAD, script_of
+from wellworn.learning.chores.file_changes import Change, Extent, Files, patched
+from wellworn.learning.chores.programs import CommandKind, bare, kind_of_command
 from wellworn.learning.chores.shell import SCRIPT, Command, Words, commands_in
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Assistant, Call, Conversation, Json, JsonObject, Result, System, Tool
@@ -44,13 +44,13 @@ _WENT_WRONG = re.compile(r"(?m)\bFAILED\b|\b[1-9]\d* (?:failed|errors?)\b|^(?:fa
 class Action:
     """A command, a change of a file, or the call of another tool, whose name is then its only word."""
 
-    kind: Kind
+    kind: CommandKind
     words: Words = ()
     folder: str = ""
     parts: tuple[Words, ...] = ()
     change: Change | None = None
     arguments: JsonObject | None = None
-    deed: Words = ()
+    operation: Words = ()
     """For git: the name that all spellings of it share."""
     ok: bool | None = True
     """None if it came before the end of a line that failed, so that it may be the one that did."""
@@ -137,7 +137,7 @@ class Session:
         if call.arguments.get("subagent_type") in ("Explore", "Plan"):
             return []
         name = call.name.removeprefix("mcp__").replace("__", ".", 1) if call.name.startswith("mcp__") else call.name
-        kind: Kind = "probe" if self.effects.of(Tool(call.name), call.arguments) == "read" else "write"
+        kind: CommandKind = "probe" if self.effects.of(Tool(call.name), call.arguments) == "read" else "write"
         obstacle = f"only the agent has the tool {name}" if name.lower() in _ONLY_THEIRS or call.malformed else ""
         action = Action(kind, (name,), arguments=call.arguments, ok=result.ok, obstacle=obstacle)
         return [replace(action, printed=result.text, alone=True)]
@@ -223,11 +223,11 @@ class Session:
             return [replace(action, obstacle="a command runs outside the project")]
         if words[0] != "git":
             return [replace(action, branch=self._repository.branch)]
-        deeds = self._repository.deeds(words, command.stdin) if kind == "write" else [((), words)]
+        operations = self._repository.operations(words, command.stdin) if kind == "write" else [((), words)]
         self._repository.see(words, printed, alone=alone)
-        obstacle = "a commit takes its message from its input" if command.stdin and not deeds[0][0] else ""
+        obstacle = "a commit takes its message from its input" if command.stdin and not operations[0][0] else ""
         action = replace(action, branch=self._repository.branch, obstacle=obstacle)
-        return [replace(action, deed=deed, words=plain, parts=(plain,)) for deed, plain in deeds]
+        return [replace(action, operation=operation, words=plain, parts=(plain,)) for operation, plain in operations]
 
     def _as_changes(self, command: Command) -> list[Action] | None:
         """None unless it only edits or writes files, in a way that can be followed."""
@@ -315,7 +315,7 @@ def _written(program: str, rest: list[str], stdin: str | None) -> str | None:
 
 
 def _redirected(command: Command) -> Words:
-    """Its input may be code, so it stands in the script, where a slot can hold only plain characters."""
+    """Its input may be code, so it stands in the script, where a placeholder can hold only plain characters."""
     line = shlex.join(command.words) + (
         f" {'>' * (1 + command.appends)} {shlex.quote(command.into)}" * bool(command.into)
     )
@@ -358,7 +358,7 @@ def changes_in(actions: list[Action]) -> Iterator[Action]:
     open_at: dict[str, int] = {}
     for action in actions:
         if (change := action.change) is None:
-            open_at = {} if action.deed == git.COMMIT and action.ok else open_at
+            open_at = {} if action.operation == git.COMMIT and action.ok else open_at
         elif (at := open_at.get(change.path)) is not None and (earlier := merged[at].change):
             used = any(one.kind == "write" and one.ok and not one.change for one in merged[at:])
             if (not used or any(one.ok is False for one in merged[at:])) and (both := earlier.then(change)):

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeAlias
 
-from wellworn.learning.chores.changes import UNSEEN, Change, lines_of, shared_start
-from wellworn.learning.chores.slots import tokens
+from wellworn.learning.chores.file_changes import UNSEEN, Change, lines_of, shared_start
+from wellworn.learning.chores.templates import tokens
 from wellworn.learning.scopes import UnsettledError
 from wellworn.routines import edits
 from wellworn.routines.project_steps import INSERT, REPLACE, SET_VALUE, WRITE
 
 Texts: TypeAlias = dict[str, str]
-Reading: TypeAlias = Callable[[Change], Texts | None]
+ChangeReader: TypeAlias = Callable[[Change], Texts | None]
 
 # A value starts after a quote, a tag or a separator, and ends before one. Words that values share by chance are in it.
 _OPENING = re.compile(r"(?s).*(?:[\"'`>(\[@]|[:=#] *)")
@@ -27,7 +27,7 @@ _MOST_LEVELS = 4
 @dataclass(frozen=True)
 class Edit:
     tool: str
-    reading: Reading
+    reading: ChangeReader
     """The arguments with which the tool makes a change of this kind, if any do."""
 
     def texts(self, change: Change) -> Texts | None:

@@ -1,4 +1,4 @@
-"""Git has many spellings for one deed. This gives each deed one name, and reads the state that a chore began in."""
+"""Git has many spellings for one operation. This gives each one name, and reads the state that a chore began in."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -31,7 +31,7 @@ class Repository:
     tag: str | None = None
     """The one that was made last."""
 
-    def deeds(self, words: Words, stdin: str | None) -> list[tuple[Words, Words]]:
+    def operations(self, words: Words, stdin: str | None) -> list[tuple[Words, Words]]:
         """A command as plain ones that do the same, each with its name. Those of one name leave the same refs."""
         words = tuple(one for one in words if one not in _IDLE)
         verb, given = "".join(words[1:2]), [_LONG.get(one, one) for one in words[2:]]

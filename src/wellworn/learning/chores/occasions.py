@@ -13,8 +13,8 @@ from wellworn.language.consent import is_yes
 from wellworn.language.words import text_of
 from wellworn.learning.chores import git
 from wellworn.learning.chores.actions import Action, Session, calls_of, changes_in, in_a_project
+from wellworn.learning.chores.codex_scripts import unwrapped
 from wellworn.learning.chores.programs import name_of, possible_verb
-from wellworn.learning.chores.scripts import unwrapped
 from wellworn.learning.chores.shell import Words
 from wellworn.learning.segments import asks_of_the_job
 from wellworn.messages.effects import Effects
@@ -64,8 +64,8 @@ class Occasion:
         if change := action.change:
             top, inner, _ = change.path.partition("/")
             return (change.tool, f"{top}/*{posixpath.splitext(change.path)[1]}" if inner else top)
-        if action.deed or action.arguments is not None:
-            return action.deed or action.words
+        if action.operation or action.arguments is not None:
+            return action.operation or action.words
         names = [name_of(one, self.verbs) for one in action.parts if one]
         return (*dict.fromkeys(word for name in names for word in name), *action.words[-1:] * (action.kind == "browse"))
 
@@ -112,9 +112,11 @@ class Occasion:
 
     def _done_again(self, action: Action, later: Sequence[Action]) -> bool:
         for at, one in enumerate(later):
-            if self._same(action, one) and (action.ok is None or action.deed == git.ADD or one.words == action.words):
+            if self._same(action, one) and (
+                action.ok is None or action.operation == git.ADD or one.words == action.words
+            ):
                 between = self.actions[self.actions.index(action) : self.actions.index(one)]
-                if action.deed == git.ADD:
+                if action.operation == git.ADD:
                     return action.ok is None or (one.words == action.words and _commits_nothing(between))
                 changed = any(it.kind == "write" and not it.change for it in later[:at])
                 retried = action.ok is None or any(it.ok is False for it in between)
@@ -123,7 +125,7 @@ class Occasion:
 
 
 def _commits_nothing(actions: Sequence[Action]) -> bool:
-    return not any(one.deed == git.COMMIT and one.ok for one in actions)
+    return not any(one.operation == git.COMMIT and one.ok for one in actions)
 
 
 def occasions_in(history: Iterable[Conversation], effects: Effects) -> list[Occasion]:
@@ -177,7 +179,7 @@ def _runs_a_routine(action: Action) -> bool:
 
 def _is_closed(occasion: Occasion) -> bool:
     writes = [one for one in occasion.actions if one.kind == "write"]
-    return bool(writes) and writes[-1].ok is True and writes[-1].deed in (git.PUSH, git.PUSH_TAGS)
+    return bool(writes) and writes[-1].ok is True and writes[-1].operation in (git.PUSH, git.PUSH_TAGS)
 
 
 def _goes_on(earlier: Occasion, later: Occasion) -> bool:
@@ -188,7 +190,7 @@ def _goes_on(earlier: Occasion, later: Occasion) -> bool:
     written = " ".join("".join(one.change.differing[2]) if one.change else " ".join(one.words) for one in before)
     figures = set(re.findall(r"\d+(?:\.\d+)+", written))
     takes_up = any(figures.intersection(re.findall(r"\d+(?:\.\d+)+", " ".join(one.words))) for one in after)
-    return takes_up or all(one.deed and one.deed != git.BRANCH for one in after) or before[-1].ok is False
+    return takes_up or all(one.operation and one.operation != git.BRANCH for one in after) or before[-1].ok is False
 
 
 def _identity(call: Call) -> str:
@@ -222,7 +224,7 @@ def _net(actions: list[Action]) -> list[Action]:
     """Files that are staged one after another are staged at once."""
     found: list[Action] = []
     for action in changes_in(actions):
-        if found and action.deed == found[-1].deed == git.ADD and action.ok and found[-1].ok:
+        if found and action.operation == found[-1].operation == git.ADD and action.ok and found[-1].ok:
             action = replace(action, words=(*git.ADD, *sorted({*found.pop().words[2:], *action.words[2:]})))
         found.append(action)
     return found

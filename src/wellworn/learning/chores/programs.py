@@ -8,10 +8,10 @@ from typing import Literal, TypeAlias
 from wellworn.language.english import word_set
 from wellworn.learning.chores.shell import SCRIPT, Words
 
-Kind: TypeAlias = Literal["browse", "probe", "test", "write"]
+CommandKind: TypeAlias = Literal["browse", "probe", "test", "write"]
 """To browse is to look at the project's files. A probe asks after some state, and a test passes or fails."""
 
-_KINDS: tuple[Kind, ...] = ("browse", "probe", "test", "write")
+_KINDS: tuple[CommandKind, ...] = ("browse", "probe", "test", "write")
 _BROWSE = word_set(
     "ag awk basename bat cat cmp column cut diff dirname du echo egrep fd file find grep head jq less ls more nl od "
     "printf pwd readlink realpath rg sed sort stat tail tr tree true type uniq wc which yq"
@@ -99,11 +99,11 @@ def possible_verb(words: Words) -> Words:
     return words[:2] if words[1:] and _WORD.fullmatch(words[1]) else ()
 
 
-def kind_of_command(parts: Sequence[Words]) -> Kind:
+def kind_of_command(parts: Sequence[Words]) -> CommandKind:
     return max(map(_kind, filter(None, parts)), key=_KINDS.index, default="write")
 
 
-def _kind(words: Words) -> Kind:
+def _kind(words: Words) -> CommandKind:
     program, *rest = words = bare(words)
     if any(re.fullmatch(_WRITING[key], one, re.DOTALL) for key in ("", program) if key in _WRITING for one in rest):
         return "write"
@@ -125,7 +125,7 @@ def _kind(words: Words) -> Kind:
     return "probe" if verb[-1] in _LOOKING or re.match("(describe|get|list)-", verb[-1]) else "write"
 
 
-def _of_git(verb: Words, rest: list[str]) -> Kind:
+def _of_git(verb: Words, rest: list[str]) -> CommandKind:
     if not verb:
         return "write"
     given = rest[rest.index(verb[0]) + 1 :]

@@ -1,4 +1,7 @@
-"""The steps that the occasions of a chore share, in the order of the most ordinary of them."""
+"""The steps that the occasions of a chore share, in the order of the most ordinary of them.
+
+A chore goes on only while its checks show what they always showed, from the state of git that it always began in.
+"""
 
 import json
 import re
@@ -13,16 +16,19 @@ from wellworn.learning.chores.actions import Action
 from wellworn.learning.chores.edits import Edit, edit_for, lead_of
 from wellworn.learning.chores.occasions import Occasion
 from wellworn.learning.chores.programs import bare, is_wording, layout, relaid
-from wellworn.learning.chores.slots import NEARLY_ALL, Column, Slot, mark
+from wellworn.learning.chores.templates import NEARLY_ALL, Column, Placeholder, TextTemplate, mark
 from wellworn.learning.scopes import UnsettledError
 from wellworn.routines.project_steps import CHECK, SET_VALUE, SHELL, spelled
 
-SOMETIMES = 0.3
+_SOMETIMES = 0.3
 """A write in fewer of the occasions is taken for other work that happened to be done with it."""
 _ALWAYS = 0.9
 _SPELLED_FREELY = (git.ADD, git.PUSH, git.PUSH_TAGS)
 
 _Key = Callable[[Occasion, Action], Hashable]
+
+_LONGEST_OUTPUT = 200
+_CHECKS = re.compile(r"check|health|status|smoke|verify|ready|ping")
 
 
 @dataclass(eq=False)
@@ -51,7 +57,7 @@ class Shared:
     @property
     def takes_any_form(self) -> bool:
         """Whether its forms all leave the same behind, so that the usual one will do."""
-        return self.model.kind == "test" or self.model.deed in _SPELLED_FREELY
+        return self.model.kind == "test" or self.model.operation in _SPELLED_FREELY
 
     def texts(self, action: Action) -> dict[str, str]:
         if action.change and self.edit:
@@ -59,7 +65,7 @@ class Shared:
         if action.arguments is not None:
             return {name: one if isinstance(one, str) else json.dumps(one) for name, one in action.arguments.items()}
         words, like = action.words, self.model.words
-        if len(words) != len(like) and not action.deed:  # the same program, started another way
+        if len(words) != len(like) and not action.operation:  # the same program, started another way
             words = like[: len(like) - len(bare(like)) + 1] + bare(words)[1:]
         found = {str(at): word for at, word in enumerate(relaid(words, like)) if word is not None}
         return found | ({"folder": action.folder or "."} if any(one.folder for one in self.actions.values()) else {})
@@ -75,11 +81,11 @@ class Shared:
             given = {one: found[name] for one, found in texts.items() if name in found}
             self.columns[name] = Column(given, label, is_wording(words, at), name == "value")
 
-    def take_usual_form(self, slots: Sequence[Slot]) -> int:
-        """With no slots but these. Gives the number of occasions that had just that form."""
+    def take_usual_form(self, placeholders: Sequence[Placeholder]) -> int:
+        """With no placeholders but these. Gives the number of occasions that had just that form."""
         whole = Column({one: "\0".join((it.folder, *it.words)) for one, it in self.actions.items()}, wording=True)
-        for slot in sorted(slots, key=lambda one: -max(map(len, one.values.values()))):
-            mark(whole, slot)
+        for placeholder in sorted(placeholders, key=lambda one: -max(map(len, one.values.values()))):
+            mark(whole, placeholder)
         template, count = whole.usual()
         cuts = [*(at for at, part in enumerate(template) if part == "\0"), len(template)]
         self.columns = {str(at): Column({}, template=template[a + 1 : b]) for at, (a, b) in enumerate(pairwise(cuts))}
@@ -101,7 +107,7 @@ def _exact(occasion: Occasion, action: Action) -> Hashable:
         return change.tool, change.path, lead_of(change) if change.tool == SET_VALUE else ""
     if action.arguments is not None:
         return action.words, *sorted(action.arguments)
-    if action.deed or action.kind == "test":
+    if action.operation or action.kind == "test":
         return occasion.name(action)
     words = action.words if len(action.parts) > 1 else bare(action.words)
     settings = [one.partition("=")[0] for one in action.words[: -len(words)] if re.match(r"\w+=", one)]
@@ -127,13 +133,13 @@ def shared_steps(occasions: Sequence[Occasion]) -> list[Shared]:
             if others := [one for one in left[occasion] if occasion.name(one) == name and one not in occasion.mending]:
                 step.actions[occasion] = others[-1]
                 left[occasion].remove(others[-1])
-    left = {one: [it for it in rest if it not in one.mending and it.deed != git.ADD] for one, rest in left.items()}
-    for step in _taken(left, _exact, max(2, SOMETIMES * len(occasions))):
-        if step.model.deed != git.COMMIT or not any(one.model.deed == git.COMMIT for one in steps):
+    left = {one: [it for it in rest if it not in one.mending and it.operation != git.ADD] for one, rest in left.items()}
+    for step in _taken(left, _exact, max(2, _SOMETIMES * len(occasions))):
+        if step.model.operation != git.COMMIT or not any(one.model.operation == git.COMMIT for one in steps):
             steps.append(step)
     _require_usual_writes(occasions, steps, left)
     for step in steps:  # git's own steps follow from the others, and one slip in many is no choice
-        share = NEARLY_ALL if step.model.deed else _ALWAYS
+        share = NEARLY_ALL if step.model.operation else _ALWAYS
         step.optional = step.model.kind == "write" and len(step.actions) < share * len(occasions)
     return _ordered(occasions, steps)
 
@@ -163,7 +169,7 @@ def _require_usual_writes(
     strays = {(one, one.name(it)): it for one, rest in left.items() for it in rest if it.kind == "write"}
     counts = Counter(name for one, name in strays if (one, name) not in covered)
     for (_, name), action in strays.items():
-        if counts[name] >= max(2, SOMETIMES * len(occasions)) and (not action.change or 2 * counts[name] > len(left)):
+        if counts[name] >= max(2, _SOMETIMES * len(occasions)) and (not action.change or 2 * counts[name] > len(left)):
             raise UnsettledError(f"{shown(action)} takes another form each time")
 
 
@@ -187,3 +193,89 @@ def _ordered(occasions: Sequence[Occasion], steps: list[Shared]) -> list[Shared]
             if step not in found:
                 found.insert(max((found.index(one) + 1 for one in other[:at]), default=0), step)
     return found
+
+
+def constant_output(
+    step: Shared, placeholders: Sequence[Placeholder], others: Sequence[Occasion]
+) -> TextTemplate | None:
+    """What a command printed each time before the agent went on. `others` are the occasions that did not succeed.
+
+    Its exit status is a gate anyway. An output with figures of its own, such as a count of tests, would not last.
+    """
+    if step.model.kind == "test" or step.model.change or step.model.arguments is not None or step.model.operation:
+        return None
+    outputs = {one: action.printed.rstrip("\r\n") for one, action in step.actions.items() if action.alone}
+    if len(outputs) < max(2, len(step.actions) / 2) or max(map(len, outputs.values())) > _LONGEST_OUTPUT:
+        return None
+    column = Column(outputs)
+    for placeholder in placeholders:
+        mark(column, placeholder)
+    template, count = column.usual()
+    if count < len(outputs):
+        return None
+    occasion, action = next(iter(step.actions.items()))
+    name = occasion.name(action)
+    seen = [(one, it) for one in (*step.actions, *others) for it in one.actions if it.alone and one.name(it) == name]
+    heeded = any(it.ok and _stopped_at(one, it) and it.printed.strip() not in outputs.values() for one, it in seen)
+    text = "".join(one for one in template if isinstance(one, str))
+    if step.model.kind == "browse":
+        return template if not text and step.model.words[:1] != ("git",) else None
+    if step.model.kind == "probe":
+        return template if step.model.words[0] != "sleep" and (heeded or len(re.findall(r"\d+", text)) <= 1) else None
+    says_how_it_is = _CHECKS.search(" ".join(name)) and text and not re.search(r"\d", text)
+    return template if heeded or says_how_it_is else None
+
+
+def _stopped_at(occasion: Occasion, action: Action) -> bool:
+    """Whether the agent wrote nothing after it, or asked again."""
+    later = occasion.actions[occasion.actions.index(action) + 1 :]
+    return not any(one.kind == "write" for one in later) or any(one.words == action.words for one in later)
+
+
+def is_silent_check(action: Action) -> bool:
+    """Whether it was run for its exit status alone."""
+    quiet = re.compile(r"-\w*q\w*|--quiet|--exit-code|--is-ancestor|--verify")
+    return any(one[:1] == ("test",) or any(map(quiet.fullmatch, one)) for one in action.parts)
+
+
+def is_status(action: Action) -> bool:
+    return action.words[:2] == ("git", "status")
+
+
+def began_clean(occasion: Occasion, steps: Sequence[Shared]) -> bool | None:
+    """None if the agent did not look."""
+    before = _before(occasion, steps)
+    last = max((at for at, one in enumerate(before) if one.operation == git.COMMIT and one.ok), default=-1)
+    if any(one.change for one in before[last + 1 :]):
+        return False
+    looks = [one for one in before[last + 1 :] if is_status(one) and one.ok is not False]
+    return not git.shows_changes(looks[-1].printed) if looks else None
+
+
+def began_on(occasion: Occasion, steps: Sequence[Shared]) -> str | None:
+    """The branch, if the log names it before the chore leaves it."""
+    before = _before(occasion, steps)
+    found = before[-1].branch if before else None
+    for action in occasion.actions[len(before) :]:
+        if action.words[:2] in (("git", "checkout"), ("git", "switch")):
+            break
+        found = found or action.branch
+    return found or next((one.branch for one in reversed(before) if one.branch), None)
+
+
+def usual_start(occasions: Sequence[Occasion], steps: Sequence[Shared]) -> tuple[bool, str | None]:
+    """Whether to demand that nothing is left uncommitted, and which branch to demand."""
+    clean = Counter(began_clean(one, steps) for one in occasions)
+    writes = [one for one in steps if one.model.kind == "write"]
+    commits = next((at for at, one in enumerate(writes) if one.model.operation in (git.ADD, git.COMMIT)), None)
+    # Where the chore stages what it has changed, it must not take along what was lying there.
+    demands = bool(writes) and clean[False] <= clean[True] and (bool(commits) or clean[True] >= len(occasions) / 2)
+    branches = Counter(filter(None, (began_on(one, steps) for one in occasions)))
+    moves_first = bool(writes) and writes[0].model.words[:2] == ("git", "checkout") and not writes[0].model.operation
+    settled = len(branches) == 1 and branches.total() >= 2 and bool(writes) and not moves_first
+    return demands, next(iter(branches)) if settled else None
+
+
+def _before(occasion: Occasion, steps: Sequence[Shared]) -> list[Action]:
+    own = [one.actions[occasion] for one in steps if occasion in one.actions and one.model.kind == "write"]
+    return occasion.actions[: min(map(occasion.actions.index, own), default=0)]

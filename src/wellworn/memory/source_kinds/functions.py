@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from wellworn.errors import SourceError
-from wellworn.helper.functions import load_function
+from wellworn.helper.user_functions import load_function
 from wellworn.memory.facts import Passage
 from wellworn.memory.source_kinds.source import LONGEST_PASSAGE, MOST_PASSAGES, SECONDS, Source, SourceQuestion
 from wellworn.store.database import Store

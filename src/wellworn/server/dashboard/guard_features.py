@@ -10,7 +10,7 @@ from wellworn.language import english
 from wellworn.language.words import Stemmer, stem, words
 from wellworn.routines.guards import REPLY, START, Guard
 
-Wording: TypeAlias = str | Callable[[re.Match[str]], str]
+_Wording: TypeAlias = str | Callable[[re.Match[str]], str]
 
 _SHOWN = 5
 _SHAPES = {
@@ -179,7 +179,7 @@ def _subject(name: str) -> str:
 
 
 _SHAPE, _WAY = _one_of(_SHAPES), _one_of(_EVIDENCE)
-_FORMS: dict[str, Wording] = {
+_FORMS: dict[str, _Wording] = {
     rf"{_one_of(_WISHES)} in the {_one_of(_TEXTS)}": lambda m: f"{_TEXTS[m[2]]} {_WISHES[m[1]]}",
     rf"(the first slot|a later slot|slot (\S+)) ({_one_of(_SLOTS)[1:-1]}|settled by (\w+))": _slot,
     rf"request {_one_of(_REQUESTS)}": lambda m: f"the user's last message {_REQUESTS[m[1]]}",

@@ -66,12 +66,12 @@ class Dashboard:
             guards = guard(page.role, partial(_sign_in_for, page), MAX_UPLOAD if page.takes_files else MAX_FORM)
             return Route(page.path, partial(self._visit, page), methods=[page.method], middleware=guards)
 
-        door = SigningIn(self._keyring, self._store, self._refusals)
+        signing_in = SigningIn(self._keyring, self._store, self._refusals)
         return [
             *map(route, PAGES),
-            Route("/sign-in", door.show, methods=["GET"], middleware=guard(None)),
-            Route("/sign-in", door.enter, methods=["POST"], middleware=guard(None)),
-            Route("/sign-out", door.leave, methods=["POST"], middleware=guard("agent", lambda _: signed_out())),
+            Route("/sign-in", signing_in.show, methods=["GET"], middleware=guard(None)),
+            Route("/sign-in", signing_in.enter, methods=["POST"], middleware=guard(None)),
+            Route("/sign-out", signing_in.leave, methods=["POST"], middleware=guard("agent", lambda _: signed_out())),
             Route("/static/{name}", rendering.static_file, middleware=guard(None)),
         ]
 

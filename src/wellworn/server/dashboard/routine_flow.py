@@ -148,7 +148,7 @@ def start(routine: Routine) -> str:
     return said
 
 
-def deeds(routine: Routine, effects: Effects) -> str:
+def what_it_does(routine: Routine, effects: Effects) -> str:
     agreed = routine.when is not None and routine.when.follows == (model.CONSENT,)
     calls = list(_calls(routine.steps, agreed))
     writes = {step.tool for step, _ in calls if writes_with(routine, step.tool, effects)}

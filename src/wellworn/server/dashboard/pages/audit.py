@@ -7,8 +7,8 @@ from sqlalchemy import cast, select
 from wellworn.server.dashboard.visit import PAGE_SIZE, PageView, Visit
 from wellworn.store.audit import Event
 from wellworn.store.columns import AnyText
-from wellworn.store.matching import holding_all
 from wellworn.store.tables import audit_log
+from wellworn.store.word_search import holding_all
 
 
 def index(visit: Visit) -> PageView:

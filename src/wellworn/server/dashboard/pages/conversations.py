@@ -17,10 +17,10 @@ from wellworn.providers.chat_messages import read_messages
 from wellworn.recording.entries import size_of
 from wellworn.server.dashboard.filters import inline
 from wellworn.server.dashboard.visit import PAGE_SIZE, NotFoundError, PageView, Visit
-from wellworn.store.matching import words_of
 from wellworn.store.tables import conversations, trail
+from wellworn.store.word_search import words_of
 
-Line: TypeAlias = Row[Any]
+TrailRow: TypeAlias = Row[Any]
 
 _AROUND = 60
 _ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
@@ -38,7 +38,7 @@ class Shown:
     role: str
     """A kind of message, or `failure` for a call that gave no turn."""
     message: Message | None = None
-    line: Line | None = None
+    line: TrailRow | None = None
     """The call that gave an assistant's turn, if it is in the trail."""
     tool: str = ""
     """The tool that gave a result."""
@@ -50,7 +50,7 @@ class Shown:
         return bool(self.line.kind == "served") if self.line else marked
 
 
-def shown(messages: Sequence[Message], lines: Sequence[Line]) -> list[Shown]:
+def shown(messages: Sequence[Message], lines: Sequence[TrailRow]) -> list[Shown]:
     """`lines` are in the order of their time. Each failure stands before the first turn that came after it."""
     turns = {at: one for at, one in enumerate(messages) if isinstance(one, Assistant)}
     answered = [line for line in lines if line.status == 200]
@@ -70,21 +70,21 @@ def shown(messages: Sequence[Message], lines: Sequence[Line]) -> list[Shown]:
     return [*found, *(Shown("failure", line=line) for line in failures)]
 
 
-def lines_for(turns: Sequence[Assistant], lines: Sequence[Line]) -> list[Line | None]:
+def lines_for(turns: Sequence[Assistant], lines: Sequence[TrailRow]) -> list[TrailRow | None]:
     """The trail does not number turns. A call may have been sent twice, and earlier turns may never have passed here.
 
     So unless the two simply pair up, a turn gets the latest line of its kind and its size, or none.
     """
 
-    def same_kind(turn: Assistant, line: Line) -> bool:
+    def same_kind(turn: Assistant, line: TrailRow) -> bool:
         return turn.served == bool(line.kind == "served")
 
-    def fits(turn: Assistant, line: Line) -> bool:
+    def fits(turn: Assistant, line: TrailRow) -> bool:
         return bool(line.answer_size == size_of(turn)) and (same_kind(turn, line) or not turn.calls)
 
     if len(turns) == len(lines) and all(same_kind(*pair) or fits(*pair) for pair in zip(turns, lines, strict=True)):
         return list(lines)
-    found: list[Line | None] = []
+    found: list[TrailRow | None] = []
     end = len(lines)
     for turn in reversed(turns):
         at = next((at for at in reversed(range(end)) if fits(turn, lines[at])), None)
@@ -170,7 +170,7 @@ def show(visit: Visit) -> PageView:
     return PageView("conversation.html", {"talk": talk, "messages": talk.shown[start:end], "later": later})
 
 
-def _false_starts(connection: Connection, first: Line) -> Sequence[Line]:
+def _false_starts(connection: Connection, first: TrailRow) -> Sequence[TrailRow]:
     """A user's failed tries at a first turn, when there was no conversation yet to file them under."""
     line = trail.c
     query = select(trail).where(
@@ -183,7 +183,7 @@ def _false_starts(connection: Connection, first: Line) -> Sequence[Line]:
 
 def _talks(connection: Connection, workspace: str, rows: Sequence[Row[Any]]) -> list[ListedConversation]:
     query = select(trail).where(trail.c.workspace == workspace, trail.c.conversation.in_([row.number for row in rows]))
-    lines = defaultdict[int, list[Line]](list)
+    lines = defaultdict[int, list[TrailRow]](list)
     for line in sorted(connection.execute(query), key=lambda line: (line.at, line.number)):
         lines[line.conversation].append(line)
     for some in lines.values():

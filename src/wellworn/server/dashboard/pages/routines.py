@@ -27,8 +27,7 @@ from wellworn.server.dashboard import guard_features, routine_flow
 from wellworn.server.dashboard.filters import sentence
 from wellworn.server.dashboard.visit import ChangedError, FormResult, PageView, Visit, stamp, url
 from wellworn.server.dashboard.waiting import Listed
-from wellworn.serving.scripts import script_of
-from wellworn.serving.trial import Event, RoutineTrial, TriedRoutine, TurnDecision, entrants_of
+from wellworn.serving.trial import RoutineTrial, TrialEvent, TriedRoutine, TurnDecision, routines_to_try, script_of
 from wellworn.settings import Settings
 from wellworn.store.database import Store
 from wellworn.store.tables import routines, trail
@@ -54,7 +53,7 @@ class PlayedExample:
     """The last of what was really said before."""
     looked_up: Sequence[str]
     """The tools that the agent had called since then."""
-    events: Sequence[Event]
+    events: Sequence[TrialEvent]
     agent_did: Assistant
     """The recorded call that the routine's last one stands for, or else the turn that it would have taken."""
     same: bool | None
@@ -117,7 +116,7 @@ class _StandIn:
         self._customer = customer
         self._last: Served | None = None
 
-    def following(self, events: Iterator[Event]) -> Iterator[Event]:
+    def following(self, events: Iterator[TrialEvent]) -> Iterator[TrialEvent]:
         """Up to the turn that goes back to the model."""
         for event in islice(events, _LONGEST):
             yield event
@@ -188,8 +187,8 @@ def try_(visit: Visit) -> PageView:
     entry, typed = library.get(visit.text("name"), visit.number("version")), visit.text("script")
     if entry.guarded is None:
         raise LibraryError(f"{entry.name} no longer loads, so it cannot be tried.")
-    entrants = entrants_of(library.list(), TriedRoutine.of(entry, entry.guarded))
-    trial = RoutineTrial(entrants, store.settings, History(store, visit.agent), entry.name, _RECENT_RESULTS)
+    routines = routines_to_try(library.list(), TriedRoutine.of(entry, entry.guarded))
+    trial = RoutineTrial(routines, store.settings, History(store, visit.agent), entry.name, _RECENT_RESULTS)
     values = {"one": Listed.of(library, entry), "script": typed, "events": [], "problem": "", "most": _MOST_EVENTS}
     try:
         script = script_of(typed, "The conversation")
@@ -238,7 +237,7 @@ def _explained(visit: Visit, entry: Entry) -> dict[str, object]:
     examples, tried = examples_of(entry.guarded, recent, settings)
     return {
         "start": routine_flow.start(routine),
-        "deeds": routine_flow.deeds(routine, settings.effects),
+        "what_it_does": routine_flow.what_it_does(routine, settings.effects),
         "examples": examples,
         "tried": tried,
         "flow": routine_flow.of(routine, settings.effects),

@@ -5,13 +5,13 @@ from typing import get_args
 
 from sqlalchemy import select
 
-from wellworn.catalog.builtin import catalog_tools
+from wellworn.catalog.tools import catalog_tools
 from wellworn.errors import RunError
 from wellworn.runs.orders import from_text
-from wellworn.runs.receipts import Status
+from wellworn.runs.receipts import RunStatus
 from wellworn.runs.records import ENDED, RunRecord, find_row, latest, read_record
 from wellworn.runs.runs import Runs
-from wellworn.runs.unknown_writes import Verdict, doubt_of
+from wellworn.runs.unknown_writes import Settlement, doubt_of
 from wellworn.server.dashboard.visit import PAGE_SIZE, ChangedError, FormResult, PageView, Visit, url
 from wellworn.store import audit
 from wellworn.store.tables import runs
@@ -22,7 +22,7 @@ def index(visit: Visit) -> PageView:
     found = latest(visit.store, select(runs), status or None, PAGE_SIZE + 1, visit.text("before") or None)
     older = found[PAGE_SIZE - 1].id if len(found) > PAGE_SIZE else None
     return PageView(
-        "runs.html", {"runs": found[:PAGE_SIZE], "older": older, "status": status, "statuses": get_args(Status)}
+        "runs.html", {"runs": found[:PAGE_SIZE], "older": older, "status": status, "statuses": get_args(RunStatus)}
     )
 
 
@@ -44,7 +44,7 @@ def answer(visit: Visit) -> FormResult:
 
 def settle(visit: Visit) -> FormResult:
     owner, run = _runs(visit), visit.text("id")
-    verdict: Verdict | None = next((one for one in get_args(Verdict) if one == visit.text("verdict")), None)
+    verdict: Settlement | None = next((one for one in get_args(Settlement) if one == visit.text("verdict")), None)
     if verdict is None:
         raise RunError("Say whether the write took effect.")
     doubt = doubt_of(_record(visit))

@@ -1,4 +1,4 @@
-"""The catalog's tools, for every door that runs routines: `Runs(store, agent, catalog_tools)`."""
+"""The catalog's tools, for whatever runs routines: `Runs(store, agent, catalog_tools)`."""
 
 from wellworn.store.database import Store
 

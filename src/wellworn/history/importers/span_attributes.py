@@ -10,12 +10,12 @@ from typing import Literal, TypeAlias
 from wellworn.errors import HistoryError
 from wellworn.history.importers import langchain
 from wellworn.history.importers.bodies import read_request, read_response, read_system, read_tools
-from wellworn.history.importers.loose import as_object, decoded, first, flattened, indexed, label, objects
+from wellworn.history.importers.loose_json import as_object, decoded, first, flattened, indexed, label, objects
 from wellworn.history.importers.sessions import SessionStep
 from wellworn.history.importers.turns import CallWithResult, call_of, join_turns, read_content, result_of, unpacked
 from wellworn.messages.model import Conversation, Json, JsonObject, Message, System, Tool
 
-Kind: TypeAlias = Literal["model", "tool", "agent", "other"]
+SpanKind: TypeAlias = Literal["model", "tool", "agent", "other"]
 Events: TypeAlias = list[tuple[str, JsonObject]]
 
 KIND, INPUT, OUTPUT, THREAD = "openinference.span.kind", "input.value", "output.value", "metadata.thread_id"
@@ -42,7 +42,7 @@ _ARGUMENTS = (
     *("tool_arguments", "ai.toolCall.args"),
 )
 _RESULT = ("gen_ai.tool.call.result", "gcp.vertex.agent.tool_response", "tool_response", "ai.toolCall.result")
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, SpanKind] = {
     **dict.fromkeys(("llm", "chat", "generate_content", "text_completion", "call_llm", "generation"), "model"),
     **dict.fromkeys(("tool", "execute_tool"), "tool"),
     **dict.fromkeys(("agent", "invoke_agent", "invoke_workflow", "chain", "workflow"), "agent"),
@@ -52,7 +52,7 @@ _KINDS: dict[str, Kind] = {
 }
 
 
-def kind_of(attributes: JsonObject, events: Events) -> Kind:
+def kind_of(attributes: JsonObject, events: Events) -> SpanKind:
     for name in (KIND, "gen_ai.operation.name", "traceloop.span.kind", "langfuse.observation.type", "llm.request.type"):
         if kind := _KINDS.get(label(attributes, name).lower()):
             return kind
@@ -62,7 +62,9 @@ def kind_of(attributes: JsonObject, events: Events) -> Kind:
     return "model" if any(spoken) or any(name.startswith("gen_ai.") for name, _ in events) else "other"
 
 
-def read_step(kind: Kind, name: str, attributes: JsonObject, events: Events, error: str | None) -> SessionStep | None:
+def read_step(
+    kind: SpanKind, name: str, attributes: JsonObject, events: Events, error: str | None
+) -> SessionStep | None:
     """None if the span holds no content."""
     for event, fields in events:
         if event.startswith(("gen_ai.client.inference", "gen_ai.content.")):

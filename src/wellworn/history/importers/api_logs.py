@@ -12,9 +12,9 @@ from wellworn.history.importers.bodies import (
     to_record,
     whole_or_draft,
 )
-from wellworn.history.importers.conventions import INPUT, KIND, OUTPUT
-from wellworn.history.importers.loose import as_object, first, label, objects, seconds
-from wellworn.history.importers.pieces import Found, Link, PartialConversation, ValueOrigin
+from wellworn.history.importers.loose_json import as_object, first, label, objects, seconds
+from wellworn.history.importers.partial_conversations import ImportedItem, Link, PartialConversation, ValueOrigin
+from wellworn.history.importers.span_attributes import INPUT, KIND, OUTPUT
 from wellworn.history.importers.spans import TraceSpan
 from wellworn.history.importers.turns import tidy
 from wellworn.messages.model import Conversation, Json, JsonObject, System
@@ -51,7 +51,7 @@ def is_chat(data: JsonObject) -> bool:
     return not (system and all(each.get("role") != "system" for each in objects(data["messages"])))
 
 
-def read(data: JsonObject, source: ValueOrigin) -> Iterator[Found]:
+def read(data: JsonObject, source: ValueOrigin) -> Iterator[ImportedItem]:
     request, response = _request_in(data), _response_in(data)
     session = label(data, *_SESSION)
     if _is_answer(response):
@@ -68,7 +68,7 @@ def read(data: JsonObject, source: ValueOrigin) -> Iterator[Found]:
 
 def read_exchange(
     request: Json, response: Json, source: ValueOrigin, *, session: str, user: str, start: float, success: Json = None
-) -> Found:
+) -> ImportedItem:
     """One call of a model, in the form in which it will be joined to the others of its conversation."""
     sent, received, body = read_request(request), read_response(response), as_object(request)
     if not sent.messages:

@@ -1,4 +1,4 @@
-"""Templates for the texts of a chore. What varies from one occasion to the next is a slot, and equal slots are one."""
+"""Templates for the texts of a chore. What varies between occasions is a placeholder, and equal ones are one."""
 
 import re
 from collections import Counter
@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import regex
 
-from wellworn.learning.chores.changes import shared_start
+from wellworn.learning.chores.file_changes import shared_start
 from wellworn.learning.chores.occasions import Occasion
 from wellworn.learning.scopes import UnsettledError
 from wellworn.routines.templates import escape
@@ -22,7 +22,7 @@ VERSION = re.compile(r"\d+(?:\.\d+)+(?:[-.+]?(?:a|b|rc|alpha|beta|dev|post)\.?\d
 _TOKEN = re.compile(rf"v(?=\d+\.\d)|{DATE.pattern}|{VERSION.pattern}|[^\W_]+|.", re.DOTALL)
 _JOINS = re.compile(r"[^\W_]+|[-._]")
 _PROSE = re.compile(r"[^\W_]+|[ .,!?]")
-_MOST_SLOTS = 12
+_MOST_PLACEHOLDERS = 12
 _MOST_TOKENS = 4_000
 _USUAL_WORDING = 0.5
 _FORMS: dict[str, Callable[[str], str]] = {
@@ -37,7 +37,7 @@ Values: TypeAlias = Mapping[Occasion, str]
 
 
 @dataclass(eq=False)
-class Slot:
+class Placeholder:
     values: Values
     expression: str = ""
     """Set once it is known whether it is an input or comes from a step."""
@@ -50,15 +50,15 @@ class Slot:
 
 
 class Use(NamedTuple):
-    slot: Slot
+    placeholder: Placeholder
     form: str = "{}"
 
     def on(self, occasion: Occasion) -> str | None:
-        value = self.slot.values.get(occasion)
+        value = self.placeholder.values.get(occasion)
         return None if value is None else _FORMS[self.form](value)
 
 
-Template: TypeAlias = tuple[str | Use, ...]
+TextTemplate: TypeAlias = tuple[str | Use, ...]
 
 
 @dataclass(eq=False)
@@ -72,16 +72,16 @@ class Column:
     """Whether the usual way to put it will do for all."""
     one_value: bool = False
     """Whether words that all its texts happen to share are part of what varies."""
-    marked: dict[Occasion, Template] = field(default_factory=dict)
-    template: Template | None = None
+    marked: dict[Occasion, TextTemplate] = field(default_factory=dict)
+    template: TextTemplate | None = None
 
     def __post_init__(self) -> None:
         self.marked = {occasion: tokens(text) for occasion, text in self.texts.items()}
 
-    def fits(self, template: Template) -> int:
+    def fits(self, template: TextTemplate) -> int:
         return sum(filled(template, occasion) == text for occasion, text in self.texts.items())
 
-    def usual(self) -> tuple[Template, int]:
+    def usual(self) -> tuple[TextTemplate, int]:
         """The template that gives the most of the texts, and how many it gives."""
         tried = [template for template, _ in Counter(self.marked.values()).most_common(8)]
         return max(((one, self.fits(one)) for one in tried), key=lambda pair: pair[1])
@@ -96,64 +96,68 @@ def tokens(text: str) -> tuple[str, ...]:
     return tuple(_TOKEN.findall(text))
 
 
-def filled(template: Template, occasion: Occasion) -> str | None:
+def filled(template: TextTemplate, occasion: Occasion) -> str | None:
     parts = [one if isinstance(one, str) else one.on(occasion) for one in template]
     return None if None in parts else "".join(filter(None, parts))
 
 
-def written(template: Template) -> str:
+def written(template: TextTemplate) -> str:
     text = plain = ""
     for part in template:
         if isinstance(part, str):
             plain += part
         else:
             dollar = "${'$'}" if plain.endswith("$") else ""  # `$${` would be no expression
-            text += escape(plain.removesuffix("$")) + dollar + f"${{{part.form.format(part.slot.expression)}}}"
+            text += escape(plain.removesuffix("$")) + dollar + f"${{{part.form.format(part.placeholder.expression)}}}"
             plain = ""
     return text + escape(plain)
 
 
-def slots_in(template: Template | None) -> list[Slot]:
-    return [one.slot for one in template or () if isinstance(one, Use)]
+def placeholders_in(template: TextTemplate | None) -> list[Placeholder]:
+    return [one.placeholder for one in template or () if isinstance(one, Use)]
 
 
-def solve(columns: Sequence[Column]) -> list[Slot]:
-    """Give each column a template that makes all of its texts, byte for byte, from as few slots as will do."""
+def solve(columns: Sequence[Column]) -> list[Placeholder]:
+    """Give each column a template that makes all of its texts, byte for byte, from as few placeholders as will do."""
     if any(len(marked) > _MOST_TOKENS for one in columns for marked in one.marked.values()):
         raise UnsettledError("a text is too long to be a template")
     found = list(_never_constant(columns))
-    for slot in found:
+    for placeholder in found:
         for column in columns:
-            mark(column, slot, always=True)
+            mark(column, placeholder, always=True)
     while unsettled := [one for one in columns if not _settles(one)]:
-        if len(found) >= _MOST_SLOTS:
+        if len(found) >= _MOST_PLACEHOLDERS:
             raise UnsettledError("too much differs from one occasion to the next")
         exact = [one for one in unsettled if not one.wording]
         gaps = [(column, gap) for column in exact for gap in _gaps(column)]
         column, gap = max(gaps or [_of_wording(unsettled[0])], key=lambda pair: _worth(pair[0], pair[1], unsettled))
-        found.append(slot := Slot(_values(column, gap)))
+        found.append(placeholder := Placeholder(_values(column, gap)))
         for occasion, (start, end) in gap.items():
-            column.marked[occasion] = (*column.marked[occasion][:start], Use(slot), *column.marked[occasion][end:])
+            column.marked[occasion] = (
+                *column.marked[occasion][:start],
+                Use(placeholder),
+                *column.marked[occasion][end:],
+            )
         for column in columns:
-            mark(column, slot)
-    used = {slot for one in columns for slot in slots_in(one.template)}
+            mark(column, placeholder)
+    used = {placeholder for one in columns for placeholder in placeholders_in(one.template)}
     return [one for one in found if one in used]
 
 
-def mark(column: Column, slot: Slot, *, always: bool = False) -> None:
-    """Put a slot wherever its value stands. Where the value is the same in all, that may be chance."""
-    own = {slot.values.get(one) for one in column.texts}
+def mark(column: Column, placeholder: Placeholder, *, always: bool = False) -> None:
+    """Put a placeholder wherever its value stands. Where the value is the same in all, that may be chance."""
+    own = {placeholder.values.get(one) for one in column.texts}
     if not always and len(own) == 1 and len(column.texts) > 1:
         return
     for form in _FORMS:
-        use = Use(slot, form)
+        use = Use(placeholder, form)
         marked = {one: _with(template, use, one) for one, template in column.marked.items()}
         holding = sum(use in template or use.on(one) == "" for one, template in marked.items())
         if holding >= (_USUAL_WORDING if column.wording else 1) * len(marked):
             column.marked = marked
 
 
-def _with(template: Template, use: Use, occasion: Occasion) -> Template:
+def _with(template: TextTemplate, use: Use, occasion: Occasion) -> TextTemplate:
     wanted, found, at = tokens(use.on(occasion) or ""), list[str | Use](), 0
     while at < len(template):
         here = bool(wanted) and template[at] == wanted[0] and template[at : at + len(wanted)] == wanted
@@ -169,19 +173,19 @@ def _settles(column: Column) -> bool:
     return column.template is not None
 
 
-def _never_constant(columns: Sequence[Column]) -> Iterator[Slot]:
+def _never_constant(columns: Sequence[Column]) -> Iterator[Placeholder]:
     """A secret, a date, or a figure that each request gave is no constant, though it has never changed."""
     seen: set[str] = set()
     everyone = list(dict.fromkeys(one for column in columns for one in column.texts))
     for secret in sorted(frozenset.intersection(*(one.secrets for one in everyone)) if everyone else ()):
-        yield Slot(dict.fromkeys(everyone, secret))
+        yield Placeholder(dict.fromkeys(everyone, secret))
     for column in columns:
         first, *others = (tokens(text) for text in column.texts.values())
         for figure in (one for one in first if one not in seen and all(one in other for other in others)):
             asked = VERSION.fullmatch(figure) or (figure.isdigit() and len(figure) > 1)
             if DATE.fullmatch(figure) or (asked and all(figure in tokens(one.request) for one in everyone)):
                 seen.add(figure)
-                yield Slot(dict.fromkeys(everyone, figure))
+                yield Placeholder(dict.fromkeys(everyone, figure))
 
 
 _Gap: TypeAlias = dict[Occasion, tuple[int, int]]
@@ -192,14 +196,14 @@ def _values(column: Column, gap: _Gap) -> Values:
 
 
 def _of_wording(column: Column) -> tuple[Column, _Gap]:
-    """A message that differs by more than figures is one slot."""
+    """A message that differs by more than figures is one placeholder."""
     gaps = list(_gaps(column))
     whole = {one: (0, len(marked)) for one, marked in column.marked.items()}
     return column, gaps[0] if gaps and all(_is_figure(column, one) for one in gaps) else whole
 
 
 def _worth(source: Column, gap: _Gap, columns: Sequence[Column]) -> tuple[int, int]:
-    """The slot that explains the most places goes first, and of equals the longest."""
+    """The placeholder that explains the most places goes first, and of equals the longest."""
     values = _values(source, gap)
 
     def share(texts: Values) -> float:
@@ -220,7 +224,7 @@ def _is_half_a_name(column: Column, gap: _Gap) -> bool:
 
 
 def _is_half_a_sentence(column: Column, gap: _Gap) -> bool:
-    """As its first word is, which seems a slot of its own because a space always follows it."""
+    """As its first word is, which seems a placeholder of its own because a space always follows it."""
     return any(
         run != gap
         and all(run[one][0] <= start and end <= run[one][1] for one, (start, end) in gap.items())
@@ -240,9 +244,13 @@ def _gaps(column: Column) -> Iterator[_Gap]:
     """The stretches that differ: each alone, and with those that only seem apart because they share a space."""
     rows, gaps = column.marked, _differences(column)
     runs = _runs(column, gaps)
-    yield from (*gaps[:_MOST_SLOTS], *runs[:_MOST_SLOTS])
-    yield from (_widened(column, one) for one in runs[:_MOST_SLOTS] if not _is_figure(column, one))
-    if column.one_value and not any(map(slots_in, rows.values())) and not any(_is_figure(column, one) for one in gaps):
+    yield from (*gaps[:_MOST_PLACEHOLDERS], *runs[:_MOST_PLACEHOLDERS])
+    yield from (_widened(column, one) for one in runs[:_MOST_PLACEHOLDERS] if not _is_figure(column, one))
+    if (
+        column.one_value
+        and not any(map(placeholders_in, rows.values()))
+        and not any(_is_figure(column, one) for one in gaps)
+    ):
         yield {one: (0, len(row)) for one, row in rows.items()}
 
 
@@ -267,7 +275,7 @@ def _runs(column: Column, gaps: list[_Gap]) -> list[_Gap]:
     return runs
 
 
-def _matches(first: Template, other: Template) -> dict[int, int]:
+def _matches(first: TextTemplate, other: TextTemplate) -> dict[int, int]:
     start = shared_start(first, other)
     end = shared_start(first[start:][::-1], other[start:][::-1])
     blocks = SequenceMatcher(None, first[start : len(first) - end], other[start : len(other) - end], False)
@@ -288,7 +296,7 @@ def _seem_apart(column: Column, left: _Gap, right: _Gap) -> bool:
     occasion = next(iter(left))
     between = column.marked[occasion][left[occasion][1] : right[occasion][0]]
     counted = any(all(map(str.isdigit, _values(column, one).values())) for one in (left, right))
-    if slots_in(between) or counted or _is_figure(column, left) or _is_figure(column, right):
+    if placeholders_in(between) or counted or _is_figure(column, left) or _is_figure(column, right):
         return False
     text, prose = "".join(map(str, between)), [_is_prose(column, one) for one in (left, right)]
     if "\n" in text:
@@ -318,21 +326,21 @@ def _widened(column: Column, gap: _Gap) -> _Gap:
     return {one: (span[0] - back, span[1] + forth) for one, span in gap.items()}
 
 
-def values_for(texts: Sequence[tuple[Template, str]]) -> dict[Slot, str]:
+def values_for(texts: Sequence[tuple[TextTemplate, str]]) -> dict[Placeholder, str]:
     """The values with which templates give their texts, as far as any do. The plainest are asked first."""
-    found: dict[Slot, str] = {}
-    for template, text in sorted(texts, key=lambda pair: len(set(slots_in(pair[0])))):
-        pattern, named = "", list[Slot]()
+    found: dict[Placeholder, str] = {}
+    for template, text in sorted(texts, key=lambda pair: len(set(placeholders_in(pair[0])))):
+        pattern, named = "", list[Placeholder]()
         for part in template:
             if isinstance(part, str):
                 pattern += re.escape(part)
-            elif part.slot in found:
-                pattern += re.escape(_FORMS[part.form](found[part.slot]))
-            elif part.form != "{}" or part.slot in named:
+            elif part.placeholder in found:
+                pattern += re.escape(_FORMS[part.form](found[part.placeholder]))
+            elif part.form != "{}" or part.placeholder in named:
                 pattern += "(?:.*?)"
             else:
-                named.append(part.slot)
-                shapes = (one for one in (VERSION, DATE) if all(map(one.fullmatch, part.slot.values.values())))
+                named.append(part.placeholder)
+                shapes = (one for one in (VERSION, DATE) if all(map(one.fullmatch, part.placeholder.values.values())))
                 pattern += f"({next((one.pattern for one in shapes), '.*?')})"
         try:
             match = regex.fullmatch(pattern, text, regex.DOTALL, timeout=0.2)

@@ -69,7 +69,7 @@ class Piece:
     `session`. Once all files are read, `fold` gets the traces of one session, the earliest first.
     """
 
-    fold: "Fold"
+    fold: "JoinPieces"
     trace: str
     data: Any
     file: str
@@ -103,8 +103,8 @@ class Link:
     line: int
 
 
-Found: TypeAlias = Record | PartialConversation | Link | Piece | Problem
-Fold: TypeAlias = Callable[[Iterable[list[Piece]]], Iterator[Conversation | Problem]]
+ImportedItem: TypeAlias = Record | PartialConversation | Link | Piece | Problem
+JoinPieces: TypeAlias = Callable[[Iterable[list[Piece]]], Iterator[Conversation | Problem]]
 
 
 def key(*parts: object) -> bytes:
@@ -116,7 +116,7 @@ class PieceSpool:
         scratch.executescript(_SCHEMA)
         self._scratch = scratch
         self._max_trace = max_trace
-        self._folds: list[Fold] = []
+        self._folds: list[JoinPieces] = []
 
     def add(self, piece: Piece) -> None:
         if piece.fold not in self._folds:
@@ -149,7 +149,7 @@ class PieceSpool:
 
 
 class SpooledSession:
-    def __init__(self, fold: Fold, traces: Iterator[list[Piece] | Problem]) -> None:
+    def __init__(self, fold: JoinPieces, traces: Iterator[list[Piece] | Problem]) -> None:
         self._fold = fold
         self._traces = traces
         self.files: set[str] = set()

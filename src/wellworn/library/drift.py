@@ -11,7 +11,7 @@ from sqlalchemy import Connection, insert, select, update
 from wellworn.errors import RoutineError
 from wellworn.history.writing import CONVERSATION_COUNTER
 from wellworn.library.baseline import BaselineChange
-from wellworn.library.entry import Cause
+from wellworn.library.entry import SuspensionCause
 from wellworn.library.rows import (
     LibraryRows,
     Version,
@@ -46,7 +46,7 @@ class Suspension:
     agent: str
     routine: str
     version: int
-    cause: Cause
+    cause: SuspensionCause
     reason: str
 
 
@@ -133,7 +133,7 @@ class Watch:
             self._rows.amend(self._name, self._version, suspected=total > 0)
         return None
 
-    def _suspend(self, cause: Cause, reason: str, through: int | None = None) -> Suspension | None:
+    def _suspend(self, cause: SuspensionCause, reason: str, through: int | None = None) -> Suspension | None:
         row = self._rows.find(self._name, self._version)
         if row.state != "live" or row.version != row.current:
             return None
