@@ -64,6 +64,13 @@ def test_a_token_is_made_in_the_home_that_stands_first(cli, another_store):
     assert [any(folder.glob("*.tokens-*")) for folder in (wanted, wanted.with_name("home"))] == [True, False]
 
 
+@pytest.mark.parametrize("command", [["learn"], ["threads", "compact"]])
+def test_help_shows_no_value_after_a_flag(cli, command):
+    shown = cli(*command, "--help").out
+    assert "--json" in shown
+    assert "bool" not in shown
+
+
 def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "wellworn", "--help"]
     trace = subprocess.run(command, capture_output=True, text=True, check=True).stderr

@@ -3,7 +3,7 @@ from datetime import date
 
 import pytest
 
-from wellworn.language.values import KINDS, Mention, mentions, region_code
+from wellworn.language.values import SLOT_KINDS, Mention, mentions, region_code
 
 TODAY = date(2031, 5, 7)  # a Wednesday
 
@@ -277,7 +277,7 @@ def test_a_bare_form_counts_in_an_answer(kind, text, value):
     "text",
     ["I don't know", "why do you need it", "my brother", "Never mind.", "no", "Hold on", "What are the choices?", ""],
 )
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", SLOT_KINDS)
 def test_an_answer_may_hold_no_value(kind, text):
     assert read(kind, text, asked=True) == []
 
@@ -298,7 +298,7 @@ def test_an_answer_may_hold_no_value(kind, text):
     ],
 )
 def test_a_marked_form_is_of_one_kind_whatever_was_asked(text, owner):
-    assert [kind for kind in KINDS if read(kind, text, asked=True)] == ([owner] if owner else [])
+    assert [kind for kind in SLOT_KINDS if read(kind, text, asked=True)] == ([owner] if owner else [])
 
 
 def test_a_mention_has_its_place_in_the_text():

@@ -12,9 +12,8 @@ from sqlalchemy import Connection, delete, func, insert, select
 from wellworn.catalog.model import Project, Target, project_of
 from wellworn.catalog.tree import TreeNode, node_at
 from wellworn.errors import CatalogError
-from wellworn.history.writing import in_parts
 from wellworn.messages.model import JsonObject
-from wellworn.store import counters
+from wellworn.store import bulk, counters
 from wellworn.store.columns import now
 from wellworn.store.database import Store
 from wellworn.store.tables import catalog_changes, catalog_files, catalog_projects, catalog_releases
@@ -84,7 +83,7 @@ def log(connection: Connection, workspace: str, file: str, old: str | None, new:
 def keep_seen(connection: Connection, workspace: str, project: str, seen: Mapping[str, tuple[str, str]]) -> None:
     """`seen` gives files their versions and stamps."""
     key = {"workspace": workspace, "project": project}
-    for some in in_parts(seen):
+    for some in bulk.in_parts(seen):
         connection.execute(delete(catalog_files).filter_by(**key).where(catalog_files.c.file.in_(some)))
     rows = [key | {"file": id, "version": one[0], "stamp": one[1]} for id, one in seen.items() if one[0] != GONE]
     if rows:

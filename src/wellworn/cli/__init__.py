@@ -31,8 +31,21 @@ from wellworn.cli.common import Home, err, printable
 from wellworn.errors import WellwornError
 
 
+def _hide_flag_types(command: Any, ctx: Any) -> None:
+    """Typer's help writes `<bool>` after a flag, as if it took a value."""
+    for parameter in command.get_params(ctx):
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    for inner in getattr(command, "commands", {}).values():
+        _hide_flag_types(inner, ctx)
+
+
 class _Commands(TyperGroup):
     """Turns what a person can put right into a message and exit status 1."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _hide_flag_types(self, ctx)
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: Any) -> Any:
         try:

@@ -8,7 +8,7 @@ from wellworn.deciding.proposals import Proposal
 from wellworn.deciding.requests import without_courtesies
 from wellworn.deciding.situation import Exchange, Situation
 from wellworn.language.everyday import names_a_thing
-from wellworn.language.kinds import KINDS, QUOTES, kind_named
+from wellworn.language.kinds import INPUT_KINDS, QUOTES, kind_named
 from wellworn.language.names import is_ordinary
 from wellworn.language.riders import may_hold_a_rider
 from wellworn.language.words import name_words, text_of, words
@@ -17,7 +17,7 @@ from wellworn.messages.results import Place, index, spelled
 from wellworn.routines.model import CallTool, Choose, Routine, SetVar, Verify
 from wellworn.routines.templates import condition_source, variables
 
-_ADDRESS = re.compile(rf"(?<![\w.+-]){KINDS['address']}")
+_ADDRESS = re.compile(rf"(?<![\w.+-]){INPUT_KINDS['address']}")
 _NAME = re.compile(r"[^\W\d_]{2,}(?:[ '.-]{1,2}[^\W\d_]+){0,5}\.?")
 _QUALIFIER = re.compile(r" (?:[(\[][^()\[\]]{1,40}[)\]]|[-\u2013/|] [^-\u2013/|]{1,40})\Z")
 """What sets namesakes apart, as in "Ann (sales)"."""

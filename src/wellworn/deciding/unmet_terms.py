@@ -11,10 +11,8 @@ from wellworn.language.numbers import currency_signs
 from wellworn.language.values import mentions
 from wellworn.routines.model import Choose, Collect, Confirm
 
-_RECURS = re.compile(
-    rf"(?i)\b(?:(?:every|each) (?:\w+ )?(?:day|week|fortnight|month|year|{'|'.join(dates.WEEKDAYS)})s?"
-    r"|(?:once|twice) a (?:day|week|month|year)|daily|(?:bi-?)?weekly|fortnightly|monthly|yearly|recurring)\b"
-)
+_RECURS = re.compile(rf"\b{dates.RECURRENCE}\b")
+_COMING = re.compile(rf"\b{dates.COMING_DAYS}\b")
 
 
 def unmet_term(dialogue: Dialogue) -> str:
@@ -43,7 +41,7 @@ def _days_to_come(dialogue: Dialogue, text: str) -> Iterator[str]:
     found = mentions("date", text, today=today)
     yield from (text[one.start : one.end] for one in found if today is None or one.value > today.isoformat())
     # Without today's date, or for a whole week, no value can be read.
-    yield from re.findall(rf"(?i)\b(?:tomorrow|next (?:week|month|year|{dates.WEEKDAY})|on {dates.WEEKDAY})\b", text)
+    yield from _COMING.findall(text)
 
 
 def _in_another_currency(questions: Questions, text: str) -> bool:

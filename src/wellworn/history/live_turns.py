@@ -17,10 +17,10 @@ from sqlalchemy import BindParameter, Connection, Executable, Row, bindparam, fu
 
 from wellworn.history.overlaps import InCommon, Overlap, gist_of, overlap_of, turns_in
 from wellworn.history.reading import stored_messages
-from wellworn.history.writing import CONVERSATION_COUNTER, GROWING, MessageTree, compact, in_parts, insert_if_new, prune
+from wellworn.history.writing import CONVERSATION_COUNTER, GROWING, MessageTree, compact, prune
 from wellworn.messages.model import Assistant, Conversation, JsonObject, Message, Result, System, User
 from wellworn.providers.chat_messages import read_messages, write_message, write_tool
-from wellworn.store import counters, planner_statistics
+from wellworn.store import bulk, counters
 from wellworn.store.tables import conversations, messages, served_replies
 
 STEP = 12
@@ -119,20 +119,15 @@ class RecordedConversations:
             )
             chain = tree.add_messages(map(write_message, shown))
 
-        values = _row_of(self._agent, given, steps, chain[-1], tree, at)
+        values = _row_of(self._agent, given, steps, chain[-1], tree, at, opens=row is None)
         if row is not None and row.head in chain:
             tree.write_beyond(self._connection, {row.tool_list, *chain[: chain.index(row.head) + 1]})
         else:
             tree.write(self._connection)
         if row is None:
-            (number,) = numbers = counters.take(self._connection, self._workspace, CONVERSATION_COUNTER)
-            key = {"workspace": self._workspace, "number": number, "agent": self._agent}
-            self._connection.execute(_INSERT_ROW, values | key | {"identity": secrets.token_hex(16), "created": at})
-            planner_statistics.note_growth(self._connection, numbers, GROWING)
+            (number,) = _insert_rows(self._connection, self._workspace, self._agent, [values])
         else:
             number = row.number
-            if not given.tools and not values["called"]:  # A last call often offers none, to force a reply.
-                del values["tool_list"]
             self._rewrite(row, values, chain)
         self._note_if_served(number, shown)
         return number
@@ -147,7 +142,7 @@ class RecordedConversations:
     def served_among(self, digests: Set[str]) -> set[str]:
         """Those of these `replies` that a routine gave."""
         served: set[str] = set()
-        for some in in_parts(digests):
+        for some in bulk.in_parts(digests):
             served.update(self._connection.scalars(_MARKS, {"space": self._workspace, "digests": some}))
         return served
 
@@ -201,18 +196,19 @@ class RecordedConversations:
 
     def _note_if_served(self, number: int, given: Sequence[Message]) -> None:
         if digest := _mark_of(self._agent, given):
-            mark = {"workspace": self._workspace, "digest": digest, "conversation": number}
-            self._connection.execute(insert_if_new(served_replies, self._connection.dialect.name), mark)
+            _insert_marks(self._connection, self._workspace, [(digest, number)])
 
     def _first(self, query: Any, values: JsonObject) -> Row[Any] | None:
         return self._connection.execute(query, values).first()
 
 
-def _row_of(agent: str, given: Conversation, steps: str, head: str, tree: MessageTree, at: datetime) -> JsonObject:
-    """The columns that each turn sets. Its tools are added to `tree`."""
+def _row_of(
+    agent: str, given: Conversation, steps: str, head: str, tree: MessageTree, at: datetime, *, opens: bool
+) -> JsonObject:
+    """The columns that a turn sets. Its tools are added to `tree`."""
     turns = () if given.tools else (one for one in given.messages if isinstance(one, Assistant))
     called = sorted({call.name for turn in turns for call in turn.calls})
-    return {
+    values: JsonObject = {
         "head": head,
         "tool_list": tree.add_tools([write_tool(tool) for tool in given.tools] or None),
         "called": compact(called) if called else None,
@@ -224,6 +220,26 @@ def _row_of(agent: str, given: Conversation, steps: str, head: str, tree: Messag
         "thread": _thread_of(steps),
         "ending": _ending_of(agent, given, given.messages[-1]),
     }
+    if opens:
+        values |= {"identity": secrets.token_hex(16), "created": at}
+    elif not given.tools and not called:  # A last call often offers none, to force a reply.
+        del values["tool_list"]
+    return values
+
+
+def _insert_rows(connection: Connection, workspace: str, agent: str, rows: Sequence[JsonObject]) -> range:
+    """Returns the numbers that the new conversations were given."""
+    numbers = counters.take(connection, workspace, CONVERSATION_COUNTER, len(rows))
+    owner = {"workspace": workspace, "agent": agent}
+    connection.execute(_INSERT_ROW, [row | owner | {"number": n} for row, n in zip(rows, numbers, strict=True)])
+    bulk.note_growth(connection, numbers, GROWING)
+    return numbers
+
+
+def _insert_marks(connection: Connection, workspace: str, marks: Sequence[tuple[str, int]]) -> None:
+    """Each is the digest of a served reply, with the number of its conversation."""
+    if rows := [{"workspace": workspace, "digest": digest, "conversation": number} for digest, number in marks]:
+        connection.execute(bulk.insert_if_new(served_replies, connection.dialect.name), rows)
 
 
 def replies(agent: str, given: Sequence[Message]) -> Iterator[tuple[int, str]]:
@@ -398,8 +414,8 @@ class _Batch:
 
     def __init__(self, connection: Connection, workspace: str, agent: str, turns: Sequence[_Turn]) -> None:
         self._connection, self._workspace, self._agent = connection, workspace, agent
-        self._threads = RecordedConversations(connection, workspace, agent)
-        self._served = self._threads.served_among({digest for turn in turns for digest in turn.replies.values()})
+        self._alone = RecordedConversations(connection, workspace, agent)
+        self._served = self._alone.served_among({digest for turn in turns for digest in turn.replies.values()})
         self._rows: dict[tuple[str, str | None, str | None], list[_Row]] = {}
         """By their steps, user and id."""
         self._taken: set[str] = set()
@@ -409,7 +425,7 @@ class _Batch:
         self._marks: list[tuple[str, _Row]] = []
         self._read_standing({turn.steps if turn.opens else turn.earlier_steps for turn in turns} - {""})
         openings = [turn for turn in turns if turn.opens]
-        for some in in_parts({turn.steps for turn in openings}):
+        for some in bulk.in_parts({turn.steps for turn in openings}):
             since = min(turn.at for turn in openings)
             self._taken.update(connection.scalars(_OPENINGS_AHEAD, {"space": workspace, "at": since, "steps": some}))
 
@@ -422,15 +438,12 @@ class _Batch:
         tree = MessageTree(self._workspace)
         chain = tree.add_messages(map(write_message, marked(given.messages, turn.replies, self._served)))
         if turn.opens:
-            row = _Row({"identity": secrets.token_hex(16), "created": turn.at, "tool_list": None})
+            row = _Row({})
         elif continued := [row for row in standing if row.values["head"] == chain[turn.known - 1]]:
             standing.remove(row := continued[0])
         else:
             return None
-        values = _row_of(self._agent, given, turn.steps, chain[-1], tree, turn.at)
-        if not given.tools and not values["called"]:  # A last call often offers none, to force a reply.
-            del values["tool_list"]
-        row.values |= values
+        row.values |= _row_of(self._agent, given, turn.steps, chain[-1], tree, turn.at, opens=turn.opens)
         self._changed[row] = None
         self._tree.take_from(tree, but=set(chain[: turn.known]))
         self._rows.setdefault((turn.steps, given.group, given.id), []).append(row)
@@ -443,7 +456,7 @@ class _Batch:
     def add_alone(self, turn: _Turn) -> tuple[_Row, str]:
         self.write()
         whole = made_whole(self._connection, self._workspace, self._agent, turn.given)
-        number = self._threads.record(whole, turn.at)
+        number = self._alone.record(whole, turn.at)
         steps = turn.steps if whole is turn.given else steps_of(whole.messages)
         self._taken.add(steps[:STEP])
         if mark := _mark_of(self._agent, whole.messages):
@@ -458,20 +471,15 @@ class _Batch:
         if grown := [row.values | {"space": space, "row": row.number} for row in self._changed if row.number]:
             connection.execute(_UPDATE_ROW, grown)
         if new := [row for row in self._changed if not row.number]:
-            numbers = counters.take(connection, space, CONVERSATION_COUNTER, len(new))
-            rows = []
+            numbers = _insert_rows(connection, space, self._agent, [row.values for row in new])
             for row, number in zip(new, numbers, strict=True):
-                rows.append(row.values | {"workspace": space, "number": number, "agent": self._agent})
                 row.number, row.values = number, {name: row.values[name] for name in ("head", "tool_list")}
-            connection.execute(_INSERT_ROW, rows)
-            planner_statistics.note_growth(connection, numbers, GROWING)
-        if marks := [{"workspace": space, "digest": mark, "conversation": row.number} for mark, row in self._marks]:
-            connection.execute(insert_if_new(served_replies, connection.dialect.name), marks)
+        _insert_marks(connection, space, [(mark, row.number) for mark, row in self._marks])
         self._tree, self._changed, self._marks = MessageTree(space), {}, []
 
     def _read_standing(self, wanted: set[str]) -> None:
         """At least one of the conversations that have just these steps, for each where there are any."""
-        for some in in_parts(wanted):
+        for some in bulk.in_parts(wanted):
             left = some
             while left:
                 most = len(left) + _MOST_ALIKE

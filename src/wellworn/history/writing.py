@@ -9,18 +9,15 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
 from hashlib import blake2b
-from importlib import import_module
 from typing import Any, TypeAlias
 
 from sqlalchemy import Connection, Executable, Row, Table, bindparam, delete, exists, insert, select, update
 
 from wellworn.history.records import Record
 from wellworn.messages.model import Json, JsonObject
-from wellworn.store import counters, planner_statistics
+from wellworn.store import bulk, counters
 from wellworn.store.columns import now
 from wellworn.store.tables import checks, conversations, messages, outgrown, served_replies, tool_lists
-
-_KEYS_A_QUERY = 900
 
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -90,7 +87,7 @@ class MessageTree:
         """The same in fewer round trips, where nearly all digests are known to be `stored`."""
         for table, rows in ((tool_lists, self._tool_lists), (messages, self._messages)):
             if rest := self._rows(rows, stored):
-                connection.execute(insert_if_new(table, connection.dialect.name), rest)
+                connection.execute(bulk.insert_if_new(table, connection.dialect.name), rest)
 
     def _rows(self, rows: Mapping[str, tuple[JsonObject, Json]], stored: Collection[str | None]) -> list[JsonObject]:
         return [
@@ -104,7 +101,7 @@ class MessageTree:
     ) -> set[str]:
         look_up, add = _statements(table)
         stored: set[str] = set()
-        for some in in_parts(rows):
+        for some in bulk.in_parts(rows):
             stored.update(connection.scalars(look_up, {"space": self._workspace, "digests": some}))
         if missing := self._rows(rows, stored):
             connection.execute(add, missing)
@@ -125,23 +122,11 @@ def prune_tools(connection: Connection, workspace: str) -> None:
     connection.execute(delete(tool_lists).where(tool_lists.c.workspace == workspace, tool_lists.c.digest.not_in(used)))
 
 
-def in_parts(keys: Collection[str]) -> Iterator[list[str]]:
-    """As many at a time as a query can take."""
-    ordered = sorted(keys)
-    return (ordered[start : start + _KEYS_A_QUERY] for start in range(0, len(ordered), _KEYS_A_QUERY))
-
-
 @cache
 def _statements(table: Table) -> tuple[Executable, Executable]:
     """Built once, since building a statement costs more than running it, and recording runs these for every call."""
     wanted = table.c.digest.in_(bindparam("digests", expanding=True))
     return select(table.c.digest).where(table.c.workspace == bindparam("space"), wanted), insert(table)
-
-
-@cache
-def insert_if_new(table: Table, dialect: str) -> Executable:
-    statement: Executable = import_module(f"sqlalchemy.dialects.{dialect}").insert(table).on_conflict_do_nothing()
-    return statement
 
 
 @dataclass(slots=True)
@@ -228,14 +213,14 @@ class ImportBatch:
                 for number, (record, row) in zip(numbers, new.values(), strict=True)
             ]
             connection.execute(insert(conversations), rows)
-            planner_statistics.note_growth(connection, numbers, GROWING)
+            bulk.note_growth(connection, numbers, GROWING)
         return [record for record, _ in new.values()]
 
     def _ending_in(self, connection: Connection, digests: Collection[str]) -> _Endings:
         column = conversations.c
         query = select(column.number, column.identity, column.head, column.given_id, column.user_group, column.thread)
         found: _Endings = {}
-        for some in in_parts(digests):
+        for some in bulk.in_parts(digests):
             for row in connection.execute(query.where(self._mine, column.head.in_(some))):
                 found.setdefault((row.head, row.given_id, row.user_group), []).append(row)
         return found

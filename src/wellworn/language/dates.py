@@ -31,17 +31,23 @@ _STEPS = {"last": -1, "this": 0, "next": 1}
 _SHORT_MONTH = "jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec"
 _MONTH = f"(?:{'|'.join(MONTHS)}|(?:{_SHORT_MONTH})\\b)"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
-_ISO = r"\d{4}-\d\d-\d\d"
+ISO_DATE = r"\d{4}-\d\d-\d\d"
 
 NUMBER = rf"(?i:\d{{1,9}}(?:\.\d{{1,6}})?|{'|'.join(sorted(NUMBER_WORDS, key=len, reverse=True))})"
-FULL_DATE = rf"(?i:{_ISO}|(?:{_MONTH} {_DAY}|{_DAY} (?:of )?{_MONTH}),? \d{{4}})"
+FULL_DATE = rf"(?i:{ISO_DATE}|(?:{_MONTH} {_DAY}|{_DAY} (?:of )?{_MONTH}),? \d{{4}})"
 DATE = rf"(?i:{FULL_DATE}|{_MONTH} {_DAY}|{_DAY} (?:of )?{_MONTH}|{'|'.join(_NEAR_DAYS)})"
 WEEKDAY = f"(?i:{'|'.join(WEEKDAYS)})"
 PERIOD = r"(?i:(?:last|this|next) (?:week|month|year))"
+COMING_DAYS = rf"(?i:tomorrow|next (?:week|month|year|{WEEKDAY})|on {WEEKDAY})"
+"""Days that lie ahead, whatever today's date is."""
+RECURRENCE = (
+    rf"(?i:(?:every|each) (?:\w+ )?(?:day|week|fortnight|month|year|{WEEKDAY})s?"
+    r"|(?:once|twice) a (?:day|week|month|year)|daily|(?:bi-?)?weekly|fortnightly|monthly|yearly|recurring)"
+)
 SPAN = rf"(?i:(?:{NUMBER}|half(?: an?)?)[ -](?:{'|'.join(MINUTES_IN)})s?)"
 CLOCK = r"(?i:\d\d?(?::\d\d)? ?[ap]m|\d\d?:\d\d|noon)"
 TIME = rf"(?:{CLOCK}|\d\d?)"
-MOMENT = re.compile(rf"({_ISO})(?:([ T])(\d\d:\d\d)((?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?))?")
+MOMENT = re.compile(rf"({ISO_DATE})(?:([ T])(\d\d:\d\d)((?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?))?")
 """A date as tools write it: the day, and perhaps a separator, the time, and what follows the minutes."""
 DATE_AND_TIME = (
     rf"({FULL_DATE})(?:T|,? (?:at )?)(\d\d?:\d\d|\d\d?(?=(?i: ?[ap]\.?m)))(:\d\d)?(?:\.\d+)?((?i: ?[ap]\.?m\b))?"

@@ -41,7 +41,7 @@ _EMAIL = r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
 _TODAY = r"(?i:today(?:'s date)?|(?:current|the) (?:date|day|time)(?: and time| today)?|^date|\ndate|now)"
 _AFTER_TODAY = rf"(?<={_TODAY}(?: is)?:? (?:{dates.WEEKDAY},? )?)"
 
-KINDS = {
+INPUT_KINDS = {
     "address": _EMAIL,
     "date": dates.DATE,
     "email": _EMAIL,
@@ -68,14 +68,14 @@ def kind_named(pattern: str) -> str:
 
 def expanded(pattern: str) -> str:
     """The regular expression for a pattern, which may be the name of a kind."""
-    return KINDS.get(kind_named(pattern), pattern)
+    return INPUT_KINDS.get(kind_named(pattern), pattern)
 
 
 @lru_cache(maxsize=64)
 def todays_in(prompt: str) -> frozenset[date]:
     """Each date that a prompt says it is."""
     days = set()
-    for found in regex.findall(KINDS["today"], prompt):
+    for found in regex.findall(INPUT_KINDS["today"], prompt):
         with suppress(ValueError):
             days.add(dates.days_of(found)[0])
     return frozenset(days)

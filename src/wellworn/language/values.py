@@ -18,9 +18,9 @@ from wellworn.language import addresses, dates, names, numbers
 from wellworn.language.addresses import region_code
 from wellworn.language.numbers import Clarity, Reading, compiled, folded, preceded
 
-__all__ = ["KINDS", "Mention", "mentions", "region_code"]
+__all__ = ["SLOT_KINDS", "Mention", "mentions", "region_code"]
 
-KINDS = ("date", "time", "amount", "number", "name", "email", "phone", "code", "postal")
+SLOT_KINDS = ("date", "time", "amount", "number", "name", "email", "phone", "code", "postal")
 
 _EMAIL = r"(?<![\w.+%-])\w[\w.+%'-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}"
 _PHONE = r"(?<![\w#+.-])(?:\+\d{1,3}[ .-]?)?(?:(?:1 ?)?\(\d{1,5}\)[ .-]?)?\d{1,15}(?:[ .-]\d{2,8}){0,5}(?![\w-])"
@@ -45,8 +45,8 @@ def mentions(kind: str, text: str, *, today: date | None = None, asked: bool = F
 
     If the text answers a question for this very value, say `asked`, and bare forms such as "3" count too.
     """
-    if kind not in KINDS:
-        raise ValueError(f'"{kind}" is no kind of value. Use one of: {", ".join(KINDS)}.')
+    if kind not in SLOT_KINDS:
+        raise ValueError(f'"{kind}" is no kind of value. Use one of: {", ".join(SLOT_KINDS)}.')
     found = _mentions(kind, text, today, asked)
     if kind == "postal":  # the caller may change its dict, and the cache must not see that
         return tuple(Mention(one.start, one.end, copy(one.value)) for one in found)

@@ -23,7 +23,7 @@ from wellworn.routines.model import AskUser, CallTool, Choose, Collect, Confirm,
 from wellworn.routines.templates import escape, split
 
 MOST_SEGMENTS = 200
-"""Of one tool. The latest are used."""
+"""Of one tool or chore. The latest are used."""
 _TALKED_OVER = 0.3
 """The share of its calls before which the agent must have spoken, for a tool to be one that it asks about."""
 _MOST_MENTIONS = 8

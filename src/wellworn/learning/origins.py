@@ -11,6 +11,7 @@ from typing import Literal
 from wellworn.deciding.situation import Exchange, Situation
 from wellworn.deciding.spans import RECENT_REQUESTS
 from wellworn.language import dates
+from wellworn.language.dates import ISO_DATE
 from wellworn.learning.episodes import Moment
 from wellworn.learning.facts import facts_in, is_number
 from wellworn.learning.scopes import ENOUGH, Scope
@@ -25,7 +26,7 @@ HOURS, ADDRESSES = "hours", "addresses"
 """Variables that a routine sets from the whole history."""
 
 _LONGEST_VALUE = 200
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_DATE = re.compile(ISO_DATE)
 _UNITS = ("minutes", "hours", "days", "weeks")
 _STAND_IN = re.compile("\ue002(\\d+)\ue003")
 _MOST_TRIED = 8

@@ -10,7 +10,7 @@ import regex
 from wellworn.deciding.requests import SLOT
 from wellworn.language import english
 from wellworn.language.everyday import EVERYDAY
-from wellworn.language.kinds import KINDS, NOT_IN_A_NAME, may_be
+from wellworn.language.kinds import INPUT_KINDS, NOT_IN_A_NAME, may_be
 from wellworn.language.words import Text, stem, text_of
 from wellworn.learning.drafts import identifier
 from wellworn.learning.episodes import FEWEST_GROUPS
@@ -171,7 +171,9 @@ def input_of(
     if kind in ("word", "phrase") and f"{ADDRESSES}[lower({marked})]" not in terms:
         fewest = FEWEST_GROUPS if any(one.write and marked in one.text for one in actions) else FEWEST_USERS
         varied = len(texts) >= max(fewest, len({user for user, _ in samples}) / 3)
-        fitting = sum(bool(regex.fullmatch(KINDS[kind], text)) and may_be(f"<{kind}>", text) for _, text in samples)
+        fitting = sum(
+            bool(regex.fullmatch(INPUT_KINDS[kind], text)) and may_be(f"<{kind}>", text) for _, text in samples
+        )
         coded = re.search(rf"\[lower\({marked}\)\]", terms)
         if coded or not ((varied or texts <= tables.first_names) and 2 * fitting > len(samples)):
             common = {text for text in texts if text in tables.values or tables.is_common(Text(text))}

@@ -10,7 +10,7 @@ import regex
 
 from wellworn.deciding.requests import SLOT
 from wellworn.language import dates, english
-from wellworn.language.kinds import KINDS, NOT_IN_A_NAME, QUOTES
+from wellworn.language.kinds import INPUT_KINDS, NOT_IN_A_NAME, QUOTES
 from wellworn.language.words import Text, name_words, stem, stems
 from wellworn.learning.origins import first_name
 from wellworn.learning.segments import Segment
@@ -37,8 +37,8 @@ def _apart(pattern: str) -> "regex.Pattern[str]":
     return regex.compile(rf"(?<![\w@]|\w[.:-])(?:{pattern})(?![\w@]|[.:-]\w)")
 
 
-_QUOTED = regex.compile(rf"(?<=(?<!\w)[{QUOTES}]){KINDS['quoted']}(?=[{QUOTES}](?!\w))")
-_BY_LOOK = {kind: _apart(KINDS[kind]) for kind in ("address", "date", "weekday", "period", "span")} | {
+_QUOTED = regex.compile(rf"(?<=(?<!\w)[{QUOTES}]){INPUT_KINDS['quoted']}(?=[{QUOTES}](?!\w))")
+_BY_LOOK = {kind: _apart(INPUT_KINDS[kind]) for kind in ("address", "date", "weekday", "period", "span")} | {
     "time": _apart(rf"{dates.CLOCK}|(?<=\b(?:at|before|after|until) )\d\d?"),
     "number": _apart(r"\d{1,3}(?:\.\d+)?"),
     "code": _apart(r"[\w-]*\d[\w-]*"),
@@ -152,6 +152,6 @@ def _located(text: str, request: str) -> Iterator[WordingSlot]:
     counts = text in dates.NUMBER_WORDS
     if len(text) < 2 or text.lower() not in request.lower() or (text.lower() in NOT_IN_A_NAME and not counts):
         return
-    kind = "phrase" if " " in text else "word" if regex.fullmatch(KINDS["word"], text) else "code"
+    kind = "phrase" if " " in text else "word" if regex.fullmatch(INPUT_KINDS["word"], text) else "code"
     for match in re.finditer(rf"(?i)(?<![\w@-]){re.escape(text)}(?![\w@-])", request):
         yield WordingSlot("number" if counts else kind, match.start(), match[0])

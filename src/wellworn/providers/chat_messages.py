@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from wellworn.messages.model import Assistant, Call, Json, JsonObject, Message, Result, System, Tool, User
 from wellworn.providers import strict_json
 from wellworn.providers.codec import is_served_id
-from wellworn.providers.fields import WireError, expected
+from wellworn.providers.fields import WireError, a_text, expected
 
 _TEXT_PARTS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
 _MEDIA_PARTS = frozenset(
@@ -130,7 +130,7 @@ def read_content(content: Json, place: str) -> tuple[str, bool]:
         elif kind in _FOREIGN_PARTS:
             raise WireError(f"{place}.content[{at}]", f"is a {kind} block, which is not of the OpenAI chat shape")
         elif key := _TEXT_PARTS.get(kind):
-            texts.append(_text(part.get(key), f"{place}.content[{at}].{key}"))
+            texts.append(a_text(part.get(key), f"{place}.content[{at}].{key}"))
         else:
             media = True
     return "\n".join(texts), media
@@ -145,7 +145,7 @@ def read_returned(content: Json, place: str) -> tuple[str, bool]:
 
 def _read_turn(item: JsonObject, at: int) -> Assistant:
     place = f"messages[{at}]"
-    text = read_content(item.get("content"), place)[0] or _text(item.get("refusal") or "", f"{place}.refusal")
+    text = read_content(item.get("content"), place)[0] or a_text(item.get("refusal") or "", f"{place}.refusal")
     listed = item.get("tool_calls") or []
     if not isinstance(listed, list):
         raise expected(f"{place}.tool_calls", "a list", listed)
@@ -165,7 +165,7 @@ def _read_call(item: Json, spare_id: str, place: str) -> Call:
         raise expected(place, "an object", function)
     name = _name(function, place)
     if key == "custom":
-        return Call(call_id, name, {}, malformed=_text(function.get("input"), f"{place}.input"))
+        return Call(call_id, name, {}, malformed=a_text(function.get("input"), f"{place}.input"))
     return call_of(call_id, name, function.get("arguments"))
 
 
@@ -196,7 +196,7 @@ def _read_tool(item: JsonObject, place: str) -> Tool:
         raise expected(f"{place}.parameters", "an object", parameters)
     annotations = function.get("annotations") or item.get("annotations")
     hint = annotations.get("readOnlyHint") if isinstance(annotations, dict) else None
-    description = _text(function.get("description") or "", f"{place}.description")
+    description = a_text(function.get("description") or "", f"{place}.description")
     return Tool(_name(function, place), description, parameters, hint if isinstance(hint, bool) else None)
 
 
@@ -204,20 +204,14 @@ def _has_served_ids(calls: tuple[Call, ...]) -> bool:
     return any(is_served_id(call.id) for call in calls)
 
 
-def _text(value: Json, place: str) -> str:
-    if not isinstance(value, str):
-        raise expected(place, "text", value)
-    return value
-
-
 def _name(function: JsonObject, place: str) -> str:
-    if not (name := _text(function.get("name"), f"{place}.name")):
+    if not (name := a_text(function.get("name"), f"{place}.name")):
         raise WireError(f"{place}.name", "is empty")
     return name
 
 
 def _id(value: Json, place: str) -> str:
-    return "" if value is None else str(value) if type(value) is int else _text(value, place)
+    return "" if value is None else str(value) if type(value) is int else a_text(value, place)
 
 
 def _write_content(text: str, media: bool) -> Json:

@@ -13,6 +13,7 @@ from wellworn.learning.chores.dialogues import DialogueChore, acts_of, chore_of,
 from wellworn.learning.details import holds_any
 from wellworn.learning.drafts import can_be_written
 from wellworn.learning.episodes import FEWEST_GROUPS, Episode, unproven_details, users
+from wellworn.learning.jobs import MOST_SEGMENTS
 from wellworn.learning.names import named_chore
 from wellworn.learning.scopes import UnsettledError, calls_in
 from wellworn.learning.segments import Segment, Speech, kind_of, whole_conversation
@@ -28,8 +29,6 @@ from wellworn.routines.model import Collect, Routine, called_tools
 from wellworn.routines.moves import ModelQuestion, Outcome, Question, ReadBack, Slot, Statement, ToolMove
 
 _FEWEST_CALLS, _MOST_CALLS = 2, 60
-_MOST_SEGMENTS = 200
-"""Of one chore, the latest."""
 _MOST_OUTLINES = 8
 _MOST_SPLITS = 4
 
@@ -71,7 +70,7 @@ def _chores_in(segments: list[Segment], max_error: float, splits: int) -> Iterat
     """They are parted only by what was asked for, never by how they went on, or any subset would prove itself."""
     if exact_bound(0, users(segments)) > max_error:
         return
-    if proved := _proved(segments[-_MOST_SEGMENTS:], max_error):
+    if proved := _proved(segments[-MOST_SEGMENTS:], max_error):
         yield segments, proved
     elif splits and (word := _telling_word(segments)):
         for part in _parted(segments, lambda one: word in one.request.content):

@@ -10,7 +10,7 @@ from typing import TypeAlias, assert_never
 
 from wellworn.errors import Problem, did_you_mean
 from wellworn.language.kinds import kind_named
-from wellworn.language.values import KINDS
+from wellworn.language.values import SLOT_KINDS
 from wellworn.messages.model import Json, JsonObject, Tool
 from wellworn.routines import model, patterns
 from wellworn.routines.expressions import (
@@ -327,8 +327,8 @@ def _slot(findings: Findings, step: model.Choose | model.Collect, spot: Spot, va
     elif not findings.check_json(spot, step.means):
         pass
     elif kind := kind_named(step.pattern):
-        if kind not in KINDS:
-            known = ", ".join(f"<{one}>" for one in KINDS)
+        if kind not in SLOT_KINDS:
+            known = ", ".join(f"<{one}>" for one in SLOT_KINDS)
             findings.report(spot, f"cannot collect {step.pattern}. The kinds are {known}.", step.pattern)
     elif not step.pattern:
         findings.lack(spot, "has no pattern.")

@@ -69,13 +69,18 @@ def command_fault(template: Json, words: Json = None) -> str | None:
             all_code |= _ALL_CODE.fullmatch(program) is not None
             options_ended |= written == "--"
         elif isinstance(word, str):
-            if word[:1] == "-" and written[0] != "-" and not options_ended and not _NEGATIVE.fullmatch(word):
+            if not options_ended and passes_for_option(word, written):
                 return f'the value for {written} starts with "-", and would be taken for an option'
             is_code = all_code or (interpreted and _CODE_OPTION.fullmatch(before))
             if is_code and not re.fullmatch(_PLAIN.join(map(re.escape, split(written)[::2])), word):
                 return f"{written} is read as code, so its values may hold only letters, digits and _ . + @ -"
         before = str(written)
     return None
+
+
+def passes_for_option(word: str, template: str) -> bool:
+    """Whether a value has made an option of an argument that was not written as one."""
+    return word[:1] == "-" and template[0] != "-" and not _NEGATIVE.fullmatch(word)
 
 
 def foreseen_fault(routine: Routine, inputs: JsonObject | None = None) -> str | None:

@@ -23,6 +23,7 @@ from wellworn.errors import RunError, did_you_mean
 from wellworn.files import read_text
 from wellworn.messages.effects import Effect
 from wellworn.messages.model import Json, JsonObject, Tool
+from wellworn.routines.project_steps import passes_for_option
 from wellworn.routines.schemas import mismatch, schema_fault
 from wellworn.routines.values import MAX_SIZE
 from wellworn.runs import tools
@@ -43,7 +44,6 @@ _MAX_BYTES = 1_000_000
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 _SCALAR = {"type": ["string", "number", "boolean"]}
-_NEGATIVE = re.compile(r"-\d+(\.\d+)?")
 _ERROR_BYTES = 2_000
 
 _CONNECTING_SECONDS = 60
@@ -205,7 +205,7 @@ def _words(run: list[str], values: JsonObject) -> Iterator[str]:
         whole = _SLOT.fullmatch(template)
         items = values[whole[1]] if whole and whole[1] else None
         for word in map(spelled, items) if isinstance(items, list) else [_filled(template, values)]:
-            if word[:1] == "-" and template[0] != "-" and not options_ended and not _NEGATIVE.fullmatch(word):
+            if not options_ended and passes_for_option(word, template):
                 raise NotCalledError(f'the value for {template} starts with "-", and would be taken for an option')
             yield word
         options_ended = options_ended or template == "--"

@@ -17,7 +17,7 @@ from sqlalchemy import Connection, MetaData, Table, delete, insert, inspect, sel
 
 from wellworn.errors import StoreError
 from wellworn.settings import SQLITE, Settings
-from wellworn.store import audit, counters, planner_statistics
+from wellworn.store import audit, bulk, counters
 from wellworn.store.database import MissingStoreError, Store, stored_revision
 from wellworn.store.migrate import migrate
 from wellworn.store.sqlite import Sqlite
@@ -110,7 +110,7 @@ def _fill(settings: Settings, source: Store, replacing: bool, event: audit.Event
             for workspace, name, value in before:  # Running servers load routines when they see a new number here.
                 counters.take(writer, workspace, name, value + 1)
             audit.record(writer, target.workspace, event)
-            planner_statistics.analyse(writer, metadata.sorted_tables)
+            bulk.analyse(writer, metadata.sorted_tables)
         if occupied:
             target.wipe_deleted()
     return rows

@@ -10,13 +10,14 @@ from typing import NamedTuple, TypeAlias
 
 import regex
 
+from wellworn.language.dates import ISO_DATE
 from wellworn.learning.chores.file_changes import shared_start
 from wellworn.learning.chores.occasions import Occasion
 from wellworn.learning.scopes import UnsettledError
 from wellworn.routines.templates import escape
 
 NEARLY_ALL = 0.8
-DATE = re.compile(r"\d{4}-\d\d-\d\d")
+DATE = re.compile(ISO_DATE)
 VERSION = re.compile(r"\d+(?:\.\d+)+(?:[-.+]?(?:a|b|rc|alpha|beta|dev|post)\.?\d*(?![^\W_]))?")
 
 _TOKEN = re.compile(rf"v(?=\d+\.\d)|{DATE.pattern}|{VERSION.pattern}|[^\W_]+|.", re.DOTALL)

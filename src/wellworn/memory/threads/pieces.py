@@ -11,6 +11,7 @@ from hashlib import sha256
 from sqlalchemy import Connection, delete, func, insert, select
 
 from wellworn.errors import ThreadError
+from wellworn.store import bulk
 from wellworn.store.tables import thread_pieces
 
 LARGEST = 64 * 2**20
@@ -19,7 +20,6 @@ _DIGEST = 16
 _SHORTEST, _LONGEST = 256, 2048
 _BITS = bytes(sha256(bytes([byte])).digest()[0] & 1 for byte in range(256))
 _CUT = bytes([1, 1, 0, 1, 0, 0, 1, 0])  # once in 256 bytes, on average
-_AT_A_TIME = 900  # parameters in one statement
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,11 +73,6 @@ def _children(body: bytes) -> list[bytes]:
     return [body[start : start + _DIGEST] for start in range(0, len(body), _DIGEST)]
 
 
-def _batches(items: Iterable[bytes]) -> Iterator[list[bytes]]:
-    listed = list(items)
-    return (listed[start : start + _AT_A_TIME] for start in range(0, len(listed), _AT_A_TIME))
-
-
 class Pieces:
     """The pieces of one thread. No two threads share one, so deleting a thread leaves nothing of it."""
 
@@ -92,7 +87,7 @@ class Pieces:
         new: dict[bytes, tuple[bool, bytes]] = {}
         level = {tree.root for tree in trees}
         while level:
-            for batch in _batches(level):
+            for batch in bulk.in_parts(level):
                 stored = select(thread_pieces.c.digest).where(self._mine, thread_pieces.c.digest.in_(batch))
                 level.difference_update(self._connection.scalars(stored).all())
             new |= {digest: pieces[digest] for digest in level}
@@ -110,7 +105,7 @@ class Pieces:
         level = set(roots)
         while level:
             below: set[bytes] = set()
-            for batch in _batches(level):
+            for batch in bulk.in_parts(level):
                 query = select(column.digest, column.branch, column.body).where(self._mine, column.digest.in_(batch))
                 rows = self._connection.execute(query).all()
                 if len(rows) < len(batch):
@@ -141,7 +136,7 @@ class Pieces:
             digest = waiting.pop()
             if unused.pop(digest, None) is not None and digest in branches:
                 waiting += _children(branches[digest])
-        for batch in _batches(unused):
+        for batch in bulk.in_parts(unused):
             self._connection.execute(delete(thread_pieces).where(self._mine, column.digest.in_(batch)))
         freed = sum(unused.values())
         if total / 10 < freed < total and total - freed <= LARGEST and self._connection.dialect.name == "sqlite":

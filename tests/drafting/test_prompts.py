@@ -11,7 +11,7 @@ from wellworn.drafting.prompts import evidence, reference
 from wellworn.drafting.study import Study
 from wellworn.errors import RoutineError
 from wellworn.history.history import History
-from wellworn.language.kinds import KINDS
+from wellworn.language.kinds import INPUT_KINDS
 from wellworn.routines.functions import FUNCTIONS
 from wellworn.routines.model import InputOrigin
 from wellworn.routines.step_reader import KEYWORDS
@@ -21,7 +21,7 @@ ROOT = Path(__file__).parents[2]
 
 def test_the_reference_covers_the_language():
     page = reference()
-    names = [*(f"`{one}(" for one in FUNCTIONS), *(f"`<{one}>`" for one in KINDS.keys() - {"address"})]
+    names = [*(f"`{one}(" for one in FUNCTIONS), *(f"`<{one}>`" for one in INPUT_KINDS.keys() - {"address"})]
     names += [f"`{one}`" for one in (*KEYWORDS, *get_args(InputOrigin), "choose", "collect", "mentions", "guarded")]
     assert [one for one in names if one not in page] == []
 
