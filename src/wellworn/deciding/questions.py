@@ -68,6 +68,13 @@ class Questions:
 
 
 def questions_in(routine: Routine) -> Questions:
+    """Kept on the routine, as a cached property would be, since every turn asks for them."""
+    kept = vars(routine)
+    found: Questions = kept.get("_questions") or kept.setdefault("_questions", _questions_in(routine))
+    return found
+
+
+def _questions_in(routine: Routine) -> Questions:
     steps = tuple(step for step in routine.every_step if isinstance(step, Asking))
     if not steps:
         return _SILENT

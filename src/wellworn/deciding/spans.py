@@ -28,6 +28,8 @@ _FAILED = "failed before"
 _IN_DOUBT = regex.compile(r"(?i)\b(?:or|maybe|perhaps|possibly|otherwise|might|(?:could|may) (?:also )?be)\b|[/?]")
 _NEAR = 40
 """Characters between two values of which one may be offered in the other's place."""
+_CLAUSE_END = regex.compile(r"[.,;!?]\s|[\n\u2014]|\s(?:but|so|and)\s")
+_SENTENCE_END = regex.compile(r"[.!?]\s")
 _TOKEN = regex.compile(r"[\w@'\u2019]+|[^\w\s]")
 
 
@@ -80,6 +82,7 @@ def _matches(pattern: str, text: str) -> tuple[tuple[str, int, int], ...]:
     return tuple((match[0], match.start(), match.end()) for match in found)
 
 
+@lru_cache(maxsize=4096)
 def _shape(token: str) -> str:
     if any(character.isdigit() for character in token):
         return "figure"
@@ -105,11 +108,11 @@ def setting(text: str, start: int, end: int, stemmer: Stemmer) -> Features:
         f"third previous: {before[-3].lower()}": 0.5,
         f"next: {after[0].lower()}": 0.7,
     }
-    clause = words(regex.split(r"[.,;!?]\s|[\n\u2014]|\s(?:but|so|and)\s", text[max(0, start - 60) : start])[-1])
+    clause = words(_CLAUSE_END.split(text[max(0, start - 60) : start])[-1])
     features.update((f"clause: {stemmer(word)}", 0.5) for word in clause)
     if not english.NEGATIONS.isdisjoint(clause):
         features[_DISOWNED] = 1.0
-    if not english.OTHER_PEOPLE.isdisjoint(words(regex.split(r"[.!?]\s", text[max(0, start - 200) : start])[-1])):
+    if not english.OTHER_PEOPLE.isdisjoint(words(_SENTENCE_END.split(text[max(0, start - 200) : start])[-1])):
         features[_DISOWNED] = 1.0
     return features
 
@@ -157,6 +160,7 @@ def has_another_reading(
     return False
 
 
+@lru_cache(maxsize=4096)
 def _is_a_plain_word(text: str) -> bool:
     """A pattern for names also fits the first word of any sentence."""
     return not regex.search(r"[\d@]", text) and all(map(is_ordinary, words(text)))

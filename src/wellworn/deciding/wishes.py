@@ -42,8 +42,7 @@ class Deeds:
         """
         if not self.rivals:
             return ""
-        ends = [one.end() for one in _SENTENCE_END.finditer(text)]
-        ends += [] if listed else [at for at, character in enumerate(text) if character == "\n"]
+        ends = _ends_in(text, listed)
         since = max([start - _LONGEST_REACH, *(end for end in ends if end <= start)])
         until = min([len(text), *(end for end in ends if end > start)])
         found = [one for one in _deeds_in(text, self.own | self.rivals) if since <= one[0] < until]
@@ -60,6 +59,12 @@ class Deeds:
         """Whether a text asks for the job's "own" deed, only for a "rival" one, or for none."""
         asked = [deeds for at, deeds in _deeds_in(text, self.own | self.rivals) if not _is_old_news(text, at)]
         return "own" if any(deeds & self.own for deeds in asked) else "rival" if asked else ""
+
+
+@lru_cache(maxsize=256)
+def _ends_in(text: str, listed: bool) -> tuple[int, ...]:
+    breaks = () if listed else (one.start() for one in re.finditer("\n", text))
+    return *(one.end() for one in _SENTENCE_END.finditer(text)), *breaks
 
 
 @lru_cache(maxsize=2048)

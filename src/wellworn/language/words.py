@@ -151,7 +151,11 @@ class Text:
 
     def affirms(self, phrase: "Text") -> bool:
         """Whether the phrase stands here, and never in a clause that is negated."""
-        return self.holds(phrase) and not any(clause.negated and clause.holds(phrase) for clause in self.clauses)
+        return self.holds(phrase) and not any(phrase._joined in clause for clause in self._negated_clauses)
+
+    @cached_property
+    def _negated_clauses(self) -> tuple[str, ...]:
+        return tuple(clause._joined for clause in self.clauses if clause.negated)
 
 
 @lru_cache(maxsize=256)

@@ -1,13 +1,15 @@
 """Learning a routine's guards, by letting it propose at every turn of the past and seeing what the agent did."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
 
 from wellworn.deciding.agreement import difference
 from wellworn.deciding.decider import burying
 from wellworn.deciding.features import SAID, UNMET, UNPROMPTED, Observer, fields_of
 from wellworn.deciding.proposals import Proposal, awaited_by, propose
+from wellworn.deciding.situation import Situation
 from wellworn.deciding.spans import user_spans
 from wellworn.learning.drafts import Draft, identifier
 from wellworn.learning.episodes import FEWEST_GROUPS, Episode, Moment, users
@@ -77,8 +79,13 @@ _INQUIRY_LEANINGS = _START_LEANINGS | {"unknown words": -5.0}
 """For a job that only reads. No read-back shows the customer that it took their question for another."""
 _LONGEST_LEAD = 4
 """Replies of the agent between a job's start and its write."""
+_OBSERVERS = 100
+"""Enough for one conversation. Kept for every turn, they would be a fifth of learning's memory."""
 
 _Labelled = Iterator[tuple[str, Features, bool]]
+_Source = tuple[str, Callable[[Episode], _Labelled]]
+"""What a routine's examples are kept under, and how they are gathered."""
+_ByKey = dict[str, list[Example]]
 
 
 class GuardLearner:
@@ -91,11 +98,11 @@ class GuardLearner:
     def guard(self, drafts: Sequence[Draft], episodes: Sequence[Episode], vocabulary: Vocabulary) -> list[Draft]:
         """The drafts with their guards. A job's report has the guard of the routine that reports the same call."""
         ends = {one.segments[0].tool for one in drafts if one.segments and not one.lacks}
-        done = {one.name: self._guard(one, episodes, vocabulary, ends) for one in drafts if one.kind != "job"}
+        done = self._guard_turns([one for one in drafts if one.kind != "job"], episodes, vocabulary, ends)
         reports = {one.job: one.guarded.guards.get(REPLY) for one in done.values()}
         jobs = [one for one in drafts if one.kind == "job" and not one.lacks]
         slots = {one.name: self._slot_guards(one, vocabulary) for one in jobs}
-        starts = {one.name: self._starts(one, slots[one.name], episodes, ends) for one in jobs}
+        starts = self._starts(jobs, slots, episodes, ends)
         writing = [example for one in jobs if one.segments[0].exchange.write for example in starts[one.name][START]]
         leanings = dict(_START_LEANINGS)
         if writing:
@@ -126,7 +133,7 @@ class GuardLearner:
                 rehearsal.succeeds()
                 yield from rehearsal.candidates()
 
-        examples = self._examples(f"slots {_outline(job)}", list(by_episode), gather)
+        examples = self._examples({job.name: (f"slots {_outline(job)}", gather)}, list(by_episode))[job.name]
         return {
             key: self._fitter.fit(found, vocabulary, _SLOT_THRESHOLD, None, _SLOT_LEANINGS, stiffness=_SLOT_STIFFNESS)
             for key, found in examples.items()
@@ -134,47 +141,60 @@ class GuardLearner:
         }
 
     def _starts(
-        self, job: Draft, slots: dict[str, Guard], episodes: Sequence[Episode], ends: set[str]
-    ) -> dict[str, list[Example]]:
+        self, jobs: Sequence[Draft], slots: Mapping[str, dict[str, Guard]], episodes: Sequence[Episode], ends: set[str]
+    ) -> dict[str, _ByKey]:
         """The examples gathered for the first form of a job stand in for those of later ones, which differ little."""
-        guarded = Guarded(job.guarded.routine, slots)
-        return self._examples(f"start {_outline(job)}", episodes, lambda one: _openings(guarded, one, ends))
+        observe = lru_cache(_OBSERVERS)(Observer)
+        sources: dict[str, _Source] = {}
+        for job in jobs:
+            guarded = Guarded(job.guarded.routine, slots[job.name])
+            sources[job.name] = f"start {_outline(job)}", partial(_openings, guarded, ends, observe)
+        return self._examples(sources, episodes)
 
-    def _guard(self, draft: Draft, episodes: Sequence[Episode], vocabulary: Vocabulary, ends: set[str]) -> Draft:
-        routine = draft.guarded.routine
-        if routine.when is None or not routine.when.guarded:
-            return draft
-        essence = repr(replace(routine, name="", description=""))
-        guards: dict[str, Guard] = {}
-        if any(wanted.source == "user" for wanted in routine.inputs.values()):
-            examples = self._examples(f"inputs {essence}", episodes, lambda one: _spans(routine, one))
-            guards = {
+    def _guard_turns(
+        self, drafts: Sequence[Draft], episodes: Sequence[Episode], vocabulary: Vocabulary, ends: set[str]
+    ) -> dict[str, Draft]:
+        """Those of the drafts that need guards, with them. The guards on inputs choose what the others are shown."""
+        needing = {one.name: one for one in drafts if (when := one.guarded.routine.when) and when.guarded}
+        observe = lru_cache(_OBSERVERS)(Observer)
+        guards: dict[str, dict[str, Guard]] = {}
+        sources: dict[str, _Source] = {}
+        for name, draft in needing.items():
+            routine = draft.guarded.routine
+            essence = repr(replace(routine, name="", description=""))
+            spans: _ByKey = {}
+            if any(wanted.source == "user" for wanted in routine.inputs.values()):
+                spans = self._examples({name: (f"inputs {essence}", partial(_spans, routine))}, episodes)[name]
+            guards[name] = {
                 key: self._fitter.fit(found, vocabulary, _INPUT_THRESHOLD, None, _INPUT_LEANINGS)
-                for key, found in examples.items()
+                for key, found in spans.items()
             }
-        choosing = Guarded(routine, dict(guards))
-        examples = self._examples(f"{essence} {sorted(guards)}", episodes, lambda one: _turns(choosing, one, ends))
-        for key, found in examples.items():
-            guards[key] = self._fitter.fit(found, vocabulary, LOWEST_THRESHOLD, *_outlook(routine, key, vocabulary))
-        if REPLY in guards and not {"result", "writes"}.isdisjoint(routine.inputs):
-            fields = frozenset(name for moment in draft.moments for name in fields_of(moment.situation))
-            guards[REPLY] = replace(guards[REPLY], fields=fields)
-        return replace(draft, guarded=Guarded(routine, dict(sorted(guards.items()))))
+            choosing = Guarded(routine, dict(guards[name]))
+            sources[name] = f"{essence} {sorted(spans)}", partial(_turns, choosing, ends, observe)
+        for name, examples in self._examples(sources, episodes).items():
+            draft, routine, own = needing[name], needing[name].guarded.routine, guards[name]
+            for key, found in examples.items():
+                own[key] = self._fitter.fit(found, vocabulary, LOWEST_THRESHOLD, *_outlook(routine, key, vocabulary))
+            if REPLY in own and not {"result", "writes"}.isdisjoint(routine.inputs):
+                fields = frozenset(one for moment in draft.moments for one in fields_of(moment.situation))
+                own[REPLY] = replace(own[REPLY], fields=fields)
+            needing[name] = replace(draft, guarded=Guarded(routine, dict(sorted(own.items()))))
+        return needing
 
-    def _examples(
-        self, essence: str, episodes: Sequence[Episode], gather: Callable[[Episode], _Labelled]
-    ) -> dict[str, list[Example]]:
-        gathered = self._gathered[essence]
-        by_key: dict[str, list[Example]] = defaultdict(list)
+    def _examples(self, sources: Mapping[str, _Source], episodes: Sequence[Episode]) -> dict[str, _ByKey]:
+        """For each routine. All take one conversation together, while the analysis of its texts is still cached."""
+        found: dict[str, _ByKey] = {name: defaultdict(list) for name in sources}
         for episode in episodes:
-            if episode not in gathered:
-                gathered[episode] = [
-                    (key, self._fitter.example(episode.group, features, agreed))
-                    for key, features, agreed in gather(episode)
-                ]
-            for key, example in gathered[episode]:
-                by_key[key].append(example)
-        return by_key
+            for name, (essence, gather) in sources.items():
+                gathered = self._gathered[essence]
+                if episode not in gathered:
+                    gathered[episode] = [
+                        (key, self._fitter.example(episode.group, features, agreed))
+                        for key, features, agreed in gather(episode)
+                    ]
+                for key, example in gathered[episode]:
+                    found[name][key].append(example)
+        return found
 
 
 def _outline(job: Draft) -> str:
@@ -188,12 +208,12 @@ def _is_general(feature: str) -> bool:
     return ": " not in feature and not feature.startswith("slot ")
 
 
-def _openings(job: Guarded, episode: Episode, ends: set[str]) -> _Labelled:
+def _openings(job: Guarded, ends: set[str], observe: Callable[[Situation], Observer], episode: Episode) -> _Labelled:
     """Each turn at which the job could have started, and whether that would have been right."""
     for moment in episode.moments:
         proposal = propose(job, moment.situation)
         if proposal and proposal.starts and (right := _is_wanted(job, proposal, moment, ends)) is not None:
-            yield proposal.start_key, Observer(moment.situation).start(proposal), right
+            yield proposal.start_key, observe(moment.situation).start(proposal), right
 
 
 def _is_wanted(job: Guarded, proposal: Proposal, moment: Moment, ends: set[str]) -> bool | None:
@@ -262,7 +282,7 @@ def _given(arguments: dict[str, object], name: str) -> list[object]:
     return [value for key, value in arguments.items() if name in (identifier([key]), identifier([f"{key}s"]))]
 
 
-def _turns(guarded: Guarded, episode: Episode, ends: set[str]) -> _Labelled:
+def _turns(guarded: Guarded, ends: set[str], observe: Callable[[Situation], Observer], episode: Episode) -> _Labelled:
     """Each call or reply that the routine would propose, and whether the agent did the same.
 
     A read may come early, unless it is one of the `ends` of a job, which are answered with at once.
@@ -272,7 +292,7 @@ def _turns(guarded: Guarded, episode: Episode, ends: set[str]) -> _Labelled:
         proposal = propose(guarded, moment.situation)
         if proposal is None:
             continue
-        observer = Observer(moment.situation)  # Kept for every turn, these would be a fifth of learning's memory.
+        observer = observe(moment.situation)
         for move in proposal.moves:
             identity = call_identity(move.tool, move.arguments)
             if identity not in served:

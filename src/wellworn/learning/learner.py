@@ -61,6 +61,10 @@ class Learner:
             )
         return self._notes[episode]
 
+    def drop_examples(self) -> None:
+        """Free what is kept for fitting guards, once no more parts are to be learned from."""
+        self._guards = GuardLearner()
+
     def learn(self, episodes: Sequence[Episode], *, examples: bool = True) -> list[Draft]:
         notes = [self.notes(episode) for episode in episodes]
         personal = unproven_details(episodes).all

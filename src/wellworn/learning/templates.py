@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
 
 from wellworn.deciding.agreement import Point, difference_in_points, figures, points_of
 from wellworn.language import english
@@ -156,10 +156,12 @@ def _cut_down(reply: Reply, claims: Claims) -> Template | None:
     )
 
 
+@lru_cache(maxsize=2048)
 def proposes_a_write(text: str) -> bool:
     """A yes to such a reply would be acted on, and a guard's estimate is no ground for that."""
-    offers = any(Text(text).holds(Text(phrase)) for phrase in english.OFFERS)
-    return offers or (asks_consent(text) and not _DEEDS.isdisjoint(Text(text).stems))
+    reply = Text(text)
+    offers = any(reply.holds(text_of(phrase)) for phrase in english.OFFERS)
+    return offers or (asks_consent(text) and not _DEEDS.isdisjoint(reply.stems))
 
 
 def _passages(sentences: Sequence[Sentence]) -> Iterator[list[Sentence]]:

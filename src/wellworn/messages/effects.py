@@ -27,12 +27,12 @@ class Effects:
 
     def of(self, tool: Tool, arguments: JsonObject | None = None, declared: Effect | None = None) -> Effect:
         """The effect of calling `tool`. `declared` is what a routine says of it, and outranks only the inference."""
-        if any(fnmatchcase(tool.name, pattern) for pattern in self.writes):
+        if self.writes and any(fnmatchcase(tool.name, pattern) for pattern in self.writes):
             return "write"
         if rules := self.reads_when.get(tool.name):
             fits = all(_fits((arguments or {}).get(name), patterns) for name, patterns in rules.items())
             return "read" if fits else "write"
-        if any(fnmatchcase(tool.name, pattern) for pattern in self.reads):
+        if self.reads and any(fnmatchcase(tool.name, pattern) for pattern in self.reads):
             return "read"
         if tool.read_only is not None:
             return "read" if tool.read_only else "write"

@@ -24,6 +24,7 @@ _DEEPEST = 12
 
 _LONGEST_CACHED = 30_000
 _HTTP_FAILURES = frozenset(f"{code.value} {code.phrase.lower()}" for code in HTTPStatus if code >= 400)
+_sorted_json = json.JSONEncoder(sort_keys=True).encode
 _FIELD_NAME = re.compile(r"[a-z_@$][A-Za-z_ /-]*\d?|[A-Z][A-Za-z]*")
 
 _ESCAPE = r"""\\(?:[\\'"nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})"""
@@ -134,7 +135,7 @@ def spelled(value: Json) -> str:
 
 def call_identity(tool: str, arguments: JsonObject) -> str:
     """Equal for two calls that mean the same."""
-    return tool + json.dumps(_whole(arguments), sort_keys=True)
+    return tool + _sorted_json(_whole(arguments))
 
 
 def _whole(value: Json) -> Json:

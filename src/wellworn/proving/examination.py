@@ -1,6 +1,5 @@
 """Learning from a history, and finding out how what was learned does on users that it has not seen."""
 
-import gc
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -18,7 +17,9 @@ from wellworn.library.entry import Proof
 from wellworn.messages.effects import Effects
 from wellworn.proving.bounds import upper_bound
 from wellworn.proving.folds import Fold, fold_of, split
+from wellworn.proving.garbage import sweep, sweeping
 from wellworn.proving.helped import Answering, gaining, is_gain, may_ask, told, with_helper
+from wellworn.proving.kept_offers import KeepingDecider, Offers
 from wellworn.proving.replay import Replay, Trial, known_order, known_results
 from wellworn.proving.selection import (
     Policy,
@@ -81,10 +82,14 @@ class Examination:
     learner: Learner = field(default_factory=Learner)
     answering: Answering | None = None
     """The helper model, if one is set."""
+    _offers: dict[Episode, dict[str, Offers]] = field(default_factory=dict, init=False)
 
+    @sweeping()
     def run(self) -> "Results":
         self.progress("Finding the jobs that recur", 0.05)
+        sweep()
         drafts = self.learner.learn(self.episodes)
+        sweep()
         folds = self._folds([draft for draft in drafts if not draft.lacks])
         written = {one.guarded.routine.name for one in self.fixed}
         names = {draft.name for draft in drafts} | written
@@ -195,8 +200,9 @@ class Examination:
             held_out = {episode.group for episode in unseen}
             seen = [episode for episode in self.episodes if episode.group not in held_out]
             some = self.learner.learn(seen, examples=False) if drafts else []
-            gc.collect()  # What learning leaves behind is large and holds circles, and would pile up part by part.
+            sweep()  # What learning leaves behind is large and holds circles, and would pile up part by part.
             folds.append(fold_of([one for one in some if not one.lacks], drafts, unseen))
+        self.learner.drop_examples()
         return folds
 
     def _unmatched_writes_wrongly(self, folds: Sequence[Fold]) -> bool:
@@ -224,7 +230,8 @@ class Examination:
 
         def play(at: int, decide: Callable[[Decider, Situation], Verdict]) -> list[Trial]:
             episode, admitted = played[at]
-            return Replay(episode, Decider(admitted, self.effects), results, order, decide=decide).run()
+            decider = KeepingDecider(admitted, self.effects, self._offers.setdefault(episode, {}))
+            return Replay(episode, decider, results, order, decide=decide).run()
 
         if self.answering and policy.helped:
             trials = self.answering.replayed(len(played), play)

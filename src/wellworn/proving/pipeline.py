@@ -76,9 +76,10 @@ class Pipeline:
     def _run(self, *, learning: bool) -> Report:
         self._progress("Reading the history", 0.0)
         embedder(self._store.settings.home)  # Replies are compared by their meaning, if the model can be had.
-        prices_of("", 1)  # Loading the price list can take 75 MB for a moment, so it comes before the history.
         sessions = Sessions()
         taken, count = sample(sessions.others(self._history.conversations()))
+        if taken:
+            prices_of("", 1)  # Loading the price list can take 75 MB for a moment, so it comes before the analysis.
         episodes = episodes_of(still_true(taken, self._lapses, self._effects), self._effects)
         if not episodes and not sessions.calls:
             raise HistoryError("There is no history to go by. Give `wellworn learn` a file, or record some traffic.")
