@@ -29,6 +29,7 @@ from wellworn.deciding.candidates import (
     takes_several,
     values_in,
 )
+from wellworn.deciding.chosen import Choice, records_of
 from wellworn.deciding.consultation import Consultation
 from wellworn.deciding.queries import MOST_CHOICES
 from wellworn.deciding.questions import Questions, Turn, kind_of, wording_of
@@ -38,9 +39,9 @@ from wellworn.language import english
 from wellworn.language.answers import holds_only, is_empty, stands_out
 from wellworn.language.consent import Answer, read_answer
 from wellworn.language.options import direction_of, names_another, tokens
+from wellworn.language.terms import Known
 from wellworn.language.words import stem, text_of
 from wellworn.messages.model import Json
-from wellworn.messages.results import index
 from wellworn.routines.guards import Features, Guarded, input_key, stemmer_of
 from wellworn.routines.model import Choose, Collect, Confirm
 from wellworn.routines.moves import ReadBack, Slot
@@ -95,7 +96,7 @@ class Dialogue:
     """The yeses that name only some of what was read back."""
     _labels: list[str] = field(default_factory=list)
     _taken: list[tuple[int, int, int]] = field(default_factory=list)
-    _chosen: list[Json] = field(default_factory=list)
+    _chosen: list[Choice] = field(default_factory=list)
 
     @property
     def engaged(self) -> bool:
@@ -142,7 +143,7 @@ class Dialogue:
         else:
             self._note(slot, "unclear" if settled else "unsaid")
             return None, ""
-        self._chosen += values
+        self._chosen.append((values, slot.options))
         return values if takes_several(slot) else values[0], ""
 
     def _read(self, slot: Slot, turn: Turn, standing: _Standing) -> None:
@@ -407,12 +408,6 @@ class Dialogue:
         return holds_only(turn.text.raw, spans, " ".join(terms))
 
     @property
-    def known(self) -> str:
+    def known(self) -> Known:
         """What a yes may restate besides the read-back."""
-        texts = [value for one in self._chosen for value in index(_own_fields(one)) if len(value) < 60]
-        return " ".join([self.questions.deeds, *texts])
-
-
-def _own_fields(value: Json) -> Json:
-    """A record without the lists of other records in it, which are not what was chosen."""
-    return {key: one for key, one in value.items() if not isinstance(one, list)} if isinstance(value, dict) else value
+        return Known(self.questions.deeds, tuple(records_of(self._chosen)))

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from wellworn.language import english
 from wellworn.language.consent import is_yes
+from wellworn.language.terms import Known
 from wellworn.language.words import Text, name_words, words
 from wellworn.routines.model import AskUser, Choose, Collect, Confirm, Routine, called_tools
 from wellworn.routines.moves import Slot
@@ -40,7 +41,7 @@ class Turn:
     def answers(self, slot: Slot) -> bool:
         return self.step is not None and self.question.rstrip().endswith(slot.text.strip())
 
-    def agrees(self, known: str) -> bool:
+    def agrees(self, known: Known) -> bool:
         return self.asked is not None and is_yes(self.text.raw, self.question, known)
 
 

@@ -6,12 +6,22 @@ is the end of a clause. Every repetition has a bound, so a match takes constant 
 
 import re
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from wellworn.language.english import word_set
 
-Kind = Literal["yes", "okay", "content", "courtesy", "link"]
+Kind = Literal["yes", "okay", "content", "courtesy", "link", "restatement", "aside"]
 """`okay` may only acknowledge. `content` ("it's fine", "that's all") declines as often as it agrees."""
+
+
+class Restated(NamedTuple):
+    """What one clause of an answer repeats of the read-back."""
+
+    verb: str
+    phrase: tuple[str, ...]
+    only: bool = False
+    """Whether it rules out all else, as "I only want to" does."""
+    sentence: int = 0
 
 
 def _pairs(text: str) -> dict[str, str]:
@@ -54,7 +64,9 @@ _MARKS = {"!": ".", "\n": ".", ";": ",", ":": ",", "\u2013": ",", "\u2014": ",",
 _CONTRACTIONS = {"ll": "will", "d": "would", "m": "am", "re": "are", "ve": "have"}
 _TAKE_IS = word_set("everything he here how she that there what when where who")
 _SMILES = re.compile(r"[:;]-?[)D](?!\w)|[\U0001f44d\U0001f44c\U0001f642\U0001f60a\U0001f600\U0001f64f\u2705\u2714]")
-_SILENT = re.compile(r"[\"*#_`\u201c\u201d\ufe0f\U0001f3fb-\U0001f3ff]|(?<![^\W_])'|'(?![^\W_])|(?<=[a-z])-(?=[a-z])")
+_SILENT = re.compile(
+    r"[\"*#_`\u201c\u201d\ufe0f\U0001f3fb-\U0001f3ff]|(?<![^\W_])'|'(?![^\W_])|(?<=[a-z0-9])-(?=[a-z]{2})|(?<=[a-z])-(?=[a-z])"
+)
 _TOKEN = re.compile(
     r"[$\u00a3\u20ac]?\d+(?:[.,:/-]\d+)*\w*%?|[^\W\d]++(?:-?\d\w*(?:-\w+)*|'[a-z]+)?|\n|\S",
 )
@@ -145,7 +157,8 @@ _PASSABLE = "(alright|all right|fine|okay)"
 _GOOD = f"{_HOW}{{0,2}} ({_TRUE}|{_SPLENDID}|{_PASSABLE})"
 _FACTS = "(arrangement|change|changes|details|info|information|plan|summary|terms)"
 _THAT = (
-    f"((all of?)? (the|these|those|that|this|your) {_FACTS} (you (have|gave|listed|provided))? | all? {_FACTS}"
+    f"((all of?)? (the|these|those|that|this|your) above? {_FACTS} (you (have|gave|listed|provided))?"
+    f" | all? {_FACTS}"
     "| all of? (that|this|it|those|these) | (that|this|it|these|those|they) all? | everything | all)"
 )
 _SEEMS = "(sounds|sound|looks|look|seems|seem|is sounding|is sounds)"
@@ -155,7 +168,11 @@ _I = "(i|we)"
 _WANT = "(want|need|wish|would like|would love)"
 _READ = "(described|discussed|listed|mentioned|outlined|planned|proposed|requested|said|stated|summarised|summarized)"
 _GO_ON = "(go right? ahead|proceed|continue|carry on|move forward|go forward)"
-_MAY = f"(you (can|may) | let us | {_I} (do|really|definitely)? {_WANT} you? to | (i am|we are) (ready|happy) to)"
+_MAY = (
+    f"(you (can|may) | let us | {_I} (do|really|definitely)? {_WANT} you? to | (i am|we are) (ready|happy) to"
+    " | you have my (approval|permission|consent|confirmation) to)"
+)
+_FINISHED = "(done|finished|finalised|finalized|processed|completed|started|sorted out?|taken care of|over with)"
 _DONE = "(END|(?=please|thanks|thank|and|now|yes))"
 _THANKS = "(many? thanks | thank you | cheers | i really? (appreciate|do appreciate))"
 _KINDNESS = (
@@ -193,9 +210,11 @@ _FORMULAS: dict[Kind, tuple[str, ...]] = {
         f"please? (confirm|confirming|approve|accept|agree) (it|that|this)? ({_DONE} | to {_GO_ON})",
         f"(i am|we are) {_HOW}? ((sure|certain|positive) ((of|about) (that|it))?"
         " | (happy|fine|okay|good) with (that|this|it))",
-        f"({_MAY}|{_I} (agree|confirm|(authorise|authorize) you) to)? ({_GO_ON} | go for it | do (it|that|this|so)"
-        f" | make it (so|happen) | get (it|this|that) done)"
+        f"({_MAY}|{_I} (agree|confirm) to | {_I}? (authorise|authorize) you to)? just?"
+        f" ({_GO_ON} | go for it | do (it|that|this|so)"
+        f" | make it (so|happen) | get (it|this|that) (all|one)? {_FINISHED})"
         f" | please do {_DONE} | let us go",
+        f"{_I} just? {_WANT} (it|this|that) (to be)? {_FINISHED}",
         f"{_I} would (like|love) (that|it|to) {_DONE} | i want that {_DONE}",
     ),
     "okay": (f"{_HOW}? {_PASSABLE} | right | very well",),
@@ -207,55 +226,93 @@ _FORMULAS: dict[Kind, tuple[str, ...]] = {
     "courtesy": (
         f"{_THANKS} (so|very){{0,2}} (much|a lot|a bunch|a million|again|kindly|in advance)? (for {_KINDNESS})?",
         f"i really? appreciate (it|{_KINDNESS}) | oh COMMA? right | much appreciated | got it | understood"
-        f" | i (see|understand) END",
-        "you (have been|are) (so|very|really|a|most){0,2} (helpful|kind|great help|big help)",
+        f" | i (see|understand) END | that? makes (perfect|total)? sense",
         f"(it is|that is|they are|{_I} (do|am|are|would)|you (can|may)) {_DONE}",
         "let me know if (you (need|require)|there is) (anything (else|more|further)?|(any|more|further|additional"
         "|other){1,2} (information|details)) (you need|needed)? from? me?",
         f"let me know (when|once) (it|that|this|everything) (is|has been) (done|complete|completed|processed) {_DONE}",
-        "(i (look|am looking|will look)|looking) (forward to|out for) (receiving|getting)? (it|(the|your|an|a)"
+        "(i (look|am looking|will look|will keep an eye|will watch)|looking) (forward to|out for|for)"
+        " (receiving|getting)? (it|(the|your|an|a|that|those)"
         " (confirmation email?|email|message|instructions|reply|update)) (with the? (instructions|details))?",
-        f"as (you have?|{_I})? ({_READ}|confirmed|agreed) above? | as soon as (possible|you can) | asap | right away",
-        "now | immediately | for me | sir | madam",
+        f"as (you have?|{_I})? ({_READ}|confirmed|agreed) above? | (using|with) the details you (provided|listed|gave)",
+        "as soon as (possible|you can) | asap | right away",
+        "right? now | immediately | quickly | promptly | accordingly | for me | sir | madam",
     ),
-    "link": ("COMMA|and|please|kindly|oh|ah|so|well|then END|in that case|hi|hello",),
+    "link": (
+        "COMMA|and|please|kindly|oh|ah|so|well|then END|in that case|hi|hello",
+        f"go ahead and (?=proceed) | {_I} {_WANT} to confirm that (?={_I})",
+        f"also COMMA? (?={_THANKS})",
+    ),
 }
 FORMULAS = tuple((kind, _formula(source)) for kind, sources in _FORMULAS.items() for source in sources)
 
 _BREAK = (
-    "(and|please|thanks|thank|i|we|is|are|sounds|looks|works|as|because|since|now|immediately|asap"
+    "(and|please|thanks|thank|i|we|is|are|sounds|looks|works|as|because|since|now|immediately|asap|quickly|promptly|accordingly"
+    "|then END|(using|with) the details you"
     "|right away|for me|yes"
     "|that (is|works|sounds|would|will)|what|how|where|can|could|go ahead)"
 )
 _PHRASE = f"((?!{_BREAK})W){{1,30}}+"
 _POLITELY = "((can|could|would|will) you (please|kindly)?)"
-_ASKS = f"({_MAY} | {_POLITELY} | {_I} (agree|confirm|(authorise|authorize) you) to | (i am|we are) (fine|okay) to)"
+_FINE = "(i am|we are) (fine|okay)"
+_ASKS = f"({_MAY} | {_POLITELY} | {_I} (agree|confirm) to | {_I}? (authorise|authorize) you to | {_FINE} to)"
 POLITE_REQUEST = _formula(_POLITELY)
 AGREES_TO = _formula(
-    f"({_ASKS}? (go ahead and)? ({_GO_ON}|go) with"
+    f"({_ASKS}? just? (go ahead and)? ({_GO_ON}|go) with"
     f" | {_I} (do|also|hereby|explicitly)? (confirm|accept|approve|agree (to|with))"
     f" | (i am|we are) (happy|fine|okay) with) (?P<phrase>{_PHRASE}) (?!is|are)"
 )
 """Assent with an object: "proceed with the move"."""
-COMMANDS = _formula(f"{_ASKS}? (go ahead (and|to)?|proceed to)? (?P<verb>W) ((up|off) (?!to))? (?P<phrase>{_PHRASE})?")
+COMMANDS = _formula(
+    f"((?P<only>{_I} (only|just) {_WANT} to | {_I} {_WANT} to (only|just) | {_ASKS}? just) | {_ASKS}"
+    f" | {_I} will (?=use|pay) | (i am|we are) (?=W (only|just)))?"
+    f" (go ahead (and|to)?|proceed to)? (?P<verb>W) ((up|off) (?!to))? (?P<phrase>{_PHRASE})?"
+)
 """A verb and what it acts on: "I would like to move it to Friday"."""
 NAMES = _formula(
-    f"(?P<lead>(?P<wish>{_I} {_WANT}) | (the|my) reason (for the? W)? is"
-    f" | (because|since|as) (it|they) (is|are|was|were))?"
-    f" (?P<phrase>{_PHRASE}) (?P<praise>(is|are|sounds|looks) {_GOOD} {_FOR_ME}? | works {_FOR_ME}?)?"
+    f"(?P<lead>(?P<wish>{_I} ({_WANT}|would? definitely? prefer|will take)) | which is | {_I} understand that?"
+    f" | the (item|items|thing|things) (to be|{_I} {_WANT} to) (?P<verb>W) (is|are)"
+    " | (the|my) reason (for the? W)? is | (you can)? (list|put|note|record|mark) the reason as | reason COMMA"
+    " | (because|since|as) (it|they) (is|are|was|were))?"
+    f" (?P<phrase>{_PHRASE})"
+    f" (?P<praise>is the (correct|right) (one|W id) | (is|are|sounds|looks) {_GOOD} {_FOR_ME}? | works {_FOR_ME}?)?"
 )
 """Terms without a verb: "two weeks", "Friday is fine"."""
-_TO_DO = f"(that? {_I} {_WANT})? (to (make|(?P<verb>W)))? ((?=in|from|for|on)(?P<phrase>{_PHRASE}))?"
-NOTHING_ELSE = _formula(
-    "((these|those|this|that) (is|are) (all of? the|the only) "
-    "(items|item|things|thing|ones|one|changes|change|modifications|modification)"
-    " | (that|this) is (all|everything) (?=that? i)"
-    f" | {_I} have (provided|listed|given you?) all the (items|things|details|changes)"
-    " | (there (is|are) no|no|i have no|i do not have any) (other|more|further) (items|changes|modifications)"
-    f" (to make|are? needed)? | nothing else) {_TO_DO}"
+_WHERE = f"((?=in|from|for|on)(?P<phrase>{_PHRASE}))?"
+_TO_DO = f"(that? {_I} ({_WANT}|wanted|needed))? (to be? (make|made|do|(?P<verb>W)))? {_WHERE} (today|for now)?"
+_THINGS = "(items|item|things|thing|ones|one|changes|change|modifications|modification|details)"
+_OTHERS = f"(anything else|any (other|more|further) {_THINGS})"
+NOTHING_ELSE = (
+    _formula(
+        f"((these|those|this|that) (is|are) (all of? the|the only) {_THINGS}"
+        f" | the only {_THINGS} (?={_I} {_WANT} to W END)"
+        " | (that|this) is (all|everything) (?=that? i)"
+        f" | {_I} have (provided|listed|given you?|included) (everything|all the {_THINGS})"
+        f" | ((there (is|are)|i have)? no (other|more|further) {_THINGS} | i do not have {_OTHERS})"
+        f" (are? needed|will be included)? | (there is|i have)? nothing else) {_TO_DO}"
+    ),
+    _formula(f"(?P<subject>{_PHRASE}) (is|are) the only {_THINGS} {_TO_DO}"),
+    _formula(f"{_I} do not {_WANT} (to (make|(?P<verb>W)))? {_OTHERS} {_WHERE}"),
 )
 """That the read-back left nothing out."""
-NO_MORE = _formula(f"{_I} do not {_WANT} (to (?P<verb>W))? (anything else|any other (items|things|changes))")
+HASTENS = _formula(f"{_MAY}? just? (go ahead and)? get (the|this|that) (?P<deed>W) {_FINISHED}")
+FEELING = _formula(
+    f"({_THANKS} (so|very){{0,2}} (much|again)? (for|(?=you|your|the|all)) | (i am|we are) (so|very|really)?"
+    " (glad|grateful|relieved|thankful) | you (have been|are|were) (?=W{0,3} (helpful|kind|patient|help))"
+    " | (it|that|this) (is|has been|was) (?=W{0,3} (relief|pleasure|help END)))"
+    " (?P<words>W{1,24} END)"
+)
+"""Thanks or gladness. What it is for must be told in `PLEASANT` words, since "thanks for the discount" claims one."""
+PLEASANT = word_set(
+    "a able about accommodating all and answering asking assistance assisting attention be been being big care chat"
+    " checking clarification clarifying clear clearing confirming could detailed details easier easy efficient effort"
+    " everything excellent explaining explanation fast finding for friendly getting glad great guidance handling have"
+    " hear help helpful helping huge in information into is it kind kindness know looking lot making matter me much my"
+    " nice of on out patience patient pleasure processing professional prompt questions quick quickly really relief"
+    " resolved resolving response service simple smooth so sort sorted sorting straightforward such summary support"
+    " taking that the things this thorough through time to today understanding up us very walking was we with"
+    " wonderful working you your"
+)
 UNWANTED = _formula(
     f"(because|since|as)? ({_I} (nolonger (need|want) (it|them|this|that) | do not (need|want) (it|them) (anymore"
     "|any more|any longer)) | (it|they) (is|are) nolonger needed)"
@@ -269,7 +326,7 @@ _FACT = (
     "|name|number|numbers|phone|price|rating|receipt|steps|total|website)"
 )
 _PERSON = "(agent|human|manager|operator|person|representative|someone|somebody|supervisor)"
-_REST = "((?!and)W){0,16}"
+_REST = "((?!and|as soon as)W){0,16}"
 _OPENING = f"({_BESIDES} COMMA?){{0,3}} please?"
 _REQUEST = f"({_POLITELY} | {_I} also? {_WANT} you? to | (can|could|may) {_I} please?)? (also|just)?"
 _HAS = "(have|has|offer|offers|serve|allow|provide|do|accept|play|feature|sell)"
@@ -284,9 +341,9 @@ INQUIRIES = tuple(
         f"(do they|does (it|he|she|(the|this|that) W{{1,2}})) also? {_HAS} W",
         "((is|are|will) there | are (?!you|we|these|those|they|the|my|both|all) | will (i|we) (get|receive)) W",
         f"{_REQUEST} (tell (me|us)|let (me|us) know|know|find out|do you know) (if|whether)? W",
-        f"({_REQUEST} (give|get|send|show|provide|find|have|share|look up|email|text) (me|us)? with?"
-        f" | {_I} also? {_WANT}) ((the|their|its|his|her) ((?!for|to|at|in|new)W){{0,3}} | a|an)? {_FACT}{{1,2}}"
-        " (END|(?=and|of|for|please|too|as well|there))",
+        f"({_REQUEST} (give|get|send|show|provide|find|have|share|look up|email|text) (me|us)? (with|over)?"
+        f" | {_I} also? {_WANT}) ((the|those|their|its|his|her) ((?!for|to|at|in|new)W){{0,3}} | a|an)? {_FACT}{{1,2}}"
+        " (END|(?=and|of|for|please|too|as well|as soon|there))",
         f"((and|also)? their|and the) W? {_FACT}",
         f"(do you have|{_I} will (need|require)) (the|a|their) W? {_FACT}",
         "how (can|do) (i|we) (contact|reach|find|get there|get to)",
