@@ -111,7 +111,7 @@ def label_of(key: str, picks: Sequence[Pick]) -> Label:
     common = common_fields([one for pick in picks for one in pick.options])
     for pick in picks:
         talk = " ".join(one.text.raw for one in (*pick.segment.said, *pick.segment.replies))
-        words = {token.word for one in (*pick.segment.said, *pick.segment.replies) for token in tokens(one.text.raw)}
+        words = set(pick.segment.spoken)
         record = pick.chosen[0]
         # Among a few, the customer may speak of any, and must be understood if it is one that cannot be had.
         records = [record, *(pick.options if len(pick.options) <= _FEW else ())]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from wellworn.deciding.agreement import ALIKE, difference
+from wellworn.deciding.agreement import ALIKE
 from wellworn.language import english
 from wellworn.language.words import name_words, stem, text_of
 from wellworn.learning.checks import brief_signs
@@ -66,13 +66,9 @@ def report_steps(replies: Sequence[Reply], vocabulary: Vocabulary) -> tuple[Step
 
     def agreed(some: Sequence[_Line]) -> int:
         ordered = sorted(some, key=lambda line: (line is not some[0], line.place))
-        texts = {
-            at: " ".join(replies[at].filled(one.claim.template) for one in ordered if is_true_of(one, at))
-            for at in range(len(replies))[-_JUDGED:]
-        }
         return sum(
-            difference(text, replies[at].moment.turn.text, replies[at].moment.situation) is None
-            for at, text in texts.items()
+            replies[at].agrees_with(tuple(one.claim.template for one in ordered if is_true_of(one, at)))
+            for at in range(len(replies))[-_JUDGED:]
         )
 
     always = [line for line in lines if all(is_true_of(line, at) for at in range(len(replies)))]

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from wellworn.deciding.matter import LONGEST_MATTER
 from wellworn.deciding.situation import Exchange, Situation, Utterance
+from wellworn.language.options import tokens
 from wellworn.language.words import Text, text_of
 from wellworn.learning.episodes import Episode, Moment
 from wellworn.messages.model import Assistant, Json, JsonObject, User
@@ -85,6 +86,11 @@ class Segment:
     def said(self) -> list[Utterance]:
         """The customer's messages."""
         return [one for one in self.situation.requests if one.at > self.opened][-LONGEST_MATTER // 2 :]
+
+    @cached_property
+    def spoken(self) -> tuple[str, ...]:
+        """The stems of both sides' messages, as options are matched by them."""
+        return tuple({token.word for one in (*self.said, *self.replies) for token in tokens(one.text.raw)})
 
     @cached_property
     def replies(self) -> list[Utterance]:

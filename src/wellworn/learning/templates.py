@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, reduce
 
-from wellworn.deciding.agreement import Point, difference_in_points, figures, points_of
+from wellworn.deciding.agreement import Point, difference_in_points, figures
 from wellworn.language import english
 from wellworn.language.consent import asks_consent
 from wellworn.language.words import Text, stems, text_of
@@ -64,7 +64,7 @@ class Template:
             if not reply.news <= ours:
                 return False
         if by_meaning:
-            return difference_in_points(points_of(reply.filled(self.text)), reply.points) is None
+            return reply.means(self.text)
         filled = tuple(
             replace(point, words=point.words.union(*(text_of(reply.facts.texts[one]).content for one in slots)))
             if slots

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from wellworn.deciding.agreement import Point, news, point_of, points_of
+from wellworn.deciding.agreement import Point, difference, difference_in_points, news, point_of, points_of
 from wellworn.deciding.situation import Exchange
 from wellworn.language import english
 from wellworn.language.words import Text, split_sentences, text_of, united
@@ -100,6 +100,8 @@ class Reply:
         self.points = points_of(moment.turn.text)
         self._sentences: dict[frozenset[str], list[Sentence]] = {}
         self.news = news(moment.turn.text, moment.situation)
+        self._meanings: dict[str, bool] = {}
+        self._agreements: dict[tuple[str, ...], bool] = {}
 
     @property
     def about(self) -> Exchange:
@@ -117,6 +119,19 @@ class Reply:
     def filled(self, template: str) -> str:
         """A template as it would have read in this reply's place."""
         return "".join(self.facts.texts.get(part, "") if at % 2 else part for at, part in enumerate(split(template)))
+
+    def means(self, template: str) -> bool:
+        """Whether a template makes this reply's points. The answer is kept, since each fold asks again."""
+        if template not in self._meanings:
+            self._meanings[template] = difference_in_points(points_of(self.filled(template)), self.points) is None
+        return self._meanings[template]
+
+    def agrees_with(self, templates: tuple[str, ...]) -> bool:
+        """Whether these sentences would have passed for this reply in the proof. This too is kept."""
+        if templates not in self._agreements:
+            text = " ".join(map(self.filled, templates))
+            self._agreements[templates] = difference(text, self.moment.turn.text, self.moment.situation) is None
+        return self._agreements[templates]
 
     def holds(self, condition: str) -> bool:
         scope = {"inputs": {"result": self.about.value, "sent": self.arguments}}
