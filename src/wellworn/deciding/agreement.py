@@ -10,7 +10,7 @@ import numpy as np
 
 from wellworn.deciding.situation import Situation
 from wellworn.language import english
-from wellworn.language.embeddings import DIMENSIONS, Vector, meaning
+from wellworn.language.embeddings import DIMENSIONS, Vector, have_meaning, meaning
 from wellworn.language.words import Text, stem, stems
 
 ALIKE = 0.4
@@ -159,10 +159,14 @@ def difference_in_points(
         return "says too much"
     if theirs_long > 8 * ours_long + 100:
         return "says too little"
-    by_meaning = by_meaning and all(meaning(some[0].text) is not None for some in (served, recorded))
+    by_meaning = by_meaning and have_meaning(served[0].text, recorded[0].text)
     if not by_meaning and all(point.courtesy for point in recorded) and served[-1].question != recorded[-1].question:
         return "says something else"  # one takes leave, and the other goes on
     if by_meaning:
+        # Most replies differ in what they ask, and their other sentences then need no vectors.
+        asked = tuple(point for point in recorded if point.question and not _is_filler(point))
+        if asked and float((_vectors(served) @ _vectors(asked).T - _OFFSET).max(axis=0).min()) < ALIKE:
+            return "leaves out a question"
         table = (_vectors(served) @ _vectors(recorded).T - _OFFSET).tolist()
     else:
         table = [[one.overlap(other) for other in recorded] for one in served]

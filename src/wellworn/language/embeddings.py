@@ -46,12 +46,16 @@ class Embedder:
         Texts go one at a time, since in a quantized model each would depend on the others in its batch.
         """
         text = text[: _MOST_TOKENS * 8].encode(errors="replace").decode()
-        if len(_LATIN.findall(text)) <= len(_OTHER.findall(text)):
+        if not _is_latin(text):
             return None
         ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         mean: Vector = self._session.run(None, inputs)[0][0].mean(axis=0)
         return mean / np.linalg.norm(mean)
+
+
+def _is_latin(text: str) -> bool:
+    return len(_LATIN.findall(text)) > len(_OTHER.findall(text))
 
 
 _loader = Loader(MODEL, Embedder)
@@ -60,6 +64,16 @@ _loader = Loader(MODEL, Embedder)
 def meaning(sentence: str) -> Vector | None:
     """A sentence's vector, if the model is on this machine. It is never downloaded for this."""
     return _meaning(sentence, model) if (model := _loader.at_hand()) else None
+
+
+def have_meaning(*sentences: str) -> bool:
+    """Whether these would all have vectors, without the cost of making them."""
+    return _loader.at_hand() is not None and all(map(_can_be_read, sentences))
+
+
+@lru_cache(maxsize=4096)
+def _can_be_read(sentence: str) -> bool:
+    return _is_latin(sentence[:_LONGEST_SENTENCE])
 
 
 @lru_cache(maxsize=16_384)

@@ -39,8 +39,10 @@ _DENIAL_REACH = 6
 """Words."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Token:
+    """Shared between callers, and never changed. It is not frozen, since that would treble the cost of making one."""
+
     word: str
     """Its stem."""
     start: int
