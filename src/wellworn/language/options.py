@@ -93,6 +93,7 @@ def tokens(text: str, root: Callable[[str], str] = stem) -> tuple[Token, ...]:
     return tuple(found)
 
 
+@lru_cache(maxsize=8192)
 def _root(word: str) -> str:
     """Less is cut off than for a stem, since a verb such as "park" does not name the option "parking"."""
     word = re.sub(r"(?:(?<=l)|(?<=[eo]a))ves$", "f", word)
@@ -196,6 +197,7 @@ def names_another(labels: tuple[str, ...], text: str) -> bool:
     return any(_form(found[0].lower()) in forms and not is_denied(text, found.start()) for found in others)
 
 
+@lru_cache(maxsize=8192)
 def _form(word: str) -> str:
     return re.sub(r"\d", "0", word)
 
