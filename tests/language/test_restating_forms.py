@@ -83,6 +83,10 @@ TRIP = form("book the ride", pickup="Leeds", dropoff="York", duration="2 hours")
 SEND = form("send the money", account="savings", recipient_account="checking", amount="$40.00"), Known()
 SEAT = form("change the seat", seat="12A", new_seat="14C"), Known()
 MOVE = form("move the visit", visit="V-1234", new_day="Friday", new_time="3:30 pm"), Known()
+COUNTED = (
+    form("return the items", items="Chair, size M", quantity="3"),
+    known("", [{"name": "Chair", "size": "M"}]),
+)
 BY_COMMAS = form("remove the guests", guests="Ann, Bo and Cy"), Known()
 
 
@@ -105,7 +109,9 @@ def against(*cases):
             Yes. Please send the refund back to my original payment method, the Amex. | Yes. $84.50 on the Amex.
             Yes, only the drill, the ladder and the shears | Yes, the green drill, the silver ladder and the shears
             That makes sense. Go ahead with the return. I'll keep an eye out for the email with the instructions.
-            Yes, refund it to the card ending in 3310. Thank you for being so quick about it!""",
+            Yes, refund it to the card ending in 3310. Thank you for being so quick about it!
+            Yes, those are the only three items I am returning. | Yes, return all the listed tools
+            Yes. I want to make sure the refund goes back to that Amex. | Yes, the payment method is the Amex""",
         ),
         (TO_VOUCHER, "Yes, just the ladder. | Yes, the item to be returned is the ladder"),
         (
@@ -117,7 +123,7 @@ def against(*cases):
             Yes, exchange the drill (tool ID 55101) for the new one with tool ID 66201 | Yes, I'll take the yellow one
             Yes, the drill is the only item I want to exchange from this hire. I don't have anything else to change.""",
         ),
-        (CHEAPER, "Yes, refund the difference to my Amex"),
+        (CHEAPER, "Yes, refund the difference to my Amex | Yes, swap my current drill. Send the refund to my Amex."),
         (SWAP_TWO, "Yes, exchange the drill for the yellow one and the ladder for the black one | Yes, swap both"),
         (SITE, "Yes, change it to 80 Canal Road, York | Yes, the new site is correct"),
         (CANCEL, "Yes, cancel the entire hire H-20417, it was booked by mistake | Yes, cancel my active hire"),
@@ -125,6 +131,7 @@ def against(*cases):
         (SEND, "Yes, send $40 from savings to checking"),
         (SEAT, "Yes, change it from 12A to 14C | Yes, 14C"),
         (MOVE, "Yes, move it to Friday at 3:30 pm"),
+        (COUNTED, "Yes, return the medium chair"),
         (BY_COMMAS, "Yes, remove Cy, Ann and Bo"),
     ),
 )
@@ -153,7 +160,9 @@ def test_a_yes_may_restate_a_form(answer, question, facts):
             Yes, to my voucher | Yes, to my credit card | Yes, to the card ending in 3301 | Yes, to a new card
             Yes, to another payment method | Yes, use a payment method | Yes, from my Amex | Yes, charge my Amex
             Yes, exchange them | Yes, change the payment method | Yes, cancel the return | Yes, return the request
-            Yes, send them to me | Yes, from hire H-20418 | Yes, from both hires | Yes, the tools are fine""",
+            Yes, send them to me | Yes, from hire H-20418 | Yes, from both hires | Yes, the tools are fine
+            Yes, I want all three | Yes, those are the only two items | Yes, make sure I get the tools
+            Yes, make sure the refund goes to my voucher | Yes, the payment method is $84.50 | Yes, the green tools""",
         ),
         (
             TO_VOUCHER,
@@ -176,14 +185,19 @@ def test_a_yes_may_restate_a_form(answer, question, facts):
             Yes, I want the drill | Yes, the drill is fine | Yes, upgrade it | Yes, exchange the hire
             Yes, with changes
             Yes, send it to 12 Mill Lane | Yes, to Leeds | Yes, change the details | Yes, for the new drill in green
-            Yes, I want the original drill | Yes, use the original drill | Yes, the same drill | Yes, the same tool""",
+            Yes, I want the original drill | Yes, use the original drill | Yes, the same drill | Yes, the same tool
+            Yes, exchange it for my current drill | Yes, the current drill | Yes, exchange the drill with 55101
+            Yes, $6.25 back on my card | Yes, I want the difference | Yes, send the difference to my Amex
+            Yes, change it to the Amex | Yes, I want to change | Yes, I want to modify | Yes, change that
+            Yes, I want the exchange changed | Yes, the new tool is green | Yes, the drill is yellow""",
         ),
-        (CHEAPER, "Yes, refund it | Yes, refund the drill | Yes, for a refund | Yes, refund the total price"),
+        (CHEAPER, "Yes, refund it | Yes, refund the drill | Yes, for a refund | Yes, refund the price"),
         (
             SWAP_TWO,
             """Yes, exchange the drill for the black one and the ladder for the yellow one | Yes, the yellow one
             Yes, exchange the drill for the yellow one | Yes, exchange both for the black one | Yes, for the black drill
             Yes, the drill for the yellow, short one and the ladder for the black one | Yes, just the ladder
+            Yes, the item to be exchanged is the yellow one
             Yes, exchange the drill for the yellow ladder and the ladder for the black drill""",
         ),
         (
@@ -211,6 +225,11 @@ def test_a_yes_may_restate_a_form(answer, question, facts):
         (SEND, "Yes, from checking | Yes, to savings | Yes, send $400 | Yes, from checking to savings"),
         (SEAT, "Yes, 12A | Yes, change it to 12A | Yes, use 12A | Yes, change 14C to 12A | Yes, I want 12A"),
         (MOVE, "Yes, only the day | Yes, just move it to Friday | Yes, at 3:30 am | Yes, by Friday | Yes, from Friday"),
+        (MOVE, "Yes, move it on Friday | Yes, do it at 3:30 pm | Yes, the day is 3:30 pm"),
+        (
+            COUNTED,
+            "Yes, just the one chair | Yes, that one item | Yes, two chairs | Yes, a chair | Yes, the small chair",
+        ),
         (BY_COMMAS, "Yes, remove Ann | Yes, just Bo | Yes, remove Ann and Bo | Yes, remove both"),
     ),
 )
@@ -227,7 +246,8 @@ def test_a_yes_that_changes_a_form_is_no_yes(answer, question, facts):
             Yes, thanks for waiting | Yes, I look forward to the green one | Yes, I appreciate you checking first
             Yes, I'm glad you can cancel it | Yes, thanks for checking with my wife | That makes sense. | Thank you!
             Yes, I would appreciate you checking with me | Okay, that is the only item | I only want the drill
-            Yes, I appreciate that you will be checking | Yes, I want to confirm that it is the yellow one""",
+            Yes, I appreciate that you will be checking | Yes, I want to confirm that it is the yellow one
+            Okay, that makes sense | Okay, I'll keep an eye out for your email | Okay, I understand the exchange""",
         )
     ),
 )

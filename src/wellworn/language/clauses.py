@@ -6,6 +6,7 @@ is the end of a clause. Every repetition has a bound, so a match takes constant 
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from wellworn.language.english import word_set
@@ -67,6 +68,7 @@ _SMILES = re.compile(r"[:;]-?[)D](?!\w)|[\U0001f44d\U0001f44c\U0001f642\U0001f60
 _SILENT = re.compile(
     r"[\"*#_`\u201c\u201d\ufe0f\U0001f3fb-\U0001f3ff]|(?<![^\W_])'|'(?![^\W_])|(?<=[a-z0-9])-(?=[a-z]{2})|(?<=[a-z])-(?=[a-z])"
 )
+_AFTER_ID = re.compile(r"(?<=\bid):")
 _TOKEN = re.compile(
     r"[$\u00a3\u20ac]?\d+(?:[.,:/-]\d+)*\w*%?|[^\W\d]++(?:-?\d\w*(?:-\w+)*|'[a-z]+)?|\n|\S",
 )
@@ -77,9 +79,11 @@ _DRAWN_OUT = re.compile(r"([a-z])\1\1+")
 def tokens(text: str) -> list[str]:
     """Words, figures and marks, each in one spelling: "Yup, thats $1,200.00!" is `yes , that is $1200 .`"""
     plain = _SILENT.sub(" ", _SMILES.sub(".", text).lower().replace("\u2019", "'")).replace("no longer", "nolonger")
+    plain = _AFTER_ID.sub(" ", plain)
     return [token for found in _TOKEN.findall(plain) for token in _spelled_out(found).split()]
 
 
+@lru_cache(maxsize=20_000)
 def _spelled_out(token: str) -> str:
     if _SUM.fullmatch(token):
         return token.replace(",", "").removesuffix(".00")
@@ -157,7 +161,7 @@ _PASSABLE = "(alright|all right|fine|okay)"
 _GOOD = f"{_HOW}{{0,2}} ({_TRUE}|{_SPLENDID}|{_PASSABLE})"
 _FACTS = "(arrangement|change|changes|details|info|information|plan|summary|terms)"
 _THAT = (
-    f"((all of?)? (the|these|those|that|this|your) above? {_FACTS} (you (have|gave|listed|provided))?"
+    f"((all of?)? (the|these|those|that|this|your) above? {_FACTS} (you (have|gave|listed|provided)|listed)? above?"
     f" | all? {_FACTS}"
     "| all of? (that|this|it|those|these) | (that|this|it|these|those|they) all? | everything | all)"
 )
@@ -169,10 +173,12 @@ _WANT = "(want|need|wish|would like|would love)"
 _READ = "(described|discussed|listed|mentioned|outlined|planned|proposed|requested|said|stated|summarised|summarized)"
 _GO_ON = "(go right? ahead|proceed|continue|carry on|move forward|go forward)"
 _MAY = (
-    f"(you (can|may) | let us | {_I} (do|really|definitely)? {_WANT} you? to | (i am|we are) (ready|happy) to"
+    f"(you (can|may) | we can | let us | {_I} (do|really|definitely)? {_WANT} you? to | (i am|we are) (ready|happy) to"
     " | you have my (approval|permission|consent|confirmation) to)"
 )
-_FINISHED = "(done|finished|finalised|finalized|processed|completed|started|sorted out?|taken care of|over with)"
+_FINISHED = (
+    "(done|finished|finalised|finalized|processed|completed|resolved|started|sorted out?|taken care of|over with)"
+)
 _DONE = "(END|(?=please|thanks|thank|and|now|yes))"
 _THANKS = "(many? thanks | thank you | cheers | i really? (appreciate|do appreciate))"
 _KINDNESS = (
@@ -199,7 +205,8 @@ _FORMULAS: dict[Kind, tuple[str, ...]] = {
         f" {_FOR_ME}?",
         f"suits (me|us) (fine|well)? | (that|this) {_WILL} do nicely? {_DONE} | (good|great) (idea|plan)",
         f"(that|this|it) is {_HOW}? (what {_I} (want|wanted|need|needed|meant|said|asked for|would like|had in mind"
-        "|(am|are|was) looking for) (to do)? | the (one|(right|correct) W) | the plan)",
+        f"|(am|are|was) looking for) (to do)? | the (one ({_I} {_WANT} END)?|(right|correct) W) | the plan)",
+        f"(those|these) are the (ones|(right|correct) (ones|items|things)) {_DONE}",
         f"(that|this) is (exactly it|it exactly|the {_TRUE} {_FACTS}) {_DONE} | that {_TRUE} END",
         f"(it|that|{_I}) (sure|certainly) (is|do|does|would|will) END | {_I} (authorise|authorize) (it|that|this)",
         f"you have? (got|nailed) (it|that|this|everything|(all of?)? the {_FACTS}) all? {_TRUE}? (this time|again)?",
@@ -214,7 +221,6 @@ _FORMULAS: dict[Kind, tuple[str, ...]] = {
         f" ({_GO_ON} | go for it | do (it|that|this|so)"
         f" | make it (so|happen) | get (it|this|that) (all|one)? {_FINISHED})"
         f" | please do {_DONE} | let us go",
-        f"{_I} just? {_WANT} (it|this|that) (to be)? {_FINISHED}",
         f"{_I} would (like|love) (that|it|to) {_DONE} | i want that {_DONE}",
     ),
     "okay": (f"{_HOW}? {_PASSABLE} | right | very well",),
@@ -222,26 +228,29 @@ _FORMULAS: dict[Kind, tuple[str, ...]] = {
         f"({_THAT} (is|are|{_WILL} be) {_HOW}? {_PASSABLE}) | (it is|that is)? all good",
         f"(that|this) (is|{_WILL} be|covers) about? (all|everything|it) ({_I} {_WANT}|i needed|for now|for today)?",
         "good? bye | goodbye | have a (good|great|nice|wonderful) (day|one)",
+        f"that? makes (perfect|total)? sense | {_I} just? {_WANT} (it|this|that) (to be)? {_FINISHED} | i am ready END",
+        "just (process|submit|finalise|finalize) (it|this|that) already? END",
+        "((i am)? so? sorry|i (apologise|apologize)) for (the|any) (trouble|inconvenience|hassle|bother) END",
+        "(i (look|am looking|will look|will keep an eye)|looking) (forward to|out for)"
+        " (receiving|getting)? (it|(the|your|an|a|that|those)"
+        " (confirmation email?|email|message|instructions|reply|update)) (with the? (instructions|details))?",
     ),
     "courtesy": (
         f"{_THANKS} (so|very){{0,2}} (much|a lot|a bunch|a million|again|kindly|in advance)? (for {_KINDNESS})?",
         f"i really? appreciate (it|{_KINDNESS}) | oh COMMA? right | much appreciated | got it | understood"
-        f" | i (see|understand) END | that? makes (perfect|total)? sense",
+        f" | i (see|understand) END",
         f"(it is|that is|they are|{_I} (do|am|are|would)|you (can|may)) {_DONE}",
         "let me know if (you (need|require)|there is) (anything (else|more|further)?|(any|more|further|additional"
         "|other){1,2} (information|details)) (you need|needed)? from? me?",
         f"let me know (when|once) (it|that|this|everything) (is|has been) (done|complete|completed|processed) {_DONE}",
-        "(i (look|am looking|will look|will keep an eye|will watch)|looking) (forward to|out for|for)"
-        " (receiving|getting)? (it|(the|your|an|a|that|those)"
-        " (confirmation email?|email|message|instructions|reply|update)) (with the? (instructions|details))?",
         f"as (you have?|{_I})? ({_READ}|confirmed|agreed) above? | (using|with) the details you (provided|listed|gave)",
-        "as soon as (possible|you can) | asap | right away",
+        "as (soon|quickly) as (possible|you can) | asap | right away",
         "right? now | immediately | quickly | promptly | accordingly | for me | sir | madam",
     ),
     "link": (
         "COMMA|and|please|kindly|oh|ah|so|well|then END|in that case|hi|hello",
         f"go ahead and (?=proceed) | {_I} {_WANT} to confirm that (?={_I})",
-        f"also COMMA? (?={_THANKS})",
+        f"also COMMA? (?={_THANKS}) | just to confirm again? COMMA (?=(that|this) is the only)",
     ),
 }
 FORMULAS = tuple((kind, _formula(source)) for kind, sources in _FORMULAS.items() for source in sources)
@@ -264,22 +273,33 @@ AGREES_TO = _formula(
 )
 """Assent with an object: "proceed with the move"."""
 COMMANDS = _formula(
-    f"((?P<only>{_I} (only|just) {_WANT} to | {_I} {_WANT} to (only|just) | {_ASKS}? just) | {_ASKS}"
+    f"((?P<only>{_I} (only|just) {_WANT} to | {_I} {_WANT} to (only|just) | {_ASKS}? just | (i am|we are) only)"
+    f" | {_ASKS}"
     f" | {_I} will (?=use|pay) | (i am|we are) (?=W (only|just)))?"
     f" (go ahead (and|to)?|proceed to)? (?P<verb>W) ((up|off) (?!to))? (?P<phrase>{_PHRASE})?"
 )
 """A verb and what it acts on: "I would like to move it to Friday"."""
 NAMES = _formula(
-    f"(?P<lead>(?P<wish>{_I} ({_WANT}|would? definitely? prefer|will take)) | which is | {_I} understand that?"
+    f"(?P<lead>(?P<wish>({_I} {_WANT} to)? make sure that? ({_I} (get|receive))? (?=the|my)"
+    f" | {_I} ((definitely|really|do)? {_WANT}|would? definitely? prefer|will take)"
+    " | (i am (excited|happy) to (get|receive)|(i look|i am looking|looking) forward to (getting|receiving)?))"
+    f" | which is | it is (?=just|only) | {_I} understand that?"
     f" | the (item|items|thing|things) (to be|{_I} {_WANT} to) (?P<verb>W) (is|are)"
     " | (the|my) reason (for the? W)? is | (you can)? (list|put|note|record|mark) the reason as | reason COMMA"
     " | (because|since|as) (it|they) (is|are|was|were))?"
     f" (?P<phrase>{_PHRASE})"
-    f" (?P<praise>is the (correct|right) (one|W id) | (is|are|sounds|looks) {_GOOD} {_FOR_ME}? | works {_FOR_ME}?)?"
+    f" (?P<praise>is the (correct|right) (one|W id) | is exactly? what {_I} (want|wanted|need|am looking for) END"
+    f" | (is|are|sounds|looks) {_GOOD} {_FOR_ME}? | works {_FOR_ME}?)?"
 )
 """Terms without a verb: "two weeks", "Friday is fine"."""
-_WHERE = f"((?=in|from|for|on)(?P<phrase>{_PHRASE}))?"
-_TO_DO = f"(that? {_I} ({_WANT}|wanted|needed))? (to be? (make|made|do|(?P<verb>W)))? {_WHERE} (today|for now)?"
+EQUATES = _formula(f"(?P<subject>{_PHRASE}) is (?P<phrase>{_PHRASE})")
+"""A label and its value: "the day is Friday"."""
+_WHERE = f"(((?=in|from|for|on)|to (?=the|this|that|my))(?P<phrase>{_PHRASE}))?"
+_IN_IT = "((in|from|for) (the|this|that|my) (?P<whole>W) (?=that? i))?"
+_TO_DO = (
+    f"{_IN_IT} (that? {_I} ({_WANT}|wanted|needed))? ((to be?|that? (i am|we are)) (make|made|do|add|(?P<verb>W)))?"
+    f" {_WHERE} (today|for now)?"
+)
 _THINGS = "(items|item|things|thing|ones|one|changes|change|modifications|modification|details)"
 _OTHERS = f"(anything else|any (other|more|further) {_THINGS})"
 NOTHING_ELSE = (
@@ -288,9 +308,11 @@ NOTHING_ELSE = (
         f" | the only {_THINGS} (?={_I} {_WANT} to W END)"
         " | (that|this) is (all|everything) (?=that? i)"
         f" | {_I} have (provided|listed|given you?|included) (everything|all the {_THINGS})"
-        f" | ((there (is|are)|i have)? no (other|more|further) {_THINGS} | i do not have {_OTHERS})"
+        f" | ((there (is|are)|i have)? no (other|more|further) {_THINGS} "
+        f" | (i do not have|there (is|are) not) {_OTHERS})"
         f" (are? needed|will be included)? | (there is|i have)? nothing else) {_TO_DO}"
     ),
+    _formula(f"(these|those) are (?P<subject>the only? (2|3|4|5|6|7|8|9)? (items|things)) {_TO_DO}"),
     _formula(f"(?P<subject>{_PHRASE}) (is|are) the only {_THINGS} {_TO_DO}"),
     _formula(f"{_I} do not {_WANT} (to (make|(?P<verb>W)))? {_OTHERS} {_WHERE}"),
 )
@@ -317,7 +339,7 @@ UNWANTED = _formula(
     f"(because|since|as)? ({_I} (nolonger (need|want) (it|them|this|that) | do not (need|want) (it|them) (anymore"
     "|any more|any longer)) | (it|they) (is|are) nolonger needed)"
 )
-BY_MISTAKE = _formula("(because|since|as)? (i|it was) (?P<verb>W) (it|them|this)? by mistake")
+BY_MISTAKE = _formula("(because|since|as|the reason is that?)? (i|it was) (?P<verb>W) (it|them|this)? by mistake")
 
 _BESIDES = "(also|plus|additionally|then|just|hey|by the way|one (more|last|other) (thing|question)|a? quick question)"
 _AUX = "(is|are|was|were|do|does|did|will|would|has|have)"
@@ -365,6 +387,10 @@ FURTHER_TOPIC = _formula(
 HANDOVER = _formula(
     f"{_OPENING} {_REQUEST} (get me|(transfer|connect|put) me through? (to|with)|(speak|talk) (to|with))"
     f" (a|an|the|your)? (real|live|human)? {_PERSON} {_DONE}"
+)
+MORE_TO_COME = _formula(
+    f"{_I} also have (a few|a couple of?|some|several) (other|more) (things|requests)"
+    f" ({_I} {_WANT} help with)? today? END"
 )
 ERRAND = _formula(
     f"{_OPENING} {_REQUEST} (?P<verb>book|cancel|check on?|close|find|list|look up|open|order|renew|reset|show me?"

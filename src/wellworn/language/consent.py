@@ -150,7 +150,9 @@ def _formula_at(sentence: str, at: int) -> _Clause | None:
 def _is_imperative(phrase: list[str]) -> bool:
     """Whether a phrase starts with a verb. "Post 1234" is a thing, and "post it" is not."""
     second = "".join(phrase[1:2])
-    has_object = is_term(phrase[0]) and phrase[0] != "only" and second in clauses.DETERMINERS | clauses.PRONOUNS
+    has_object = (
+        is_term(phrase[0]) and phrase[0] not in ("only", "sending") and second in clauses.DETERMINERS | clauses.PRONOUNS
+    )
     return has_object or (phrase[0] in _REQUEST_VERBS and not is_figure(second))
 
 
@@ -198,7 +200,7 @@ class _Reading:
         asked = self.asked
         if found := clauses.AGREES_TO.match(sentence, at):
             phrase = found["phrase"].split()
-            if asked.is_restated_by(phrase) and not asked.gives_up(phrase):
+            if asked.is_restated_by(phrase) and not asked.gives_up(phrase, wanted=False):
                 yield _Clause(found.end(), "yes", _restated(found))
         if found := clauses.COMMANDS.match(sentence, at):
             verb, phrase = found["verb"].strip(), (found["phrase"] or "").split()
@@ -208,16 +210,24 @@ class _Reading:
                 bare = root_of(verb) in asked.deeds and (by_name or phrase in (["it"], ["them"]))
                 kind: clauses.Kind = "yes" if bare or "go ahead" in found[0] else "restatement"
                 yield _Clause(found.end(), kind, _restated(found))
+        if (found := clauses.EQUATES.match(sentence, at)) and asked.is_said_of(
+            found["subject"].split(), found["phrase"].split()
+        ):
+            yield _Clause(found.end(), "content", _restated(found))
         stands_alone = at == 0 or sentence.endswith((", ", "and ", "yes ", "yeah ", "okay "), 0, at)
         if (found := clauses.NAMES.match(sentence, at)) and (stands_alone or found["lead"]):
             phrase = found["phrase"].split()
             anchored = asked.is_named_in(phrase) or (found["lead"] and any(map(asked.has, phrase)))
             is_other_deed = _is_imperative(phrase) or bool(
-                (found["wish"] or found["praise"]) and asked.gives_up(phrase)
+                (found["wish"] or found["praise"]) and asked.gives_up(phrase, wanted=bool(found["wish"]))
             )
             is_other_deed |= bool(found["verb"]) and not asked.offers(found["verb"].strip())
             if anchored and not is_other_deed and asked.is_restated_by(phrase):
-                yield _Clause(found.end(), "content" if found["praise"] else "restatement", _restated(found))
+                yield _Clause(
+                    found.end(),
+                    "content" if found["praise"] or "understand" in found[0] else "restatement",
+                    _restated(found),
+                )
 
     def _remarks(self, sentence: str, at: int) -> Iterator[_Clause]:
         """Why the deed is wanted, that nothing is missing from it, and how the customer feels."""
@@ -227,6 +237,7 @@ class _Reading:
             if (
                 (not found["verb"] or asked.offers(found["verb"].strip()))
                 and all(asked.is_restated_by(one) for one in (subject, (found["phrase"] or "").split()))
+                and asked.is_restated_by((found.groupdict().get("whole") or "").split())
                 and not (asked.lists and re.search("only (item|thing|one) ", found[0]))
             ):
                 yield _Clause(found.end(), "content", clauses.Restated("", tuple(subject), only=bool(subject)))
@@ -250,7 +261,7 @@ class _Reading:
         return words
 
     def _asides(self, sentence: str, at: int, asking: bool) -> Iterator[_Clause]:
-        if found := clauses.HANDOVER.match(sentence, at):
+        if found := clauses.HANDOVER.match(sentence, at) or clauses.MORE_TO_COME.match(sentence, at):
             yield _Clause(found.end(), "aside")
         found = clauses.HOW_LONG.match(sentence, at)
         if found and self._is_elsewhere([word for word in found["topic"].split() if word not in _TILL]):

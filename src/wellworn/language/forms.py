@@ -1,74 +1,49 @@
 """A read-back that is a form, with one `- Label: value` to a line, and the phrases that restate it.
 
-A line holds one thing, or several parted by semicolons. A phrase is cut at its prepositions into mentions. Each
-mention must be made wholly of the words of one thing, and stand in a role which that thing's line can have. So "to the
-red one" restates a new thing, and changes the deed if only the old one is red.
+A phrase is cut at its prepositions into mentions. Each must be made wholly of the words of one thing on one line, and
+stand in a role which that line can have. So "to the red one" restates a new thing, and changes the deed if only the
+old one is red.
 """
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Literal, NamedTuple
 
 from wellworn.language import clauses, english
 from wellworn.language.clauses import spaced, tokens
 from wellworn.language.english import word_set
-from wellworn.language.terms import PARTING, Known, Record, Terms, is_figure, is_term, root_of, shape_of
+from wellworn.language.form_lines import CURRENCIES, MORE, NEW, Layout, Line, Side, Thing, spellings_of
+from wellworn.language.terms import PARTING, Known, Terms, is_figure, is_term, root_of
 
-_MOST_PARTS = 200
+_MOST_PARTS = 100
 _LONGEST_PART = 8
 _LINE = re.compile(r"[ \t]*[-*\u2022][ \t]+([^:\d]{1,60}):(.*\w.*)")
-_NEW = word_set("new replacement")
-_TO = _NEW | word_set("destination receiver recipient target to")
-_FROM = word_set("current from old origin sender source")
-_MEANS = word_set("means method via way")
-_ABSENT = english.NEGATIONS | {"false"}
+_INTO = word_set("into onto to")
 _ONLY = word_set("just only")
 _SAME = word_set("original same")
 _DEFINITE = clauses.DETERMINERS - {"a", "an"}
+_COUNTS = frozenset({"both", *map(str, range(2, 13))})
+_CHANGING = frozenset(map(root_of, english.CHANGES - {"adjust", "upgrade"}))
 _LEADING = clauses.DETERMINERS | _ONLY | word_set("all any both")
 _SORTS = word_set("account configuration model one option type variant version")
 """Nouns that add nothing to the value before them: "the red version"."""
-_SUMS = word_set("amount cost total")
-_CURRENCIES = "$\u00a3\u20ac"
-_MORE = frozenset(map(root_of, ("additional", "extra")))
-_PADDING = re.compile(
-    r"(?<!\S)(?:(?:(?:to|will|should) be|being) (?=\w+ed |sent )(?:sent |processed |issued |applied )?"
-    r"|(?:to|will|should) go (?=back |to )|(?:sent |going |processed |issued |applied )?(?:back )?(?=(?:to|on|onto) )"
-    r"|(?:that ends|ending) (?:in |with )?(?=\d)|(?:(?<=all )|(?<=both )|(?<= \d ))of (?=th)|(?<=to )have "
-    r"|priced (?=at ))"
+_A_COUNT = re.compile(r"(?:quantity |qty |x ?)?\d{1,3}$")
+_MOVED = "(?:sent|processed|issued|applied|paid|credited)"
+_REWORDINGS = tuple(
+    (re.compile(rf"(?<!\S)(?:{source})"), plain)
+    for source, plain in (
+        (rf"(?:(?:to|will|should) be|being|is|gets) (?=\w+ed |{_MOVED} )", ""),
+        (rf"(?:(?:(?:to|will|should) go|goes|going|{_MOVED}) )?(?:back )?(?=(?:to|on|onto|via|with) )", ""),
+        (r"(?:that ends|ending) (?:in |with )?(?=\d)|priced (?=at )|^sending |(?<=to )have ", ""),
+        (r"(all|both|\d) of (?=th)", r"\1 "),
+        (r"the (?:(?:listed|above) (\w+)|(\w+) (?:(?:you )?listed(?: above)?|above)) ", r"those \1\2 "),
+        (r"(?:to cover|to pay for|due to) ", "for "),
+        (r"(?:that|which) has ", "with "),
+        (r"on file ", "on-file "),
+    )
 )
-"""Words that only join the mentions of a phrase."""
-
-_Side = Literal["from", "to", "means", "sum", ""]
-
-
-class _Value(NamedTuple):
-    kind: Literal["name", "id", "shown", "hidden"]
-    keys: frozenset[str] = frozenset()
-    """What may stand beside it, as "colour" does beside "red"."""
-
-
-@dataclass(eq=False)
-class _Line:
-    label: frozenset[str]
-    side: _Side
-    things: list["_Thing"] = field(default_factory=list)
-    replaces: "_Line | None" = None
-    is_replaced: bool = False
-    has_rival: bool = False
-    """Whether another line has a value of the same shape, so that only its label or its role tells them apart."""
-
-
-@dataclass(eq=False)
-class _Thing:
-    line: _Line
-    place: int
-    parts: list[str]
-    values: dict[str, _Value] = field(default_factory=dict)
-    """By every spelling."""
-    original: bool = False
+"""They leave of a phrase only its mentions and the prepositions between them."""
 
 
 @dataclass
@@ -81,18 +56,19 @@ class _Mention:
     words: list[str] = field(default_factory=list)
     """A value of several words counts as one."""
     deeds: list[str] = field(default_factory=list)
-    things: list[_Thing] = field(default_factory=list)
+    things: list[Thing] = field(default_factory=list)
     """What it may stand for."""
 
-    def kinds(self, thing: _Thing) -> set[str]:
+    def kinds(self, thing: Thing) -> set[str]:
         return {thing.values[word].kind for word in self.words if word in thing.values}
+
+    @property
+    def side(self) -> Side:
+        return self.things[0].line.side if self.things else ""
 
     @property
     def count(self) -> int | None:
         return next((2 if word == "both" else int(word) for word in self.leading if word in _COUNTS), None)
-
-
-_COUNTS = frozenset({"both", *map(str, range(2, 13))})
 
 
 def form_of(question: str, known: Known) -> "Form | None":
@@ -118,79 +94,29 @@ def form_of(question: str, known: Known) -> "Form | None":
 
 
 class Form(Terms):
+    """The `frame` is the text around the lines, which names the deed."""
+
     def __init__(self, question: str, known: Known, frame: Terms, lines: dict[str, str]) -> None:
         super().__init__(question, known)
         self.deeds, self.objects = frame.deeds, frame.objects
         self._adjectives = {word for word in tokens(known.words) if is_term(word)} | frame.objects
-        self._lines = [_line(label, value, known.records) for label, value in lines.items()]
-        named = [one for one in self._lines if one.label & self.objects and one.side != "sum"]
-        self._object = min(named, key=self._distance, default=None) or _line(" ".join(self.objects), "", ())
-        self._lines += [] if named else [self._object]
-        for line in self._lines:
-            self._relate(line)
-        self._things = [thing for line in self._lines for thing in line.things]
-        self._signs = set(question).intersection(_CURRENCIES)
-        for thing in self._things:
-            self._spell(thing, known.records)
+        layout = Layout(lines, self.objects, known.records)
+        self._lines, self._object, self._things = layout.lines, layout.object, layout.things
         self._spellings = {spelling for thing in self._things for spelling in thing.values}
         self._names = {word for one in self._object.things for word, it in one.values.items() if it.kind == "name"}
-        self._changes = any(not one.label.isdisjoint(_NEW) for one in self._lines)
+        self._changes = any(not one.label.isdisjoint(NEW) for one in self._lines)
+        sums = (part for one in self._things if one.line.side == "sum" for part in one.parts)
+        self._gives_back = any(map(self.offers, clauses.RIDDING_VERBS)) or any(one.endswith(" less") for one in sums)
         self._sides = set(self._verbs_of_means())
+        self._has_counts = any(_A_COUNT.match(part) for thing in self._things for part in thing.parts)
         self.lists = [[set(one.parts) for one in line.things] for line in self._lines if len(line.things) > 1]
 
-    def _distance(self, line: _Line) -> tuple[bool, int]:
-        return line.side == "to", len(line.label - self.objects)
-
-    def _relate(self, line: _Line) -> None:
-        others = [one for one in self._lines if one is not line]
-        if line.side == "to":
-            alike = (one for one in others if one.side != "to" and _bare(one.label) == _bare(line.label))
-            is_new = not line.label.isdisjoint(_NEW)
-            old = next(alike, self._object if is_new and not _bare(line.label) and line is not self._object else None)
-            if old:
-                old.side, old.is_replaced, line.replaces = "from", is_new, old if is_new else None
-        if line.side == "sum":
-            is_difference = any(not one.label.isdisjoint(_NEW) for one in others)
-            line.label |= set(map(root_of, {"amount", "difference"} if is_difference else _SUMS))
-        rivals = (one for one in others if one.side not in ("sum", "means") and self._object not in (line, one))
-        line.has_rival = any(_shapes(line) & _shapes(one) for one in rivals)
-
-    def _spell(self, thing: _Thing, records: Iterable[Record]) -> None:
-        """Note the ways in which a thing may be named: by what its line shows, and by the rest of its record."""
-        line = thing.line
-        record = next((one for one in records if _holds(one, thing.parts)), Record(()))
-        thing.original = record.original and line is not self._object
-        elsewhere = {root for one in self._lines if one is not line and one.side != "sum" for root in one.label}
-        for key, text in record.fields:
-            keys, value = frozenset(map(root_of, filter(is_term, tokens(key)))), " ".join(tokens(text))
-            shown = next((part for part in thing.parts if part == value or _is_keyed(part, key, value)), None)
-            if shown or (keys.isdisjoint(elsewhere - line.label) and _ABSENT.isdisjoint(value.split())):
-                kind: Literal["id", "hidden"] = "id" if keys & english.ID_WORDS else "hidden"
-                thing.values[shown or value] = _Value("shown" if shown else kind, keys)
-                if kind == "id" and is_figure(value.rpartition(" ")[2]):
-                    thing.values.setdefault(value.rpartition(" ")[2], _Value(kind, keys))
-                if re.fullmatch(r"\d+\.\d\d", value):
-                    thing.values |= {sign + value: _Value("hidden", keys) for sign in self._signs}
-        for part in thing.parts:
-            keys = thing.values.pop(part, _Value("shown")).keys | (_MORE if part.endswith(" more") else set())
-            thing.values |= dict.fromkeys(_spellings_of(part, line.side), _Value("shown", keys))
-        old = line.replaces.things[thing.place :] if line.replaces else []
-        # A new thing that is told in fewer parts than the old one has kept its name.
-        kept = old[0] if old and len(old[0].parts) > len(thing.parts) else None
-        if (named := kept or (thing if line is self._object and line.side != "to" else None)) and named.parts:
-            words = named.parts[0].split()
-            endings = (" ".join(words[at:]) for at in range(len(words)) if is_term(words[at]))
-            thing.values |= dict.fromkeys(endings, _Value("name", frozenset({"id"})))
-
     def _verbs_of_means(self) -> Iterator[str]:
-        """What is done by the means that a line names. A verb in re- undoes, so the deed must give something back."""
-        gives_back = any(map(self.offers, clauses.RIDDING_VERBS))
-        is_less = any(part.endswith(" less") for one in self._things if one.line.side == "sum" for part in one.parts)
+        """The verbs that are alike to the one in a label such as "Payment method", if they go the way of the deed."""
         for line in (one for one in self._lines if one.side == "means"):
             for group in (one for one in english.ALIKE_DEEDS if line.label & one):
-                for verb in group - clauses.LIGHT_VERBS - set(clauses.SAME_DEEDS):
-                    if (gives_back or is_less) if verb.startswith("re") else not gives_back:
-                        yield root_of(verb)
+                verbs = group - clauses.LIGHT_VERBS - set(clauses.SAME_DEEDS)
+                yield from map(root_of, verbs - clauses.CHARGES if self._gives_back else verbs & clauses.CHARGES)
 
     def offers(self, verb: str) -> bool:
         return root_of(verb) in self.deeds or (self._changes and root_of(verb) in _CHANGING)
@@ -198,19 +124,36 @@ class Form(Terms):
     def is_named_in(self, phrase: list[str]) -> bool:
         """A label alone names nothing: in "pick-up: Paris" it would be parted from its value."""
         mentions = self._read(phrase) or []
-        return any(one.deeds or one.count or self._is_object(one) or self._has_a_value(one) for one in mentions)
+        return any(
+            one.deeds or one.count or self._is_object(one) or self._has_a_value(one) or one.side == "sum"
+            for one in mentions
+        )
+
+    def is_said_of(self, subject: list[str], phrase: list[str]) -> bool:
+        first, second = (self._read(one) or [_Mention("")] for one in (subject, phrase))
+        lines = {one.line for mention in (first[0], second[0]) for one in mention.things}
+        return len(lines) == 1 and bool(first[0].things and second[0].things) and first[0].side != "from"
 
     def is_commanded(self, verb: str, phrase: list[str]) -> bool:
+        if root_of(verb) == root_of("change") and phrase in ([], ["that"], ["this"]):
+            return False  # It may be the form that is to change.
         if self.offers(verb) or root_of(verb) in self._sides:
             return not verb.endswith("ed") and self._read([verb, *phrase], led=True) is not None
+        if verb in ("put", "send") and phrase[:1] == ["it"] and self._gives_back and not self._changes:
+            return [one.side for one in self._read(phrase[1:]) or ()] == ["means"]
         return super().is_commanded(verb, phrase)
 
-    def gives_up(self, phrase: list[str]) -> bool:
+    def gives_up(self, phrase: list[str], *, wanted: bool) -> bool:
         head, *rest = self._read(phrase) or [_Mention("")]
-        if head.deeds or not head.words or any(one.role == "for" and any(map(self.offers, one.deeds)) for one in rest):
+        if head.deeds or any(one.role == "for" and any(map(self.offers, one.deeds)) for one in rest):
             return False
-        is_parted_with = self._is_object(head) and not self.deeds.isdisjoint(PARTING)
-        return is_parted_with or any(one.line.is_replaced for one in head.things)
+        if head.side == "sum":
+            return wanted and not self._gives_back
+        if head.words in ([], ["one"]):
+            return wanted and bool(head.leading) and not self.deeds.isdisjoint(PARTING)
+        return (self._is_object(head) and not self.deeds.isdisjoint(PARTING)) or any(
+            one.line.is_replaced for one in head.things
+        )
 
     def is_restated_by(self, phrase: list[str]) -> bool:
         return self._read(phrase) is not None
@@ -220,7 +163,9 @@ class Form(Terms):
         found: list[tuple[clauses.Restated, _Mention]] = []
         for one in said:
             led = self.offers(one.verb) or root_of(one.verb) in self._sides
-            mentions = self._read([one.verb, *one.phrase] if led else list(one.phrase), led=led) or []
+            mentions = self._read([one.verb, *one.phrase] if led else list(one.phrase), led=led)
+            if mentions is None:
+                return False
             if one.only and not any(self._is_object(it) or it.role == "object" for it in mentions):
                 return False
             found += [(one, mention) for mention in mentions]
@@ -233,7 +178,7 @@ class Form(Terms):
 
     def _is_whole(self, mentions: list[_Mention], *, only: bool) -> bool:
         """Whether each list is named whole or not at all, and each new thing follows the one that it replaces."""
-        named: dict[_Line, set[int]] = {}
+        named: dict[Line, set[int]] = {}
         latest: set[int] = set()
         for mention in (one for one in mentions if self._has_a_value(one)):
             first = mention.things[0]
@@ -261,7 +206,7 @@ class Form(Terms):
         """Whether they tell all that is new or none of it. "Only to red" is a change if the size is new as well."""
         said = {word for one in mentions for word in one.words}
         told = [
-            not said.isdisjoint(_spellings_of(part, "to"))
+            not said.isdisjoint(spellings_of(part, "to"))
             for thing in self._things
             for part in thing.parts
             if thing.line.side == "to"
@@ -271,6 +216,8 @@ class Form(Terms):
 
     def _read(self, phrase: list[str], *, led: bool = False) -> list[_Mention] | None:
         """The mentions of a phrase, if each restates something in its role. If `led`, it starts with its verb."""
+        if led and root_of(phrase[0]) in self._sides and phrase[1:] in (["process"], ["request"]):
+            phrase = phrase[:1]
         mentions = list(self._mentions(self._words(phrase), led=led))
         for old, new in pairwise(mentions[:2]):
             # After "swap this for that, and", the next pair has no verb of its own.
@@ -289,18 +236,33 @@ class Form(Terms):
                     return None
             elif not mention.deeds and not self._is_a_pronoun(mention):
                 return None
-        undoes = any(root_of(word).startswith("re") and root_of(word) in self._sides for word in phrase)
-        if undoes and self._changes and not any(word == "difference" or word[0] in _CURRENCIES for word in phrase):
-            return None  # It may be asked for instead of the change.
-        return mentions
+        return mentions if self._goes_the_same_way(phrase, mentions) else None
+
+    def _goes_the_same_way(self, phrase: list[str], mentions: list[_Mention]) -> bool:
+        """Whether what a phrase sends somewhere is what the deed sends there."""
+        has_side_verb = any(root_of(word) in self._sides for one in mentions for word in one.deeds)
+        has_sum = any(word == "difference" or word[0] in CURRENCIES for word in phrase)
+        if not {"back", "credited"}.isdisjoint(phrase) and not self._gives_back:
+            return False
+        if not self._changes or not mentions:
+            return True
+        is_definite = any(root_of(word) in self._sides and before == "the" for before, word in pairwise(phrase))
+        names_a_thing = any(one.side == "from" for one in mentions)
+        if has_side_verb and self._gives_back and not has_sum and (names_a_thing or not is_definite):
+            return False  # It may be asked for instead of the change.
+        if mentions[-1].role == "with" and mentions[-1].side == "from" and phrase[-1] != ")":
+            return False
+        return has_side_verb or has_sum or not any(one.side == "means" and one.role in _INTO for one in mentions)
 
     def _is_a_pair(self, old: _Mention, new: _Mention) -> bool:
         pairs = (zip(one.replaces.things, one.things, strict=False) for one in self._lines if one.replaces)
         return any("name" in old.kinds(was) and "shown" in new.kinds(now) for some in pairs for was, now in some)
 
     def _words(self, phrase: list[str]) -> Iterator[str]:
-        text = _PADDING.sub("", spaced(phrase)).replace(" to cover ", " for ")
-        words = text.replace(" on file ", " on-file ").split()
+        text = spaced(phrase)
+        for wording, plain in _REWORDINGS:
+            text = wording.sub(plain, text)
+        words = text.split()
         at = 0
         while at < len(words):
             ends = range(min(len(words), at + _LONGEST_PART), at + 1, -1)
@@ -343,12 +305,16 @@ class Form(Terms):
         """Not so in "with a change", "both returns" of one thing, or "cancel the request"."""
         several = len(self._object.things)
         own = [word for word in mention.deeds if word not in clauses.DEED_NOUNS]
+        is_open = mention.role == "to" and not mention.leading and root_of(mention.deeds[0]) == root_of("change")
+        if is_open or any(word.endswith("ed") for word in mention.deeds[1:]):
+            return False
         if mention.count not in (None, several) or (several == 1 and any(word.endswith("s") for word in own)):
             return False
         if not _ONLY.isdisjoint(mention.leading) and not mention.words:
             return False
         is_definite = bool(own) or not _DEFINITE.isdisjoint(mention.leading) or mention.leading == ["all"]
-        return is_definite and "any" not in mention.leading and mention.role not in ("object", "from")
+        is_any = "any" in mention.leading and any(root_of(word) not in self._sides for word in mention.deeds)
+        return is_definite and not is_any and mention.role not in ("object", "from")
 
     def _is_a_pronoun(self, mention: _Mention) -> bool:
         several, leading = len(self._object.things), set(mention.leading)
@@ -361,7 +327,7 @@ class Form(Terms):
             bool(is_plural) and (several > 1 or "all" not in leading) and leading.isdisjoint({"a", "an", "any", *_ONLY})
         )
 
-    def _spells(self, mention: _Mention, thing: _Thing) -> bool:
+    def _spells(self, mention: _Mention, thing: Thing) -> bool:
         """Whether every word of a mention belongs to this thing."""
         words, line, kinds = mention.words, thing.line, mention.kinds(thing)
         is_labelled = any(root_of(word) in line.label for word in words)
@@ -373,6 +339,9 @@ class Form(Terms):
                 beside = thing.values[word].keys
                 if word.isdigit() and len(word) < 4 and not is_labelled:
                     return False
+            elif word in ("current", "old") and line.is_replaced:
+                if mention.role not in ("object", "of"):
+                    return False
             elif word in _SAME:
                 if not thing.original:
                     return False
@@ -380,8 +349,10 @@ class Form(Terms):
                 if word.endswith("s") and word not in self.spellings and len(line.things) == 1:
                     return False
             elif word in _SORTS or word in ("-s", "on-file"):
-                if not (kinds or (is_generic and len(words) == 1) or (at and words[at - 1] in _NEW)):
+                if not (kinds or (is_generic and word == "one" and not at) or (at and words[at - 1] in NEW)):
                     return False
+            elif root_of(word) in MORE and line.side == "sum" and mention.deeds and not self._gives_back:
+                is_labelled = True
             elif word in clauses.FILLERS or (word in clauses.THINGS and is_generic):
                 continue
             elif word in ("entire", "whole") or word in self._adjectives or root_of(word) in self._adjectives:
@@ -394,12 +365,13 @@ class Form(Terms):
                 return False
         return bool(kinds - {"hidden"}) or is_labelled or is_generic or (bool(kinds) and mention.role in ("with", "at"))
 
-    def _fits(self, before: _Mention, mention: _Mention, thing: _Thing) -> bool:
+    def _fits(self, before: _Mention, mention: _Mention, thing: Thing) -> bool:
         """Whether a thing can have the role that a mention gives it."""
         line, role, kinds = thing.line, mention.role, mention.kinds(thing)
         follows_deed = bool(before.deeds) and not before.words
         if role == "of" and follows_deed:
-            role = "object" if any(map(self.offers, before.deeds)) else "for"
+            is_in_whole = self.deeds.isdisjoint(PARTING) and line is not self._object and not line.side
+            role = "object" if any(map(self.offers, before.deeds)) and not is_in_whole else "for"
         if role == "object" or (mention.deeds and any(map(self.offers, mention.deeds))):
             if self._object.things[0].parts or self._changes:
                 return line is self._object and (line.side != "to" or not kinds)
@@ -415,7 +387,9 @@ class Form(Terms):
             return False
         if line.side == "from":
             return role == "from" or self._is_only_named(before, mention, thing)
-        if role in ("to", "into", "onto"):
+        if line.side == "to" and role in ("at", "in", "on") and before.side != "to":
+            return False  # "Move it on Friday" may say when to do it.
+        if role in _INTO:
             return line.side in ("to", "means")
         if role == "from":
             return not line.side and not line.has_rival and any(root_of(word) in line.label for word in words)
@@ -423,7 +397,7 @@ class Form(Terms):
             return any(root_of(word) in line.label for word in words)
         return role != "by" and (role != "of" or is_continued or line.side == "sum" or line is self._object)
 
-    def _is_only_named(self, before: _Mention, mention: _Mention, thing: _Thing) -> bool:
+    def _is_only_named(self, before: _Mention, mention: _Mention, thing: Thing) -> bool:
         """Whether what is given up is named only to tell which is meant, and not wished for."""
         kinds = mention.kinds(thing)
         if mention.role == "with":
@@ -447,7 +421,7 @@ class Form(Terms):
             return False
         if "all" in leading and (found == 1 or not (mention.count or leading & {"these", "those"})):
             return False
-        if mention.words[0] == "one" and (found > 1 or len(mention.words) > 1 or not leading & {"this", "that"}):
+        if mention.words[0] == "one" and (found > 1 or self._has_counts or not leading & {"this", "that", "the"}):
             return False
         if "-s" in mention.words and found == 1:
             return False
@@ -466,66 +440,3 @@ class Form(Terms):
 
     def _has_a_value(self, mention: _Mention) -> bool:
         return any(mention.kinds(one) or not _SAME.isdisjoint(mention.words) for one in mention.things)
-
-
-_CHANGING = frozenset(map(root_of, english.CHANGES - {"adjust", "upgrade"}))
-
-
-def _line(label: str, value: str, records: Iterable[Record]) -> _Line:
-    words = set(tokens(label))
-    sides: tuple[tuple[_Side, bool], ...] = (
-        ("sum", re.match(rf"\W*[{_CURRENCIES}]\d", value) is not None),
-        ("to", not words.isdisjoint(_TO)),
-        ("from", not words.isdisjoint(_FROM)),
-        ("means", not words.isdisjoint(_MEANS)),
-    )
-    line = _Line(frozenset(map(root_of, filter(is_term, words))), next((side for side, holds in sides if holds), ""))
-    members = [_parts(one) for one in value.split(";")]
-    # Commas may part things as well as the features of one, and only a record can tell.
-    if len(members) == 1 and len(members[0]) > 1 and not any(_holds(one, members[0]) for one in records):
-        members = [[part] for whole in members[0] for part in whole.split(" and ")]
-    elif (
-        len(members) == 1 and " and " in "".join(members[0][:1]) and not any(_holds(one, members[0]) for one in records)
-    ):
-        members = [[part] for part in members[0][0].split(" and ")]
-    line.things = [_Thing(line, place, parts) for place, parts in enumerate(members)]
-    return line
-
-
-def _parts(member: str) -> list[str]:
-    parts = (" ".join(tokens(one)).removeprefix("and ").strip(" .") for one in re.split(r", |[()]", member))
-    return [part for part in parts if part]
-
-
-def _holds(record: Record, parts: list[str]) -> bool:
-    """Whether a record has the first of these parts, and most of the rest."""
-    words = {word for key, value in record.fields for word in tokens(f"{key} {value}")}
-    held = [words.issuperset(part.split()) for part in parts]
-    return bool(held) and held[0] and 2 * sum(held) > len(held)
-
-
-def _is_keyed(part: str, key: str, value: str) -> bool:
-    """Whether a part is a value after its key, as "size 8" is."""
-    return part.endswith(f" {value}") and spaced(tokens(key)).endswith(part.removesuffix(value))
-
-
-def _spellings_of(part: str, side: _Side) -> list[str]:
-    """A part is said whole, since "large" is not "extra large". A figure that counts nothing may stand for it."""
-    words = part.split()
-    if not _ABSENT.isdisjoint(words):
-        return []
-    figures = [word for word in words if is_figure(word) and not (word.isdigit() and len(word) < 4)]
-    return [part.removesuffix(" yes").removesuffix(" true"), *figures, *(words[-1:] if side == "means" else ())]
-
-
-def _bare(label: frozenset[str]) -> frozenset[str]:
-    return label - set(map(root_of, _TO | _FROM))
-
-
-def _shapes(line: _Line) -> set[str]:
-    words = [word for thing in line.things for part in thing.parts for word in part.split()]
-    return {
-        "time" if word in clauses.TIMES else shape_of(word)
-        for word in words
-        if word in clauses.TIMES or (is_figure(word) and len(word) > 3)
-    }

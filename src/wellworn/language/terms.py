@@ -31,7 +31,7 @@ class Record(NamedTuple):
     """Something that the customer chose or gave."""
 
     fields: tuple[tuple[str, str], ...]
-    """Each key, with the keys above it, and its value."""
+    """The words of each key and of the keys above it, and its value."""
     original: bool = False
     """Whether it is the one option that an earlier record refers to, and so "the same" as that has."""
 
@@ -119,7 +119,7 @@ class Terms:
             self.uses[root_of(use.word)].append(use)
         # Where the read-back speaks of a field, the record's value may be the very one that the deed replaces.
         fields = (field for record in known.records for field in record.fields)
-        unspoken = (value for key, value in fields if self.uses.keys().isdisjoint(map(root_of, tokens(key))))
+        unspoken = (value for key, value in fields if self.uses.keys().isdisjoint(map(root_of, key.split())))
         self.known = tokens(" ".join([known.words, *unspoken])[:LONGEST_TEXT])
         self.spellings = {*self.words, *self.known}
         self.roots = set(map(root_of, self.spellings))
@@ -162,6 +162,10 @@ class Terms:
         """Whether a phrase without a verb has a term of the read-back itself."""
         return any(root_of(word) in self.uses for word in phrase)
 
+    def is_said_of(self, subject: list[str], phrase: list[str]) -> bool:
+        """Whether "`subject` is `phrase`" is what the read-back says. Prose does not show that."""
+        return False
+
     def is_commanded(self, verb: str, phrase: list[str]) -> bool:
         """Whether a verb and what follows it ask for the deed, on its terms."""
         return self._is_the_deed(verb, phrase) and self.is_restated_by(phrase)
@@ -180,10 +184,13 @@ class Terms:
         # "Make it Friday" corrects, and "do that on Friday" delays.
         if not phrase or phrase[0] in clauses.PRONOUNS or not clauses.TIMES.isdisjoint(phrase):
             return False
-        return not self.gives_up(phrase)
+        return not self.gives_up(phrase, wanted=True)
 
-    def gives_up(self, phrase: list[str]) -> bool:
-        """Whether a phrase names what the deed does away with, so that to want it is not to want the deed."""
+    def gives_up(self, phrase: list[str], *, wanted: bool) -> bool:
+        """Whether a phrase names what the deed does away with, so that to approve of it is not to want the deed.
+
+        If `wanted`, the customer asks to have it.
+        """
         head = set(map(root_of, _noun_phrase(phrase, 0)))
         is_deed = not head.isdisjoint(self.deeds | _ANY_DEED)
         return not is_deed and not head.isdisjoint(self.objects) and not self.deeds.isdisjoint(PARTING)
