@@ -19,11 +19,10 @@ def decode(data: bytes) -> str:
 
 
 def decode_prose(data: bytes) -> str:
-    """Never fails. A document that is not Unicode was most likely saved in the Western code page of Windows."""
-    try:
-        return decode(data)
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+    """A document in Unicode, or in the Western code page in which Excel and older Windows tools save. Never fails."""
+    from bs4 import UnicodeDammit  # slow to import
+
+    return (UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "") if data else ""
 
 
 def read_bytes(file: Path, limit: int, error: type[WellwornError]) -> bytes:
