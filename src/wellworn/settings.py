@@ -1,5 +1,6 @@
 """Where the home is, and what its optional wellworn.toml says. docs/settings.md lists the keys."""
 
+import getpass
 import json
 import math
 import os
@@ -190,6 +191,14 @@ def find_home(home: str | Path | None) -> Path:
         return Path(given).expanduser().resolve()
     except (OSError, RuntimeError, ValueError) as error:
         raise SettingsError(f"{given} cannot be the home folder ({error}). Give its full path.") from error
+
+
+def local_user() -> str:
+    """Who is at the keyboard, for a change that names no one."""
+    try:
+        return getpass.getuser()
+    except (ImportError, KeyError, OSError):  # a container's user may have no name
+        return "unknown"
 
 
 def read_toml(file: Path) -> JsonObject:

@@ -1,7 +1,7 @@
 """The one way in for every HTTP request: Host, Origin, token, role and size.
 
 with Keyring(home, address) as keyring:     # refuses an address off loopback until a token exists
-    app = Guard(inner, keyring)             # inside, `identity_of(scope)` gives the workspace and the role
+    app = AccessControl(inner, keyring)     # inside, `identity_of(scope)` gives the workspace and the role
 """
 
 from collections.abc import Callable
@@ -22,7 +22,7 @@ from wellworn.errors import AccessError
 HEADER = "x-wellworn-token"
 COOKIE = "wellworn_session"
 MAX_BODY = 16 * 2**20
-"""Bytes, unless a guard is given another limit."""
+"""Bytes, unless an `AccessControl` is given another limit."""
 
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
 

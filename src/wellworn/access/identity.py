@@ -35,7 +35,7 @@ class Identity:
 
 
 def identity_of(scope: Mapping[str, Any]) -> Identity:
-    """Who sent this request, by its ASGI scope. It must have passed a `Guard`."""
+    """Who sent this request, by its ASGI scope. It must have passed an `AccessControl`."""
     identity = scope.get(SCOPE_KEY)
     if not isinstance(identity, Identity):
         raise AccessError("This request has not been checked for a token.")

@@ -1,6 +1,5 @@
 """The tokens' hashes in memory, kept up to date by a thread, so that no request waits for the store."""
 
-import getpass
 import logging
 import secrets
 import threading
@@ -15,7 +14,7 @@ from wellworn.access import keys
 from wellworn.access.hosts import is_loopback
 from wellworn.access.identity import Identity
 from wellworn.errors import AccessError, SettingsError, WellwornError
-from wellworn.settings import SQLITE, base_settings, load_settings
+from wellworn.settings import SQLITE, base_settings, load_settings, local_user
 
 if TYPE_CHECKING:
     from wellworn.store.database import Store
@@ -43,7 +42,7 @@ class Keyring:
         self.store_up = False
         """Whether the last look at the store succeeded. A store that has not been made yet counts as up."""
         self._poll_every = poll_every
-        self._owner = Identity(self.settings.workspace, "admin", _login(), None, secrets.token_hex(32))
+        self._owner = Identity(self.settings.workspace, "admin", local_user(), None, secrets.token_hex(32))
         self._store: Store | None = None
         self._keys: list[keys.Key] | None = None
         self._by_digest: dict[str, keys.Key] = {}
@@ -156,7 +155,7 @@ class Keyring:
             self._store = self._store or Store.open(self.settings, create=False, timeout=_LOCK_WAIT)
             found = every_key(self._store)
         except MissingStoreError:
-            if self._required:  # A store that has vanished opens no door.
+            if self._required:  # A store that has vanished lets nobody in.
                 raise
             self._let_go()
             found = []
@@ -176,10 +175,3 @@ class Keyring:
         store, self._store = self._store, None
         if store is not None:
             store.close()
-
-
-def _login() -> str:
-    try:
-        return getpass.getuser()
-    except (ImportError, KeyError, OSError):  # A container's user may have no name.
-        return "unknown"

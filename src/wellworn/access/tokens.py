@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Row, delete, insert, select, update
 from wellworn.access import keys
 from wellworn.access.identity import ROLES, Identity, Role
 from wellworn.errors import AccessError
-from wellworn.settings import workspace_name
+from wellworn.settings import local_user, workspace_name
 from wellworn.store import audit, notes
 from wellworn.store.columns import now
 from wellworn.store.database import Store
@@ -157,7 +157,7 @@ def _listed(connection: Connection, workspace: str | None) -> list[AccessToken]:
 
 
 def _audit(connection: Connection, token: AccessToken, action: str, by: str | None) -> None:
-    event = audit.Event(by or audit.local_user(), action, token.name, detail={"id": token.id, "role": token.role})
+    event = audit.Event(by or local_user(), action, token.name, detail={"id": token.id, "role": token.role})
     audit.record(connection, token.workspace, event)
 
 

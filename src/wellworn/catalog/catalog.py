@@ -19,7 +19,7 @@ from wellworn.errors import CatalogError, WellwornError
 from wellworn.library.library import Library
 from wellworn.runs.toolbox import Tools
 from wellworn.runs.tools import tool
-from wellworn.store import audit
+from wellworn.settings import local_user
 from wellworn.store.database import Store
 
 _log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ class Catalog:
     def __init__(self, store: Store, agent: str = "default", *, by: str | None = None, guided: bool = True) -> None:
         self._store = store
         self._agent = agent
-        self._by = by or audit.local_user()
+        self._by = by or local_user()
         self._guided = guided
 
     def add(self, file: str | os.PathLike[str]) -> Project:

@@ -73,7 +73,7 @@ def add(
 ) -> None:
     """Take the facts from a conversation, and say what was added, replaced, retired and left alone."""
     from wellworn.memory.transcripts import read_turns
-    from wellworn.store.audit import local_user
+    from wellworn.settings import local_user
 
     messages, function = read_turns(file), function_named(model)
     with _memory(home, agent, user, thread, create=True) as memory:
@@ -123,7 +123,7 @@ def remember(
     as_json: AsJson = False,
 ) -> None:
     """Offer a fact. The exit status is 1 if it is rejected or left to a source."""
-    from wellworn.store.audit import local_user
+    from wellworn.settings import local_user
 
     with _memory(home, agent, user, thread, create=True) as memory:
         outcome = memory.remember(

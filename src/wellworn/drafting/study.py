@@ -3,11 +3,10 @@
 import zlib
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import cached_property
 
 from wellworn.deciding.matter import goals_of
-from wellworn.errors import HistoryError, LibraryError
+from wellworn.errors import HistoryError, LibraryError, did_you_mean
 from wellworn.history.history import History
 from wellworn.history.scrubbing import Scrubber, personal_values
 from wellworn.language.words import text_of, verb_of
@@ -110,9 +109,8 @@ def _job_named(job: str, entries: Sequence[Entry], episodes: Sequence[Episode]) 
         return name, job, by_name.get(name)
     if job in by_name:
         raise LibraryError(f"{job} is no job that can be drafted: it is not served, or ends in no call of the history.")
-    close = get_close_matches(job, sorted({*ends, *made}), n=1)
-    hint = f'Did you mean "{close[0]}"?' if close else "See `wellworn routines list`."
-    raise LibraryError(f'"{job[:100]}" is neither a routine nor a tool that the agent has called. {hint}')
+    hint = did_you_mean(job, {*ends, *made}, cutoff=0.6) or " See `wellworn routines list`."
+    raise LibraryError(f'"{job[:100]}" is neither a routine nor a tool that the agent has called.{hint}')
 
 
 def _to_set_aside(episodes: Iterable[Episode], shown: Collection[str], but: Iterable[Episode] = ()) -> list[str]:

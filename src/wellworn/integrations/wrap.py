@@ -8,12 +8,10 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 from weakref import WeakValueDictionary
 
-from wellworn.deciding.decision import Forwarded
 from wellworn.errors import SettingsError
 from wellworn.integrations import boto, google
-from wellworn.messages.model import JsonObject
-from wellworn.serving.calls import MODES, Caller, Mode, ObservedCall
-from wellworn.serving.gateway import Controller, Gateway
+from wellworn.serving.calls import MODES, Mode
+from wellworn.serving.gateway import Controller, Gateway, OnlyForwards
 from wellworn.serving.loop import shared_loop
 from wellworn.serving.transport import LIBRARIES, ClientRoute, is_http_client, serving_client
 from wellworn.settings import find_home
@@ -95,27 +93,5 @@ def _route(agent: str, mode: Mode | None, home: Home) -> ClientRoute:
         loop: Controller = shared_loop(find_home(None if home is None else Path(home)))
     except SettingsError as error:
         logger.warning("Wellworn forwards every call of this client: %s", error)
-        loop = _Homeless()
+        loop = OnlyForwards("the home cannot be found")
     return ClientRoute(_gateways.setdefault(loop, Gateway(loop)), agent, mode)
-
-
-class _Homeless:
-    """In place of the loop of a home that cannot be found."""
-
-    settings = None
-
-    def decider_for(self, caller: Caller) -> Forwarded:
-        return Forwarded("the home cannot be found")
-
-    def names_stored(self, agent: str) -> None: ...
-
-    def recording(self, caller: Caller) -> bool:
-        return False
-
-    def observe(self, observed: ObservedCall) -> None: ...
-
-    def outcome(self, caller: Caller, success: bool) -> None: ...
-
-    def keep_turn(self, id: str, data: JsonObject) -> None: ...
-
-    def kept_turn(self, id: str) -> None: ...

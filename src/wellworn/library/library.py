@@ -28,6 +28,7 @@ from wellworn.routines.guards import Guarded
 from wellworn.routines.model import Routine, called_tools
 from wellworn.routines.reader import read_routine
 from wellworn.routines.writer import write_routine
+from wellworn.settings import local_user
 from wellworn.store import audit
 from wellworn.store.database import Store
 
@@ -115,7 +116,7 @@ class Library:
                 why = _why_proposed(before) if origin == "written" else "Learned, and not yet promoted."
                 version = rows.append(name, text, guards, origin, learned_through, why)
                 rows.make_current(name, version, pinned=True)
-                rows.log(by or audit.local_user(), "routine.add", name, version=version)
+                rows.log(by or local_user(), "routine.add", name, version=version)
             rows.changed.add(name)  # even if nothing is added, an export that was deleted comes back
             return rows.entry(rows.find(name))
 
@@ -129,7 +130,7 @@ class Library:
             if first:
                 rows.make_current(name, version, pinned=True)
             rows.set_proof(name, version, proof)
-            rows.log(by or audit.local_user(), "routine.draft", name, version=version)
+            rows.log(by or local_user(), "routine.draft", name, version=version)
             return rows.entry(rows.find(name, version))
 
     def diff(self, name: str, a: int | None = None, b: int | None = None) -> str:
@@ -292,7 +293,7 @@ def _secrets(text: str, file: str) -> Iterator[Problem]:
 def _give_word(
     rows: LibraryRows, row: Version, state: State, action: str, done: str, by: str | None, reason: str
 ) -> Entry:
-    by = by or audit.local_user()
+    by = by or local_user()
     rows.make_current(row.name, row.version, pinned=True)
     # Restoring a proposal is no verdict on it, so a proof may still make it live.
     decided_by: Literal["person"] | None = None if state == "proposed" else "person"

@@ -3,6 +3,7 @@
 from sqlalchemy import Connection
 
 from wellworn.library.rows import REVISION_COUNTER
+from wellworn.settings import local_user
 from wellworn.store import audit, counters, notes
 from wellworn.store.database import Store
 
@@ -18,5 +19,5 @@ def turn(store: Store, on: bool, *, by: str | None = None, reason: str = "") -> 
     with store.write() as connection:
         notes.write(connection, store.workspace, _NOTE, word)
         counters.take(connection, store.workspace, REVISION_COUNTER)
-        event = audit.Event(by or audit.local_user(), f"serving.{word}", "serving", detail={"reason": reason})
+        event = audit.Event(by or local_user(), f"serving.{word}", "serving", detail={"reason": reason})
         audit.record(connection, store.workspace, event)

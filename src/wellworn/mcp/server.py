@@ -243,7 +243,7 @@ class McpApp:
 
 
 def create_app(keyring: Keyring, own: McpCaller) -> Starlette:
-    """MCP alone, behind the guard. `own` is the caller of the server's workspace, and the pattern for the others."""
+    """MCP alone, with access control. `own` is the caller of the server's workspace, and the others' pattern."""
 
     def admit(request: Request) -> McpCaller:
         identity = identity_of(request.scope)
@@ -256,8 +256,8 @@ def create_app(keyring: Keyring, own: McpCaller) -> Starlette:
             project=own.project if identity.workspace == own.store.workspace else None,
         )
 
-    app, guard = McpApp(admit), Middleware(AccessControl, keyring=keyring, max_body=_LARGEST_REQUEST)
-    whole = Starlette(routes=[Route(PATH, app, middleware=[guard])], lifespan=lambda _: app.running())
+    app, access = McpApp(admit), Middleware(AccessControl, keyring=keyring, max_body=_LARGEST_REQUEST)
+    whole = Starlette(routes=[Route(PATH, app, middleware=[access])], lifespan=lambda _: app.running())
     whole.router.redirect_slashes = False  # such a redirect is made from the Host header
     return whole
 

@@ -14,6 +14,7 @@ from wellworn.memory.search.index import Index
 from wellworn.memory.threads import rows
 from wellworn.recording import erasing as history
 from wellworn.runs import records
+from wellworn.settings import local_user
 from wellworn.store import audit
 from wellworn.store.database import Store
 from wellworn.store.tables import audit_log, fact_changes, fact_queue, fact_writes, facts, indexed_turns, tokens
@@ -43,7 +44,7 @@ def forget(store: Store, user: str, *, by: str | None = None) -> Forgotten:
     if not user:
         raise FactError("Name the user who is to be erased.")
     names, workspace = spellings(store, user), store.workspace
-    actor = by or audit.local_user()
+    actor = by or local_user()
     actor = THE_USER if actor in names else actor
     # The history goes first, so that consolidation cannot draw new facts from it meanwhile.
     conversations = history.forget(store, user, by=actor).conversations

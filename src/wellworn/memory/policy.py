@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from wellworn.errors import FactError
 from wellworn.memory import checking
 from wellworn.memory.facts import JsonRecord
+from wellworn.settings import local_user
 from wellworn.store import audit, notes
 from wellworn.store.database import Store
 
@@ -106,6 +107,6 @@ def set_policy(
         with store.write() as connection:
             before = json.loads(notes.read(connection, store.workspace, _NOTE) or "{}")
             notes.write(connection, store.workspace, _NOTE, json.dumps(before | given))
-            event = audit.Event(by or audit.local_user(), "memory.policy", _NOTE, detail=given)
+            event = audit.Event(by or local_user(), "memory.policy", _NOTE, detail=given)
             audit.record(connection, store.workspace, event)
     return policy_of(store)

@@ -13,7 +13,8 @@ from wellworn.memory.ledger import Ledger, erase, roll_back, writes_of
 from wellworn.memory.policy import MemoryPolicy, set_policy
 from wellworn.memory.scopes import View
 from wellworn.memory.search import index
-from wellworn.store import audit, word_search
+from wellworn.settings import local_user
+from wellworn.store import word_search
 from wellworn.store.database import Store
 from wellworn.store.tables import facts
 
@@ -151,4 +152,4 @@ class FactReview:
 
 
 def _actor(by: str | None) -> str:
-    return checking.name("by", by) or audit.local_user()
+    return checking.name("by", by) or local_user()

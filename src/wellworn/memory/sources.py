@@ -14,6 +14,7 @@ from wellworn.memory import checking
 from wellworn.memory.facts import Passage
 from wellworn.memory.source_kinds import folders, functions, queries
 from wellworn.memory.source_kinds.source import Source, SourceQuestion
+from wellworn.settings import local_user
 from wellworn.store import audit
 from wellworn.store.database import Store
 from wellworn.store.tables import sources
@@ -131,7 +132,7 @@ class Sources:
                 row = source.to_json() | {"workspace": workspace, "owns": json.dumps(source.owns)}
                 connection.execute(insert(sources).values(row))
             action = "source.remove" if source is None else "source.add"
-            audit.record(connection, workspace, audit.Event(by or audit.local_user(), action, f"source {name}"))
+            audit.record(connection, workspace, audit.Event(by or local_user(), action, f"source {name}"))
 
 
 def _phrases(owns: Iterable[str]) -> tuple[str, ...]:

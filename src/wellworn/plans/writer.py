@@ -1,6 +1,5 @@
 """Changing a plan: what may be done to it as it stands, and the lines that Wellworn puts into it."""
 
-import getpass
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
@@ -24,6 +23,7 @@ from wellworn.plans.model import (
     stamp,
 )
 from wellworn.plans.reader import written_steps
+from wellworn.settings import local_user
 
 LONGEST_TEXT = 10_000
 MOST_STEPS = 1_000
@@ -108,12 +108,7 @@ def clean(text: object, what: str, *, required: bool = True, lines: bool = False
 
 def who(by: object) -> str:
     """A name as the log spells it, where brackets enclose it. None stands for the user of this machine."""
-    if by is None:
-        try:
-            by = getpass.getuser()
-        except (ImportError, KeyError, OSError):  # a container's user may have no name
-            by = "unknown"
-    name = clean(by, "The name of who does this").replace("(", "[").replace(")", "]")
+    name = clean(local_user() if by is None else by, "The name of who does this").replace("(", "[").replace(")", "]")
     if len(name) > 100:
         raise PlanError("The name of who does this is longer than 100 characters.")
     return name

@@ -13,6 +13,7 @@ from wellworn.history.scrub_key import spellings
 from wellworn.history.writing import prune, prune_tools
 from wellworn.recording.entries import Ending, SpoolEntry, is_of
 from wellworn.recording.spool import Spool
+from wellworn.settings import local_user
 from wellworn.store import audit, notes
 from wellworn.store.columns import now
 from wellworn.store.database import Store
@@ -42,7 +43,7 @@ def forget(store: Store, user: str, *, by: str | None = None) -> Erased:
         for table in (trail, kept_turns):
             connection.execute(delete(table).where(table.c.workspace == store.workspace, table.c.user_group.in_(names)))
         stored_calls.erase_texts(connection, store.workspace)
-        event = audit.Event(by or audit.local_user(), "history.forget", "a user", detail={"conversations": count})
+        event = audit.Event(by or local_user(), "history.forget", "a user", detail={"conversations": count})
         audit.record(connection, store.workspace, event)
     return Erased(count, store.wipe_deleted() and blanked)
 

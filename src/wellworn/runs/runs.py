@@ -22,7 +22,7 @@ from wellworn.runs.receipts import Receipt, RunStatus, Summary
 from wellworn.runs.records import ENDED, RunRow, dump, find_row, latest, read_record
 from wellworn.runs.toolbox import Tools
 from wellworn.serving.conversation import label
-from wellworn.store import audit
+from wellworn.settings import local_user
 from wellworn.store.columns import now
 from wellworn.store.database import Store
 from wellworn.store.tables import run_journal, runs
@@ -106,7 +106,7 @@ class Runs:
         `relayed` says that the caller has read the user's words, and sees to whatever else they ask besides a yes.
         Without `proceed`, or where the tools are missing, the answer is kept and the run waits to be resumed.
         """
-        who = by or audit.local_user()
+        who = by or local_user()
         with Runner(self.store, tools, model, on_say, builtin=self._builtin) as runner:
             return self._go_on(
                 id,
@@ -128,7 +128,7 @@ class Runs:
 
         A run in a project tries again the step that failed, unless `skip` says that it was made by other means.
         """
-        who = (by or audit.local_user()) if skip else None
+        who = (by or local_user()) if skip else None
         with Runner(self.store, tools, model, on_say, builtin=self._builtin) as runner:
             return self._go_on(id, runner, first=partial(handing_back.reopen, skipped_by=who))
 
@@ -149,7 +149,7 @@ class Runs:
         "done": it took effect, and gave `result`. "retry": it did not, so make it. "failed": count it as a failed call.
         A result that later steps cannot do with is refused. The write of a cancelled run is settled without going on.
         """
-        who = by or audit.local_user()
+        who = by or local_user()
         with Runner(self.store, tools, model, on_say, builtin=self._builtin) as runner:
             return self._go_on(
                 id, runner if proceed else None, first=lambda held: unknown_writes.settle(held, verdict, result, who)
@@ -158,7 +158,7 @@ class Runs:
     def cancel(self, id: str, *, by: str | None = None) -> Receipt:
         """End a run as failed. A process that is at it stops before its next call. Nothing is undone."""
         with hold(self.store, self.agent, id, by_force=True) as journal:
-            answers.cancel(journal, by or audit.local_user())
+            answers.cancel(journal, by or local_user())
         return self.get(id)
 
     def get(self, id: str) -> Receipt:

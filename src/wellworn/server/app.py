@@ -68,11 +68,11 @@ class App:
             self._call, keyring, max_body=None, refuse=self._refuse, unchecked=workspaces.unknown.proxy
         )
         routes = [
-            Route("/healthz", status.health, middleware=self._guard(None)),
-            Route("/metrics", status.metrics, middleware=self._guard(sessions=True)),
-            Route("/wellworn/status", status.status, middleware=self._guard(sessions=True)),
-            Route(_OUTCOME_PATH, self._outcome, methods=["POST"], middleware=self._guard()),
-            Route("/mcp", self._mcp, middleware=self._guard(max_body=_MAX_MCP_BODY)),
+            Route("/healthz", status.health, middleware=self._access(None)),
+            Route("/metrics", status.metrics, middleware=self._access(sessions=True)),
+            Route("/wellworn/status", status.status, middleware=self._access(sessions=True)),
+            Route(_OUTCOME_PATH, self._outcome, methods=["POST"], middleware=self._access()),
+            Route("/mcp", self._mcp, middleware=self._access(max_body=_MAX_MCP_BODY)),
             *Dashboard(keyring, self._store, status.refusals, frozen, run_in_background).routes(),
         ]
         self.pages = Starlette(routes=routes, exception_handlers={404: _not_found}, lifespan=lambda _: self._running())
@@ -116,7 +116,7 @@ class App:
         agent = agent or self._workspaces.default.agent
         return McpCaller(store, agent, holder, project=project, reviews=identity.may("reviewer"))
 
-    def _guard(
+    def _access(
         self, role: Role | None = "agent", *, max_body: int | None = None, sessions: bool = False
     ) -> list[Middleware]:
         """Without `max_body`, the route reads no body, or has a limit of its own."""

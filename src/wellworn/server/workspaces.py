@@ -8,13 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wellworn.access.keyring import Keyring
-from wellworn.deciding.decision import Forwarded
 from wellworn.errors import StoreError
-from wellworn.messages.model import JsonObject
 from wellworn.server.proxy import Proxy
 from wellworn.server.upstreams import Upstreams
-from wellworn.serving.calls import Caller, ObservedCall
-from wellworn.serving.gateway import Controller, Gateway
+from wellworn.serving.calls import Caller
+from wellworn.serving.gateway import Controller, Gateway, OnlyForwards
 from wellworn.serving.telemetry import Reporter, Telemetry
 from wellworn.settings import load_settings
 
@@ -22,6 +20,7 @@ if TYPE_CHECKING:
     from wellworn.store.database import Store
 
 _LOCK_WAIT = 10.0
+_NO_STORE = "the store or the settings cannot be read"
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +43,7 @@ class Workspaces:
         self.default = default
         """For requests that name no agent."""
         self.reporter = reporter
-        self.unknown = self._assemble("", _NoStore())
+        self.unknown = self._assemble("", OnlyForwards(_NO_STORE))
         """For calls whose workspace cannot be known yet. They are forwarded, and no more."""
         self._open_loop = open_loop
         self._open: dict[str, Workspace] = {}
@@ -53,7 +52,7 @@ class Workspaces:
     def open(self, name: str) -> Workspace:
         with self._opening:
             if name not in self._open:
-                self._open[name] = self._assemble(name, self._open_loop(name) or _NoStore())
+                self._open[name] = self._assemble(name, self._open_loop(name) or OnlyForwards(_NO_STORE))
             return self._open[name]
 
     async def get(self, name: str) -> Workspace:
@@ -62,31 +61,6 @@ class Workspaces:
     def _assemble(self, name: str, loop: Controller) -> Workspace:
         telemetry = Telemetry(name, self.reporter)
         return Workspace(loop, Proxy(Gateway(loop), self.upstreams, self.default, telemetry), telemetry)
-
-
-class _NoStore:
-    settings = None
-
-    def decider_for(self, caller: Caller) -> Forwarded:
-        return Forwarded("the store or the settings cannot be read")
-
-    def names_stored(self, agent: str) -> None:
-        """Nothing is known."""
-
-    def recording(self, caller: Caller) -> bool:
-        return False
-
-    def observe(self, observed: ObservedCall) -> None:
-        """Nothing is recorded."""
-
-    def outcome(self, caller: Caller, success: bool) -> None:
-        """Nothing is recorded."""
-
-    def keep_turn(self, id: str, data: JsonObject) -> None:
-        raise StoreError("The store has not been reached yet.")
-
-    def kept_turn(self, id: str) -> JsonObject | None:
-        raise StoreError("The store has not been reached yet.")
 
 
 class SharedStore:

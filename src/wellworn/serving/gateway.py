@@ -11,8 +11,9 @@ from typing import Protocol
 from urllib.parse import quote
 
 from wellworn.deciding.decision import Forwarded, Served, Verdict
+from wellworn.errors import StoreError
 from wellworn.helper import client
-from wellworn.messages.model import Conversation, Json, Limits
+from wellworn.messages.model import Conversation, Json, JsonObject, Limits
 from wellworn.providers import strict_json
 from wellworn.providers.anthropic import AnthropicMessages
 from wellworn.providers.bedrock import GUARDRAIL_HEADER, AnthropicOnBedrock, Converse
@@ -73,7 +74,7 @@ class Decides(Protocol):
 
 
 class Controller(KeepsTurns, KnowsAgents, Protocol):
-    """What the doors need of `serving.loop.Loop`. Only the kept turns may block."""
+    """What the proxy and `wrap` need of `serving.loop.Loop`. Only the kept turns may block."""
 
     def decider_for(self, caller: Caller) -> Decides | Forwarded: ...
 
@@ -82,6 +83,33 @@ class Controller(KeepsTurns, KnowsAgents, Protocol):
     def observe(self, observed: ObservedCall) -> None: ...
 
     def outcome(self, caller: Caller, success: bool) -> None: ...
+
+
+class OnlyForwards:
+    """A `Controller` for where no store can be had. It forwards every call for this `reason`, and records none."""
+
+    settings = None
+
+    def __init__(self, reason: str) -> None:
+        self._reason = reason
+
+    def decider_for(self, caller: Caller) -> Forwarded:
+        return Forwarded(self._reason)
+
+    def names_stored(self, agent: str) -> None: ...
+
+    def recording(self, caller: Caller) -> bool:
+        return False
+
+    def observe(self, observed: ObservedCall) -> None: ...
+
+    def outcome(self, caller: Caller, success: bool) -> None: ...
+
+    def keep_turn(self, id: str, data: JsonObject) -> None:
+        raise StoreError(f"No turn can be kept or read while {self._reason}.")
+
+    def kept_turn(self, id: str) -> JsonObject | None:
+        raise StoreError(f"No turn can be kept or read while {self._reason}.")
 
 
 @dataclass(frozen=True, slots=True)

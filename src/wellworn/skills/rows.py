@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Table, case, delete, func, ins
 
 from wellworn.errors import SkillError, did_you_mean
 from wellworn.messages.model import Json
+from wellworn.settings import local_user
 from wellworn.skills.folders import File, Manifest, digest_of
 from wellworn.skills.model import Skill, SkillOrigin, SkillState
 from wellworn.store import audit
@@ -120,7 +121,7 @@ class SkillRows:
         self.connection.execute(insert(skill_choices).values(key | values))
 
     def log(self, by: str | None, action: str, name: str, **detail: Json) -> None:
-        event = audit.Event(by or audit.local_user(), f"skill.{action}", subject(name), self.agent, detail)
+        event = audit.Event(by or local_user(), f"skill.{action}", subject(name), self.agent, detail)
         audit.record(self.connection, self.workspace, event)
 
     def _counts(self, name: str | None) -> dict[tuple[str, int], tuple[int, int, int]]:

@@ -1,6 +1,5 @@
 """The audit log: who changed what, and why. It is only ever added to, and quotes no conversation."""
 
-import getpass
 import json
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -45,11 +44,3 @@ def events(connection: Connection, workspace: str, *, agent: str | None, subject
     query = select(audit_log).where(log.workspace == workspace, log.agent == agent, log.subject == subject)
     rows = connection.execute(query.order_by(log.number))
     return [Event(row.actor, row.action, row.subject, row.agent, json.loads(row.detail), row.at) for row in rows]
-
-
-def local_user() -> str:
-    """Who is at the keyboard, for a change that names no one."""
-    try:
-        return getpass.getuser()
-    except (ImportError, KeyError, OSError):  # a container's user may have no name
-        return "unknown"

@@ -16,7 +16,7 @@ from typing import TypeAlias
 from sqlalchemy import Connection, MetaData, Table, delete, insert, inspect, select
 
 from wellworn.errors import StoreError
-from wellworn.settings import SQLITE, Settings
+from wellworn.settings import SQLITE, Settings, local_user
 from wellworn.store import audit, bulk, counters
 from wellworn.store.database import MissingStoreError, Store, stored_revision
 from wellworn.store.migrate import migrate
@@ -33,7 +33,7 @@ _AT_A_TIME = 500
 def copy(source: Settings, target: Settings, *, replacing: bool = False, by: str | None = None) -> Rows:
     """Copy the source as it is at one moment. The target, empty unless `replacing`, gets all or nothing."""
     with Store.open(source, create=False) as store:
-        return _fill(target, store, replacing, audit.Event(by or audit.local_user(), "store.copy", store.location))
+        return _fill(target, store, replacing, audit.Event(by or local_user(), "store.copy", store.location))
 
 
 def back_up(settings: Settings, file: Path) -> Rows:
@@ -62,7 +62,7 @@ def back_up(settings: Settings, file: Path) -> Rows:
 def restore(file: Path, target: Settings, *, replacing: bool = False, by: str | None = None) -> Rows:
     """The target, which must be empty unless `replacing`, gets all or nothing. The file is not changed."""
     with _opened_backup(file, target) as backup:
-        return _fill(target, backup, replacing, audit.Event(by or audit.local_user(), "store.restore", file.name))
+        return _fill(target, backup, replacing, audit.Event(by or local_user(), "store.restore", file.name))
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Table, and_, delete, inse
 from wellworn.errors import ThreadError
 from wellworn.memory.threads.pieces import Pieces
 from wellworn.memory.threads.records import checked_name
+from wellworn.settings import local_user
 from wellworn.store import audit, counters
 from wellworn.store.columns import now
 from wellworn.store.tables import graph_items, thread_checkpoints, thread_pieces, thread_writes, threads
@@ -80,7 +81,7 @@ class Held:
 
     def record(self, action: str, by: str | None, **detail: object) -> None:
         """The log knows a thread by its number, since its id may name a user who is later forgotten."""
-        event = audit.Event(by or audit.local_user(), action, f"thread {self.row.number}", self.row.agent, detail)
+        event = audit.Event(by or local_user(), action, f"thread {self.row.number}", self.row.agent, detail)
         audit.record(self.connection, self.row.workspace, event)
 
 

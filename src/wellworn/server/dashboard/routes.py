@@ -1,4 +1,4 @@
-"""From a request to its page: the guard, the form, and what is shown if that is refused or fails."""
+"""From a request to its page: the access control, the form, and what is shown if that is refused or fails."""
 
 import hmac
 import json
@@ -56,23 +56,23 @@ class Dashboard:
         self._refusals = refusals
 
     def routes(self) -> list[Route]:
-        def guard(
+        def access(
             role: Role | None, sign_in: Callable[[Scope], Response] | None = None, most: int = MAX_FORM
         ) -> list[Middleware]:
             refuse = partial(self._refuse, sign_in)
             return [Middleware(AccessControl, self._keyring, role, most, sessions=True, refuse=refuse)]
 
         def route(page: DashboardPage) -> Route:
-            guards = guard(page.role, partial(_sign_in_for, page), MAX_UPLOAD if page.takes_files else MAX_FORM)
-            return Route(page.path, partial(self._visit, page), methods=[page.method], middleware=guards)
+            middleware = access(page.role, partial(_sign_in_for, page), MAX_UPLOAD if page.takes_files else MAX_FORM)
+            return Route(page.path, partial(self._visit, page), methods=[page.method], middleware=middleware)
 
         signing_in = SigningIn(self._keyring, self._store, self._refusals)
         return [
             *map(route, PAGES),
-            Route("/sign-in", signing_in.show, methods=["GET"], middleware=guard(None)),
-            Route("/sign-in", signing_in.enter, methods=["POST"], middleware=guard(None)),
-            Route("/sign-out", signing_in.leave, methods=["POST"], middleware=guard("agent", lambda _: signed_out())),
-            Route("/static/{name}", rendering.static_file, middleware=guard(None)),
+            Route("/sign-in", signing_in.show, methods=["GET"], middleware=access(None)),
+            Route("/sign-in", signing_in.enter, methods=["POST"], middleware=access(None)),
+            Route("/sign-out", signing_in.leave, methods=["POST"], middleware=access("agent", lambda _: signed_out())),
+            Route("/static/{name}", rendering.static_file, middleware=access(None)),
         ]
 
     async def _visit(self, page: DashboardPage, request: Request) -> Response:

@@ -40,7 +40,7 @@ class DashboardPage:
         return f"{path}?{query}" if query else path
 
     def __call__(self, visit: Visit) -> Any:
-        """A `View` or a `Done`."""
+        """A `PageView` or a `FormResult`."""
         return getattr(import_module(f"{__package__}.pages.{self.section}"), self.function.partition(".")[2])(visit)
 
 
