@@ -10,7 +10,7 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import func, select
 
-from tests.loop.test_recording import observed
+from tests.recording.test_recording import observed
 from tests.support.cluster import free_port
 from tests.support.databases import Relay
 from wellworn.errors import LockedStoreError, StoreError, UnreachableStoreError

@@ -42,6 +42,15 @@ def test_a_folder_is_read_afresh_and_cited(sources, handbook):
     assert sources.ask("sauna") == []
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_document_reads_the_same_however_it_was_saved(sources, handbook, caplog, encoding):
+    (handbook / "prices.csv").write_text("item,price\r\nCafé,5 €\r\n", encoding=encoding)
+    (handbook / "empty.md").touch()
+    sources.add_folder("rules", handbook)
+    assert answers(sources.ask("café")) == [("Café,5 €", "rules:prices.csv:2")]
+    assert "could not be decoded" not in caplog.text
+
+
 def test_a_folder_gives_away_nothing_hidden_or_outside_it(sources, handbook, tmp_path):
     (tmp_path / "outside.md").write_text("A sauna.")
     (handbook / "link.md").symlink_to(tmp_path / "outside.md")

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.chores.logs import (
+from tests.learning.chores.logs import (
     VERSIONS,
     call,
     edit,

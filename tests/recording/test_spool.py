@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import httpx2
 import pytest
 
-from tests.loop.test_recording import observed
+from tests.recording.test_recording import observed
 from tests.support.databases import every_row
 from tests.support.loop import Desk, configure, locating, on_disk
 from tests.support.provider import Provider

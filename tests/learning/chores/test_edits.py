@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.chores.logs import VERSIONS, edit, learned, only, patch, read, session, sh, write
+from tests.learning.chores.logs import VERSIONS, edit, learned, only, patch, read, session, sh, write
 from wellworn.routines.edits import set_value
 from wellworn.routines.model import CallTool
 from wellworn.routines.project_steps import CHANGES_FILE, READ

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.chores.logs import VERSIONS, call, learned, lines, only, session
+from tests.learning.chores.logs import VERSIONS, call, learned, lines, only, session
 
 HEAD = "Script completed\nWall time 0.1 seconds\nOutput:\n\n"
 

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from tests.chores.logs import ROOT, call, sh
+from tests.learning.chores.logs import ROOT, call, sh
 from wellworn.learning.chores.actions import Session
 from wellworn.learning.chores.programs import kind_of_command
 from wellworn.learning.chores.shell import commands_in
