@@ -14,8 +14,8 @@ def thawed():
     gc.unfreeze()
 
 
-def test_nothing_stays_frozen_even_after_an_error():
-    frozen = []
+def test_nothing_stays_changed_even_after_an_error():
+    frozen, thresholds = [], gc.get_threshold()
 
     @sweeping()
     def fail():
@@ -25,7 +25,7 @@ def test_nothing_stays_frozen_even_after_an_error():
 
     with pytest.raises(KeyboardInterrupt):
         fail()
-    assert (frozen[0] > 0, gc.get_freeze_count()) == (True, 0)
+    assert (frozen[0] > 0, gc.get_freeze_count(), gc.get_threshold()) == (True, 0, thresholds)
 
 
 def test_what_the_application_froze_stays_frozen_and_is_not_added_to():

@@ -70,6 +70,7 @@ class Vocabulary:
         }.union(personal) - english.FUNCTION_WORDS
         variants = set[str]().union(*(usage.variants for _, usage in usages))
         self._guarded_names = self._names.union(snowball_stem(one) for one in variants if stem(one) in self._names)
+        self._weighable: dict[str, bool] = {}
 
     def is_personal(self, text: str) -> bool:
         """Whether a text holds a name, a figure or an address."""
@@ -77,7 +78,9 @@ class Vocabulary:
 
     def may_weigh(self, word: str) -> bool:
         """Whether the word or value in a guard's feature is nobody's own."""
-        return word not in self._guarded_names and not self.is_personal(word)
+        if word not in self._weighable:
+            self._weighable[word] = word not in self._guarded_names and not self.is_personal(word)
+        return self._weighable[word]
 
     def is_shared(self, word: str) -> bool:
         """Whether a stem is common to several users and is nobody's name."""
