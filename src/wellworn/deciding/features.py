@@ -15,7 +15,7 @@ from wellworn.language import english
 from wellworn.language.consent import asks_consent
 from wellworn.language.words import Stemmer, Text, name_words, snowball_stem, text_of
 from wellworn.messages.model import JsonObject
-from wellworn.messages.results import index, is_keyed_by_data, spelled
+from wellworn.messages.results import is_keyed_by_data, spelled, spellings
 from wellworn.routines.guards import FIELD, Features, Guard, stemmer_of
 from wellworn.routines.moves import Slot
 
@@ -206,11 +206,11 @@ class Observer:
         if not any(tool_stems(name) & self._talk.asked.content for name in arguments):
             features |= self._unprompted
         if tool not in self._called:
-            self._called[tool] = {value for one in earlier for value in index(one.call.arguments)}
+            self._called[tool] = {value for one in earlier for value in spellings(one.call.arguments)}
         features |= self._found(tool)
-        if self._talk.loose_ids - text_of(" ".join(index(arguments))).stems:
+        if self._talk.loose_ids - text_of(" ".join(spellings(arguments))).stems:
             features["talk has another id"] = 1.0
-        for value in list(index(arguments))[:8]:
+        for value in spellings(arguments)[:8]:
             self._mentions.mention(features, "value", value)
             places = [place for one, place in situation.places_of(value) if one.call.name != tool]
             for place in places[:_MOST_PLACES]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from wellworn.language import english
 from wellworn.language.consent import is_yes
@@ -45,7 +45,7 @@ class Turn:
         return self.asked is not None and is_yes(self.text.raw, self.question, known)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Questions:
     """The steps with which a routine asks."""
 
@@ -63,9 +63,14 @@ class Questions:
     outward: bool = False
     """Whether the read-back calls only the "from" slot the customer's, so that "to my …" fits neither."""
 
+    @cached_property
+    def wordings(self) -> tuple[str, ...]:
+        return tuple(map(wording_of, self.steps))
+
     def step_of(self, reply: Text | None) -> Asking | None:
         """The step whose words a reply has, whatever its values."""
-        return next((step for step in self.steps if reply and _is_worded(reply.raw, wording_of(step))), None)
+        at = _first_worded(reply.raw, self.wordings) if reply else None
+        return None if at is None else self.steps[at]
 
 
 def questions_in(routine: Routine) -> Questions:
@@ -116,6 +121,10 @@ def wording_of(step: Asking) -> str:
 
 
 @lru_cache(maxsize=8192)
+def _first_worded(reply: str, templates: tuple[str, ...]) -> int | None:
+    return next((at for at, template in enumerate(templates) if _is_worded(reply, template)), None)
+
+
 def _is_worded(reply: str, template: str) -> bool:
     *pieces, last = split(template.strip())[::2]
     end = reply.rfind(f"{last}\n1. ") if "\n1. " in reply else -1

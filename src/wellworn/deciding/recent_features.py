@@ -3,13 +3,12 @@
 import re
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
-from itertools import chain
 
 from wellworn.deciding.situation import Situation
 from wellworn.language import english
 from wellworn.language.options import tokens
 from wellworn.language.words import Stemmer, Text, name_words, stem, stems, text_of, united, verb_of
-from wellworn.messages.results import index
+from wellworn.messages.results import spellings
 
 DEEDS = stems(english.DEEDS)
 SAME_DEED = {stem(word): "chang" for word in english.CHANGES}
@@ -60,6 +59,12 @@ def _wishes(text: str, tool: str, rivals: tuple[str, ...]) -> frozenset[str]:
     return frozenset(found)
 
 
+@lru_cache(maxsize=256)
+def _restemmed(text: Text, stemmer: Stemmer) -> tuple[tuple[str, str], ...]:
+    """The stems that carry meaning, each with what a guard's stemmer makes of the same word."""
+    return tuple({(stem(word), stemmer(word)) for word in text.words_with(text.content)})
+
+
 class Talk:
     def __init__(self, situation: Situation, stemmer: Stemmer) -> None:
         self._situation, self._stemmer = situation, stemmer
@@ -68,9 +73,9 @@ class Talk:
         self.asked = situation.replies[-1].text if situation.replies else Text("")
 
     def worded(self, kind: str, found: frozenset[str], weight: float, *texts: Text) -> dict[str, float]:
-        """A feature for each word of the texts whose stem is among those `found`, as the guard's stemmer has it."""
-        said = chain.from_iterable(text.words_with(found) for text in texts)
-        return worded(kind, set(map(self._stemmer, said)), weight) if found else {}
+        """A feature for each of the stems `found` in the `content` of the texts, as the guard's stemmer has it."""
+        said = (_restemmed(text, self._stemmer) for text in texts if found)
+        return worded(kind, {theirs for pairs in said for ours, theirs in pairs if ours in found}, weight)
 
     def holds(self, phrase: Text) -> bool:
         return any(text.holds(phrase) for text in self.requests)
@@ -114,7 +119,7 @@ class Talk:
     @cached_property
     def loose_ids(self) -> frozenset[str]:
         """Words of letters and digits that the user gave, and that no call has been made with."""
-        given = text_of(" ".join(value for one in self._situation.exchanges for value in index(one.call.arguments)))
+        given = text_of(" ".join(value for one in self._situation.exchanges for value in spellings(one.call.arguments)))
         found = (word.lower() for text in self.requests for word in _ID.findall(text.raw))
         return frozenset(found) - given.stems
 

@@ -34,6 +34,7 @@ _BARE_COUNTS = re.compile(rf"{_COUNT}(?: {_COUNT})*")
 _CARRIERS = english.FUNCTION_WORDS | english.ASSENT | english.THANKS | {"just", "only", "take", "ok", "okay", "yes"}
 _DENIALS = english.NEGATIONS | {"except", "besides", "instead", "keep", "keeping", "forget", "skip", "leave", "than"}
 _EVERY = frozenset({"all", "both", "everything", "entire", "whole"})
+_EVERY_STEMS = stems(_EVERY)
 _IDLE = english.FUNCTION_WORDS | english.NEGATIONS | {"one", "yes"}
 _DENIAL_REACH = 6
 """Words."""
@@ -177,14 +178,14 @@ def names_all(text: str) -> bool:
     """Whether a text asks for every option."""
     said = tokens(text)
     return any(
-        token.word in stems(_EVERY)
+        token.word in _EVERY_STEMS
         and not token.denied
         and not (at and said[at - 1].word in ("s", "is", "be", "of", "are"))
         for at, token in enumerate(said)
     )
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=8192)
 def names_another(labels: tuple[str, ...], text: str) -> bool:
     """Whether a text has an id of the form that the options have, which is none of theirs."""
     own = {word for label in labels for word in _label(label).words if is_id(word)}

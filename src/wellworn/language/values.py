@@ -129,7 +129,7 @@ def _undisputed(kind: str, found: list[Reading], text: str, today: date | None) 
     return [one for one in found if one.end not in taken or (one.clarity > Clarity.BARE and kind != "number")]
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def _read(text: str, today: date | None, places: Iterable[int], least: Clarity) -> tuple[str, _Found]:
     """What is left of a text, and what some of the readers took from it."""
     found = []

@@ -154,6 +154,13 @@ def index(value: Json) -> dict[str, list[Place]]:
     return found
 
 
+def spellings(arguments: JsonObject) -> list[str]:
+    """The keys of `index`, which flat arguments give without their places."""
+    if any(isinstance(one, dict | list) for one in arguments.values()):
+        return list(index(arguments))
+    return list(dict.fromkeys(map(spelled, islice(arguments.values(), _MOST_VALUES))))
+
+
 def _scalars(at: Place) -> Iterator[Place]:
     value = at.value
     if not isinstance(value, dict | list):

@@ -20,6 +20,7 @@ MAX_LENGTH = 10_000
 RESERVED_NAMES = frozenset({*TYPES, *CONSTANTS, *KEYWORDS})
 """CEL's own words, which no variable can be called."""
 
+_SCALARS = (str, int, float)
 _NAME = "[A-Za-z_][A-Za-z0-9_]*"
 _IDENTIFIER = re.compile(_NAME)
 _PLAIN_PATH = re.compile(rf"{_NAME}(?:\.{_NAME}|\[(?:0|[1-9][0-9]{{0,8}})\])*")
@@ -101,14 +102,14 @@ def _compile(source: str) -> tuple[Program, bool]:
 
 
 def _as_json(value: Json) -> Json:
-    if value is None or isinstance(value, str | int | float):
+    if value is None or isinstance(value, _SCALARS):
         return value
     if isinstance(value, list):
         return [_as_json(item) for item in value]
     if isinstance(value, dict):
         if not all(isinstance(key, str) for key in value):
             raise ValueError("the keys of an object must be strings")
-        return {key: _as_json(value[key]) for key in sorted(value)}
+        return {key: one if isinstance(one := value[key], _SCALARS) else _as_json(one) for key in sorted(value)}
     if isinstance(value, datetime | timedelta):
         return as_text(value)
     if isinstance(value, bytes | TypeName):
