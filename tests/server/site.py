@@ -115,7 +115,9 @@ def fill(store, project, mark, name="one"):
     called = {"at": datetime.now(UTC), "agent": "default", "api": "chat", "status": 200, "seconds": 1}
     with store.write() as connection:
         connection.execute(update(conversations).where(conversations.c.workspace == store.workspace).values(model=mark))
-        trail.append(connection, store.workspace, [trail.Line(**called, conversation=1, kind="forwarded", reason=mark)])
+        trail.append(
+            connection, store.workspace, [trail.TrailLine(**called, conversation=1, kind="forwarded", reason=mark)]
+        )
     example = Disagreement(1, "another reply", mark, f"routine {mark}", f"agent {mark}")
     library.record_proof(f"ship_{name}", 2, Proof(False, mark, 9, 1, 5, 0.4, 7, 50, (example,)))
     uncompiled.keep(store, "default", [Uncompiled(f"job {mark}", 12, "too rare", mark)])

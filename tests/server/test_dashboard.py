@@ -15,7 +15,7 @@ from wellworn.errors import StoreError
 from wellworn.library.library import Library
 from wellworn.messages.model import Assistant
 from wellworn.recording import trail
-from wellworn.recording.entries import Line
+from wellworn.recording.entries import TrailLine
 from wellworn.routines.model import Routine, Step, When
 from wellworn.routines.reader import read_routine
 from wellworn.runs.runs import Runs
@@ -264,7 +264,7 @@ def test_the_overview_has_the_figures_of_the_report_and_their_price(home, store,
     def line(kind, days, **more):
         at = datetime.now(UTC) - timedelta(days=days)
         sizes = {"request_size": 4_000_000, "answer_size": 400, "seconds": 1, "status": 200}
-        return Line(at=at, agent="default", api="chat", model="gpt-4o", kind=kind, reason="", **sizes, **more)
+        return TrailLine(at=at, agent="default", api="chat", model="gpt-4o", kind=kind, reason="", **sizes, **more)
 
     lines = [line("served", days, routine="r", worth=1) for days in (0, 6.999, 7.001)]
     with store.write() as connection:

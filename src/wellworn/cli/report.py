@@ -14,7 +14,7 @@ from wellworn.cli.common import AnyAgent, AsJson, Home, counted, emit_json, err,
 
 if TYPE_CHECKING:
     from wellworn.recording.savings import Savings
-    from wellworn.recording.trail import Line
+    from wellworn.recording.trail import TrailLine
     from wellworn.store.database import Store
 
 _LOOK_EVERY = 0.25
@@ -180,14 +180,14 @@ def _awaited_store(home: Home) -> "Store":
             time.sleep(_LOOK_EVERY)
 
 
-def _data(number: int, line: "Line") -> dict[str, object]:
+def _data(number: int, line: "TrailLine") -> dict[str, object]:
     plain = ("agent", "conversation", "api", "model", "kind", "routine", "reason", "status", "seconds")
     tokens = ("input_tokens", "output_tokens", "cached_tokens")
     head = {"number": number, "at": line.at.isoformat(), "served": line.kind == "served", "user": line.user_group}
     return head | {name: getattr(line, name) for name in (*plain, *tokens)}
 
 
-def _text(line: "Line", *, named: bool) -> str:
+def _text(line: "TrailLine", *, named: bool) -> str:
     served = line.kind == "served"
     why = f"{line.routine} {line.reason}" if served else line.reason
     failure = {200: "", 0: " (no answer)"}.get(line.status, f" (status {line.status})")

@@ -32,7 +32,7 @@ from wellworn.history.importers.partial_conversations import (
     ValueOrigin,
 )
 from wellworn.history.importers.repeats import PartialConversations, Windows
-from wellworn.history.records import Record, read_record
+from wellworn.history.records import HistoryRecord, read_record
 from wellworn.messages.model import JsonObject
 from wellworn.providers.fields import WireError
 
@@ -80,7 +80,7 @@ FORMATS = (
 """The first that recognises a value reads it."""
 
 
-def read_files(paths: Sequence[Path]) -> Iterator[Record | Problem]:
+def read_files(paths: Sequence[Path]) -> Iterator[HistoryRecord | Problem]:
     """Why something cannot be read, and then, once all files are read, each conversation."""
     try:
         # Without a name, SQLite makes a private file that is gone when the process ends, however it ends.
@@ -97,11 +97,13 @@ def read_files(paths: Sequence[Path]) -> Iterator[Record | Problem]:
         raise HistoryError(f"The import's temporary file failed: {error}. Set TMPDIR to a folder with room.") from error
 
 
-def read_file(path: Path) -> Iterator[Record | Problem]:
+def read_file(path: Path) -> Iterator[HistoryRecord | Problem]:
     return read_files([path])
 
 
-def _read_all(paths: Sequence[Path], spool: PieceSpool, drafts: PartialConversations) -> Iterator[Record | Problem]:
+def _read_all(
+    paths: Sequence[Path], spool: PieceSpool, drafts: PartialConversations
+) -> Iterator[HistoryRecord | Problem]:
     silent: dict[str, str] = {}  # each file that has told nothing yet, with its format
     folders = {path.parent for path in paths}
     for path in (path for path in paths if not bedrock.is_body(path, folders)):
@@ -140,7 +142,7 @@ def _dated(found: ImportedItem, data: JsonObject) -> ImportedItem:
     """With the time of the value that it was read from, if it has none of its own."""
     if isinstance(found, Piece):
         return found if found.start else replace(found, start=seconds(first(data, *_TIMES)))
-    if isinstance(found, Record) and (time := seconds(first(data, *_TIMES))):
+    if isinstance(found, HistoryRecord) and (time := seconds(first(data, *_TIMES))):
         return replace(found, time=time)
     if isinstance(found, PartialConversation) and (time := seconds(first(data, *_TIMES))):
         return PartialConversation(replace(found.record, time=time))

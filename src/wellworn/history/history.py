@@ -13,7 +13,7 @@ from wellworn.errors import Problem
 from wellworn.history.files import find_files
 from wellworn.history.formats import read_files
 from wellworn.history.reading import stored_records
-from wellworn.history.records import Record, record_of
+from wellworn.history.records import HistoryRecord, record_of
 from wellworn.history.scrub_key import scrubber_of
 from wellworn.history.writing import CONVERSATION_COUNTER, ImportState, batches
 from wellworn.messages.model import Conversation, JsonObject, Tool
@@ -59,10 +59,10 @@ class History:
         files = find_files(paths)
         skipped = 0
 
-        def records() -> Iterator[Record]:
+        def records() -> Iterator[HistoryRecord]:
             nonlocal skipped
             for found in read_files(files):
-                if isinstance(found, Record):
+                if isinstance(found, HistoryRecord):
                     yield found
                 else:
                     skipped += 1
@@ -122,7 +122,7 @@ class History:
             tools |= {tool.name: tool for body in connection.scalars(lists) for tool in read_tools(json.loads(body))}
         return dict(sorted(tools.items()))
 
-    def _store(self, records: Iterable[Record]) -> Imported:
+    def _store(self, records: Iterable[HistoryRecord]) -> Imported:
         given = new = calls = 0
         with self.store.read() as connection:
             run = ImportState(counters.current(connection, self.store.workspace, CONVERSATION_COUNTER))

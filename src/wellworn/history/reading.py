@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sqlalchemy import ColumnElement, Connection, and_, select, true
 
 from wellworn.errors import StoreError
-from wellworn.history.records import Record
+from wellworn.history.records import HistoryRecord
 from wellworn.messages.model import JsonObject
 from wellworn.store.database import Store
 from wellworn.store.tables import conversations, messages, tool_lists
@@ -17,7 +17,7 @@ _PAGE = 100
 _PROMPTS = ('"role":"system"', '"role":"developer"')
 
 
-def stored_records(store: Store, agent: str, after: int = 0) -> Iterator[tuple[int, Record]]:
+def stored_records(store: Store, agent: str, after: int = 0) -> Iterator[tuple[int, HistoryRecord]]:
     """Every conversation of the agent, by rising number. No transaction stays open while the caller works."""
     while True:
         with store.read() as connection:
@@ -46,7 +46,7 @@ def _chain(tree: dict[str, tuple[str | None, JsonObject]], digest: str | None) -
     return chain[::-1]
 
 
-def _read_page(connection: Connection, workspace: str, agent: str, after: int) -> list[tuple[int, Record]]:
+def _read_page(connection: Connection, workspace: str, agent: str, after: int) -> list[tuple[int, HistoryRecord]]:
     column = conversations.c
     query = select(conversations).where(column.workspace == workspace, column.agent == agent, column.number > after)
     rows = connection.execute(query.order_by(column.number).limit(_PAGE)).all()
@@ -58,7 +58,9 @@ def _read_page(connection: Connection, workspace: str, agent: str, after: int) -
     page = []
     for row in rows:
         offered, extra = row.tool_list and tools[row.tool_list], json.loads(row.extra or "{}")
-        record = Record(_chain(tree, row.head), offered, row.given_id, row.user_group, row.success, row.model, extra)
+        record = HistoryRecord(
+            _chain(tree, row.head), offered, row.given_id, row.user_group, row.success, row.model, extra
+        )
         page.append((row.number, record))
     return page
 

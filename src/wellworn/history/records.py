@@ -14,7 +14,7 @@ _OUTCOMES = {"true": True, "1": True, "1.0": True, "false": False, "0": False, "
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class HistoryRecord:
     """Messages and tools stay as they were given, so that an export loses nothing that Wellworn has no use for."""
 
     messages: list[JsonObject]
@@ -33,7 +33,7 @@ class Record:
         return {name: value for name in _FIELDS if (value := getattr(self, name)) is not None} | self.extra
 
 
-def read_record(data: JsonObject) -> Record:
+def read_record(data: JsonObject) -> HistoryRecord:
     """Check one line of a history. A `HistoryError` says what is wrong with it."""
     if not data.get("messages"):
         raise HistoryError('has no "messages"')
@@ -42,7 +42,7 @@ def read_record(data: JsonObject) -> Record:
         read_tools(data.get("tools"))
     except WireError as error:
         raise HistoryError(str(error)) from error
-    return Record(
+    return HistoryRecord(
         messages=data["messages"],
         tools=data.get("tools"),
         id=_label(data, "id"),
@@ -54,9 +54,9 @@ def read_record(data: JsonObject) -> Record:
     )
 
 
-def record_of(conversation: Conversation) -> Record:
+def record_of(conversation: Conversation) -> HistoryRecord:
     """The record of a conversation, checked as a file's would be, so that all that is stored can be read back."""
-    data = Record(
+    data = HistoryRecord(
         messages=[write_message(message) for message in conversation.messages],
         tools=[write_tool(tool) for tool in conversation.tools] or None,
         id=conversation.id,

@@ -16,7 +16,7 @@ from hashlib import shake_256
 from itertools import chain, pairwise
 from string import ascii_lowercase, digits
 
-from wellworn.history.records import Record
+from wellworn.history.records import HistoryRecord
 from wellworn.language.secrets import asks_for_secret, check_digit, iban_check, identity_numbers_in, key_in, secrets_in
 from wellworn.messages.model import Assistant, Conversation, Json, Message, User
 from wellworn.providers.chat_messages import read_messages
@@ -77,7 +77,7 @@ class Scrubber:
             return {self.text(key): self.value(inner) for key, inner in value.items()}
         return int(self.text(str(value))) if type(value) is int and 0 < value < 10**19 else value
 
-    def record(self, record: Record) -> Record:
+    def record(self, record: HistoryRecord) -> HistoryRecord:
         scrubber = self.knowing(record.messages)
         return replace(
             record,

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 from sqlalchemy import Connection, Executable, Row, Table, bindparam, delete, exists, insert, select, update
 
-from wellworn.history.records import Record
+from wellworn.history.records import HistoryRecord
 from wellworn.messages.model import Json, JsonObject
 from wellworn.store import bulk, counters
 from wellworn.store.columns import now
@@ -148,7 +148,7 @@ class ImportBatch:
         self._agent = agent
         self._mine = (conversations.c.workspace == workspace) & (conversations.c.agent == agent)
         self._tree = MessageTree(workspace)
-        self._conversations: list[tuple[Record, JsonObject, list[str]]] = []
+        self._conversations: list[tuple[HistoryRecord, JsonObject, list[str]]] = []
 
     def __len__(self) -> int:
         return len(self._conversations)
@@ -157,7 +157,7 @@ class ImportBatch:
     def full(self) -> bool:
         return len(self) >= _BATCH_CONVERSATIONS or self._tree.characters >= _BATCH_CHARACTERS
 
-    def add(self, record: Record) -> None:
+    def add(self, record: HistoryRecord) -> None:
         chain = self._tree.add_messages(record.messages)
         tool_list = self._tree.add_tools(record.tools)
         # An id says which conversation this is. Without one, only all that is known about it can.
@@ -177,7 +177,7 @@ class ImportBatch:
         self._tree.characters += len(extra or "")
         self._conversations.append((record, row, chain))
 
-    def write(self, connection: Connection, run: ImportState) -> list[Record]:
+    def write(self, connection: Connection, run: ImportState) -> list[HistoryRecord]:
         """Store the batch, and return the records that were new. One that is known takes on what is now said of it."""
         ending = self._ending_in(connection, self._tree.write(connection))
         identities = [row["identity"] for _, row, _ in self._conversations]
@@ -187,7 +187,7 @@ class ImportBatch:
         former = select(outgrown.c.identity).join(conversations).where(self._mine, outgrown.c.identity.in_(identities))
         left_behind = set(connection.scalars(former))
 
-        new: dict[str, tuple[Record, JsonObject]] = {}
+        new: dict[str, tuple[HistoryRecord, JsonObject]] = {}
         for record, row, chain in self._conversations:
             identity = row["identity"]
             given = {name: value for name, value in row.items() if value is not None}
@@ -236,13 +236,13 @@ class ImportBatch:
         connection.execute(update(conversations).where(self._mine, conversations.c.number == number), values)
 
 
-def _took_place(record: Record) -> datetime:
+def _took_place(record: HistoryRecord) -> datetime:
     """Memory orders what was said by this. Retention goes by `updated`, which is the time of the import."""
     arrived = now()
     return datetime.fromtimestamp(record.time, UTC) if 0 < record.time < arrived.timestamp() else arrived
 
 
-def _shorter(record: Record, chain: list[str], ending: _Endings, run: ImportState) -> Any:
+def _shorter(record: HistoryRecord, chain: list[str], ending: _Endings, run: ImportState) -> Any:
     """The conversation of an earlier import that this one continues, or None."""
     for head in reversed(chain[:-1]):
         for row in ending.get((head, record.id, record.group), ()):
@@ -251,7 +251,7 @@ def _shorter(record: Record, chain: list[str], ending: _Endings, run: ImportStat
     return None
 
 
-def batches(records: Iterable[Record], workspace: str, agent: str) -> Iterator[ImportBatch]:
+def batches(records: Iterable[HistoryRecord], workspace: str, agent: str) -> Iterator[ImportBatch]:
     batch = ImportBatch(workspace, agent)
     for record in records:
         batch.add(record)

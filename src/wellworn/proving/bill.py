@@ -13,13 +13,13 @@ from wellworn.proving.replay import Trial
 from wellworn.proving.report import BillShare
 from wellworn.recording import trail
 from wellworn.recording.billing import Cache, Meter, Prices, TokenCounts, by_conversation, prices_of
-from wellworn.recording.entries import Line, size_of
+from wellworn.recording.entries import TrailLine, size_of
 from wellworn.store.database import Store
 
 _USUAL_PRICES = Prices(input=1e-6, read=1e-7, written=1e-6, output=5e-6)
 """For a model that is not named or has no list price. Only their proportions matter."""
 _MOST_MODELS = 20
-_CALL = Line(
+_CALL = TrailLine(
     at=datetime.fromtimestamp(0, UTC), agent="", api="", kind="served", reason="", status=200, seconds=0, worth=1
 )
 
@@ -45,7 +45,7 @@ def bill_share(store: Store, agent: str, episodes: Sequence[Episode], trials: It
     return BillShare(cached, None if measured else uncached)
 
 
-def _whole(meter: Meter, calls: Sequence[Line]) -> TokenCounts:
+def _whole(meter: Meter, calls: Sequence[TrailLine]) -> TokenCounts:
     """A conversation costs what serving all of it would save."""
     return meter.saved([replace(call, kind="served") for call in calls])
 
@@ -54,7 +54,7 @@ def _shared_size(episode: Episode) -> int:
     return size_of(*episode.whole.tools, *takewhile(lambda one: isinstance(one, System), episode.whole.messages))
 
 
-def _calls(episode: Episode, trials: Sequence[Trial]) -> Iterator[Line]:
+def _calls(episode: Episode, trials: Sequence[Trial]) -> Iterator[TrailLine]:
     """The model's calls in a conversation, as the trail would have them if the routines had been live."""
     messages = episode.whole.messages
     first = episode.whole.requests[0].at if episode.whole.requests else len(messages)

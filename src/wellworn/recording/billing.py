@@ -17,7 +17,7 @@ from typing import Self
 
 from genai_prices import Usage, calc_price
 
-from wellworn.recording.entries import Line
+from wellworn.recording.entries import TrailLine
 
 _TOKENS_A_CHARACTER = 0.25
 _SHORTEST_CACHED = 1024
@@ -112,7 +112,7 @@ class Cache:
         return cls(shared if shared >= _SHORTEST_CACHED else 0, Trend(1, -_BLOCK / 2), _SHORTEST_CACHED)
 
     @classmethod
-    def shown_by(cls, conversations: Sequence[Sequence[Line]]) -> Self:
+    def shown_by(cls, conversations: Sequence[Sequence[TrailLine]]) -> Self:
         """From calls that reported their usage."""
         every = [_billed(line) for lines in conversations for line in lines]
         if not any(one.read or one.written for one in every):
@@ -154,7 +154,7 @@ class Meter:
     calibrated: bool = False
 
     @classmethod
-    def shown_by(cls, conversations: Iterable[Sequence[Line]]) -> Self:
+    def shown_by(cls, conversations: Iterable[Sequence[TrailLine]]) -> Self:
         metered = [found for lines in conversations if (found := list(filter(_is_metered, lines)))]
         if not metered:
             return cls()
@@ -162,7 +162,7 @@ class Meter:
         answers = [(line.answer_size, _billed(line).output) for lines in metered for line in lines]
         return cls(_by_size(requests, 100), _by_size(answers, 20), Cache.shown_by(metered), calibrated=True)
 
-    def saved(self, conversation: Sequence[Line]) -> TokenCounts:
+    def saved(self, conversation: Sequence[TrailLine]) -> TokenCounts:
         """What its served calls would have added to the bill, less what their extra reads did add."""
         cache, sizes = self.cache, [self.input.at(line.request_size) for line in conversation]
         last = max((at for at, line in enumerate(conversation) if line.kind != "served"), default=-1)
@@ -181,27 +181,27 @@ class Meter:
         return saved
 
 
-def by_conversation(lines: Iterable[Line]) -> list[list[Line]]:
+def by_conversation(lines: Iterable[TrailLine]) -> list[list[TrailLine]]:
     """The calls that were answered, in their order. One that is in no conversation stands alone."""
-    found: dict[int, list[Line]] = {}
+    found: dict[int, list[TrailLine]] = {}
     for at, line in enumerate(sorted(lines, key=lambda line: line.at)):
         if line.status == 200:
             found.setdefault(line.conversation or -at, []).append(line)
     return list(found.values())
 
 
-def _found_at_first(conversations: Sequence[Sequence[Line]]) -> list[bool]:
+def _found_at_first(conversations: Sequence[Sequence[TrailLine]]) -> list[bool]:
     """Whether each first call that came to a warm cache found something. Empty unless conversations start alike."""
     firsts = pairwise(lines[0] for lines in conversations)
     found = [_billed(line).read > 0 for before, line in firsts if line.at - before.at < _CACHE_LIFE]
     return found if 2 * sum(found) > len(found) else []
 
 
-def _is_metered(line: Line) -> bool:
+def _is_metered(line: TrailLine) -> bool:
     return bool(line.kind != "served" and line.input_tokens and line.request_size)
 
 
-def _billed(line: Line) -> TokenCounts:
+def _billed(line: TrailLine) -> TokenCounts:
     written = line.written_tokens or 0
     return TokenCounts(line.input_tokens or 0, (line.cached_tokens or 0) - written, written, line.output_tokens or 0)
 

@@ -29,7 +29,7 @@ _dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 @dataclass(kw_only=True)
-class Line:
+class TrailLine:
     """Of the trail."""
 
     at: datetime
@@ -62,7 +62,7 @@ class Line:
 
 @dataclass(slots=True)
 class FinishedCall:
-    line: Line
+    line: TrailLine
     conversation: Conversation | None = None
     """With the answer as its last turn. None if there was no whole answer, or the request is not a whole transcript."""
     unanswered: Conversation | None = None
@@ -211,7 +211,9 @@ def _of_call(call: FinishedCall) -> JsonObject:
 
 
 def _to_call(data: JsonObject) -> FinishedCall:
-    line = Line(**data["line"] | {"at": datetime.fromtimestamp(data["line"]["at"], UTC), "user_group": data["user"]})
+    line = TrailLine(
+        **data["line"] | {"at": datetime.fromtimestamp(data["line"]["at"], UTC), "user_group": data["user"]}
+    )
     call = FinishedCall(line, served_ids=data["served_ids"], ready=tuple(data["ready"] or ()) or None)
     if "messages" not in data:
         return call

@@ -7,20 +7,20 @@ from dataclasses import fields
 from sqlalchemy import ColumnElement, Connection, bindparam, insert, select
 
 from wellworn.library.rows import REVISION_COUNTER
-from wellworn.recording.entries import Line
+from wellworn.recording.entries import TrailLine
 from wellworn.recording.fixes import LATEST, MAY_NAME_STORED, NAMES_STORED, Fix, fix_for
 from wellworn.store import counters, notes
 from wellworn.store.database import Store
 from wellworn.store.tables import trail
 
-__all__ = ["DROPPED_COUNTER", "SAMPLE", "Line", "append", "conversations_of", "fixes", "read", "sample"]
+__all__ = ["DROPPED_COUNTER", "SAMPLE", "TrailLine", "append", "conversations_of", "fixes", "read", "sample"]
 
 DROPPED_COUNTER = "dropped"
 """Calls that are missing from the trail and the history."""
 SAMPLE = 10_000
 
 
-_FIELDS = [field.name for field in fields(Line)]
+_FIELDS = [field.name for field in fields(TrailLine)]
 _OF_SCOPE = select(trail.c.conversation).where(
     trail.c.workspace == bindparam("space"), trail.c.scope == bindparam("block"), trail.c.agent == bindparam("name")
 )
@@ -32,7 +32,7 @@ _NOTE = "stored responses"
 _NAMED = -1
 
 
-def append(connection: Connection, workspace: str, lines: Sequence[Line]) -> None:
+def append(connection: Connection, workspace: str, lines: Sequence[TrailLine]) -> None:
     if lines:
         numbers = counters.take(connection, workspace, "trail", len(lines))
         rows = [
@@ -50,7 +50,7 @@ def conversations_of(connection: Connection, workspace: str, agent: str, scope: 
     return set(filter(None, found))
 
 
-def read(store: Store, agent: str | None, most: int, after: int | None = None) -> list[tuple[int, Line]]:
+def read(store: Store, agent: str | None, most: int, after: int | None = None) -> list[tuple[int, TrailLine]]:
     """The first lines after a number, or else the last lines of all, oldest first and each with its number."""
     whose = [] if agent is None else [trail.c.agent == agent]
     if after is None:
@@ -58,7 +58,7 @@ def read(store: Store, agent: str | None, most: int, after: int | None = None) -
     return _lines(store, [*whose, trail.c.number > after], trail.c.number, most)
 
 
-def sample(store: Store, agent: str, model: str | None, *conditions: ColumnElement[bool]) -> list[Line]:
+def sample(store: Store, agent: str, model: str | None, *conditions: ColumnElement[bool]) -> list[TrailLine]:
     """An agent's latest calls to a model: enough to tell how they are billed."""
     theirs = [trail.c.agent == agent, trail.c.model == model, *conditions]
     return [line for _, line in _lines(store, theirs, trail.c.number.desc(), SAMPLE)]
@@ -66,12 +66,14 @@ def sample(store: Store, agent: str, model: str | None, *conditions: ColumnEleme
 
 def _lines(
     store: Store, conditions: Sequence[ColumnElement[bool]], order: ColumnElement[int], most: int
-) -> list[tuple[int, Line]]:
+) -> list[tuple[int, TrailLine]]:
     column = trail.c
     query = select(column.number, *(column[name] for name in _FIELDS)).where(column.workspace == store.workspace)
     with store.read() as connection:
         rows = connection.execute(query.where(*conditions).order_by(order).limit(most)).all()
-    return [(row[0], Line(**dict(zip(_FIELDS, row[1:], strict=True)))) for row in sorted(rows, key=lambda row: row[0])]
+    return [
+        (row[0], TrailLine(**dict(zip(_FIELDS, row[1:], strict=True)))) for row in sorted(rows, key=lambda row: row[0])
+    ]
 
 
 def fixes(store: Store, agent: str | None = None) -> list[Fix]:

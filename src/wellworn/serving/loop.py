@@ -14,7 +14,7 @@ from wellworn.errors import StoreError
 from wellworn.messages.model import Assistant, JsonObject, Result, User
 from wellworn.providers.codec import NO_ANSWER, Answer, ModelCall, is_served_id, unwrapped
 from wellworn.providers.compression import decompressed
-from wellworn.recording.entries import Ending, FinishedCall, Line, size_of
+from wellworn.recording.entries import Ending, FinishedCall, TrailLine, size_of
 from wellworn.recording.recorder import EXIT_WAIT, Recorder
 from wellworn.recording.spool import Spool
 from wellworn.serving.calls import ANY_AGENT, Caller, ObservedCall
@@ -201,7 +201,7 @@ if hasattr(os, "register_at_fork"):
 def read_call(observed: ObservedCall, loaded: "Loaded | None") -> FinishedCall:
     caller, verdict = observed.caller, observed.verdict
     call, answer = observed.call, _read_answer(observed)
-    line = Line(
+    line = TrailLine(
         at=datetime.fromtimestamp(observed.started, UTC),
         agent=caller.agent,
         user_group=caller.user,

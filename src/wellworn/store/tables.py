@@ -280,7 +280,7 @@ kept_turns = Table(
     *_erased_with_its_conversation(),
 )
 
-# One row for each model call. `Line` in recording/entries.py says what the columns hold.
+# One row for each model call. `TrailLine` in recording/entries.py says what the columns hold.
 trail = Table(
     "trail",
     metadata,

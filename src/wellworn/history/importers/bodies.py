@@ -7,7 +7,7 @@ from wellworn.history.importers import langchain, pydantic_ai
 from wellworn.history.importers.loose_json import as_list, as_object, as_text, decoded, first, label, objects
 from wellworn.history.importers.partial_conversations import PartialConversation
 from wellworn.history.importers.turns import calls_in, read_content, read_message
-from wellworn.history.records import Record, read_record
+from wellworn.history.records import HistoryRecord, read_record
 from wellworn.messages.model import Assistant, Conversation, Json, JsonObject, Message, System, Tool, User
 from wellworn.providers import anthropic, bedrock, chat_messages, gemini, responses
 
@@ -111,7 +111,7 @@ def read_tools(raw: Json) -> tuple[Tool, ...]:
     return tuple(tools)
 
 
-def to_record(conversation: Conversation, fields: JsonObject | None = None) -> Record:
+def to_record(conversation: Conversation, fields: JsonObject | None = None) -> HistoryRecord:
     """The conversation in Wellworn's own format. `fields` may give it that format's labels; nothing else is kept."""
     if not conversation.messages:
         raise HistoryError("holds no message")
@@ -127,7 +127,7 @@ def to_record(conversation: Conversation, fields: JsonObject | None = None) -> R
     return read_record(data | given)
 
 
-def whole_or_draft(conversation: Conversation, fields: JsonObject) -> Record | PartialConversation:
+def whole_or_draft(conversation: Conversation, fields: JsonObject) -> HistoryRecord | PartialConversation:
     """One that has a name and ends with a reply is whole. Any other may be the start of a later one."""
     record = to_record(conversation, fields)
     return record if record.id and isinstance(conversation.messages[-1], Assistant) else PartialConversation(record)

@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import Any, TypeAlias
 
 from wellworn.errors import Problem
-from wellworn.history.records import Record
+from wellworn.history.records import HistoryRecord
 from wellworn.messages.model import Conversation, Json
 
 MAX_TRACE = 128_000_000
@@ -89,7 +89,7 @@ class Piece:
 class PartialConversation:
     """A conversation so far. A later request may hold all of it and more, and then takes its place."""
 
-    record: Record
+    record: HistoryRecord
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +103,7 @@ class Link:
     line: int
 
 
-ImportedItem: TypeAlias = Record | PartialConversation | Link | Piece | Problem
+ImportedItem: TypeAlias = HistoryRecord | PartialConversation | Link | Piece | Problem
 JoinPieces: TypeAlias = Callable[[Iterable[list[Piece]]], Iterator[Conversation | Problem]]
 
 

@@ -12,7 +12,7 @@ from wellworn.history.importers.partial_conversations import Link, key
 from wellworn.history.importers.turns import tidy
 from wellworn.history.live_turns import steps_of
 from wellworn.history.overlaps import InCommon, Overlap, gist_of, overlap_of, turns_in
-from wellworn.history.records import Record
+from wellworn.history.records import HistoryRecord
 from wellworn.messages.model import Assistant, Conversation, Message, System
 from wellworn.providers.chat_messages import read_messages, read_tools
 
@@ -46,7 +46,7 @@ class PartialConversations:
         scratch.executescript(_SCHEMA)
         self._scratch = scratch
 
-    def add(self, record: Record) -> None:
+    def add(self, record: HistoryRecord) -> None:
         *starts, head = _heads(record)
         # Many users may have had the same short exchange. Calls have ids, so those that are alike are the same.
         common = bool(record.id) and not record.calls
@@ -61,7 +61,7 @@ class PartialConversations:
         row = (name, key(link.follows), pickle.dumps(link))
         self._scratch.execute("INSERT OR IGNORE INTO links VALUES (?, ?, ?)", row)
 
-    def longest(self) -> Iterator[Record | Problem]:
+    def longest(self) -> Iterator[HistoryRecord | Problem]:
         """Those that no other goes on from, in the order in which they were added."""
         run = self._scratch.execute
         for (body,) in run(_LAST_LINKS):
@@ -78,7 +78,7 @@ class PartialConversations:
         for (body,) in run("SELECT body FROM kept CROSS JOIN records USING (number) ORDER BY kept.number"):
             yield pickle.loads(body)
 
-    def _follow(self, last: Link) -> Record | Problem:
+    def _follow(self, last: Link) -> HistoryRecord | Problem:
         """The whole of a conversation that the provider kept, from its last request back to its first."""
         parts, follows, seen = [last.conversation], last.follows, set()
         while follows not in seen:
@@ -90,7 +90,7 @@ class PartialConversations:
             follows = link.follows
         if not (row := self._scratch.execute(_RECORD_NAMED, (key(follows),)).fetchone()):
             return Problem(last.file, last.line, "goes on from a response that is in none of these files")
-        root: Record = pickle.loads(row[0])
+        root: HistoryRecord = pickle.loads(row[0])
         later = [each for part in reversed(parts) for each in part.messages if not isinstance(each, System)]
         tools = {tool.name: tool for tool in read_tools(root.tools)}
         tools |= {tool.name: tool for part in reversed(parts) for tool in part.tools}
@@ -102,7 +102,7 @@ class PartialConversations:
             return Problem(last.file, last.line, str(error))
 
 
-def _heads(record: Record) -> list[bytes]:
+def _heads(record: HistoryRecord) -> list[bytes]:
     """A key for the conversation up to each of its messages. Instructions change as it goes, and do not count."""
     heads = [key(record.group)]
     for message in read_messages(record.messages):
@@ -125,7 +125,7 @@ class Windows:
         scratch.executescript(_WINDOWS_SCHEMA)
         self._run = scratch.execute
 
-    def add(self, record: Record) -> None:
+    def add(self, record: HistoryRecord) -> None:
         messages = read_messages(record.messages)
         turns = [key(record.group, gist_of(messages[at])) for at in turns_in(messages)]
         before, ending = [b"", b"", *turns][-2:]
@@ -133,7 +133,7 @@ class Windows:
             "INSERT INTO windows VALUES (NULL, ?, ?, ?, ?)", (ending, before, b"".join(turns), pickle.dumps(record))
         )
 
-    def joined(self) -> Iterator[Record]:
+    def joined(self) -> Iterator[HistoryRecord]:
         """Each conversation, in the order of the records that they start with."""
         for number, turns in self._run("SELECT number, turns FROM windows ORDER BY number"):
             self._link(number, [turns[at : at + _KEY] for at in range(0, len(turns), _KEY)])
@@ -169,7 +169,7 @@ class Windows:
             found[number] = row[1]
         return found
 
-    def _from(self, number: int) -> Record:
+    def _from(self, number: int) -> HistoryRecord:
         whole = self._record(number)
         if not (following := self._following(number)):
             return whole
@@ -184,12 +184,14 @@ class Windows:
         turns = (one for one in read_messages(messages) if isinstance(one, Assistant))
         return replace(whole, messages=messages, calls=tuple(call.name for one in turns for call in one.calls))
 
-    def _record(self, number: int) -> Record:
-        record: Record = pickle.loads(self._run("SELECT body FROM windows WHERE number = ?", (number,)).fetchone()[0])
+    def _record(self, number: int) -> HistoryRecord:
+        record: HistoryRecord = pickle.loads(
+            self._run("SELECT body FROM windows WHERE number = ?", (number,)).fetchone()[0]
+        )
         return record
 
 
-def _overlap(earlier: Record, later: Record, sent: tuple[Message, ...]) -> Overlap | None:
+def _overlap(earlier: HistoryRecord, later: HistoryRecord, sent: tuple[Message, ...]) -> Overlap | None:
     """Logs name each call by its response, so other ids do not rule one conversation out."""
     shared: InCommon = (
         "other ids" if earlier.id != later.id else "id" if later.id else "user" if later.group else "nothing"
