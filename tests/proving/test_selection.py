@@ -1,4 +1,5 @@
-from wellworn.proving.replay import Trial
+from wellworn.library.entry import Disagreement
+from wellworn.proving.replay import DROPPED, Trial
 from wellworn.proving.selection import Policy, best_policy
 
 
@@ -18,3 +19,35 @@ def test_a_job_that_asks_too_much_takes_no_other_routine_with_it():
 
 def test_a_job_that_asks_little_makes_room_for_one_that_asks_more():
     assert admitted(*agreed("renew", "job"), *agreed("book", "job", added=2)) == {"renew", "book"}
+
+
+def offers(name, users, each, astray=0):
+    fault = Disagreement(0, DROPPED, "", "", "", False)
+    return [
+        Trial(
+            name,
+            "job",
+            f"{name}{user}",
+            1.0,
+            False,
+            fault if user < astray and not at else None,
+            3,
+            part=name,
+            matter=(user, at),
+        )
+        for user in range(users)
+        for at in range(each)
+    ]
+
+
+def test_jobs_with_too_few_users_each_are_bounded_together():
+    reads = agreed("look_up", "read")
+    assert admitted(*reads, *offers("renew", 3, 8)) == {"look_up"}
+    assert admitted(*reads, *offers("renew", 3, 8), *offers("book", 4, 8, astray=1)) == {"look_up", "renew", "book"}
+
+
+def test_a_stricter_guard_keeps_the_surer_reads_of_a_turn():
+    fault = Disagreement(0, "reads what the agent did not", "", "", "", False)
+    turn = {"saved": 1, "parts": 2, "wrong_parts": 1, "reads": ((0.92, False), (0.58, True)), "credits": (0.92,)}
+    trials = [Trial("look_up", "read", str(user), 0.58, False, fault, part="look_up", **turn) for user in range(40)]
+    assert best_policy(trials, 0.15, Policy({"look_up": 0.5}), {"look_up"}).thresholds == {"look_up": 0.6}

@@ -122,6 +122,12 @@ def is_a_part(slot: Slot, candidate: Candidate) -> bool:
     return candidate.evidence != "id" and sum(text_of(one).stems.isdisjoint(candidate.words) for one in held if one) > 0
 
 
+def is_spelled_out(slot: Slot, candidate: Candidate) -> bool:
+    """Whether an option is named by several words, which no other has all of."""
+    fitting = (one for one in slot.labels if candidate.words <= text_of(one).stems)
+    return len(candidate.words) > 1 and sum(1 for _ in fitting) == 1
+
+
 def is_quoted(candidate: Candidate, turn: Turn) -> bool:
     """Whether it only stands in a line that the customer copied from the options of another question."""
     lines = turn.question.splitlines()[1:] if isinstance(turn.step, Choose) else []

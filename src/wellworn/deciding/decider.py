@@ -31,8 +31,6 @@ from wellworn.routines.moves import ToolMove
 
 MOST_TURNS_IN_A_ROW = 12
 MOST_CALLS_IN_A_TURN = 20
-SURE = 0.9
-"""Reads at least this likely go out together. A less likely one waits for their results, which may make it needless."""
 
 _READ_FIRST = 0.6
 _NEAR = 0.3
@@ -288,14 +286,16 @@ class Decider:
             allowed.setdefault(call_identity(move.tool, move.arguments), (chance, move.tool, move.arguments))
         if not allowed:
             raise withheld
+        # Reads go out together. One that waited for the others would meet a state that the agent was seldom in.
         batch = list(allowed.values())
-        if not writes:
-            batch = [one for one in batch if one[0] >= SURE] or [max(batch, key=lambda one: one[0])]
-        batch = batch[: MOST_CALLS_IN_A_TURN if limits.parallel else 1]
+        batch = (
+            batch[:MOST_CALLS_IN_A_TURN] if limits.parallel else [max(batch, key=lambda one: 1 if writes else one[0])]
+        )
         if not all(_fits(offered[tool], arguments) for _, tool, arguments in batch):
             raise _RefusedError("its arguments do not fit the tool's schema")
         calls = tuple((tool, arguments) for _, tool, arguments in batch)
-        return Served(guarded.routine.name, proposal.text, calls, writes, min(chance for chance, _, _ in batch))
+        chances = tuple(chance for chance, _, _ in batch)
+        return Served(guarded.routine.name, proposal.text, calls, writes, min(chances), chances)
 
     def _check_call(
         self, guarded: Guarded, proposal: Proposal, situation: Situation, move: ToolMove, *, write: bool
@@ -346,7 +346,8 @@ def _question_first(offers: Sequence[Served], misses: Sequence[tuple[Miss, str]]
 
 def _rank(offer: Served) -> tuple[bool, bool, float]:
     """A job that is under way goes on. Before one starts, a likely read is made, since it may settle a slot."""
-    return offer.engaged, bool(offer.calls) and offer.chance >= _READ_FIRST, offer.chance
+    chance = max(offer.chances) if offer.calls and offer.chance == min(offer.chances) else offer.chance
+    return offer.engaged, bool(offer.calls) and chance >= _READ_FIRST, chance
 
 
 def burying(routine: Routine, proposal: Proposal, situation: Situation) -> str:

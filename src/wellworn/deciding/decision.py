@@ -21,6 +21,8 @@ class Served:
     writes: bool = False
     chance: float = 1.0
     """The lowest chance that a guard gave to any part of the answer."""
+    chances: tuple[float, ...] = ()
+    """Those of its calls, one by one."""
     asks: Question | Slot | ReadBack | None = field(default=None, compare=False, repr=False)
     """The step that the text puts to the user."""
     leads_to: tuple[str, ...] = field(default=(), compare=False)

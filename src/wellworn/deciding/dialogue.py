@@ -18,6 +18,7 @@ from wellworn.deciding.candidates import (
     is_a_part,
     is_open_ended,
     is_quoted,
+    is_spelled_out,
     leaves_some_out,
     listed_with,
     names_excluded,
@@ -40,7 +41,7 @@ from wellworn.language.answers import holds_only, is_empty, stands_out
 from wellworn.language.consent import Answer, read_answer
 from wellworn.language.options import direction_of, names_another, tokens
 from wellworn.language.terms import Known
-from wellworn.language.words import stem, text_of
+from wellworn.language.words import name_words, stem, text_of
 from wellworn.messages.model import Json
 from wellworn.routines.guards import Features, Guarded, input_key, stemmer_of
 from wellworn.routines.model import Choose, Collect, Confirm
@@ -133,7 +134,9 @@ class Dialogue:
             if self.last and self.last.at in standing.naming:
                 self._note(slot, "named just now")
             values = [slot.options[one.value] if slot.options else one.value for one in state]
-        elif settled and not takes_several(slot) and self._wants_each(settled, state):
+        elif not takes_several(slot) and (
+            (settled and self._wants_each(settled, state)) or self._wants_several(slot, settled, state)
+        ):
             return None, f'the customer named more than one "{slot.var}"'
         elif len(slot.options) == 1 and not settled:
             self._note(slot, "the only option")
@@ -174,6 +177,7 @@ class Dialogue:
         standing.naming.append(turn.at)
         self._heard.add(turn.at)
         self._named.setdefault(turn.at, []).extend(slot.labels[one.value] for one in found if slot.options)
+        self._named[turn.at] += (turn.text.raw[one.start : one.end] for one in found if _is_a_place(one, turn))
         adds = takes_several(slot) and 0 < len(before) < len(after)
         if adds and sum(not is_empty(one) for one in turn.text.clauses) == 1:
             self._added.add(turn.at)
@@ -243,6 +247,19 @@ class Dialogue:
     def _wants_each(self, turn: Turn, state: list[Candidate]) -> bool:
         """Whether the values that stand are several requests, so that to ask which is meant would drop the others."""
         return (sum(one.evidence == "id" for one in state) > 1 and not self.engaged) or are_separate(turn, state)
+
+    def _wants_several(self, slot: Slot, settled: Turn | None, state: list[Candidate]) -> bool:
+        """Whether the request is for several records: it names things that lie in different ones, or says "all"."""
+        is_record = isinstance(slot.step, Choose) and not isinstance(slot.step.among, list)
+        if self.engaged or slot.step is not self.questions.steps[0] or not is_record or len(slot.options) < 2:
+            return False
+        if settled and settled.by_customer and slot.var in self.questions.holders:
+            named = {one.words for one in state if one.evidence in ("name", "detail")}
+            if any(one.isdisjoint(other) for one in named for other in named):
+                return True
+        cues = english.EACH | {f"{name_words(slot.var)[-1]}s"}
+        sentences = (one for turn in self.turns if turn.by_customer for one in turn.text.sentences)
+        return any(not cues.isdisjoint(one.words) and self.deeds.wanted_in(one.raw) == "own" for one in sentences)
 
     def _note(self, slot: Slot, *ways: str) -> None:
         first = slot.step is self.questions.steps[0]
@@ -352,7 +369,9 @@ class Dialogue:
         if turn.answers(slot) and alone:
             return True
         if turn.step is slot.step and ".round" in slot.place and not turn.answers(slot):
-            return False  # It answers for another round of the loop.
+            # It answers for another round of the loop, and for this one too only where it names a new option in full.
+            is_new = bool(slot.options) and slot.labels[candidate.value] not in turn.question
+            return is_new and (candidate.evidence == "id" or is_spelled_out(slot, candidate))
         asked = turn.step if isinstance(turn.step, Choose | Collect) and turn.step is not slot.step else None
         if contested and alone and asked and kind_of(asked) == kind_of(slot.step):
             return False
@@ -389,6 +408,11 @@ class Dialogue:
         """Whether this message speaks of a slot so far."""
         return at in self._heard
 
+    def touches_an_option(self, turn: Turn) -> bool:
+        """Whether a message has any word of an option so far, even one that singles out none."""
+        offered = text_of(" ".join(self._labels))
+        return turn.at in self._heard or any(len(word) > 3 for word in turn.text.content & offered.content)
+
     def has_changed(self, at: int) -> bool:
         """Whether this message changed what stands for a slot so far."""
         return at in self._changed
@@ -411,3 +435,8 @@ class Dialogue:
     def known(self) -> Known:
         """What a yes may restate besides the read-back."""
         return Known(self.questions.deeds, tuple(records_of(self._chosen)))
+
+
+def _is_a_place(candidate: Candidate, turn: Turn) -> bool:
+    """Whether it is a few words such as "number 3", and not a whole message that comes down to a number."""
+    return candidate.evidence == "place" and candidate.end - candidate.start < len(turn.text.raw)

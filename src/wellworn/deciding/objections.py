@@ -1,17 +1,21 @@
 """Whether a job may speak after what the customer has said. It is asked once a pass has read the slots."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 
 from wellworn.deciding.dialogue import Dialogue
 from wellworn.deciding.questions import Turn
+from wellworn.deciding.recent_features import tool_stems
 from wellworn.deciding.unmet_terms import unmet_term
 from wellworn.deciding.wishes import puts_off, stipulates
 from wellworn.language import english
 from wellworn.language.answers import holds_only, is_empty
 from wellworn.language.consent import asks_consent, leaves_open, read_answer
+from wellworn.language.options import is_denied
 from wellworn.language.words import Text, text_of
-from wellworn.routines.model import AskUser, Confirm
+from wellworn.routines.model import AskUser, Choose, Collect, Confirm
+from wellworn.routines.moves import Calls, Move, ReadBack, Slot
 
 MOST_UNREAD = 2
 """After this many answers that it could not read, a job stays out of the matter."""
@@ -23,30 +27,68 @@ _UNMARKED = re.compile(
     r"|(?:what|when|where|why|who|how)(?:['\u2019]?s| (?:is|are|was|do|does|did|will)))\b"
 )
 """The start of a question that was typed without its mark."""
+_TO_KNOW = re.compile(r"(?i)\bknow\b(?<!you know)|\bdo you know\b")
+_TO_BE_TOLD = re.compile(
+    r"(?i)\b(?:tell (?:me|us)|(?:provide|give|show|list)(?: me| us)?(?: with)? (?:the |a )?(?:details|list|options))\b"
+)
+_GO_AHEAD = re.compile(r"(?i)\b(?:go ahead|proceed)\b")
 _TELL = re.compile(r"(?i)\b(?:(?:tell|show) (?:me|us)|let (?:me|us) know (?:what|when|where|how)|what'?s)\b")
 
 
-def objection_to_starting(dialogue: Dialogue, *, reads_back: bool) -> str:
+def objection_to_starting(dialogue: Dialogue, move: Move) -> str:
     """Why a job that writes may not come in after the customer's last message, or nothing."""
     if (last := dialogue.last) is None:
         return "nothing has been said since its last matter"
-    if _asks_for_information(last.text):
+    said = [turn for turn in dialogue.turns if turn.by_customer]
+    # What the model said before it had fetched anything has answered nothing.
+    answered = max((turn.at for turn in dialogue.turns if not (turn.by_customer or turn.blind)), default=-1)
+    waiting = [last] if dialogue.engaged else [turn for turn in said if turn.at > answered or turn is last]
+    reads_back = isinstance(move, ReadBack)
+    if any(_asks_for_information(turn.text) or _first_wants_to_hear(dialogue, turn.text) for turn in waiting):
         return "the customer has asked a question"
     if puts_off(last.text):
         return "the customer is not ready"
-    if stipulates(last.text):
+    if any(stipulates(turn.text) for turn in (waiting if reads_back else [last])):
         return "the customer has set a condition"
     if dialogue.deeds.is_undone_in(last.text.raw):
         return "the customer wants it undone"
     if term := unmet_term(dialogue):
         return term
-    wishes = (dialogue.deeds.wanted_in(turn.text.raw) for turn in reversed(dialogue.turns) if turn.by_customer)
-    if next(filter(None, wishes), "") == "rival":
-        return "the customer has asked for something else"
+    if reason := _doubt_about_the_deed(dialogue, said, speaks=not isinstance(move, Calls)):
+        return reason
+    if isinstance(move, Slot) and _is_among_records(move) and answered >= 0 and _says_go_ahead(last.text):
+        return "the customer takes it as settled"
     agrees = not english.YES_WORDS.isdisjoint(last.text.words[:3])
     if agrees and asks_consent(last.question) and _confirms_a_deed(dialogue, last, reads_back=reads_back):
         return "the customer has already said yes to the model"
     return ""
+
+
+def _doubt_about_the_deed(dialogue: Dialogue, said: Sequence[Turn], *, speaks: bool) -> str:
+    """Why this job may not be the one that is wanted now, or nothing."""
+    deeds = dialogue.deeds
+    for turn in reversed(said):
+        if (wanted := deeds.wanted_in(turn.text.raw)) == "own":
+            break
+        if wanted or deeds.is_declined_in(turn.text.raw):
+            return "the customer has asked for something else" if wanted else "the customer does not want it"
+    if not deeds.other_things or dialogue.engaged:
+        return ""
+    slots = (step.var for step in dialogue.questions.steps if isinstance(step, Choose | Collect))
+    nouns = frozenset[str]().union(*map(tool_stems, slots))
+    if any(deeds.is_for_another_thing(turn.text, nouns) for turn in said if turn.at > deeds.since):
+        return "the customer has asked for something else"
+    if speaks and not any(deeds.thing in turn.text.stems or dialogue.touches_an_option(turn) for turn in said):
+        return "the customer has not said what it is about"
+    return ""
+
+
+def _is_among_records(slot: Slot) -> bool:
+    return isinstance(slot.step, Choose) and not isinstance(slot.step.among, list)
+
+
+def _says_go_ahead(message: Text) -> bool:
+    return any(not is_denied(message.raw, found.start()) for found in _GO_AHEAD.finditer(message.raw))
 
 
 def _confirms_a_deed(dialogue: Dialogue, yes: Turn, *, reads_back: bool) -> bool:
@@ -55,7 +97,7 @@ def _confirms_a_deed(dialogue: Dialogue, yes: Turn, *, reads_back: bool) -> bool
     return (reads_back and not dialogue.has_changed(yes.at)) or (goes_on and "also" in yes.text.words)
 
 
-def objection_to_going_on(dialogue: Dialogue, *, reads_back: bool) -> str:
+def objection_to_going_on(dialogue: Dialogue, move: Move) -> str:
     """Why a job that has asked something may not take this turn, or nothing."""
     idle = [turn for turn in dialogue.turns if turn.step and not dialogue.has_changed(turn.at)]
     if any(map(_refuses, idle)):
@@ -70,7 +112,7 @@ def objection_to_going_on(dialogue: Dialogue, *, reads_back: bool) -> str:
         agreed = isinstance(last.step, Confirm) and not dialogue.has_changed(last.at)
         unmet = "" if agreed or not dialogue.deeds.own else unmet_term(dialogue)
         return _objection_to_answer(dialogue, last) or unmet
-    return _objection_to_resuming(dialogue, last) or objection_to_starting(dialogue, reads_back=reads_back)
+    return _objection_to_resuming(dialogue, last) or objection_to_starting(dialogue, move)
 
 
 def passed_over_a_question(dialogue: Dialogue) -> bool:
@@ -116,8 +158,14 @@ def _is_missed(dialogue: Dialogue, turn: Turn) -> bool:
 
 def _asks_for_information(text: Text) -> bool:
     """Whether a message has a question that no job's question or read-back would answer."""
-    asking = (one for one in text.sentences if one.is_question or "know" in one.words or _UNMARKED.match(one.raw))
+    asking = (one for one in text.sentences if one.is_question or _TO_KNOW.search(one.raw) or _UNMARKED.match(one.raw))
     return any(not english.INQUIRIES.isdisjoint(sentence.words) for sentence in asking if not sentence.negated)
+
+
+def _first_wants_to_hear(dialogue: Dialogue, text: Text) -> bool:
+    """Whether a message asks to be told something before it asks for the deed."""
+    found = _TO_BE_TOLD.search(text.raw)
+    return found is not None and dialogue.deeds.wanted_in(text.raw[: found.start()]) != "own"
 
 
 def _inquires(dialogue: Dialogue, turn: Turn) -> bool:

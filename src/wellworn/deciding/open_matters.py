@@ -13,8 +13,9 @@ from wellworn.language.words import Text, name_words, stem, stems, text_of
 _WISHING = stems(frozenset({"also", "and", "like", "need", "please", "then", "want", "you", "just", "let"}))
 _PROMISE = re.compile(
     r"(?i)\b(?:I|we)(?:['\u2019]ll| will| can then| am going to|['\u2019]m going to)\b"
-    r"((?:(?!\byou(?: will|['\u2019]ll)\b|\bhow to\b)[^.!?\n])*)"
+    r"((?:(?!\byou(?: will|['\u2019]ll)\b|\bhow to\b|\w+ the (?:\w+ )?status\b)[^.!?\n])*)"
 )
+"""A new status is only the trace of a deed."""
 _PERSON = stems(english.PEOPLE_IN_CHARGE)
 _FURTHER = english.ADDITIONS | english.INQUIRIES | {"after", "afterwards", "tell", "then", "too"}
 _REACH = 6

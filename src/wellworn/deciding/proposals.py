@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import pairwise
 from types import MappingProxyType
 
 from wellworn.deciding.consultation import Consultation
@@ -19,6 +20,7 @@ from wellworn.deciding.situation import Situation
 from wellworn.deciding.transcript import Transcript
 from wellworn.deciding.wishes import asks_anew
 from wellworn.language import english
+from wellworn.language.options import tokens
 from wellworn.language.words import Text, text_of
 from wellworn.messages.model import Json, JsonObject
 from wellworn.messages.results import index, spelled
@@ -179,7 +181,7 @@ def _objection(
     if not dialogue.questions.leads:
         return "" if past.current else "the user has said something that it did not ask for"
     if dialogue.engaged:
-        return objection_to_going_on(dialogue, reads_back=isinstance(move, ReadBack))
+        return objection_to_going_on(dialogue, move)
     if isinstance(move, Calls | Slot) and any(one.call.name in matter.goals for one in situation.fresh):
         return "the call has been made already"
     if matter.writes and any(one.write for one in situation.fresh):
@@ -191,7 +193,7 @@ def _objection(
         return "the model has taken the matter up"
     if when.requests and start == situation.last_request_at:
         return ""
-    return objection_to_starting(dialogue, reads_back=isinstance(move, ReadBack)) if matter.writes else ""
+    return objection_to_starting(dialogue, move) if matter.writes else ""
 
 
 def _is_going_through_a_list(situation: Situation) -> bool:
@@ -252,11 +254,17 @@ def _trigger(
         for turn in matter.turns
         if when.guarded and turn.asked and _goes_along(turn, turn.asked, when, dialogue)
     }
+    # Before it has fetched anything, the model can only say in its own words what the customer has asked for.
+    for turn, reply in pairwise(matter.turns if when.guarded else ()):
+        if turn.by_customer and reply.blind:
+            texts.setdefault(turn.at, [turn.text]).extend(one for one in reply.text.sentences if not one.is_question)
     for request in reversed(situation.requests[-_REQUESTS_SEARCHED:]):
         if request.at in answers or request.at < met:
             continue
         if when.mentions and not any(
-            text.affirms(text_of(one)) for text in texts.get(request.at, [request.text]) for one in when.mentions
+            _names(text, one, guarded=when.guarded)
+            for text in texts.get(request.at, [request.text])
+            for one in when.mentions
         ):
             continue
         if met >= 0 and when.mentions and request.at not in texts and not _asks_again(request.text, when.mentions):
@@ -265,6 +273,14 @@ def _trigger(
         if slots is not None:
             return request.at, slots
     return None
+
+
+def _names(text: Text, mention: str, *, guarded: bool) -> bool:
+    """Where a guard has its say, only a denial that comes before the word counts: "Drop all that is not paid" asks."""
+    phrase = text_of(mention)
+    if not guarded or len(phrase.sequence) != 1 or not text.holds(phrase):
+        return text.affirms(phrase)
+    return any(one.word == phrase.sequence[0] and not one.denied for one in tokens(text.raw))
 
 
 def _goes_along(turn: Turn, asked: Text, when: When, dialogue: Dialogue) -> bool:

@@ -7,15 +7,18 @@ from functools import lru_cache
 from wellworn.deciding.recent_features import SAME_DEED
 from wellworn.language import english
 from wellworn.language.options import Token, tokens
-from wellworn.language.words import Text, stem, text_of
+from wellworn.language.words import Text, stem, stems, text_of
 
 _SENTENCE_END = re.compile(r"[.!?](?=\s|\Z)")
 _LONGEST_REACH = 400
 """Characters from a deed to a thing that it is done to, as in a list under a heading."""
+_NEAREST = 3
+"""Words from a deed to its object."""
+_THE_OTHERS = stems(frozenset({"else", "further", "more", "other"}))
 _DEFINITE = frozenset({"my", "our", "that", "the", "these", "this", "those", "your"})
 _OF_MIND = re.compile(r"(?i) (?:my|our|your|of) (?:mind|heart)| (?:of|in(?: my| our)?) plans?\b")
 _STIPULATES = re.compile(
-    r"(?i)\b(?:only if|unless|otherwise|if [^.,?!]{0,40}(?:n['\u2019]t|\bnot|cannot)"
+    r"(?i)\b(?:only if|unless|otherwise|as long as|if [^.,?!]{0,40}(?:n['\u2019]t|\bnot|cannot)"
     r"|if (?:that|this|it)(?: is|'s) possible|is that possible|is there any way)\b"
 )
 _UNDOES = re.compile(
@@ -33,6 +36,12 @@ class Deeds:
 
     own: frozenset[str] = frozenset()
     rivals: frozenset[str] = frozenset()
+    thing: str = ""
+    """The last word in the name of the job's write."""
+    other_things: frozenset[str] = frozenset()
+    """The same for the writes that do the job's own deed to something else."""
+    since: int = -1
+    """The position of the latest of those. What was asked for before it may have been met."""
 
     def over(self, text: str, start: int, *, listed: bool = False) -> str:
         """Whether what starts here is spoken of under the job's "own" deed, under a "rival" one, or under none.
@@ -59,6 +68,28 @@ class Deeds:
         """Whether a text asks for the job's "own" deed, only for a "rival" one, or for none."""
         asked = [deeds for at, deeds in _deeds_in(text, self.own | self.rivals) if not _is_old_news(text, at)]
         return "own" if any(deeds & self.own for deeds in asked) else "rival" if asked else ""
+
+    def is_declined_in(self, text: str) -> bool:
+        """Whether a text names the job's own deed only to say no to it. "Change nothing else" does not."""
+        said = tokens(text)
+        places = [at for at, one in enumerate(said) if SAME_DEED.get(one.word, one.word) in self.own]
+        return bool(places) and all(
+            said[at].denied and _THE_OTHERS.isdisjoint(one.word for one in said[at : at + 4]) for at in places
+        )
+
+    def is_for_another_thing(self, text: Text, slots: frozenset[str]) -> bool:
+        """Whether a text wants the job's own deed done to what another write deals with.
+
+        One of the job's `slots` may be named anywhere, so it counts only as the deed's very object.
+        """
+        for sentence in text.sentences if self.other_things else ():
+            said = tokens(sentence.raw)
+            deeds = [at for at, one in enumerate(said) if SAME_DEED.get(one.word, one.word) in self.own]
+            for at, one in enumerate(said):
+                reach = _NEAREST if one.word in slots else len(said)
+                if one.word in self.other_things and not one.denied and any(-1 <= at - it <= reach for it in deeds):
+                    return True
+        return False
 
 
 @lru_cache(maxsize=256)

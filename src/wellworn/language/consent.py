@@ -232,6 +232,7 @@ class _Reading:
     def _remarks(self, sentence: str, at: int) -> Iterator[_Clause]:
         """Why the deed is wanted, that nothing is missing from it, and how the customer feels."""
         asked = self.asked
+        found: re.Match[str] | None
         for found in filter(None, (formula.match(sentence, at) for formula in clauses.NOTHING_ELSE)):
             subject = (found.groupdict().get("subject") or "").split()
             if (

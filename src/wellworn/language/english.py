@@ -47,6 +47,7 @@ OTHER_PEOPLE = word_set(
 )
 """A value that follows one of these in its sentence may be another person's."""
 EVERY = word_set("all both each every everything few multiple several some two")
+EACH = word_set("all both each every everything")
 THANKS = word_set("appreciate bye goodbye thank thanks")
 CHANGES = word_set("adjust change exchange modify replace swap switch update upgrade")
 BESIDES = word_set("additionally also another")

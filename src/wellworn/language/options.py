@@ -148,7 +148,17 @@ def namings(labels: tuple[str, ...], text: str, *, asked: bool) -> tuple[Naming,
     said = tuple(_respelled(said, options))
     if asked:
         if placed := _by_place(text, options):
-            return placed
+            # "The lid and number 3" names two. "Number 3, the blue one" names one, however many are blue.
+            taken = {one.option for one in placed}
+            names = {options[at].parts[:1] for at in taken}
+            further = (
+                one
+                for one in namings(labels, text, asked=False)
+                if one.option not in taken
+                and (one.evidence == "id" or (one.evidence == "name" and options[one.option].parts[:1] not in names))
+                and not any(it.start < one.end and one.start < it.end for it in placed)
+            )
+            return (*placed, *further)
         said = _as_answer(said, options)
     shared = frozenset.intersection(*(one.words | one.ids for one in options)) if len(options) > 1 else frozenset()
     present = {token.word for token in said}

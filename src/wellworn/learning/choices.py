@@ -18,6 +18,8 @@ _MOST_STATES = 8
 _SLIPS = 0.15
 """The share of cases in which the agent may have broken a rule, without that making it no rule."""
 _CHANCE = 0.01
+_FLAG_CHANCE = 0.15
+"""A flag that every chosen record had is more often a rule than a coincidence."""
 _MOST_FIELDS = 3
 _FEW = 3
 _SPOKEN_OF = 0.25
@@ -51,7 +53,9 @@ def preconditions(variable: str, picks: Sequence[Pick], refused: Sequence[Pick] 
         for share in odds.values():
             chance *= share
         failed = any(one.get(key) not in values for pick in refused for one in pick.chosen)
-        if chance < _CHANCE or (len(values) == 1 and (failed or key.lower() in ("status", "state"))):
+        if chance < (_FLAG_CHANCE if values == [True] else _CHANCE) or (
+            len(values) == 1 and (failed or key.lower() in ("status", "state"))
+        ):
             field = access(variable, [key])
             if values == [True]:
                 tests.append(field)
@@ -81,6 +85,8 @@ class Label:
     """A field with a sum of money, and the sign of its currency."""
     plain: bool = False
     """Whether its one field can be shown as it stands."""
+    keyed: bool = False
+    """Whether the agent tells customers the key too, so that a read-back shows all that the list does."""
 
     def in_list(self, variable: str) -> str:
         key = f"${{{access(variable, [self.key])}}}"
@@ -93,6 +99,13 @@ class Label:
         return f"{key}: {described}" if self.key_first else f"{described}{cost} ({key})"
 
     def in_read_back(self, variable: str) -> str:
+        """An expression."""
+        if not self.keyed:
+            return self.in_short(variable)
+        cost = f" + ', ' + money({access(variable, [self.price[0]])}, '{self.price[1]}')" if self.price else ""
+        return f"{self._described(variable)}{cost} + ' (' + {access(variable, [self.key])} + ')'"
+
+    def in_short(self, variable: str) -> str:
         """An expression."""
         return access(variable, [self.key]) if self.key_first or not self.fields else self._described(variable)
 
@@ -151,7 +164,11 @@ def label_of(key: str, picks: Sequence[Pick]) -> Label:
         return Label(key, (key,), key_first=False, price=None)
     values = [one.get(best[0]) for pick in picks for one in pick.options] if len(best) == 1 else [None]
     plain = all(isinstance(one, str) and one and "_" not in one for one in values)
-    return Label(key, tuple(path for path in telling if path in best), key_first=False, price=price, plain=plain)
+    fields = tuple(path for path in telling if path in best)
+    keys = [(pick.chosen[0][key], pick.segment.replies) for pick in picks]
+    told = sum(isinstance(value, str) and any(value in one.text.raw for one in replies) for value, replies in keys)
+    keyed = bool(fields) and told >= _SPOKEN_OF * len(picks)
+    return Label(key, fields, key_first=False, price=price, plain=plain, keyed=keyed)
 
 
 def _paths(record: JsonObject) -> Iterator[str]:

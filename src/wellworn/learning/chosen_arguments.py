@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from wellworn.learning.choices import Label, Pick, label_of, preconditions
-from wellworn.learning.drafts import access, noun_of, plural
+from wellworn.learning.drafts import access, noun_of, plural, spaced
 from wellworn.learning.episodes import FEWEST_GROUPS, users
 from wellworn.learning.segments import Segment
 from wellworn.learning.slots import (
@@ -46,6 +46,8 @@ def chosen_record(job: Arguments, name: str) -> bool:
             home[1][-1:] == ("*",),
             # A list is of what a chosen record holds. One value may be any that the customer has.
             all(one.tool != home[0] for one in job.values) if several else -sizes[home] / homes[home],
+            # Where nobody had a choice, the list that bears the argument's name is the one that may come to offer it.
+            plural(noun_of(name)) not in map(spaced, home[1]),
             home,
         ),
     )

@@ -99,8 +99,9 @@ def _routine(
         question = question_for(value, arguments, vocabulary)
         if question in own:
             question = f"What is the {escape(value.noun)}?"
-        if any(split(one)[-1].endswith(split(question)[-1]) and split(one)[0] == split(question)[0] for one in asked):
-            question = f"To {escape(deed_phrase(tool))}, {question[0].lower()}{question[1:]}"
+        leads = [f"Before I {escape(verb_of(tool))} anything"] * write + [f"To {escape(deed_phrase(tool))}"]
+        ways = [question, *(f"{lead}, {question[0].lower()}{question[1:]}" for lead in leads)]
+        question = next((one for one in ways if not any(_is_like(one, other) for other in asked)), ways[-1])
         own.add(question)
         value.step = replace(value.step, question=question)
     asked |= own
@@ -128,6 +129,10 @@ def _routine(
     tools: dict[str, Effect | None] = {one.tool: "read" for one in walk(steps) if isinstance(one, CallTool)}
     tools[tool] = "write" if write else "read"
     return Routine(name, tuple(steps), f"{deed_phrase(tool).capitalize()}.", None, tools, arguments.inputs)
+
+
+def _is_like(question: str, other: str) -> bool:
+    return split(other)[-1].endswith(split(question)[-1]) and split(other)[0] == split(question)[0]
 
 
 def _in_order(values: Sequence[Value]) -> list[Value]:
@@ -190,7 +195,7 @@ def _mentions(
     telling = [
         word
         for word in right
-        if len(before[word]) >= enough
+        if len(before[word]) >= (FEWEST_GROUPS - 1 if word in alike else enough)
         and (
             (word in alike and 3 * right[word] >= counts[word])
             or (

@@ -139,7 +139,7 @@ def as_said(value: str, situation: Situation) -> str | None:
 
 
 @dataclass(frozen=True, slots=True)
-class Known:
+class Nameable:
     """A value that a routine can name."""
 
     expression: str
@@ -150,7 +150,7 @@ class Known:
     """The variable that turns these words into the code that is looked for."""
 
 
-def templates_for(value: Json, known: Sequence[Known], today: str = "") -> Iterator[str]:
+def templates_for(value: Json, known: Sequence[Nameable], today: str = "") -> Iterator[str]:
     """Each template that would have given a value, the likeliest first. `today` is the input of that name, if any."""
     text = spelled(value)
     named = [replace(one, expression=f"\ue002{at}\ue003") if one.kind else one for at, one in enumerate(known)]
@@ -178,11 +178,11 @@ def templates_for(value: Json, known: Sequence[Known], today: str = "") -> Itera
     return (_STAND_IN.sub(lambda mark: known[int(mark[1])].expression, one) for one in found())
 
 
-def _of_kind(known: Sequence[Known], *kinds: str) -> list[str]:
+def _of_kind(known: Sequence[Nameable], *kinds: str) -> list[str]:
     return [one.expression for one in known if one.kind in kinds]
 
 
-def _from_words(value: Json, known: Sequence[Known], today: str) -> Iterator[str]:
+def _from_words(value: Json, known: Sequence[Nameable], today: str) -> Iterator[str]:
     """The user's words in any letter case, after a prefix, or read as a number, a time or a date."""
     text, is_text = spelled(value), isinstance(value, str)
     for one in (one for one in known if is_text and one.kind in (*TEXTS, "number", "date", "weekday", "time")):
@@ -203,7 +203,7 @@ def _from_words(value: Json, known: Sequence[Known], today: str) -> Iterator[str
             yield f"${{{day}}}{separator}{hour}{rest}"
 
 
-def _days(known: Sequence[Known], today: str) -> Iterator[str]:
+def _days(known: Sequence[Nameable], today: str) -> Iterator[str]:
     since, spans = ", inputs.today" if today else "", _of_kind(known, "span")
     yield from (f"date({one}{since})" for one in _of_kind(known, "date", "period"))
     if today:
@@ -214,7 +214,7 @@ def _days(known: Sequence[Known], today: str) -> Iterator[str]:
     yield from (f"later(date({day}{since}), {span})" for day, span in product(_of_kind(known, "date"), spans))
 
 
-def _from_data(value: Json, known: Sequence[Known]) -> Iterator[str]:
+def _from_data(value: Json, known: Sequence[Nameable]) -> Iterator[str]:
     """A result, an answer or an input: as it is, in another type or letter case, or in a list of its own."""
     for one in (one for one in known if not one.kind):
         if _same(one.value, value):
@@ -234,7 +234,7 @@ def _same(one: Json, other: Json) -> bool:
     return bool(one == other) and call_identity("", {"": one}) == call_identity("", {"": other})  # true is not 1
 
 
-def _from_tables(text: str, known: Sequence[Known]) -> Iterator[str]:
+def _from_tables(text: str, known: Sequence[Nameable]) -> Iterator[str]:
     for one in (one for one in known if one.kind == "word" and one.value.lower() == first_name(text)):
         name, ending = f"lower({one.expression})", text[len(one.value) :]
         yield f"${{{name}}}{ending}" if ending[0] == "@" else f"${{{ADDRESSES}[{name}]}}"
@@ -249,7 +249,7 @@ def first_name(address: str) -> str:
 
 def usual_template(samples: Sequence[tuple[Scope, Json]]) -> tuple[str, int]:
     """The template that gives the most of these values from what was known at the time, and how many it gives."""
-    return best_of(templates_for(value, [Known(*one) for one in scope.known.items()]) for scope, value in samples)
+    return best_of(templates_for(value, [Nameable(*one) for one in scope.known.items()]) for scope, value in samples)
 
 
 def composed(samples: Sequence[tuple[Scope, Json]]) -> str:

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from wellworn.deciding.agreement import ALIKE, difference_in_points, point_of, points_of
+from wellworn.deciding.recent_features import tool_stems
 from wellworn.language import english
 from wellworn.language.consent import asks_consent
 from wellworn.language.kinds import kind_named
 from wellworn.language.values import mentions
-from wellworn.language.words import Text, name_words, split_sentences, stem, text_of, verb_of
+from wellworn.language.words import Text, name_words, split_sentences, stem, stems, text_of, verb_of
 from wellworn.learning.drafts import access, deed_phrase, spaced
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.segments import Segment
@@ -58,7 +59,9 @@ def question_for(value: Value, arguments: Arguments, vocabulary: Vocabulary) -> 
     if value.within:
         loop, outer = value.within
         assert outer.label is not None
-        return f"Which {value.noun.removesuffix('s')} would you like for the ${{{outer.label.in_read_back(loop.var)}}}?"
+        kind, _, noun = value.noun.removesuffix("s").rpartition(" ")
+        which = f"{kind} {'one' if kind and noun == outer.noun.removesuffix('s') else noun}".strip()
+        return f"Which {which} would you like for the ${{{outer.label.in_short(loop.var)}}}?"
     if isinstance(step, Collect):
         if step.pattern == "<number>" and value.noun.endswith("s"):
             return f"How many {value.noun.removeprefix('number of ')} would you like?"
@@ -71,15 +74,19 @@ def question_for(value: Value, arguments: Arguments, vocabulary: Vocabulary) -> 
     if deed.endswith(f" {value.noun}"):
         return f"Which {value.noun} would you like to {verb_of(tool)}?"
     if f" the {value.noun} " in deed:
-        return (
-            f"Which {value.noun} has the {deed.partition(f' {value.noun} ')[2]} that you would like to {verb_of(tool)}?"
-        )
+        part = deed.partition(f" {value.noun} ")[2]
+        # A question that named the next slot too would be answered for both, or for that alone.
+        what = "what" if any(one.noun == part and one.label for one in others) else f"the {part} that"
+        return f"Which {value.noun} has {what} you would like to {verb_of(tool)}?"
     if value.label and not value.tool and value.noun.split()[0] not in name_words(tool):
         return (
             f"Which {value.noun} would you like to use?"
             if value.label.fields
             else f"Which {value.noun} would you like?"
         )
+    subject = next((one for one in others if one.tool and deed.endswith(f" {one.noun}")), None)
+    if subject and not value.label:  # It may have been settled without a question, and so is named here.
+        return f"To {verb_of(tool)} {subject.noun} {subject.shown}, what is the {value.noun}?"
     return f"Which {value.noun} is it?" if value.label else f"What is the {value.noun}?"
 
 
@@ -184,7 +191,24 @@ def read_back(arguments: Arguments, values: Sequence[Value], vocabulary: Vocabul
     for value in (one for one in shown if one.tool):
         deed = deed.replace(f" the {value.noun} ", " the ")
     question = f"Shall I {escape(deed)}?"
-    return "\n".join(["Here are the details:", *lines, "", question]) if lines else question
+    if not lines:
+        return question
+    endings = [question, *_by_typicality(_closing_questions(arguments.segments, vocabulary))[:_TRIED]]
+    return _most_agreed(["\n".join(["Here are the details:", *lines, "", one]) for one in endings], arguments)
+
+
+def _closing_questions(segments: Sequence[Segment], vocabulary: Vocabulary) -> list[tuple[str, str]]:
+    """Users with the question for a yes that each heard, where it names the deed and nothing of their case."""
+    found = []
+    for segment in (one for one in segments if one.read_back):
+        assert segment.read_back is not None
+        for sentence in [one for one in segment.read_back.text.sentences if one.is_question][-1:]:
+            text = sentence.raw.strip("* ")
+            own = sentence.content - stems(english.CONSENT_CUES | english.ASSENT)
+            is_plain = stem(verb_of(segment.tool)) in own and own <= tool_stems(segment.tool)
+            if is_plain and english.SEVERAL.isdisjoint(sentence.words) and asks_consent(text) and "*" not in text:
+                found += [(segment.group, escape(text))] if _is_general(sentence, vocabulary) else []
+    return found
 
 
 def _as_template(segment: Segment, values: Sequence[Value], vocabulary: Vocabulary) -> str:

@@ -9,7 +9,7 @@ from functools import cached_property
 from wellworn.deciding.requests import without_courtesies
 from wellworn.language import dates
 from wellworn.learning.drafts import access, identifier
-from wellworn.learning.origins import CASES, Known, first_name, templates_for
+from wellworn.learning.origins import CASES, Nameable, first_name, templates_for
 from wellworn.learning.request_wording import Wording, slots_in, wording_of
 from wellworn.learning.segments import Segment
 from wellworn.messages.model import Json, JsonObject
@@ -118,7 +118,7 @@ class Request:
             return value
         phrase, table = self._codes.get(argument), table_for(argument[1])
         said = [
-            Known(mark("s", at), one.text, one.kind, table if one.text.lower() == phrase else "")
+            Nameable(mark("s", at), one.text, one.kind, table if one.text.lower() == phrase else "")
             for at, one in enumerate(self.slots)
         ]
         returned = list(self._returned(argument, value))
@@ -130,7 +130,7 @@ class Request:
             raise LookupError(argument)
         return escape(value) if isinstance(value, str) else value
 
-    def _returned(self, argument: Argument, value: Json) -> Iterator[tuple[Known, dict[int, tuple[str, ...]]]]:
+    def _returned(self, argument: Argument, value: Json) -> Iterator[tuple[Nameable, dict[int, tuple[str, ...]]]]:
         """What earlier results hold that may have given a value, each with the list that it lies in.
 
         A value is there by chance if a table settles it, if it is a small number, or if the call was a first try or
@@ -149,9 +149,9 @@ class Request:
             for place in sorted(found, key=lambda one: (name not in one.path, len(one.path), one.path)):
                 path, above = place.path, place.path[: (*place.path, "*").index("*")]
                 if above == path:
-                    yield Known(access(mark("r", number), path), place.value), {}
+                    yield Nameable(access(mark("r", number), path), place.value), {}
                 elif path.count("*") == 1 and not place.label and self.lists.get(number, above) == above:
-                    yield Known(access(mark("i", number), path[len(above) + 1 :]), place.value), {number: above}
+                    yield Nameable(access(mark("i", number), path[len(above) + 1 :]), place.value), {number: above}
 
 
 def _whole(expression: str) -> str:

@@ -26,6 +26,7 @@ from wellworn.routines.moves import Question, ReadBack, Slot
 DROPPED = "leads to another call than the agent's"
 UNWARRANTED = "offers a write that the agent never made"
 
+_EARLY = "acts before a step that always came first"
 _QUOTED = 600
 _MOST_QUESTIONS = 4
 _CREDITED = 2
@@ -62,6 +63,26 @@ class Trial:
     """For a job: how many more messages the customer had to write."""
     at: int = 0
     """Where in its conversation it came."""
+    reads: tuple[tuple[float, bool], ...] = ()
+    """For several reads that a guard judged one by one: the chance of each, and whether it was needless."""
+    credits: tuple[float, ...] = ()
+    """With those, for each model call that they saved: the least chance among the reads that it would have made."""
+
+    def above(self, threshold: float) -> "Trial | None":
+        """What is left of it under a stricter guard."""
+        if self.chance >= threshold:
+            return self
+        if not (kept := [one for one in self.reads if one[0] >= threshold]):
+            return None
+        wrong = sum(needless for _, needless in kept)
+        return replace(
+            self,
+            chance=min(kept)[0],
+            parts=len(kept),
+            wrong_parts=wrong,
+            disagreement=self.disagreement if wrong else None,
+            saved=sum(one >= threshold for one in self.credits),
+        )
 
 
 def known_results(episodes: Iterable[Episode]) -> dict[str, str]:
@@ -251,7 +272,7 @@ class Replay:
             done = self._live.succeeded.keys()
             early = [call for call, match in pairs if not (match and match.at == at)]
             if any(done.isdisjoint(need) for call in early for need in self.order.get(call.name, ())):
-                fault = "acts before a step that always came first"
+                fault = _EARLY
             trial = self._trial(served, "write" if served.writes else "read", fault, at)
             trial.parts, trial.wrong_parts = len(calls), max(matches.count(None), fault is not None)
             self._stray = (
@@ -260,7 +281,12 @@ class Replay:
                 else None
             )
             open_turns = {one.at for one in self._left if one not in matches}
-            trial.saved = len({match.at for match in matches if match} - open_turns)
+            spared = {match.at for match in matches if match} - open_turns
+            trial.saved = len(spared)
+            if not served.writes and trial.chance == min(served.chances) < max(served.chances):
+                judged = list(zip(served.chances, matches, strict=True))
+                trial.reads = tuple((chance, match is None or fault == _EARLY) for chance, match in judged)
+                trial.credits = tuple(min(one for one, it in judged if it and it.at == turn) for turn in spared)
         self._left = [one for one in self._left if one not in matches]
         answers = [
             Result(call.id, match.result.text, match.failed)

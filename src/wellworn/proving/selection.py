@@ -9,7 +9,7 @@ from wellworn.deciding.questions import questions_in
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.guarding import LOWEST_THRESHOLD
 from wellworn.messages.effects import Effects
-from wellworn.proving.bounds import error, upper_bound
+from wellworn.proving.bounds import error, exact_bound, upper_bound
 from wellworn.proving.replay import UNWARRANTED, Trial
 from wellworn.routines.guards import REPLY, START, Aid, Guarded, call_key
 from wellworn.routines.model import CallTool, called_tools, may_write
@@ -29,7 +29,9 @@ _ASTRAY_SHARE, _UNWARRANTED_SHARE = 1.2, 0.4
 _JOB_SHARE = 1.7
 """No single job may pass this multiple of those."""
 _JOB_BOUND = 2.3
-"""Nor may the upper bound of its share that goes astray pass this multiple of the cap."""
+"""Nor may the upper bound of the share of all jobs that goes astray pass this multiple of the cap."""
+_OFFERS_OF_A_USER = 2
+"""Further ones mostly repeat these, and show little about the next user."""
 _KIND_SHARES = {"read": 0.8, "reply": 0.6}
 """Each kind must stay under its share of the cap, so that neither hides behind the other. Replies get more room for
 error in the estimate: new users bring new requests, which change what the agent says more than what it reads."""
@@ -166,9 +168,11 @@ def objection(trials: Sequence[Trial], max_error: float, *, pooled: bool = False
             f"too rare: it takes {least} {what} for {least_groups} users that it was not learned from, "
             f"and it had {len(shown)} for {groups}"
         )
-    if jobs and upper_bound(offers) > _JOB_BOUND * max_error:
-        return f"too rare: with only {len(offers)} offers to go by, up to {upper_bound(offers):.0%} may go astray"
     speaks = any(trial.kind == "reply" for trial in trials)
+    if all(trial.kind == "read" for trial in trials):
+        wrong, reads = sum(one.wrong_parts for one in trials), sum(one.parts for one in trials)
+        needless = wrong > _READ_SHARE * max_error * reads
+        return f"unstable: the agent did not make {wrong} of its {reads} reads" if needless else None
     if error(trials) > (_REPLY_SHARE if speaks and not jobs else _READ_SHARE) * max_error:
         return f"unstable: it disagreed with the agent on {error(trials):.0%} of {len(trials)} turns"
     return None
@@ -189,13 +193,25 @@ def is_within(trials: Sequence[Trial], max_error: float) -> bool:
         offers
     ):
         return False
-    if asks_too_much(trials):
+    if asks_too_much(trials) or too_few_offers(trials, max_error):
         return False
     replies = [trial for trial in trials if trial.kind == "reply"]
     # Replies are few beside reads, and thresholds chosen on few turns flatter them, so they get their own bound.
     if error(replies) and upper_bound(replies) > max_error:
         return False
     return error(trials) <= max_error and upper_bound(trials) <= max_error
+
+
+def too_few_offers(trials: Sequence[Trial], max_error: float) -> str:
+    """Why these do not bound the share of jobs that go astray. Jobs are led in one way, so all are judged together."""
+    offers = [trial for trial in trials if trial.kind == "job" and not trial.failed]
+    if not offers:
+        return ""
+    groups = len({one.group for one in offers})
+    telling = min(len(offers), _OFFERS_OF_A_USER * groups)
+    bound = max(upper_bound(offers), exact_bound(error(offers) * telling, telling))
+    reason = f"too rare: with only {len(offers)} offers for {groups} users to go by, up to {bound:.0%} may go astray"
+    return reason if bound > _JOB_BOUND * max_error else ""
 
 
 def asks_too_much(trials: Sequence[Trial]) -> bool:
@@ -232,9 +248,10 @@ def best_policy(
     for prices in product(_PRICES, _PRICES, _JOB_PRICES):
         picked = {name: _best(found, *prices) for name, found in choices.items()}
         kept = {name: choice for name, choice in picked.items() if choice}
-        # No price drops a job that never disagrees, and one that asks too much must not take all others with it.
+        # No price drops a job that never disagrees. One that is rare or asks too much must not take others with it.
         brief = {name: choice for name, choice in kept.items() if not asks_too_much(choice.trials)}
-        for some in (kept, brief):
+        silent = {name: choice for name, choice in kept.items() if not choice.leads}
+        for some in (kept, brief, silent):
             options[tuple((name, choice.threshold) for name, choice in some.items())] = list(some.values())
     for thresholds, chosen in sorted(options.items(), key=lambda option: -sum(one.saved for one in option[1])):
         if chosen and is_within([trial for choice in chosen for trial in choice.trials], max_error):
@@ -253,21 +270,28 @@ class _Choice:
     trials: list[Trial]
     saved: int
     faults: Counter[str]
+    leads: bool
 
 
 def _choices(
     trials: Sequence[Trial], lowest: float, adjustable: bool, max_error: float, pooled: bool
 ) -> Iterator[_Choice]:
     for threshold in [one for one in _THRESHOLDS if one >= lowest] if adjustable else [lowest]:
-        kept = counted(trial for trial in trials if trial.chance >= threshold or not adjustable)
+        kept = counted(filter(None, (trial.above(threshold) for trial in trials)) if adjustable else trials)
         if objection(kept, max_error, pooled=pooled) is None:
             faults = Counter[str](
                 trial.kind for trial in kept if trial.disagreement and not (trial.kind == "job" and trial.failed)
             )
-            yield _Choice(threshold, kept, sum(trial.saved for trial in kept), faults)
+            faults["read"] = sum(trial.wrong_parts for trial in kept if trial.kind == "read")
+            yield _Choice(
+                threshold, kept, sum(trial.saved for trial in kept), faults, any(one.kind == "job" for one in kept)
+            )
 
 
 def _best(choices: Sequence[_Choice], read_price: float, reply_price: float, job_price: float) -> _Choice | None:
+    # A job's few reads must not make dearer reads the only way to a stricter job.
+    read_price = _PRICES[0] if any(one.leads for one in choices) else read_price
+
     def worth(choice: _Choice) -> float:
         return (
             choice.saved
