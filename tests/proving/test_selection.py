@@ -1,3 +1,5 @@
+import pytest
+
 from wellworn.library.entry import Disagreement
 from wellworn.proving.replay import DROPPED, Trial
 from wellworn.proving.selection import Policy, best_policy
@@ -51,3 +53,12 @@ def test_a_stricter_guard_keeps_the_surer_reads_of_a_turn():
     turn = {"saved": 1, "parts": 2, "wrong_parts": 1, "reads": ((0.92, False), (0.58, True)), "credits": (0.92,)}
     trials = [Trial("look_up", "read", str(user), 0.58, False, fault, part="look_up", **turn) for user in range(40)]
     assert best_policy(trials, 0.15, Policy({"look_up": 0.5}), {"look_up"}).thresholds == {"look_up": 0.6}
+
+
+@pytest.mark.parametrize(("users", "verbatim", "is_admitted"), [(6, False, False), (6, True, True), (12, False, True)])
+def test_flawless_replies_need_ten_users_unless_they_are_the_agents_very_words(users, verbatim, is_admitted):
+    replies = [
+        Trial("greet", "reply", str(at % users), 0.9, False, saved=1, part="greet", verbatim=verbatim)
+        for at in range(30)
+    ]
+    assert admitted(*agreed("look_up", "read"), *replies) == {"look_up", *["greet"] * is_admitted}

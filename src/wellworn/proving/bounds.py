@@ -10,6 +10,8 @@ from wellworn.proving.replay import Trial
 
 CONFIDENCE = 0.95
 _DRAWS = 1000
+_TURNS_OF_A_USER = 2
+"""Further ones mostly repeat these, and show little about the next user."""
 
 
 def error(trials: Sequence[Trial]) -> float:
@@ -29,6 +31,12 @@ def upper_bound(trials: Sequence[Trial]) -> float:
     draws = np.random.default_rng(0).multinomial(len(table), np.full(len(table), 1 / len(table)), _DRAWS) @ table
     resampled = np.quantile(draws[:, 0] / draws[:, 1], CONFIDENCE)
     return max(float(resampled), exact_bound(wrong.total(), served.total()))
+
+
+def least_bound(trials: Sequence[Trial], share: float = 0.0) -> float:
+    """The bound that so few users leave, if this share of their turns disagreed."""
+    telling = min(len(trials), _TURNS_OF_A_USER * len({trial.group for trial in trials}))
+    return exact_bound(share * telling, telling) if share < 1 else 1.0
 
 
 def exact_bound(faults: float, trials: int) -> float:

@@ -51,6 +51,8 @@ class Trial:
     parts: int = 1
     wrong_parts: int = 0
     """The calls in the turn, or its one reply, and those of them that disagree."""
+    verbatim: bool = False
+    """Whether it is a reply in the agent's very words."""
     closing: bool = False
     """Whether it is a job's report."""
     asking: bool = False
@@ -163,7 +165,7 @@ class Replay:
         ):  # It follows from a read that the agent did not make here.
             trial.part, trial.chance, trial.closing = self._stray[0].part, self._stray[0].chance, False
         if fault is None:
-            trial.saved = 1
+            trial.saved, trial.verbatim = 1, served.text.split() == self._recorded(at).text.split()
             self._live = self._live.then(Assistant(served.text, served=True))
         return fault is None
 

@@ -9,7 +9,7 @@ from wellworn.deciding.questions import questions_in
 from wellworn.learning.episodes import FEWEST_GROUPS
 from wellworn.learning.guarding import LOWEST_THRESHOLD
 from wellworn.messages.effects import Effects
-from wellworn.proving.bounds import error, exact_bound, upper_bound
+from wellworn.proving.bounds import error, least_bound, upper_bound
 from wellworn.proving.replay import UNWARRANTED, Trial
 from wellworn.routines.guards import REPLY, START, Aid, Guarded, call_key
 from wellworn.routines.model import CallTool, called_tools, may_write
@@ -30,8 +30,6 @@ _JOB_SHARE = 1.7
 """No single job may pass this multiple of those."""
 _JOB_BOUND = 2.3
 """Nor may the upper bound of the share of all jobs that goes astray pass this multiple of the cap."""
-_OFFERS_OF_A_USER = 2
-"""Further ones mostly repeat these, and show little about the next user."""
 _KIND_SHARES = {"read": 0.8, "reply": 0.6}
 """Each kind must stay under its share of the cap, so that neither hides behind the other. Replies get more room for
 error in the estimate: new users bring new requests, which change what the agent says more than what it reads."""
@@ -197,7 +195,9 @@ def is_within(trials: Sequence[Trial], max_error: float) -> bool:
         return False
     replies = [trial for trial in trials if trial.kind == "reply"]
     # Replies are few beside reads, and thresholds chosen on few turns flatter them, so they get their own bound.
-    if error(replies) and upper_bound(replies) > max_error:
+    # That is waived for flawless ones that rest on no guard's estimate, or were the agent's very words.
+    is_plain = not error(replies) and all(one.verbatim or one.chance == 1 for one in replies)
+    if not is_plain and max(upper_bound(replies), least_bound(replies)) > max_error:
         return False
     return error(trials) <= max_error and upper_bound(trials) <= max_error
 
@@ -208,8 +208,7 @@ def too_few_offers(trials: Sequence[Trial], max_error: float) -> str:
     if not offers:
         return ""
     groups = len({one.group for one in offers})
-    telling = min(len(offers), _OFFERS_OF_A_USER * groups)
-    bound = max(upper_bound(offers), exact_bound(error(offers) * telling, telling))
+    bound = max(upper_bound(offers), least_bound(offers, error(offers)))
     reason = f"too rare: with only {len(offers)} offers for {groups} users to go by, up to {bound:.0%} may go astray"
     return reason if bound > _JOB_BOUND * max_error else ""
 
@@ -248,10 +247,12 @@ def best_policy(
     for prices in product(_PRICES, _PRICES, _JOB_PRICES):
         picked = {name: _best(found, *prices) for name, found in choices.items()}
         kept = {name: choice for name, choice in picked.items() if choice}
-        # No price drops a job that never disagrees. One that is rare or asks too much must not take others with it.
+        # No price drops what never disagrees. What is too rare or asks too much must not take all others with it.
         brief = {name: choice for name, choice in kept.items() if not asks_too_much(choice.trials)}
-        silent = {name: choice for name, choice in kept.items() if not choice.leads}
-        for some in (kept, brief, silent):
+        turnwise = {name: choice for name, choice in kept.items() if not choice.leads}
+        mute = {name: choice for name, choice in kept.items() if all(one.kind != "reply" for one in choice.trials)}
+        reading = {name: choice for name, choice in turnwise.items() if name in mute}
+        for some in (kept, brief, turnwise, mute, reading):
             options[tuple((name, choice.threshold) for name, choice in some.items())] = list(some.values())
     for thresholds, chosen in sorted(options.items(), key=lambda option: -sum(one.saved for one in option[1])):
         if chosen and is_within([trial for choice in chosen for trial in choice.trials], max_error):
