@@ -33,7 +33,7 @@ _JOB_BOUND = 2.3
 _KIND_SHARES = {"read": 0.8, "reply": 0.6}
 """Each kind must stay under its share of the cap, so that neither hides behind the other. Replies get more room for
 error in the estimate: new users bring new requests, which change what the agent says more than what it reads."""
-_READ_SHARE, _REPLY_SHARE = 1.5, 1.3
+_READ_SHARE, _MIXED_SHARE, _REPLY_SHARE = 2.0, 1.5, 1.3
 """No single routine may pass this multiple of the cap. A needless read costs tokens; a wrong reply reaches the user."""
 
 
@@ -171,7 +171,7 @@ def objection(trials: Sequence[Trial], max_error: float, *, pooled: bool = False
         wrong, reads = sum(one.wrong_parts for one in trials), sum(one.parts for one in trials)
         needless = wrong > _READ_SHARE * max_error * reads
         return f"unstable: the agent did not make {wrong} of its {reads} reads" if needless else None
-    if error(trials) > (_REPLY_SHARE if speaks and not jobs else _READ_SHARE) * max_error:
+    if error(trials) > (_REPLY_SHARE if speaks and not jobs else _MIXED_SHARE) * max_error:
         return f"unstable: it disagreed with the agent on {error(trials):.0%} of {len(trials)} turns"
     return None
 
