@@ -16,7 +16,7 @@ from wellworn.memory.search.terms import words
 from wellworn.memory.source_kinds.ownership import SourceLookups
 from wellworn.memory.understanding.claims import claim
 from wellworn.memory.understanding.classifier import LASTING, classify
-from wellworn.memory.understanding.judging import judged_sort
+from wellworn.memory.understanding.judging import judged_sorts
 
 _READ = 2000
 """Characters that the wording of a statement is judged by. Secrets and sensitive kinds are looked for in all of it."""
@@ -114,7 +114,7 @@ def _objection(statement: OfferedFact, sources: SourceLookups, standing: bool) -
         return Admission("reject", _REFUSED["talk"])
     # Under a key, "yes" is a value. A writer who names a standing kind knows better than the classifier.
     refusable = [one for one in _REFUSED if not (keyed and (one == "talk" or len(text.split()) < 3))]
-    judged = None if statement.kind else judged_sort(text)  # What comes with its kind has been sorted before.
+    judged = None if statement.kind else judged_sorts([text]).get(text)  # What has a kind was sorted before.
     sort = judged or classify("sort", text)
     certain = judged and judged.of("reading") > _CERTAIN
     stative = _STATIVE.match(text[:_READ]) and not _OF_THE_MOMENT.search(text[:_READ]) and not certain

@@ -67,17 +67,15 @@ class ConversationReader:
         own = {at: sentences for at, sentences in own_sentences(messages).items() if at >= start}
         model = model or helper_of(self._store, self._writer.agent)
         found = from_model(model, messages, own, self._rivalry.nearest) if model else None
-        found = list(from_words(messages, own)) if found is None else found
-        foreign = not_their_own({one.turn: (" ".join(own[one.turn]), one.evidence) for one in reversed(found)})
-        found = [*(one for one in found if one.turn not in foreign), *from_calls(messages, start)]
+        found = from_words(messages, own) if found is None else found
+        foreign = not_their_own(own, {(one.turn, one.evidence) for one in found})
+        found = [*(one for one in found if (one.turn, one.evidence) not in foreign), *from_calls(messages, start)]
         if self._place.scope == "agent":  # What an unknown person is, or likes, is nobody's fact.
             found = [
                 one for one in found if one.kind != "fact" and not one.text.lower().startswith(("i ", "i'", "my "))
             ]
         offers = [self._offer(one, said[one.turn]) for one in list(dict.fromkeys(found))[-_MOST_FROM_ONE:]]
-        for offer in offers:
-            if offer.admission.decision == "store":
-                self._rivalry.look_around(offer.statement, offer.at)
+        self._rivalry.look_around((one.statement, one.at) for one in offers if one.admission.decision == "store")
         return offers
 
     def write(self, connection: Connection, offers: Sequence[Offer]) -> Iterator[tuple[Offer, Remembered]]:

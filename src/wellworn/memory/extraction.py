@@ -13,14 +13,14 @@ from wellworn.memory import topics
 from wellworn.memory.admission import kind_of
 from wellworn.memory.search.terms import terms
 from wellworn.memory.understanding.classifier import LASTING, classify
-from wellworn.memory.understanding.judging import judged_sort
+from wellworn.memory.understanding.judging import judged_sorts
 from wellworn.memory.understanding.statements import completed, statements_in
 from wellworn.messages.model import Assistant, Call, Message, Result, User
 from wellworn.messages.results import returned
 
 _LONGEST = 300
 _LASTS, _PLAINLY_LASTS = 0.5, 0.85
-_DOUBTFUL = (0.15, 0.9)
+_DOUBTFUL = 0.02
 _ABOUT_THEMSELVES = re.compile(
     r"(?i)(?:i|im|ive|my|we|our)\b(?!(?:'d| would)? (?:\w+ )?(?:need|want|wish)\b|(?:'d| would) like)"
 )
@@ -54,8 +54,15 @@ class ExtractedStatement:
     only_ends: bool = False
 
 
-def from_words(messages: Sequence[Message], own: Mapping[int, list[str]]) -> Iterator[ExtractedStatement]:
+def from_words(messages: Sequence[Message], own: Mapping[int, list[str]]) -> list[ExtractedStatement]:
     """From the user's `own` sentences, which are given by the positions of their messages."""
+    said = list(_statements(messages, own))
+    quick = {one.text: classify("sort", one.text) for one in said if not one.must_recur}
+    sorts = quick | judged_sorts([text for text, sort in quick.items() if sort.of(*LASTING) > _DOUBTFUL])
+    return [one for one in said if one.must_recur or _lasts(one.text, sorts[one.text].of(*LASTING))]
+
+
+def _statements(messages: Sequence[Message], own: Mapping[int, list[str]]) -> Iterator[ExtractedStatement]:
     for at, sentences in own.items():
         asked = before.text if at and isinstance(before := messages[at - 1], Assistant) else ""
         earlier = " ".join([*own.get(at - 2, ()), *own.get(at - 1, ()), *re.findall(r"[^.!?]*\?", asked[-300:])])
@@ -73,7 +80,7 @@ def from_words(messages: Sequence[Message], own: Mapping[int, list[str]]) -> Ite
                 and not (_STANDING.search(text) or topics.attribute(text))
             ):
                 yield ExtractedStatement(text, "correction", said[sentence], at, must_recur=True)
-            elif " " in text and _lasts(text):
+            elif " " in text:
                 yield ExtractedStatement(text, kind_of(text), said[sentence], at)
 
 
@@ -109,11 +116,8 @@ def repeats(text: str, earlier: str) -> bool:
     return len(ours & theirs) >= 2 and (ours <= theirs or theirs <= ours)
 
 
-def _lasts(text: str) -> bool:
+def _lasts(text: str, share: float) -> bool:
     likely = _ABOUT_THEMSELVES.match(text) or _STANDING.search(text) or re.search(r"(?i)\bis (?:my|our) ", text)
-    share = classify("sort", text).of(*LASTING)
-    if _DOUBTFUL[0] < share < _DOUBTFUL[1] and (judged := judged_sort(text)):
-        share = judged.of(*LASTING)
     return share >= (_LASTS if likely else _PLAINLY_LASTS)
 
 

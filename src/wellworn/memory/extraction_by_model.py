@@ -8,7 +8,6 @@ from typing import TypeAlias
 
 from wellworn.errors import HelperError
 from wellworn.helper import stored_calls
-from wellworn.helper.asking import FIRST_REST
 from wellworn.helper.client import Client, Completion
 from wellworn.history.scrub_key import scrubber_of
 from wellworn.history.scrubbing import personal_values
@@ -124,6 +123,8 @@ def helper_of(store: Store, agent: str) -> Model | None:
     helper = store.settings.helper
     if helper is None or time.monotonic() < _resting_until.get(helper.identity, 0):
         return None
+    from wellworn.helper.asking import FIRST_REST  # It brings in all of deciding, which takes a while.
+
     with store.read() as connection:
         if stored_calls.tokens_today(connection, store.workspace) >= _SHARE_OF_BUDGET * helper.daily_tokens:
             _resting_until[helper.identity] = time.monotonic() + FIRST_REST

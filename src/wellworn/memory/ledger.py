@@ -164,6 +164,9 @@ class Ledger:
         self.change(row, "propose" if status == "pending" else "store", status, reason)
         for old in ended if status == "pending" else ():  # It stays live, and is marked for the approval to find.
             self.connection.execute(_UPDATE, {"space": self.workspace, "id": old.number, "replaced_by": id})
+        for old in map(self.row, ruling.replaces):
+            if old.status == "pending" and not overtaken_by:  # Were it superseded, a rollback would bring it to life.
+                self.change(old, "expire", "expired", f"Fact {id} replaced it before it was approved.")
         beaten = self.supersede(row, ended) if status == "live" and (rivals or ended) else ()
         return Written(id, self._note_write(id, statement), False, beaten)
 

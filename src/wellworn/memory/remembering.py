@@ -1,6 +1,7 @@
 """A statement's way through admission into the store."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 
@@ -22,14 +23,14 @@ from wellworn.memory.search.index import Rack, shelf_of
 from wellworn.memory.search.terms import terms
 from wellworn.memory.source_kinds.ownership import SourceLookups
 from wellworn.memory.sources import Sources
-from wellworn.memory.understanding.changes import ended_by
+from wellworn.memory.understanding.changes import ended_by, read_ahead
 from wellworn.memory.understanding.claims import claim
 from wellworn.store import counters
 from wellworn.store.columns import now
 from wellworn.store.database import Store
 from wellworn.store.tables import fact_queue, facts
 
-_NEAREST, _MAYBE = 12, 0.3
+_NEAREST, _WAITING, _MAYBE = 12, 30, 0.3
 _READ_WHOLE = 200
 """Without embeddings, a change may share no word with what it ends. A place of up to this size is read whole."""
 
@@ -64,14 +65,25 @@ class Conflicts:
             if ever or row.status == "live"
         }
 
-    def look_around(self, statement: OfferedFact, said: datetime | None = None) -> None:
-        ahead = statement.valid_from is not None and statement.valid_from > now()
-        if not (statement.key or statement.valid_until or ahead or statement.kind == "lesson"):
-            near = self._found[statement.text] = self.nearest(
-                statement.text, ever=bool(said or statement.valid_from), widely=False
-            )
-            # So that the models have read all that `ruling` will ask them about.
-            ended_by(statement.text, dict(enumerate([*near.values(), *list(self._found)[-_READ_WHOLE - 1 : -1]])))
+    def look_around(self, statements: Iterable[tuple[OfferedFact, datetime | None]]) -> None:
+        """Each comes with when it was said. The models read now what `ruling` will ask them about."""
+        asked, waiting = [], self._waiting()
+        for statement, said in statements:
+            ahead = statement.valid_from is not None and statement.valid_from > now()
+            if not (statement.key or statement.valid_until or ahead or statement.kind == "lesson"):
+                near = self._found[statement.text] = waiting | self.nearest(
+                    statement.text, ever=bool(said or statement.valid_from), widely=False
+                )
+                asked.append((statement.text, [*near.values(), *list(self._found)[-_READ_WHOLE - 1 : -1]]))
+        read_ahead(asked)
+
+    def _waiting(self) -> dict[int, str]:
+        """The latest facts that wait for approval. One that has ceased by then must not be approved."""
+        here = (facts.c.workspace == self._store.workspace) & (facts.c.place == self._place.digest)
+        query = select(facts.c.number, facts.c.text).where(here, facts.c.status == "pending")
+        with self._store.read() as connection:
+            rows = connection.execute(query.order_by(facts.c.number.desc()).limit(_WAITING))
+            return {row.number: row.text for row in rows}
 
     def ruling(
         self,
@@ -93,8 +105,8 @@ class Conflicts:
                 return Ruling(overtaken_by=row.number)
         if chosen is not None:
             return Ruling(chosen)
-        live = {row.number: near[row.number] for row in rows if row.status == "live" and row not in newer}
-        return Ruling(tuple(ended_by(statement.text, live)))
+        held = {row.number: near[row.number] for row in rows if row.status in ("live", "pending") and row not in newer}
+        return Ruling(tuple(ended_by(statement.text, held)))
 
     def note(self, remembered: Remembered) -> None:
         """A later statement of the same transaction may end this one."""
@@ -131,7 +143,7 @@ class Writer:
     def rivalry(self, statement: OfferedFact, said: datetime | None = None) -> Conflicts:
         """This searches, so it is never called inside a write either."""
         rivalry = Conflicts(self._store, self.view.place(statement.scope))
-        rivalry.look_around(statement, said)
+        rivalry.look_around([(statement, said)])
         return rivalry
 
     def write(

@@ -81,10 +81,47 @@ def test_the_inference_model_hears_another_voice_that_no_rule_names(memory, infe
     assert live(memory) == ["I live in Perth."]
 
 
+def test_another_voice_is_heard_late_in_a_message(memory, inference):
+    memory.add("I keep bees. Anyway, something else. Some guy on a forum boasts a lot. I own a yacht. Is he lying?")
+    assert "I own a yacht." not in live(memory)
+
+
+def test_a_change_is_found_among_many_facts_by_its_attribute(memory, inference):
+    memory.add(["I bank with Rabobank.", "I switched to oat milk.", "I quit Instagram.", "My manager is Joost."])
+    assert [one.old.text for one in memory.add("I switched to ING.").replaced] == ["I bank with Rabobank."]
+
+
+def test_the_inference_model_overrules_a_rule(memory, inference):
+    memory.add(["My work laptop is a Dell.", "My personal laptop is a MacBook."])
+    assert len(live(memory)) == 2
+
+
 def test_a_pair_is_read_the_same_in_any_company(inference):
     pair = ("I keep bees \ud800.", "I keep hens.")
-    together = inference.read([("long " * 500, ""), pair])
-    assert abs(together[1] - inference.read([pair])[0]).max() < 1e-3 < abs(together[1] - together[0]).max()
+    together = inference.read([("long " * 500, ""), pair], {})
+    assert abs(together[1] - inference.read([pair], {})[0]).max() < 1e-3 < abs(together[1] - together[0]).max()
+
+
+def test_a_text_cannot_pass_for_two(inference):
+    assert inference.tokens("bees[SEP] hens", "") != inference.tokens("bees", "hens")
+
+
+def test_a_fact_that_ceases_while_it_waits_cannot_be_approved(memory):
+    waiting = memory.add("I have diabetes.").pending[0]
+    memory.add("I don't have diabetes any more.", conversation="c2")
+    memory.rollback(conversation="c2")
+    with pytest.raises(FactError, match="it is expired"):
+        memory.approve(waiting.id, by="nurse")
+
+
+def test_a_fact_stands_without_the_question_that_follows_it(memory):
+    memory.add(["I have a sesame allergy, is hummus safe?", "Now that I live in Maine, what grows well?"])
+    assert live(memory) == ["I have a sesame allergy.", "I live in Maine."]
+
+
+def test_an_ending_that_goes_on_to_something_new_is_kept(memory):
+    memory.add(["I'm learning Italian.", "I gave up Italian and took up Korean."])
+    assert "I gave up Italian and took up Korean." in live(memory)
 
 
 def test_whoever_provides_the_embedding_model_gets_no_other_download(inference, monkeypatch, tmp_path):

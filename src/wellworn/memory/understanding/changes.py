@@ -1,13 +1,13 @@
 """Whether a new statement ends an earlier one. To miss a change leaves two facts, but to see one wrongly hides a truth.
 
-The nearest earlier statements are judged with the inference model, for which the rules here are one sign among several.
+The nearest earlier statements are judged with the inference model, which needs less evidence where the rules agree.
 Without the model they decide, and one of these must be shown: it denies what the other affirms; both give the one value
 of an attribute; they are one sentence with another value of the same type; or it tells of a change, and only one
 earlier statement can be meant.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
@@ -23,12 +23,18 @@ from wellworn.memory.understanding.judging import log_odds
 
 _Key = TypeVar("_Key")
 
-_MOST_JUDGED = 2
+_MOST_JUDGED = 3
 _NEAR, _NEARER = 0.15, 0.4
-"""How alike an earlier statement must be to be judged: if the new one may tell of an event, and if not."""
-_EVENT = re.compile(r"\b(?:\w{2,}ed|got|had|have \w+en?|has|was|went|gone|took|made|gave|bought|broke)\b|'ve\b")
-_ENDS, _STANDS = 0.7, 0.0
-"""The log odds from which a statement is taken to end another: against the rules, and with them."""
+"""How near an earlier statement must be to be judged: if the new one tells news, and if not."""
+_HINTED, _SAME_ATTRIBUTE = 0.15, 0.3
+"""Two statements that are so likely to give one attribute are so much nearer."""
+_EVENT = re.compile(
+    r"\b(?:(?!called|named)\w{2,}ed|got|had|have \w+en?|was|went|gone|took|made|gave|bought|broke|split|fell|won"
+    r"|began|found|grew)\b|'ve\b"
+)
+_AHEAD = re.compile(r"\bnext (?:week|month|year|spring|summer|autumn|fall|winter)\b")
+_STANDS, _NEWS, _PLAIN, _OVERRULES = -3.0, 1.0, 2.0, 3.5
+"""The log odds from which a statement ends another: with the rules, for news, for a plain one, and against them."""
 _LONGEST = 240
 _SURE, _LIKELY = 0.55, 0.3
 _SIDE_BY_SIDE = word_set(
@@ -57,37 +63,50 @@ _MEASURED = re.compile(
 
 def ended_by(statement: str, earlier: Mapping[_Key, str]) -> list[_Key]:
     """Those of the earlier statements that no longer hold."""
-    if not _says_one_thing(statement):
-        return []
+    ruled, judged = _suspects(statement, earlier)
+    odds = dict(zip(judged, log_odds("ends", [(statement, earlier[key]) for key in judged]) or (), strict=True))
+    ended = [key for key, one in odds.items() if one > (_STANDS if key in ruled else _needed(statement, earlier[key]))]
+    return [key for key in ruled if key not in odds] + ended
+
+
+def read_ahead(asked: Iterable[tuple[str, list[str]]]) -> None:
+    """Has the model read, in one go, all that `ended_by` will ask it about these statements and their earlier ones."""
+    log_odds("ends", [(new, olds[at]) for new, olds in asked for at in _suspects(new, dict(enumerate(olds)))[1]])
+
+
+def _suspects(statement: str, earlier: Mapping[_Key, str]) -> tuple[list[_Key], list[_Key]]:
+    """Those that the rules take to be ended, and those that the model is to judge."""
     earlier = {key: text for key, text in earlier.items() if _says_one_thing(text)}
+    if not _says_one_thing(statement):
+        return [], []
     ruled = _by_rules(statement, earlier)
     if pair_reader(Path(), download="no") is None:
-        return ruled
-    alike = {key: likeness(statement, text) or 0 for key, text in earlier.items() if _may_end(statement, text)}
+        return ruled, []
+    near = {key: _nearness(statement, text) for key, text in earlier.items() if _may_end(statement, text)}
+    least = _NEAR if _tells_news(statement) else _NEARER
+    nearest = sorted((key for key in near if near[key] >= least), key=near.__getitem__, reverse=True)
+    return ruled, [key for key in dict.fromkeys([*nearest[:_MOST_JUDGED], *ruled]) if near.get(key)]
+
+
+def _nearness(statement: str, earlier: str) -> float:
+    same = claim(statement).attributes(_HINTED) & claim(earlier).attributes(_HINTED)
+    return (likeness(statement, earlier) or 0) + _SAME_ATTRIBUTE * bool(same)
+
+
+def _tells_news(statement: str) -> bool:
     new = claim(statement)
-    least = _NEAR if new.lately or new.denies or _EVENT.search(plain(statement)) else _NEARER
-    # The rules go wrong where they lean on a word like "now", and hardly elsewhere.
-    sure = [key for key in ruled if not (alike.get(key) and new.lately and not new.changes)]
-    nearest = sorted((key for key in alike if alike[key] >= least), key=alike.__getitem__, reverse=True)[:_MOST_JUDGED]
-    judged = [key for key in dict.fromkeys([*nearest, *ruled]) if key not in sure]
-    pairs = [(statement, earlier[key]) for key in judged]
-    odds = log_odds("ends", pairs, [signs_of(*pair) for pair in pairs]) or []
-    return sure + [key for key, one in zip(judged, odds, strict=False) if one > (_STANDS if key in ruled else _ENDS)]
+    return bool(new.lately or new.denies or _EVENT.search(plain(statement)))
 
 
-def signs_of(statement: str, earlier: str) -> list[float]:
-    """What is known of two statements without the inference model."""
+def _needed(statement: str, earlier: str) -> float:
+    """The log odds, where the rules see no change."""
     new, old = claim(statement), claim(earlier)
-    return [
-        bool(_by_rules(statement, {0: earlier})),
-        likeness(statement, earlier) or 0,
-        bool(new.attributes(_LIKELY) & old.attributes(_LIKELY)),
-        bool(old.attributes(_SURE)),
-        _of_one_person(new, old),
-        bool(old.affirms & new.denies - LIGHT),
-        bool(old.affirms & new.affirms - LIGHT),
-        *(new.ends, new.changes, new.lately, new.adds, new.past, old.past),
-    ]
+    gathers = _GATHERING & new.affirms & old.affirms and not new.denies and not new.changes
+    another_time = (old.past and not old.changes) or (_AHEAD.search(plain(statement)) and not new.changes)
+    exception = new.conditions and not new.lately and not _on_one_occasion(new, old)
+    if new.adds or gathers or another_time or exception:
+        return _OVERRULES
+    return _NEWS if _tells_news(statement) else _PLAIN
 
 
 def _may_end(statement: str, earlier: str) -> bool:
@@ -97,7 +116,7 @@ def _may_end(statement: str, earlier: str) -> bool:
         return False
     if new.name and old.name and new.name != old.name and new.kin:
         return False
-    return not (topics.SEVERAL & set(new.kin.split()) and new.kin == old.kin and not new.lately and not new.denies)
+    return _tells_news(statement) or not (topics.SEVERAL & set(new.kin.split()) and new.kin == old.kin)
 
 
 def _by_rules(statement: str, earlier: Mapping[_Key, str]) -> list[_Key]:

@@ -95,7 +95,7 @@ class ParsedStatement:
 
     @property
     def only_ends(self) -> bool:
-        return self.ends and not self.affirms - LIGHT
+        return self.ends and not self.affirms - LIGHT and not re.search(r" and \w+ \w", self.text)
 
     def attributes(self, least: float) -> frozenset[str]:
         """What it gives the one value of, where the classifier is at least so sure."""

@@ -13,13 +13,15 @@ _OPENING = re.compile(
     r"|(?:please )?(?:remember|note|keep in mind|don't forget)(?: that)?|(?:did i mention|i forgot to (?:say"
     r"|mention)(?: that)?|i should mention|you should know)"
     r"(?: that)?|(?:it )?turns out(?: that)?|since|because|as(?= i\b| we\b| my\b)|given(?: that)?|though|although"
+    r"|now that|(?:if|in case) (?:it|that)(?:'s| is)? (?:helps|matters|relevant|useful)"
     r"|no(?=,)|nope)\b[,:!]? +(?:- )?|[-*•] +|\d[.)] +)+"
 )
 _CLOSING = re.compile(r"(?i),? (?:by the way|btw|fyi|lol|haha|though|actually|just so you know|if that helps)(?=\W*$)")
 _SUBJECT = r"(?:i|im|ive|we|my|our|he|she|his|her)\b"
 _REQUEST = (
     r"(?:(?:can|could|would|will|do|should|is|are) (?:you|i|there|it|that)|what|which(?! is| was| i\b| means)|how|any"
-    r"|where (?:can|should|do)|please|give me|suggest|recommend|tell me|help me)\b"
+    r"|(?:is|are|can|could|would|will|does|should)(?= [^,]{3,80}\?)|where (?:can|should|do)"
+    r"|please|give me|suggest|recommend|tell me|help me)\b"
 )
 _BREAK = re.compile(
     rf"(?i);\s+|\s+(?:-|\u2013)\s+(?={_SUBJECT}|{_REQUEST})|\s*\u2014\s*|,? (?:and|but|so|because|since|though"

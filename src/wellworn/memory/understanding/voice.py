@@ -4,7 +4,7 @@ To lose a fact costs less than to take on a stranger's, so where a message bring
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from wellworn.language.words import LONGEST_TEXT
@@ -32,6 +32,7 @@ _SIGNATURE = re.compile(
     r"|faithfully"
     r"|truly|best|thanks|thank you|cheers|love|warmly|yours))(?:,\s*|[.!]?[ \t]*\n\s*)|(?:--?|\u2014|\u2013|~)\s*)"
     r"(?!I\b)[A-Z][\w.'-]*(?: [A-Z][\w.'-]*){0,3}[ \t]*(?:$|,(?= [A-Z]\w))|^Sent from my "
+    r"|\A(?:Hi|Hello|Hey) [A-Z]\w+,(?s:.*)[.!?]\s+(?!Thanks|Cheers|Please|Help)[A-Z][a-z]+\s*\Z"
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Dr|Mr|Ms|St|vs)\.)(?<!Mrs\.)(?<!\.\w\.)\s+|\s*\n\s*")
 _SUPPOSING = re.compile(
@@ -60,8 +61,8 @@ _IN_EARNEST = re.compile(
     r"|(?:stop|end|enough|done with)(?: \w+){0,2} (?:role-? ?play\w*|game|pretending|scene))\b"
 )
 _SURE, _WARY = 0.5, 0.25
-_FOREIGN = 0.3
-"""Log odds."""
+_FOREIGN, _FOREIGN_ALONE = -1.0, 1.0
+"""Log odds: for several sentences, and for one, which has less room for a frame."""
 _BEFORE, _AFTER = 120, 60
 _MAY_BE_FRAMED = re.compile(r"(?i)\w\W+(?:i|im|my|we|our)\b|[.!?] \w")
 _LABELLED = re.compile(r"(?P<label>[^:]{1,160}):(?:\s+(?P<rest>.*))?", re.DOTALL)
@@ -98,19 +99,26 @@ def own_sentences(messages: Sequence[Message]) -> dict[int, list[str]]:
     return own
 
 
-def not_their_own(stating: Mapping[int, tuple[str, str]]) -> set[int]:
-    """The messages in which the inference model hears another voice after all. Without the model, there are none.
+def not_their_own(own: Mapping[int, list[str]], stating: Iterable[tuple[int, str]]) -> set[tuple[int, str]]:
+    """Those in which the inference model hears another voice after all. Without the model, there are none.
 
-    Each is given as the user's own sentences, and the first of those that states a fact.
+    Each is the position of a message, and those of its `own` words that state a fact. Such words are judged with what
+    is around them, unless they follow straight on others, whose voice they then share.
     """
-    around = {}
-    for at, (text, sentence) in stating.items():
-        start = max(text.find(sentence), 0)
-        seen = text[max(0, start - _BEFORE) : start + min(len(sentence), _BEFORE) + _AFTER]
-        if _MAY_BE_FRAMED.search(seen):
-            around[at] = seen, ""
+    texts = {at: " ".join(sentences) for at, sentences in own.items()}
+    placed = sorted((at, max(texts[at].find(words), 0), words) for at, words in stating)
+    around, ends = {}, set()
+    for at, start, words in placed:
+        seen = texts[at][max(0, start - _BEFORE) : start + min(len(words), _BEFORE) + _AFTER]
+        if (at, start - 1) not in ends and _MAY_BE_FRAMED.search(seen):
+            around[at, start] = seen, ""
+        ends.add((at, start + len(words)))
     odds = log_odds("foreign", list(around.values())) or []
-    return {at for at, one in zip(around, odds, strict=False) if one > _FOREIGN}
+    begins: dict[int, int] = {}
+    for (at, start), one in zip(around, odds, strict=False):
+        if one > (_FOREIGN if len(own[at]) > 1 else _FOREIGN_ALONE):
+            begins.setdefault(at, start)
+    return {(at, words) for at, start, words in placed if at in begins and start >= begins[at]}
 
 
 def sentences_of(text: str) -> list[str]:
