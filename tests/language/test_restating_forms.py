@@ -314,3 +314,39 @@ def test_the_least_change_to_a_yes_makes_it_none(seed):
         changed += [answer([(was, name, rest[0][2]), (*rest[0][:2], now), *rest[1:]])]
     assert read_answer(answer(), question, facts) == "yes", answer()
     assert [one for one in changed if is_yes(one, question, facts)] == []
+
+
+def without_an_object(read_back, deed):
+    question, facts = read_back
+    return question.rpartition("\n")[0] + f"\nWould you like to proceed with this {deed}?", facts
+
+
+PRICED = (
+    form(
+        "exchange the tools",
+        tools="Hammer Drill, green, corded, 13mm, $24.00",
+        new_tools="yellow, cordless, 13mm, $30.25",
+        payment_method=CARD,
+        difference_in_price="$6.25 more",
+    ),
+    SWAP[1],
+)
+
+
+@pytest.mark.parametrize(
+    ("read_back", "yes", "other"),
+    [
+        (without_an_object(RETURN, "return"), "Yes, the shears, the drill and the ladder", "Yes, return the hire"),
+        (without_an_object(TO_VOUCHER, "return"), "Yes, just the ladder", "Yes, return H-20417"),
+        (RETURN, "Yes, refund my Amex", "Yes, refund the hire"),
+        (TO_VOUCHER, "Yes, return it", "Yes, return them"),
+        (SEND, "Yes - $40", "Yes, -$40"),
+        (PRICED, "Yes, charge $6.25 to my Amex", "Yes, charge $30.25 to my Amex"),
+        (PRICED, "Yes, the $30.25 one", "Yes, $30.25 on my Amex"),
+        (SWAP, "Oh great, thanks", "Oh great, $6.25 more, just perfect"),
+        (SWAP, "Yes, what are your opening hours?", "Yes, what colours are there?"),
+    ],
+)
+def test_a_few_words_part_a_yes_from_what_looks_like_one(read_back, yes, other):
+    assert is_yes(yes, *read_back)
+    assert not is_yes(other, *read_back)

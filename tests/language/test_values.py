@@ -179,6 +179,9 @@ def test_times(text, times):
     send 500 to Ann -> 500
     make it 250 instead -> 250
     two fifty dollars ->
+    send -$40 to Ann ->
+    send minus 40 dollars ->
+    to Ann - $40 -> 40
     send 3 parcels ->
     a 4k screen ->
     send it at 3 pm ->

@@ -7,13 +7,15 @@ from datetime import date
 
 from wellworn.deciding.questions import Turn
 from wellworn.deciding.spans import matches
+from wellworn.deciding.wishes import Deeds
 from wellworn.language import dates, english
+from wellworn.language.answers import holds_only
 from wellworn.language.consent import asks_consent
 from wellworn.language.kinds import kind_named
 from wellworn.language.names import cuts_a_name
 from wellworn.language.options import is_denied, names_all, namings, tokens
 from wellworn.language.values import mentions
-from wellworn.language.words import text_of
+from wellworn.language.words import name_words, text_of
 from wellworn.messages.model import Json
 from wellworn.routines.model import Choose, Confirm, Input
 from wellworn.routines.moves import Slot
@@ -22,14 +24,26 @@ _ADDING = frozenset({"add", "also", "too", "well", "plus", "additionally"})
 REMOVING = frozenset({"drop", "exclude", "minus", "remove"})
 _THANKED = re.compile(r"(?i)\bthank(?:s| you) \Z")
 _JOINT = re.compile(r"(?i)(?:,|,? and|,? &|,? plus) (?:(?:the|my|a|an) )?")
-_AS_A_MARK = re.compile(r"(?i)\b(?:one|that|which|it)(?: \w+)? (?:with|has|had|containing|contains) [^.,;]*\Z")
-_CAME_WITH = re.compile(
-    r"(?i)\b(?:came|comes|arrived|received|bought|ordered|along|together)(?: \w+){0,4} with (?:\w+ ){0,2}\Z"
+_AS_A_MARK = re.compile(
+    r"(?i)\b(?:one|that|which|it)(?: (?!along|together)\w+)? (?:with|has|had|containing|contains) [^.,;]*\Z"
 )
+_CAME_WITH = re.compile(r"(?i)\b(?:came|comes|arrived|received|bought|ordered|got)(?: \w+){0,4} with (?:\w+ ){0,2}\Z")
 _PLAINLY_ALL = re.compile(
     r"(?i)\b(?:everything|(?:all|both|entire|whole)(?: of)?(?: the| my)? \w+)"
     r"(?:\W*\Z|[.,]| (?:but|except|from|in|for)\b)"
 )
+_THING = rf"(?P<thing>(?:(?!(?:{'|'.join(sorted(english.FUNCTION_WORDS))})\b)[^\W\d]+\b ?){{1,2}})"
+_NEXT_IN_LIST = re.compile(rf"(?i),? and (?:the|my) {_THING}(?:[.,!?]|\Z|(?:and|from|I|please)\b)")
+_LAST_IN_LIST = re.compile(rf"(?i)\b(?:the|my) {_THING},? ?and (?:the|my) \Z")
+_SENTENCE = re.compile(r"[^.!?\n]+")
+_TURNING = r"\b(?:because|but|since|so)\b"
+_CLAUSE = re.compile(rf"(?i)(?:{_TURNING} )?\b(?:(?!{_TURNING})[^,;])+")
+_STATES = r"(?:is|are|was|does|has|can|fits?|stays?|works?)(?:n['\u2019]t)?"
+_REMARK = re.compile(
+    rf"(?i)(?:(?:but|so) )?(?:because|since|I|it|they|we|(?:the|my) (?:(?!that|which)\w+ ){{1,3}}{_STATES})\b"
+)
+_INCLUDING = re.compile(r"(?i)\b(?:add|along|also|as well|both|either|plus|same|them|too(?! \w))\b")
+_IN_ITS_PLACE = re.compile(r"(?i)\b(?:for|into|to) (?:(?:a|an|the) )?(?:\w+ )?\Z")
 _ONLY = re.compile(r"(?i)\b(?:only|just)\b(?: [\w'\u2019-]+){0,7} \Z")
 
 
@@ -63,11 +77,13 @@ def default_of(slot: Slot) -> list[Json]:
     return found
 
 
-def names_excluded(slot: Slot, turn: Turn) -> bool:
-    """Whether the customer names a record that is not on offer, in words that fit none that is."""
+def excluded_in(slot: Slot, turn: Turn) -> list[int]:
+    """Where the customer names a record that is not on offer, in words that fit none that is."""
     found = namings(slot.labels + slot.excluded, turn.text.raw, asked=False) if slot.excluded else ()
     offered = {one.words for one in found if one.option < len(slot.labels)}
-    return any(one.option >= len(slot.labels) and one.words not in offered and not one.denied for one in found)
+    return [
+        one.start for one in found if one.option >= len(slot.labels) and one.words not in offered and not one.denied
+    ]
 
 
 def options_in(slot: Slot, turn: Turn, *, asked: bool) -> list[Candidate]:
@@ -94,7 +110,8 @@ def options_in(slot: Slot, turn: Turn, *, asked: bool) -> list[Candidate]:
         if not found and not english.YES_WORDS.isdisjoint(turn.text.words[:1]):
             return []  # "Yes, all of them" is about those that were read back.
     if not asked:  # "the black one" may be about another thing altogether
-        found = [one for one in found if one.evidence != "detail" or isinstance(turn.step, Confirm)]
+        vague = [one for one in found if one.evidence == "detail" and _lacks_its_name(slot, one)]
+        found = [one for one in found if one not in vague or isinstance(turn.step, Confirm)]
         wanted = [one for one in found if not one.denied]
     agrees = not asked and not english.YES_WORDS.isdisjoint(turn.text.words[:1]) and asks_consent(turn.question)
     if turn.by_customer and not wanted and not agrees and names_all(text):
@@ -152,13 +169,57 @@ def listed_with(turn: Turn, meant: list[Candidate], found: list[Candidate]) -> l
     return [one for row in rows if any(one in meant for one in row) for one in row]
 
 
+def lists_a_stranger(turn: Turn, meant: list[Candidate], found: list[Candidate]) -> bool:
+    """Whether what is meant stands in one list with a thing that fits no option: "the lid and the thingy"."""
+    text, named = turn.text.raw, [one for one in meant if one.evidence in ("name", "word") and not one.denied]
+    others = [_NEXT_IN_LIST.match(text, one.end) for one in named]
+    others += [_LAST_IN_LIST.search(text, max(0, one.start - 80), one.start) for one in named]
+    spans = (other.span("thing") for other in others if other)
+    return any(all(one.end <= start or end <= one.start for one in found) for start, end in spans)
+
+
+def in_passing(turn: Turn, found: list[Candidate], deeds: Deeds) -> list[Candidate]:
+    """Those that a remark names, in one sentence with a request for others: "I love the lid, but return the base"."""
+    remarked: list[Candidate] = []
+    for sentence in _SENTENCE.finditer(turn.text.raw) if len(found) > 1 else ():
+        parts = _CLAUSE.finditer(turn.text.raw, *sentence.span())
+        held = {part[0]: [one for one in found if part.start() <= one.start < part.end()] for part in parts}
+        request = text_of(" ".join(part for part in held if deeds.wanted_in(part) == "own"))
+        asked = [one for one in found if not one.words.isdisjoint((*request.stems, *request.words))]
+        if asked and not _INCLUDING.search(sentence[0]):
+            remarks = (part for part in held if _REMARK.match(part) and not deeds.wanted_in(part))
+            remarked += (one for part in remarks for one in held[part] if not one.denied and one not in asked)
+    return remarked
+
+
+def is_a_target(turn: Turn, candidate: Candidate) -> bool:
+    """Whether it is what something is to become: "for a size 9"."""
+    return _IN_ITS_PLACE.search(turn.text.raw[: candidate.start][-40:]) is not None
+
+
+def only_describes(slot: Slot, candidate: Candidate, state: list[Candidate]) -> bool:
+    """Whether a correction such as "the black one" fits an option only by a feature, and not one that stands."""
+    return _lacks_its_name(slot, candidate) and all(_name_of(slot, one) != _name_of(slot, candidate) for one in state)
+
+
+def _lacks_its_name(slot: Slot, candidate: Candidate) -> bool:
+    name = text_of(_name_of(slot, candidate))
+    return candidate.evidence in ("detail", "word") and candidate.words.isdisjoint((*name.stems, *name.words))
+
+
+def _name_of(slot: Slot, candidate: Candidate) -> str:
+    label: str = slot.labels[candidate.value]
+    return label.partition(", ")[0]
+
+
 def only_points(turn: Turn, candidate: Candidate) -> bool:
     """Whether a part is named only to tell which whole is meant: "the one with the lid", "the lid one"."""
     text = turn.text.raw
-    before = text[: candidate.start][-80:]
-    return bool(
-        _AS_A_MARK.search(before) or _CAME_WITH.search(before) or re.match(r"(?i) one\b", text[candidate.end :])
-    )
+    before, after = text[: candidate.start][-80:], text[candidate.end :][:40]
+    if isinstance(turn.step, Choose):  # To "Which box?", "the box with the lid" is "the one with the lid".
+        whole = rf"(?i)\b{re.escape(name_words(turn.step.var)[-1])}\b"
+        before, after = re.sub(whole, "one", before), re.sub(whole, "one", after)
+    return bool(_AS_A_MARK.search(before) or _CAME_WITH.search(before) or re.match(r"(?i) one\b", after))
 
 
 def singled_out(turn: Turn, found: list[Candidate]) -> list[Candidate]:
@@ -214,19 +275,20 @@ def standing_after(
         return kept, len(kept) != 2
     # Two options with the same name or words, such as two lamps, are both meant only if the customer says so.
     worded = [one for one in wanted if one.words and one.evidence != "id"]
-    names = {slot.labels[one.value].partition(", ")[0] for one in worded}
+    names = {_name_of(slot, one) for one in worded}
     alike = min(len(names), len({one.words for one in worded})) < len(worded)
     unsure = alike and (english.SEVERAL.isdisjoint(said) or not turn.by_customer or "one" in said)
     counted = {dates.number_of(word) for word in said if word in ("two", "three", "four")}
-    if (
-        len(wanted) < len(kept)
-        and len(kept) in counted
-        and all(one.value in [it.value for it in kept] for one in wanted)
-    ):
+    among_kept = all(one.value in [it.value for it in kept] for one in wanted)
+    if len(wanted) < len(kept) and len(kept) in counted and among_kept:
         return kept, unsure  # "The red lid. Those are the only two" speaks of one, and still wants both.
     before = text_of(turn.text.raw[: min(one.start for one in wanted)]).words
     goes_on = [word for word in before if word not in english.YES_WORDS][:1] == ["and"]
-    amends = (goes_on or len(kept) < len(state)) and {"just", "only"}.isdisjoint(said)
+    # "The lid should be red" says how one of them is to change, and takes no other off the list.
+    terms = " ".join([turn.question.rpartition("\n")[2], *(_name_of(slot, one) for one in wanted)])
+    named = [(one.start, one.end) for one in wanted]
+    tells_more = isinstance(turn.step, Confirm) and among_kept and not holds_only(turn.text.raw, named, terms)
+    amends = (goes_on or tells_more or len(kept) < len(state)) and {"just", "only"}.isdisjoint(said)
     if turn.by_customer and (amends or not _ADDING.isdisjoint(said)):
         wanted += [one for one in kept if all(one.value != other.value for other in wanted)]
     return sorted(wanted, key=lambda one: int(one.value)), unsure

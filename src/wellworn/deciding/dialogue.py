@@ -15,13 +15,17 @@ from wellworn.deciding.candidates import (
     Candidate,
     are_separate,
     default_of,
+    excluded_in,
+    in_passing,
     is_a_part,
+    is_a_target,
     is_open_ended,
     is_quoted,
     is_spelled_out,
     leaves_some_out,
     listed_with,
-    names_excluded,
+    lists_a_stranger,
+    only_describes,
     only_points,
     options_in,
     singled_out,
@@ -74,6 +78,8 @@ class _Standing:
     """Whether they have brought up another record as well, while the first was still open."""
     elsewhere: int = -1
     """Where they last named a record that was filtered out."""
+    wanted_elsewhere: bool = False
+    """Whether they asked for the deed to be done to that one."""
 
 
 @dataclass
@@ -88,6 +94,8 @@ class Dialogue:
     consultation: Consultation | None = None
     signs: dict[str, float] = field(default_factory=dict)
     """How the slots so far came to be settled, for the guard on the job's start."""
+    agreed: int = -1
+    """The position of a yes that only the records of later slots show to be one."""
     _heard: set[int] = field(default_factory=set)
     _changed: set[int] = field(default_factory=set)
     _added: set[int] = field(default_factory=set)
@@ -121,7 +129,7 @@ class Dialogue:
         state, settled = standing.state, standing.settled
         unasked = not settled and (len(slot.options) == 1 or slot.default is not None)
         newer = settled is None or (standing.elsewhere >= settled.at and slot.var not in self.questions.holders)
-        if standing.stray or (standing.elsewhere >= 0 and newer and (unasked or settled)):
+        if standing.stray or (standing.elsewhere >= 0 and newer and (unasked or settled or standing.wanted_elsewhere)):
             return None, f'the customer named a "{slot.var}" that it cannot offer'
         if standing.second:
             return None, f'the customer named more than one "{slot.var}"'
@@ -151,18 +159,23 @@ class Dialogue:
 
     def _read(self, slot: Slot, turn: Turn, standing: _Standing) -> None:
         """Take in what one more turn says of a slot."""
-        if isinstance(turn.step, Confirm) and turn.agrees(self.known):
+        if isinstance(turn.step, Confirm) and (turn.at == self.agreed or turn.agrees(self.known)):
             if takes_several(slot) and leaves_some_out(slot, turn, standing.state):
                 self._partial.add(turn.at)
             return
         found = self._meant(slot, turn)
+        if takes_several(slot) and isinstance(turn.step, Confirm):
+            found = [one for one in found if not only_describes(slot, one, standing.state)]
         for_another = isinstance(turn.step, Choose) and not turn.answers(slot)
         if turn.by_customer and slot.labels and not for_another and names_another(slot.labels, turn.text.raw):
             standing.stray = not any(one.evidence == "id" for one in found)
         elif any(one.evidence in ("id", "place") for one in found):
             standing.stray = False
-        if turn.by_customer and names_excluded(slot, turn):
+        if turn.by_customer and takes_several(slot) and lists_a_stranger(turn, found, self.candidates(slot, turn)):
+            standing.stray = True
+        if turn.by_customer and (excluded := excluded_in(slot, turn)):
             standing.elsewhere = turn.at
+            standing.wanted_elsewhere = any(self.deeds.over(turn.text.raw, start) == "own" for start in excluded)
             self._note(slot, "named among those left out")
         if not found:
             return
@@ -254,7 +267,7 @@ class Dialogue:
         if self.engaged or slot.step is not self.questions.steps[0] or not is_record or len(slot.options) < 2:
             return False
         if settled and settled.by_customer and slot.var in self.questions.holders:
-            named = {one.words for one in state if one.evidence in ("name", "detail")}
+            named = {one.words for one in state if one.evidence in ("name", "detail", "word")}
             if any(one.isdisjoint(other) for one in named for other in named):
                 return True
         cues = english.EACH | {f"{name_words(slot.var)[-1]}s"}
@@ -288,6 +301,9 @@ class Dialogue:
             rivals = [one for one in found if self._deed_over(turn, one) == "rival"]
             withdrawn = [replace(one, denied=True) for one in rivals if turn.by_customer and takes_several(slot)]
             found = [*(one for one in found if one not in rivals), *withdrawn]
+        if turn.by_customer and not asked and (takes_several(slot) or slot.var in self.questions.holders):
+            remarked = in_passing(turn, found, self.deeds)
+            found = [one for one in found if one not in remarked]
         if slot.options and slot.var not in self.questions.contested:
             return found
         if slot.options:  # Of two slots with the same options, neither takes what was said for an earlier call.
@@ -382,12 +398,27 @@ class Dialogue:
             return True
         if slot.default is not None and slot.options and turn.by_customer and not contested:
             return candidate.evidence != "word" or not candidate.denied  # No default outranks what the customer names.
+        if self._is_asked_for(slot, turn, candidate):
+            return True
         if guard := self.guarded.guards.get(input_key(slot.var)):
             return candidate.denied or guard.chance(self.features(slot, turn, candidate)) >= guard.threshold
         if slot.step.after:
             before = [one.word for one in tokens(turn.text.raw) if one.end <= candidate.start][-_CUE_REACH:]
             return turn.by_customer and any(stem(cue.lower()) in before for cue in slot.step.after)
         return not contested and (turn.by_customer or candidate.evidence in ("id", "name"))
+
+    def _is_asked_for(self, slot: Slot, turn: Turn, candidate: Candidate) -> bool:
+        """Whether the request itself settles a choice, in however few words: "Swap my lid for a red one".
+
+        To name the part that the deed is for is to name the whole.
+        """
+        if not (slot.options and turn.by_customer) or self._deed_over(turn, candidate) != "own":
+            return False
+        if slot.var in self.questions.holders:
+            return True
+        is_for_one = ".round" in slot.place and all(len(values) == 1 for values, _ in self._chosen)
+        fits = is_a_target(turn, candidate) == is_for_one and (is_for_one or takes_several(slot))
+        return fits and len(self.candidates(slot, turn)) == 1
 
     def answer_to(self, read_back: ReadBack) -> tuple[Turn, Answer] | None:
         """The customer's answer to these very words, unless they have changed anything since, or with it."""

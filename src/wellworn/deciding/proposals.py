@@ -27,7 +27,7 @@ from wellworn.messages.results import index, spelled
 from wellworn.routines.expressions import ExpressionError
 from wellworn.routines.guards import START, Guarded, call_key
 from wellworn.routines.interpreter import advance
-from wellworn.routines.model import CONSENT, Routine, When
+from wellworn.routines.model import CONSENT, Confirm, Routine, When
 from wellworn.routines.moves import Calls, Done, Failed, HandedOver, Move, Question, ReadBack, Slot, ToolMove
 from wellworn.routines.templates import holds
 
@@ -131,7 +131,16 @@ def attempt(
         return Miss(near, "its condition does not hold")
     agreed = found.named if when.read_back and CONSENT in when.follows and CONSENT in situation.follows else None
     # A job finds its records wherever they stand, and a request that it accounts for in full is met afresh.
-    past = Transcript(situation, None if questions.leads and not when.requests else start, matter, dialogue, agreed)
+    since = None if questions.leads and not when.requests else start
+    last = dialogue.last
+    if questions.leads and last and isinstance(last.step, Confirm) and not last.agrees(dialogue.known):
+        # An answer may restate any slot, so it is read with all that was chosen before it.
+        turns = [one for one in matter.turns if one.at < last.at]
+        earlier = Dialogue(guarded, questions, turns, situation, matter.deeds)
+        shown = advance(routine, found.values, Transcript(situation, since, matter, earlier), routines)
+        if isinstance(shown, ReadBack) and last.question.rstrip().endswith(shown.text.strip()):
+            dialogue.agreed = last.at if last.agrees(earlier.known) else -1
+    past = Transcript(situation, since, matter, dialogue, agreed)
     move = advance(routine, found.values, past, routines)
     objection = _objection(when, situation, past, matter, start, move)
     if objection and consultation and not dialogue.engaged and not consultation.started:

@@ -68,6 +68,7 @@ _SMILES = re.compile(r"[:;]-?[)D](?!\w)|[\U0001f44d\U0001f44c\U0001f642\U0001f60
 _SILENT = re.compile(
     r"[\"*#_`\u201c\u201d\ufe0f\U0001f3fb-\U0001f3ff]|(?<![^\W_])'|'(?![^\W_])|(?<=[a-z0-9])-(?=[a-z]{2})|(?<=[a-z])-(?=[a-z])"
 )
+_MINUS = re.compile(r"(?<![\w-])[-\u2212\u2013](?=[$\u00a3\u20ac]?\d)")
 _AFTER_ID = re.compile(r"(?<=\bid):")
 _TOKEN = re.compile(
     r"[$\u00a3\u20ac]?\d+(?:[.,:/-]\d+)*\w*%?|[^\W\d]++(?:-?\d\w*(?:-\w+)*|'[a-z]+)?|\n|\S",
@@ -79,7 +80,7 @@ _DRAWN_OUT = re.compile(r"([a-z])\1\1+")
 def tokens(text: str) -> list[str]:
     """Words, figures and marks, each in one spelling: "Yup, thats $1,200.00!" is `yes , that is $1200 .`"""
     plain = _SILENT.sub(" ", _SMILES.sub(".", text).lower().replace("\u2019", "'")).replace("no longer", "nolonger")
-    plain = _AFTER_ID.sub(" ", plain)
+    plain = _MINUS.sub("minus ", _AFTER_ID.sub(" ", plain))
     return [token for found in _TOKEN.findall(plain) for token in _spelled_out(found).split()]
 
 

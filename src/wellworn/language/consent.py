@@ -24,7 +24,8 @@ _MOST_CLAUSES = 80
 _POINTING = ("the", "this", "that", "my")
 _TILL = ("before", "until", "longer")
 _HESITATION = re.compile(r"(?:\.\.|\u2026|:-?[(/])\s*$")
-_SARCASM = re.compile(r"\bjust (?:brilliant|fantastic|great|lovely|super|terrific|wonderful) ")
+_GLOWING = "(?:brilliant|fantastic|great|lovely|super|terrific|wonderful)"
+_SARCASM = re.compile(rf"\bjust {_GLOWING} |^oh (?:, )?(?:{_GLOWING}|perfect) [,.] (?:\S+ ){{0,3}}\W\d")
 
 
 @lru_cache(maxsize=4096)
@@ -291,7 +292,7 @@ class _Reading:
             is_new_value |= word in clauses.SPANS and before in ("a", "an")
             is_the_object = word in ("it", "them") and before not in ("does", "if", "whether", "for")
             is_condition = is_closed and (word in clauses.CHARGES or is_the_object)
-            if word in clauses.BEARING or is_new_value or is_condition:
+            if word in clauses.BEARING or root_of(word) in asked.features or is_new_value or is_condition:
                 return False
         if (which := clauses.WHICH.match(text)) and all(map(asked.has, which["noun"].split())):
             return False

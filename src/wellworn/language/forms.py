@@ -98,7 +98,8 @@ class Form(Terms):
 
     def __init__(self, question: str, known: Known, frame: Terms, lines: dict[str, str]) -> None:
         super().__init__(question, known)
-        self.deeds, self.objects = frame.deeds, frame.objects
+        # "Proceed with this return?" does not say of what, and the name of the write does.
+        self.deeds, self.objects = frame.deeds, frame.objects or set(map(root_of, tokens(known.words)[-1:]))
         self._adjectives = {word for word in tokens(known.words) if is_term(word)} | frame.objects
         layout = Layout(lines, self.objects, known.records)
         self._lines, self._object, self._things = layout.lines, layout.object, layout.things
@@ -108,6 +109,8 @@ class Form(Terms):
         sums = (part for one in self._things if one.line.side == "sum" for part in one.parts)
         self._gives_back = any(map(self.offers, clauses.RIDDING_VERBS)) or any(one.endswith(" less") for one in sums)
         self._sides = set(self._verbs_of_means())
+        shown = [one for thing in self._things for one in thing.values.values() if one.kind == "shown"]
+        self.features = {key for one in shown for key in one.keys} if self._changes else set()
         self._has_counts = any(_A_COUNT.match(part) for thing in self._things for part in thing.parts)
         self.lists = [[set(one.parts) for one in line.things] for line in self._lines if len(line.things) > 1]
 
@@ -246,6 +249,9 @@ class Form(Terms):
             return False
         if not self._changes or not mentions:
             return True
+        is_priced = any(one.side != "sum" and word[0] in CURRENCIES for one in mentions for word in one.words)
+        if is_priced and (has_side_verb or any(one.side == "means" for one in mentions)):
+            return False  # What is paid is the difference, and not the price of either thing.
         is_definite = any(root_of(word) in self._sides and before == "the" for before, word in pairwise(phrase))
         names_a_thing = any(one.side == "from" for one in mentions)
         if has_side_verb and self._gives_back and not has_sum and (names_a_thing or not is_definite):
@@ -323,9 +329,10 @@ class Form(Terms):
         if leading & {"it", "this", "that"}:
             return len(leading) == 1 and (several == 1 or mention.role in ("", "with"))
         is_plural = mention.count or leading & {"them", "these", "those"}
-        return (
-            bool(is_plural) and (several > 1 or "all" not in leading) and leading.isdisjoint({"a", "an", "any", *_ONLY})
-        )
+        # One pair of shears is "them" too.
+        sounds_plural = self._has_counts or all(name.endswith("s") for name in self._names)
+        may_be = several > 1 or (sounds_plural and "all" not in leading)
+        return bool(is_plural) and may_be and leading.isdisjoint({"a", "an", "any", *_ONLY})
 
     def _spells(self, mention: _Mention, thing: Thing) -> bool:
         """Whether every word of a mention belongs to this thing."""
@@ -376,6 +383,8 @@ class Form(Terms):
             if self._object.things[0].parts or self._changes:
                 return line is self._object and (line.side != "to" or not kinds)
             return line is self._object or line.side in ("sum", "")
+        if follows_deed and not role and not line.side and line is not self._object and self._object.things[0].parts:
+            return False  # "Refund the parcel" asks for more than some things in it.
         is_continued = any(one.line is line or one.line is line.replaces for one in before.things)
         if kinds == {"hidden"} and not is_continued:
             return False

@@ -156,7 +156,8 @@ def amounts_in(text: str) -> Iterator[Reading]:
         else:
             clarity = Clarity.LIKELY if value > 31 and preceded(_CORRECTING, text, start) else Clarity.BARE
         plain = int(value) if value == int(value) else float(value)
-        yield Reading(start, end, None if _runs_on(match) else plain, clarity)
+        is_negative = preceded(r"(?:(?<![\w-])[-\u2212]|\b(?:minus|negative) )\Z", text, start)
+        yield Reading(start, end, None if is_negative or _runs_on(match) else plain, clarity)
 
 
 def counts_in(text: str) -> Iterator[Reading]:

@@ -264,6 +264,19 @@ def _named(
                 yield Naming(number, found[0].start, found[-1].end, evidence, words, denied)
 
 
+def _is_its_head(label: _Label, part: tuple[str, ...], token: Token) -> bool:
+    return part[-1] == token.word and len(token.word) > 2 and (token.denied or not label.negative)
+
+
+def _shortens(part: tuple[str, ...], said: Sequence[Token], at: int) -> bool:
+    """Whether a name's first word stands for it, as "the vacuum" does. "For my office" is a place, and no chair."""
+    if part[0] != said[at].word or len(part[0]) < 5 or not all(map(str.isalpha, part)):
+        return False
+    way, article = ("", "", *(one.word for one in said[max(0, at - 2) : at]))[-2:]
+    ends = all(one.word in _IDLE or one.start > said[at].end + 1 for one in said[at + 1 : at + 2])
+    return ends and article in ("the", "my") and way not in english.PREPOSITIONS
+
+
 def _hits(
     label: _Label, said: Sequence[Token], shared: frozenset[str], *, asked: bool
 ) -> Iterator[tuple[Evidence, Sequence[Token]]]:
@@ -281,7 +294,7 @@ def _hits(
                 run = said[at : at + len(part)]
                 if part[0] == token.word and part == tuple(one.word for one in run):
                     yield "name" if part is worded[0] else "detail", run
-                elif part[-1] == token.word and len(token.word) > 2 and (token.denied or not label.negative):
+                elif _is_its_head(label, part, token) or (label.ids and _shortens(part, said, at)):
                     yield "word", (token,)
             if asked and token.word not in shared:
                 yield "word", (token,)

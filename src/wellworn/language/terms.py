@@ -128,6 +128,8 @@ class Terms:
         """What a deed is done to. "Cancel the booking" does not offer to book."""
         self.terms: set[str] = set()
         """The words of the sentences that offer a deed or ask for a yes."""
+        self.features: set[str] = set()
+        """What the new thing was chosen by, such as its colour. To ask about one is to be choosing still."""
         self.lists = list(filter(None, _bullets(question)))
         for sentence, is_question in sentences_of(text):
             self._learn(sentence.split(), is_question)
