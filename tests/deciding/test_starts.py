@@ -7,7 +7,7 @@ from tests.support.shed import Chat
 from wellworn.deciding.decider import Decider
 from wellworn.messages.effects import Effects
 from wellworn.messages.model import Tool, User
-from wellworn.routines.guards import START, Guard, Guarded
+from wellworn.routines.guards import OPENING, START, Guard, Guarded
 from wellworn.routines.reader import read_routine
 
 KITS = [
@@ -147,3 +147,13 @@ def test_an_answer_may_settle_the_next_round_too():
     chat = shed()
     chat.decider = Decider([Guarded(read_routine(ids), {})], Effects())
     assert chat.say("Swap the saw and the blade.", "S7001 and B7002").endswith("for S7001; B7002?")
+
+
+def test_a_job_that_may_not_open_with_a_question_takes_over_with_its_read_back():
+    chat = shed()
+    guards = {START: Guard(5, {}), OPENING: Guard(5, {}, threshold=2)}
+    routine = read_routine(SWAP.replace("after: [find_member]", "guarded: true"))
+    chat.decider = Decider([Guarded(routine, guards)], Effects())
+    assert chat.say("Please swap the blade.") is None
+    chat.model("Which spare do you want?")
+    assert chat.say("The 36V green one.") == "Shall I swap the Blade of K-2177 for Blade, 36V, green?"

@@ -2,7 +2,7 @@ import pytest
 
 from wellworn.library.entry import Disagreement
 from wellworn.proving.replay import DROPPED, Trial
-from wellworn.proving.selection import Policy, best_policy
+from wellworn.proving.selection import Policy, best_policy, sure_openings
 
 
 def agreed(name, kind, added=0):
@@ -62,3 +62,17 @@ def test_flawless_replies_need_ten_users_unless_they_are_the_agents_very_words(u
         for at in range(30)
     ]
     assert admitted(*agreed("look_up", "read"), *replies) == {"look_up", *["greet"] * is_admitted}
+
+
+def openings(name, chance, users, unwanted=0):
+    fault = Disagreement(0, "says something else", "", "", "", False)
+    kinds = [("reply", fault)] * unwanted + [("job", None)] * (users - unwanted)
+    return [Trial(name, kind, str(at), chance, False, one, opens=True) for at, (kind, one) in enumerate(kinds)]
+
+
+def test_a_job_opens_with_a_question_only_where_that_was_seldom_unwanted():
+    trials = [*openings("renew", 0.6, 20, 1), *openings("book", 0.62, 10, 6), *openings("book", 0.9, 12)]
+    found = sure_openings([*trials, *openings("move", 0.99, 3)], 0.15, ["renew", "book", "move"])
+    assert found.keys() == {"book", "move"}
+    assert found["book"] == 0.65
+    assert found["move"] > 1

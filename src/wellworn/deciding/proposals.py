@@ -25,7 +25,7 @@ from wellworn.language.words import Text, text_of
 from wellworn.messages.model import Json, JsonObject
 from wellworn.messages.results import index, spelled
 from wellworn.routines.expressions import ExpressionError
-from wellworn.routines.guards import START, Guarded, call_key
+from wellworn.routines.guards import OPENING, START, Guarded, call_key
 from wellworn.routines.interpreter import advance
 from wellworn.routines.model import CONSENT, Confirm, Routine, When
 from wellworn.routines.moves import Calls, Done, Failed, HandedOver, Move, Question, ReadBack, Slot, ToolMove
@@ -65,7 +65,9 @@ class Proposal:
 
     @property
     def start_key(self) -> str:
-        """The guard on that. A job that only reads has one of its own for starting with the read."""
+        """The guard on that. A job has one of its own for starting with its read, or with a question if it writes."""
+        if self.matter.writes and isinstance(self.asks, Slot) and OPENING in self.dialogue.guarded.guards:
+            return OPENING
         return call_key(self.moves[0].tool) if self.moves and not self.matter.writes else START
 
 

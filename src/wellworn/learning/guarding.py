@@ -20,7 +20,18 @@ from wellworn.learning.segments import Segment
 from wellworn.learning.vocabulary import Vocabulary
 from wellworn.learning.wishes import next_writes
 from wellworn.messages.results import call_identity, spelled
-from wellworn.routines.guards import REPLY, START, UNKNOWN_SHARE, Features, Guard, Guarded, Lexicon, call_key, input_key
+from wellworn.routines.guards import (
+    OPENING,
+    REPLY,
+    START,
+    UNKNOWN_SHARE,
+    Features,
+    Guard,
+    Guarded,
+    Lexicon,
+    call_key,
+    input_key,
+)
 from wellworn.routines.model import USER, Choose, Collect, Routine, called_tools
 
 LOWEST_THRESHOLD = 0.5
@@ -113,6 +124,8 @@ class GuardLearner:
             for key, examples in (pair for pair in starts[job.name].items() if pair[1]):
                 outlook = (None, leanings) if job.segments[0].exchange.write else (Lexicon(SAID), _INQUIRY_LEANINGS)
                 guards[key] = self._fitter.fit(examples, vocabulary, LOWEST_THRESHOLD, *outlook)
+            if START in guards and job.segments[0].exchange.write:
+                guards[OPENING] = guards[START]
             if report := reports.get(str(ReplyKind(job.segments[0].tool))):
                 guards[REPLY] = report
             done[job.name] = replace(job, guarded=Guarded(job.guarded.routine, dict(sorted(guards.items()))))

@@ -32,6 +32,7 @@ from wellworn.proving.selection import (
     objection,
     pool,
     questions_of,
+    sure_openings,
     too_few_offers,
 )
 from wellworn.routines.guards import Guarded
@@ -128,6 +129,9 @@ class Examination:
         first: list[Trial],
     ) -> "Results":
         """The policy that saves the most within the cap, and its proofs. `first` are the trials under `policy`."""
+        if openings := sure_openings(first, self.max_error, adjustable & policy.reports.keys()):
+            policy = replace(policy, openings=openings)
+            first = self._replay(folds, policy)
         trials = first
         # A routine that cannot be mended takes turns from others and misleads them, so they are judged without it.
         hopeless = beyond_help(first, self.max_error, policy, adjustable)

@@ -57,6 +57,8 @@ class Trial:
     """Whether it is a job's report."""
     asking: bool = False
     """Whether it is a question of a job that only reads."""
+    opens: bool = False
+    """Whether a job that writes takes up a matter with a question here."""
     part: str = ""
     """The routine with which it stands or falls. For a learned job's report, that is the one with the same words."""
     matter: tuple[int, int] = (0, 0)
@@ -341,6 +343,7 @@ class Replay:
         )
         trial.at = at
         trial.asking = bool(served.asks) and not served.leads_to and leads
+        trial.opens = bool(served.leads_to) and isinstance(served.asks, Slot) and not served.engaged
         trial.matter = self.episode.number, sum(one.write for one in self._left)
         if fault is not None:
             turn = self._recorded(at)

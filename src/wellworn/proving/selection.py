@@ -11,7 +11,7 @@ from wellworn.learning.guarding import LOWEST_THRESHOLD
 from wellworn.messages.effects import Effects
 from wellworn.proving.bounds import error, least_bound, upper_bound
 from wellworn.proving.replay import UNWARRANTED, Trial
-from wellworn.routines.guards import REPLY, START, Aid, Guarded, call_key
+from wellworn.routines.guards import OPENING, REPLY, START, Aid, Guarded, call_key
 from wellworn.routines.model import CallTool, called_tools, may_write
 
 FEWEST_TURNS = 5
@@ -46,6 +46,9 @@ class Policy:
     reports: Mapping[str, str] = field(default_factory=dict)
     """For each learned job, the routine that reports the same call in the same words."""
 
+    openings: Mapping[str, float] = field(default_factory=dict)
+    """For the jobs that write, where it is more: the least chance at which each may start with a question."""
+
     helper: str = ""
     helped: frozenset[str] = frozenset()
     """Those that have the helper of that identity. Their thresholds are for chances that it has backed."""
@@ -74,7 +77,7 @@ class Policy:
         if self.alone is None or name not in self.thresholds:
             return None
         helped = name in self.helped
-        keys = [START, *map(call_key, called_tools(guarded.routine))] if helped and leads else []
+        keys = [START, OPENING, *map(call_key, called_tools(guarded.routine))] if helped and leads else []
         keys += [REPLY] if self.reports.get(name, name) in self.helped else []
         guards = {key: guarded.guards[key] for key in keys if key in guarded.guards}
         backed = {key: levels[key] if levels else guard.threshold for key, guard in guards.items()}
@@ -85,6 +88,7 @@ class Policy:
         name = guarded.routine.name
         keys = (REPLY, START, *map(call_key, called_tools(guarded.routine)))
         levels = dict.fromkeys(keys, self.thresholds.get(name, LOWEST_THRESHOLD))
+        levels[OPENING] = max(levels[START], self.openings.get(name, 0))
         if name in self.reports and not may_write(guarded.routine, Effects()):
             levels[START] = self.thresholds.get(questions_of(name), _NEVER)
         return levels
@@ -228,6 +232,26 @@ def beyond_help(trials: Sequence[Trial], max_error: float, policy: Policy, adjus
         if error(records[name]) > max_error
         and not any(_choices(records[name], lowest, name in adjustable, max_error, False))
     }
+
+
+def sure_openings(trials: Sequence[Trial], max_error: float, jobs: Collection[str]) -> dict[str, float]:
+    """For each job whose opening questions are too often unwanted, the threshold that mends that, if one does.
+
+    Such a question commits the customer to a job before anything shows that it is the right one. Among all replies it
+    would hide behind the stock ones, since those that lead to a yes are not counted there.
+    """
+
+    def is_sure(some: Sequence[Trial]) -> bool:
+        share = sum(one.kind == "reply" and one.disagreement is not None for one in some) / max(len(some), 1)
+        return bool(some) and share <= max_error and least_bound(some, share) <= _JOB_BOUND * max_error
+
+    found = {}
+    for job in jobs:
+        own = [one for one in trials if one.opens and one.routine == job]
+        sure = (level for level in _THRESHOLDS if is_sure([one for one in own if one.chance >= level]))
+        if own and (level := next(sure, _NEVER)) > LOWEST_THRESHOLD:
+            found[job] = level
+    return found
 
 
 def best_policy(

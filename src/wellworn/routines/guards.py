@@ -11,6 +11,8 @@ from wellworn.routines.model import Routine
 
 Features: TypeAlias = Mapping[str, float]
 
+OPENING = "opening"
+"""The guard on a job's start, where it must ask before it can read back. It may be stricter than the other."""
 REPLY = "reply"
 """The key of the guard on whatever a routine says. See also `call_key` and `input_key`."""
 START = "start"

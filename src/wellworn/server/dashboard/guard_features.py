@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from wellworn.language import english
 from wellworn.language.words import Stemmer, stem, words
-from wellworn.routines.guards import REPLY, START, Guard
+from wellworn.routines.guards import OPENING, REPLY, START, Guard
 
 _Wording: TypeAlias = str | Callable[[re.Match[str]], str]
 
@@ -266,6 +266,8 @@ def in_words(feature: str, spelled: Mapping[str, str]) -> str:
 
 def _question(key: str) -> str:
     kind, _, name = key.partition(" ")
+    if key == OPENING:
+        return "Is this job wanted surely enough to open with a question?"
     if key in (START, REPLY):
         return "Is this the job that the user wants?" if key == START else "Would the agent say this now?"
     return f"Would the agent call {name} now?" if kind == "call" else f"Are these the words that give “{name}”?"
