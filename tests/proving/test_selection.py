@@ -1,7 +1,7 @@
 import pytest
 
 from wellworn.library.entry import Disagreement
-from wellworn.proving.replay import DROPPED, Trial
+from wellworn.proving.replay import Trial
 from wellworn.proving.selection import Policy, best_policy, sure_openings
 
 
@@ -23,29 +23,14 @@ def test_a_job_that_asks_little_makes_room_for_one_that_asks_more():
     assert admitted(*agreed("renew", "job"), *agreed("book", "job", added=2)) == {"renew", "book"}
 
 
-def offers(name, users, each, astray=0):
-    fault = Disagreement(0, DROPPED, "", "", "", False)
-    return [
-        Trial(
-            name,
-            "job",
-            f"{name}{user}",
-            1.0,
-            False,
-            fault if user < astray and not at else None,
-            3,
-            part=name,
-            matter=(user, at),
-        )
-        for user in range(users)
-        for at in range(each)
-    ]
+def offers(name, users, each):
+    return [Trial(name, "job", str(at % users), 1.0, False, saved=3, part=name) for at in range(users * each)]
 
 
-def test_jobs_with_too_few_users_each_are_bounded_together():
-    reads = agreed("look_up", "read")
-    assert admitted(*reads, *offers("renew", 3, 8)) == {"look_up"}
-    assert admitted(*reads, *offers("renew", 3, 8), *offers("book", 4, 8, astray=1)) == {"look_up", "renew", "book"}
+@pytest.mark.parametrize(("users", "each", "is_admitted"), [(5, 20, False), (8, 1, True)])
+def test_many_offers_to_a_few_users_do_not_prove_a_job(users, each, is_admitted):
+    found = admitted(*agreed("look_up", "read"), *offers("renew", users, each))
+    assert found == {"look_up", *["renew"] * is_admitted}
 
 
 def test_a_stricter_guard_keeps_the_surer_reads_of_a_turn():

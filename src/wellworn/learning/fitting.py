@@ -1,6 +1,6 @@
 """From labelled examples to a guard."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import compress
@@ -21,6 +21,8 @@ _WORD_PENALTY = 2
 _BIAS_PENALTY = 0.1
 _SMALLEST_WEIGHT = 0.02
 _LEEWAY = 0.2
+_USUAL, _NEARLY_ALWAYS, _MANY_USERS = 0.2, 0.9, 6
+_VETO = -12.0
 _CELL = np.dtype([("column", np.int32), ("value", np.float32)])
 
 
@@ -53,11 +55,13 @@ class Fitter:
         *,
         stiffness: float = 1.0,
         only: Callable[[str], bool] = bool,
+        warnings: Collection[str] = (),
     ) -> Guard:
         """A lexicon without words is filled with those of the examples in which the agent agreed.
 
         `leanings` are the weights to assume until the examples show otherwise, and `stiffness` says how much that
-        takes. `only` tells the features that may have a weight.
+        takes. `only` tells the features that may have a weight. Each of the `warnings` withholds the step until it is
+        shown to be harmless: a few examples cannot outweigh all that speaks for a step that is mostly right.
         """
         agreed = np.array([example.agreed for example in examples], bool)
         _, groups = np.unique([example.group for example in examples], return_inverse=True)
@@ -92,8 +96,17 @@ class Fitter:
         start = np.array([leanings.get(name, 0.0) for name in columns])
         bias, found = _regress(table, agreed, say, start, stiff)
         weights = dict(leanings) | dict(zip(columns, found.tolist(), strict=True))
+        weights |= {name: _VETO for name in warnings if not self._is_harmless(name, matrix, agreed, groups)}
         kept = {name: round(weight, 3) for name, weight in sorted(weights.items()) if abs(weight) >= _SMALLEST_WEIGHT}
         return Guard(round(bias, 3), kept, threshold, lexicon)
+
+    def _is_harmless(self, name: str, matrix: csr_matrix, agreed: NDArray[np.bool_], groups: NDArray[np.intp]) -> bool:
+        """Whether a feature is usual where the agent agreed, or many users had it and it nearly always agreed then."""
+        if name not in self._columns:
+            return False
+        rows = matrix[:, self._columns[name]].nonzero()[0]
+        is_usual = agreed[rows].sum() >= _USUAL * agreed.sum()
+        return bool(is_usual or (len(set(groups[rows])) >= _MANY_USERS and agreed[rows].mean() >= _NEARLY_ALWAYS))
 
     def _matrix(self, examples: Sequence[Example]) -> csr_matrix:
         starts = np.cumsum([0, *(len(example.cells) // _CELL.itemsize for example in examples)])

@@ -53,6 +53,8 @@ _ANSWER_LEANINGS = {
     "request has an address": -2.0,
     UNKNOWN_SHARE: -1.5,
 }
+_PARTICULARS = tuple(name for name in _ANSWER_LEANINGS if name.startswith("request "))
+"""What a message can hold that a stock reply would pass over."""
 _RECORD_LEANINGS = {"unknown words": -5.0, "request has a new name": -3.0, "request has a figure": -1.5}
 _REPORT_LEANINGS = {
     "request asks": -1.5,
@@ -187,7 +189,9 @@ class GuardLearner:
         for name, examples in self._examples(sources, episodes).items():
             draft, routine, own = needing[name], needing[name].guarded.routine, guards[name]
             for key, found in examples.items():
-                own[key] = self._fitter.fit(found, vocabulary, LOWEST_THRESHOLD, *_outlook(routine, key, vocabulary))
+                lexicon, leanings = _outlook(routine, key, vocabulary)
+                warnings = _PARTICULARS if leanings is _ANSWER_LEANINGS else ()
+                own[key] = self._fitter.fit(found, vocabulary, LOWEST_THRESHOLD, lexicon, leanings, warnings=warnings)
             if REPLY in own and not {"result", "writes"}.isdisjoint(routine.inputs):
                 fields = frozenset(one for moment in draft.moments for one in fields_of(moment.situation))
                 own[REPLY] = replace(own[REPLY], fields=fields)

@@ -10,8 +10,6 @@ from wellworn.proving.replay import Trial
 
 CONFIDENCE = 0.95
 _DRAWS = 1000
-_TURNS_OF_A_USER = 2
-"""Further ones mostly repeat these, and show little about the next user."""
 
 
 def error(trials: Sequence[Trial]) -> float:
@@ -33,9 +31,12 @@ def upper_bound(trials: Sequence[Trial]) -> float:
     return max(float(resampled), exact_bound(wrong.total(), served.total()))
 
 
-def least_bound(trials: Sequence[Trial], share: float = 0.0) -> float:
-    """The bound that so few users leave, if this share of their turns disagreed."""
-    telling = min(len(trials), _TURNS_OF_A_USER * len({trial.group for trial in trials}))
+def least_bound(trials: Sequence[Trial], share: float = 0.0, *, each: int = 2) -> float:
+    """The bound that so few users leave, if this share of their turns disagreed.
+
+    So many turns of `each` count. Further ones mostly repeat these, and show little about the next user.
+    """
+    telling = min(len(trials), each * len({trial.group for trial in trials}))
     return exact_bound(share * telling, telling) if share < 1 else 1.0
 
 

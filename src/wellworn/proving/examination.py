@@ -33,7 +33,6 @@ from wellworn.proving.selection import (
     pool,
     questions_of,
     sure_openings,
-    too_few_offers,
 )
 from wellworn.routines.guards import Guarded
 
@@ -259,8 +258,6 @@ class Examination:
     def _crowded_out(self, trials: list[Trial]) -> str:
         if asks_too_much(trials):
             return "unstable: its questions cost the customer more than one message beyond the agent's, on average"
-        if doubt := too_few_offers(trials, self.max_error):
-            return doubt
         faults = sum(trial.disagreement is not None for trial in trials)
         cap = f"the bound on all served turns would pass {self.max_error:.0%}"
         if faults <= 0.5 * self.max_error * len(trials):

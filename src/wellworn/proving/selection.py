@@ -29,7 +29,7 @@ _ASTRAY_SHARE, _UNWARRANTED_SHARE = 1.2, 0.4
 _JOB_SHARE = 1.7
 """No single job may pass this multiple of those."""
 _JOB_BOUND = 2.3
-"""Nor may the upper bound of the share of all jobs that goes astray pass this multiple of the cap."""
+"""Nor may the upper bound of its share that goes astray pass this multiple of the cap."""
 _KIND_SHARES = {"read": 0.8, "reply": 0.6}
 """Each kind must stay under its share of the cap, so that neither hides behind the other. Replies get more room for
 error in the estimate: new users bring new requests, which change what the agent says more than what it reads."""
@@ -170,6 +170,11 @@ def objection(trials: Sequence[Trial], max_error: float, *, pooled: bool = False
             f"too rare: it takes {least} {what} for {least_groups} users that it was not learned from, "
             f"and it had {len(shown)} for {groups}"
         )
+    # The customer's case decides whether a job goes astray, so a second offer to one user shows nothing new.
+    bound = max(upper_bound(offers), least_bound(offers, error(offers), each=1)) if jobs else 0
+    if bound > _JOB_BOUND * max_error:
+        users = len({one.group for one in offers})
+        return f"too rare: with only {len(offers)} offers to {users} users to go by, up to {bound:.0%} may go astray"
     speaks = any(trial.kind == "reply" for trial in trials)
     if all(trial.kind == "read" for trial in trials):
         wrong, reads = sum(one.wrong_parts for one in trials), sum(one.parts for one in trials)
@@ -195,26 +200,18 @@ def is_within(trials: Sequence[Trial], max_error: float) -> bool:
         offers
     ):
         return False
-    if asks_too_much(trials) or too_few_offers(trials, max_error):
+    if asks_too_much(trials):
         return False
     replies = [trial for trial in trials if trial.kind == "reply"]
     # Replies are few beside reads, and thresholds chosen on few turns flatter them, so they get their own bound.
-    # That is waived for flawless ones that rest on no guard's estimate, or were the agent's very words.
-    is_plain = not error(replies) and all(one.verbatim or one.chance == 1 for one in replies)
-    if not is_plain and max(upper_bound(replies), least_bound(replies)) > max_error:
+    if not _is_plain(replies) and max(upper_bound(replies), least_bound(replies)) > max_error:
         return False
     return error(trials) <= max_error and upper_bound(trials) <= max_error
 
 
-def too_few_offers(trials: Sequence[Trial], max_error: float) -> str:
-    """Why these do not bound the share of jobs that go astray. Jobs are led in one way, so all are judged together."""
-    offers = [trial for trial in trials if trial.kind == "job" and not trial.failed]
-    if not offers:
-        return ""
-    groups = len({one.group for one in offers})
-    bound = max(upper_bound(offers), least_bound(offers, error(offers)))
-    reason = f"too rare: with only {len(offers)} offers for {groups} users to go by, up to {bound:.0%} may go astray"
-    return reason if bound > _JOB_BOUND * max_error else ""
+def _is_plain(replies: Sequence[Trial]) -> bool:
+    """Whether they are flawless, and each was the agent's very words or rests on no guard. Those need no bound."""
+    return not error(replies) and all(one.verbatim or one.chance == 1 for one in replies)
 
 
 def asks_too_much(trials: Sequence[Trial]) -> bool:
@@ -273,10 +270,8 @@ def best_policy(
         kept = {name: choice for name, choice in picked.items() if choice}
         # No price drops what never disagrees. What is too rare or asks too much must not take all others with it.
         brief = {name: choice for name, choice in kept.items() if not asks_too_much(choice.trials)}
-        turnwise = {name: choice for name, choice in kept.items() if not choice.leads}
         mute = {name: choice for name, choice in kept.items() if all(one.kind != "reply" for one in choice.trials)}
-        reading = {name: choice for name, choice in turnwise.items() if name in mute}
-        for some in (kept, brief, turnwise, mute, reading):
+        for some in (kept, brief, mute, {name: mute[name] for name in mute if name in brief}):
             options[tuple((name, choice.threshold) for name, choice in some.items())] = list(some.values())
     for thresholds, chosen in sorted(options.items(), key=lambda option: -sum(one.saved for one in option[1])):
         if chosen and is_within([trial for choice in chosen for trial in choice.trials], max_error):
