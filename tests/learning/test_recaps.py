@@ -87,16 +87,15 @@ def test_a_write_that_it_has_no_words_for_leaves_the_whole_report_to_the_model(r
     assert reply(*other, *write("cancel_lesson", "L1111", "voucher_1", -20.5)) is None
 
 
-def test_several_writes_are_each_reported_and_the_closing_is_said_once(reply):
+def test_the_report_of_several_writes_is_left_to_the_model(reply):
     first, second = write("move_lesson", "L2222", "voucher_1", 7), write("cancel_lesson", "L1111", "voucher_1", -20.5)
-    alone = [reply(*one).removesuffix(CLOSING) for one in (first, second)]
-    assert reply(*first, *second).split() == " ".join([*alone, CLOSING]).split()
+    assert all(reply(*one).endswith(CLOSING) for one in (first, second))
+    assert reply(*first, *second) is None
 
 
 def test_the_routines_hold_no_id_and_no_sum_of_any_user(learned):
     assert {entry.name for entry in learned.live} == {
         "report_cancel_lesson",
         "report_move_lesson",
-        "report_several_writes",
     }
     assert [entry.name for entry in learned.entries if re.search(r"L5|_80|\d\.\d", entry.text)] == []

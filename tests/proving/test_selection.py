@@ -61,3 +61,13 @@ def test_a_job_opens_with_a_question_only_where_that_was_seldom_unwanted():
     assert found.keys() == {"book", "move"}
     assert found["book"] == 0.65
     assert found["move"] > 1
+
+
+@pytest.mark.parametrize(("turns", "is_admitted"), [(25, False), (200, True)])
+def test_a_reply_that_does_worse_than_the_others_needs_the_turns_to_bound_that(turns, is_admitted):
+    fault = Disagreement(0, "says too little", "", "", "", False)
+    good = [Trial("greet", "reply", str(at), 0.9, False, saved=1, part="greet") for at in range(400)]
+    weak = [
+        Trial("part", "reply", str(at), 0.9, False, None if at % 9 else fault, 1, part="part") for at in range(turns)
+    ]
+    assert admitted(*good, *weak) == {"greet", *["part"] * is_admitted}

@@ -53,7 +53,7 @@ _ANSWER_LEANINGS = {
     "request has an address": -2.0,
     UNKNOWN_SHARE: -1.5,
 }
-_PARTICULARS = tuple(name for name in _ANSWER_LEANINGS if name.startswith("request "))
+_PARTICULARS = tuple(name for name in _ANSWER_LEANINGS if name != UNKNOWN_SHARE)
 """What a message can hold that a stock reply would pass over."""
 _RECORD_LEANINGS = {"unknown words": -5.0, "request has a new name": -3.0, "request has a figure": -1.5}
 _REPORT_LEANINGS = {
@@ -192,7 +192,7 @@ class GuardLearner:
                 lexicon, leanings = _outlook(routine, key, vocabulary)
                 warnings = _PARTICULARS if leanings is _ANSWER_LEANINGS else ()
                 own[key] = self._fitter.fit(found, vocabulary, LOWEST_THRESHOLD, lexicon, leanings, warnings=warnings)
-            if REPLY in own and not {"result", "writes"}.isdisjoint(routine.inputs):
+            if REPLY in own and "result" in routine.inputs:
                 fields = frozenset(one for moment in draft.moments for one in fields_of(moment.situation))
                 own[REPLY] = replace(own[REPLY], fields=fields)
             needing[name] = replace(draft, guarded=Guarded(routine, dict(sorted(own.items()))))
@@ -264,8 +264,8 @@ def _outlook(routine: Routine, key: str, vocabulary: Vocabulary) -> tuple[Lexico
     """
     assert routine.when is not None
     sources = {wanted.source for wanted in routine.inputs.values()}
-    if key == REPLY and sources & {"named", "calls"}:
-        return Lexicon(SAID), _RECORD_LEANINGS if "named" in sources else {"request asks": -1.5}
+    if key == REPLY and "named" in sources:
+        return Lexicon(SAID), _RECORD_LEANINGS
     if key == REPLY:
         return Lexicon(SAID), _ANSWER_LEANINGS if USER in routine.when.follows else _REPORT_LEANINGS
     if not any(wanted.tools for wanted in routine.inputs.values()):

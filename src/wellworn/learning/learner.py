@@ -9,7 +9,6 @@ from wellworn.learning.episodes import Episode, unproven_details
 from wellworn.learning.examples import with_examples
 from wellworn.learning.guarding import GuardLearner
 from wellworn.learning.jobs import job_drafts
-from wellworn.learning.joint_reports import joint_report_drafts
 from wellworn.learning.origins import PastCall, uses_of
 from wellworn.learning.reads import read_drafts
 from wellworn.learning.record_replies import record_reply_drafts
@@ -78,7 +77,6 @@ class Learner:
         moments = [moment for episode in episodes for moment in episode.moments]
         replies += record_reply_drafts(moments, vocabulary, [one.name for one in (*drafts, *replies)])
         reports = _reports(replies)
-        replies += joint_report_drafts(moments, reports, [one.name for one in (*drafts, *replies)])
         segments = [segment for one in notes for segment in one.segments]
         jobs = job_drafts(segments, episodes, reports, vocabulary, [one.name for one in (*drafts, *replies)])
         jobs = [one for one in jobs if not one.lacks or one.segments[0].tool not in on_request]

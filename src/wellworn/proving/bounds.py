@@ -31,7 +31,7 @@ def upper_bound(trials: Sequence[Trial]) -> float:
     return max(float(resampled), exact_bound(wrong.total(), served.total()))
 
 
-def least_bound(trials: Sequence[Trial], share: float = 0.0, *, each: int = 2) -> float:
+def least_bound(trials: Sequence[Trial], share: float, *, each: int = 2) -> float:
     """The bound that so few users leave, if this share of their turns disagreed.
 
     So many turns of `each` count. Further ones mostly repeat these, and show little about the next user.

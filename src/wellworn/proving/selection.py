@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import product
 
 from wellworn.deciding.questions import questions_in
@@ -21,7 +22,7 @@ FEWEST_JOBS = 5
 """A read-back and a yes stand between a job and its write, so it needs no more evidence than a read."""
 _THRESHOLDS = (LOWEST_THRESHOLD, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
 _NEVER = 2.0
-_PRICES = (2, 3, 4, 5, 7, 10, 15, 30, 1000)
+_PRICES = (2, 3, 4, 6, 8, 10, 15, 30, 1000)
 """What a disagreement costs, in calls saved. It is never cheap, however much room the cap leaves."""
 _JOB_PRICES = (2, 5, 15, 1000)
 _ASTRAY_SHARE, _UNWARRANTED_SHARE = 1.2, 0.4
@@ -180,6 +181,10 @@ def objection(trials: Sequence[Trial], max_error: float, *, pooled: bool = False
         wrong, reads = sum(one.wrong_parts for one in trials), sum(one.parts for one in trials)
         needless = wrong > _READ_SHARE * max_error * reads
         return f"unstable: the agent did not make {wrong} of its {reads} reads" if needless else None
+    # One that does worse than replies may as a whole lives on the others' credit, and must show how much worse.
+    on_credit = all(one.kind == "reply" for one in trials) and error(trials) > _KIND_SHARES["reply"] * max_error
+    if on_credit and error(trials) <= _REPLY_SHARE * max_error < upper_bound(trials):
+        return f"too rare: with only {len(trials)} turns to go by, up to {upper_bound(trials):.0%} may differ"
     if error(trials) > (_REPLY_SHARE if speaks and not jobs else _MIXED_SHARE) * max_error:
         return f"unstable: it disagreed with the agent on {error(trials):.0%} of {len(trials)} turns"
     return None
@@ -204,7 +209,7 @@ def is_within(trials: Sequence[Trial], max_error: float) -> bool:
         return False
     replies = [trial for trial in trials if trial.kind == "reply"]
     # Replies are few beside reads, and thresholds chosen on few turns flatter them, so they get their own bound.
-    if not _is_plain(replies) and max(upper_bound(replies), least_bound(replies)) > max_error:
+    if not _is_plain(replies) and max(upper_bound(replies), least_bound(replies, 0)) > max_error:
         return False
     return error(trials) <= max_error and upper_bound(trials) <= max_error
 
@@ -265,7 +270,9 @@ def best_policy(
         for name, lowest in sorted(floor.thresholds.items())
     }
     options: dict[tuple[tuple[str, float], ...], list[_Choice]] = {}
-    for prices in product(_PRICES, _PRICES, _JOB_PRICES):
+    # Replies that disagree more often than the cap allows are not served on the credit of better ones.
+    reply_prices = [one for one in _PRICES if one * max_error >= 1 - max_error] or _PRICES[-1:]
+    for prices in product(_PRICES, reply_prices, _JOB_PRICES):
         picked = {name: _best(found, *prices) for name, found in choices.items()}
         kept = {name: choice for name, choice in picked.items() if choice}
         # No price drops what never disagrees. What is too rare or asks too much must not take all others with it.
@@ -290,7 +297,14 @@ class _Choice:
     trials: list[Trial]
     saved: int
     faults: Counter[str]
-    leads: bool
+
+    @cached_property
+    def leads(self) -> bool:
+        return any(one.kind == "job" for one in self.trials)
+
+    @cached_property
+    def reads(self) -> bool:
+        return any(one.kind == "read" for one in self.trials)
 
 
 def _choices(
@@ -303,14 +317,14 @@ def _choices(
                 trial.kind for trial in kept if trial.disagreement and not (trial.kind == "job" and trial.failed)
             )
             faults["read"] = sum(trial.wrong_parts for trial in kept if trial.kind == "read")
-            yield _Choice(
-                threshold, kept, sum(trial.saved for trial in kept), faults, any(one.kind == "job" for one in kept)
-            )
+            yield _Choice(threshold, kept, sum(trial.saved for trial in kept), faults)
 
 
 def _best(choices: Sequence[_Choice], read_price: float, reply_price: float, job_price: float) -> _Choice | None:
     # A job's few reads must not make dearer reads the only way to a stricter job.
     read_price = _PRICES[0] if any(one.leads for one in choices) else read_price
+    # A reply that only followed from a needless read is that read's fault.
+    reply_price = read_price if any(one.reads and not one.leads for one in choices) else reply_price
 
     def worth(choice: _Choice) -> float:
         return (
