@@ -1,8 +1,11 @@
 import pytest
 
+from tests.support.shed import REPAIR
 from wellworn.library.entry import Disagreement
 from wellworn.proving.replay import Trial
 from wellworn.proving.selection import Policy, best_policy, sure_openings
+from wellworn.routines.guards import OPENING, START, Guard, Guarded
+from wellworn.routines.reader import read_routine
 
 
 def agreed(name, kind, added=0):
@@ -71,3 +74,9 @@ def test_a_reply_that_does_worse_than_the_others_needs_the_turns_to_bound_that(t
         Trial("part", "reply", str(at), 0.9, False, None if at % 9 else fault, 1, part="part") for at in range(turns)
     ]
     assert admitted(*good, *weak) == {"greet", *["part"] * is_admitted}
+
+
+@pytest.mark.parametrize(("thresholds", "least"), [({"book_repair": 0.6}, 0.9), ({}, 0.5)])
+def test_only_a_job_that_passed_is_held_to_its_threshold_for_opening(thresholds, least):
+    job = Guarded(read_routine(REPAIR), dict.fromkeys((START, OPENING), Guard(0, {})))
+    assert Policy(thresholds, openings={"book_repair": 0.9}).applied_to(job).guards[OPENING].threshold == least

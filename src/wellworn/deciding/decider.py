@@ -346,6 +346,7 @@ def _question_first(offers: Sequence[Served], misses: Sequence[tuple[Miss, str]]
 
 def _rank(offer: Served) -> tuple[bool, bool, float]:
     """A job that is under way goes on. Before one starts, a likely read is made, since it may settle a slot."""
+    # Several reads are as likely as the likeliest, unless the doubt is about the job that makes them.
     chance = max(offer.chances) if offer.calls and offer.chance == min(offer.chances) else offer.chance
     return offer.engaged, bool(offer.calls) and chance >= _READ_FIRST, chance
 

@@ -23,6 +23,7 @@ _SMALLEST_WEIGHT = 0.02
 _LEEWAY = 0.2
 _USUAL, _NEARLY_ALWAYS, _MANY_USERS = 0.2, 0.9, 6
 _VETO = -12.0
+"""A weight that no other signs make up for."""
 _CELL = np.dtype([("column", np.int32), ("value", np.float32)])
 
 

@@ -48,7 +48,10 @@ class Policy:
     """For each learned job, the routine that reports the same call in the same words."""
 
     openings: Mapping[str, float] = field(default_factory=dict)
-    """For the jobs that write, where it is more: the least chance at which each may start with a question."""
+    """For the jobs that write, where it is more: the least chance at which each may start with a question.
+
+    It does not bind one that failed its proof, which a person may promote in order to have it ask.
+    """
 
     helper: str = ""
     helped: frozenset[str] = frozenset()
@@ -89,7 +92,7 @@ class Policy:
         name = guarded.routine.name
         keys = (REPLY, START, *map(call_key, called_tools(guarded.routine)))
         levels = dict.fromkeys(keys, self.thresholds.get(name, LOWEST_THRESHOLD))
-        levels[OPENING] = max(levels[START], self.openings.get(name, 0))
+        levels[OPENING] = max(levels[START], self.openings.get(name, 0) if name in self.thresholds else 0)
         if name in self.reports and not may_write(guarded.routine, Effects()):
             levels[START] = self.thresholds.get(questions_of(name), _NEVER)
         return levels
@@ -176,16 +179,20 @@ def objection(trials: Sequence[Trial], max_error: float, *, pooled: bool = False
     if bound > _JOB_BOUND * max_error:
         users = len({one.group for one in offers})
         return f"too rare: with only {len(offers)} offers to {users} users to go by, up to {bound:.0%} may go astray"
-    speaks = any(trial.kind == "reply" for trial in trials)
-    if all(trial.kind == "read" for trial in trials):
+    return _too_often_wrong(trials, max_error)
+
+
+def _too_often_wrong(trials: Sequence[Trial], max_error: float) -> str | None:
+    kinds = {trial.kind for trial in trials}
+    if kinds <= {"read"}:
         wrong, reads = sum(one.wrong_parts for one in trials), sum(one.parts for one in trials)
         needless = wrong > _READ_SHARE * max_error * reads
         return f"unstable: the agent did not make {wrong} of its {reads} reads" if needless else None
     # One that does worse than replies may as a whole lives on the others' credit, and must show how much worse.
-    on_credit = all(one.kind == "reply" for one in trials) and error(trials) > _KIND_SHARES["reply"] * max_error
+    on_credit = kinds == {"reply"} and error(trials) > _KIND_SHARES["reply"] * max_error
     if on_credit and error(trials) <= _REPLY_SHARE * max_error < upper_bound(trials):
         return f"too rare: with only {len(trials)} turns to go by, up to {upper_bound(trials):.0%} may differ"
-    if error(trials) > (_REPLY_SHARE if speaks and not jobs else _MIXED_SHARE) * max_error:
+    if error(trials) > (_REPLY_SHARE if "reply" in kinds and "job" not in kinds else _MIXED_SHARE) * max_error:
         return f"unstable: it disagreed with the agent on {error(trials):.0%} of {len(trials)} turns"
     return None
 
