@@ -12,6 +12,9 @@ On PostgreSQL the store is named by WELLWORN_DATABASE_URL, so all homes of one t
     postgres_url            an empty PostgreSQL store in either run. Without a server the test skips, or fails in CI
 
 The embedding model is off, so that no result depends on whether it is cached. A test that needs it asks for `model`.
+
+After each test, the environment, the log levels, the signal handlers and the import path are put back, and what `wrap`
+started in the background is stopped.
 """
 
 import gc

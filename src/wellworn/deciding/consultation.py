@@ -1,4 +1,8 @@
-"""One routine's dealings with the helper model in one turn. Nothing here asks: it notes what would have to be asked."""
+"""One routine's dealings with the helper model in one turn. Nothing here asks: it notes what would have to be asked.
+
+Where a routine has a question for the helper model, deciding returns that question. Serving asks it and decides again,
+and proving does the same from the stored answers.
+"""
 
 import json
 from collections.abc import Callable, Mapping, Sequence

@@ -1,4 +1,7 @@
-"""Whether a routine answers a model call, and with what."""
+"""Whether a routine answers a model call, and with what.
+
+All the reads that a routine is sure enough of go out in one turn, unless the request forbids parallel calls.
+"""
 
 import time
 from collections.abc import Callable, Sequence

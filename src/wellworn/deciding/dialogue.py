@@ -1,7 +1,8 @@
 """What the customer has settled in one matter, read from all that was said in it.
 
 Nothing is remembered between turns. Each slot is read afresh from the whole matter, and the latest word on it counts,
-so an early answer, an answer to two questions and a correction are all the same case.
+so an early answer, an answer to two questions and a correction are all the same case. A job knows that it is under way
+by finding its own questions in the transcript.
 """
 
 import re

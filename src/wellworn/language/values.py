@@ -5,6 +5,10 @@ one of them has read is blanked out for those that follow: that is why the 9 of 
 
 The grammars are written here because the libraries for dates and number words (dateparser, parsedatetime, text2num)
 each read one kind, and cannot be told that a question was asked or that another kind has a better claim.
+
+To add a kind of slot, name it in `SLOT_KINDS`, give its reader a place in `_READERS`, and list it under "Collecting" in
+docs/routines.md. Learning uses it only once `learning/spoken_arguments.py` knows how it looks as an argument. Inputs
+have their own kinds, `INPUT_KINDS` in `language/kinds.py`.
 """
 
 from collections.abc import Callable, Iterable, Iterator

@@ -2,6 +2,9 @@
 
 Stored guards name their features by the stems made here, so a change to `_WORD` or to either stemmer silently weakens
 guards that users have learned. New guards use `snowball_stem`, and those that name no stemmer were fitted with `stem`.
+
+`stem` is the lighter one. It also matches the word lists, such as the verbs of deeds and the words of a yes, and makes
+memory's search terms.
 """
 
 import re

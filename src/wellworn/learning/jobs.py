@@ -1,4 +1,11 @@
-"""A whole job as a routine: what it takes from the customer, its read-back, its call and its report."""
+"""A whole job as a routine: what it takes from the customer, its read-back, its call and its report.
+
+Learning works back from each successful write to where its arguments came from. The id of a fetched record becomes a
+`choose`, a value that the customer gave becomes a `collect`, and the rest become constants or expressions.
+
+It can start when the customer asks for it, when the model puts their request in such words, or when they take up the
+model's own question about it. Its guard then weighs whether this job is the one that is wanted.
+"""
 
 import re
 from collections import Counter, defaultdict

@@ -1,4 +1,8 @@
-"""Routines that speak."""
+"""Routines that speak.
+
+A stock reply stays away from a message with a name, an id or a question for information, unless the history shows that
+the agent gives it to those too.
+"""
 
 import re
 from collections import Counter, defaultdict

@@ -1,4 +1,8 @@
-"""The proof's customer, who wants one write of the recording and answers a job's own questions about it."""
+"""The proof's customer, who wants one write of the recording and answers a job's own questions about it.
+
+Where an answer goes into no argument, as with a reason that only a rule reads, that customer tries each fixed option,
+or each such value that the recorded customer gave.
+"""
 
 import zlib
 from collections.abc import Sequence

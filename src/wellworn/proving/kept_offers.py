@@ -1,6 +1,9 @@
 """What each routine made of each turn, kept from one replay of a conversation to the next.
 
 A round of the proof only drops routines and moves thresholds, so nearly all that it asks has been worked out before.
+
+Deciding is pure, so an offer is worked out again only if a threshold has passed one of the chances that its guards
+gave.
 """
 
 from collections.abc import Hashable, Mapping, Sequence

@@ -1,4 +1,8 @@
-"""What serving has saved, from the trail. docs/loop.md gives the method."""
+"""What serving has saved, from the trail. docs/loop.md says how to read it.
+
+A served turn has no usage of its own, so each is sized by the agent's forwarded calls, and needless reads are
+subtracted.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

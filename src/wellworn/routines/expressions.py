@@ -1,4 +1,12 @@
-"""What stands inside `${…}`: CEL over JSON values. docs/routines.md lists where it differs from plain CEL."""
+"""What stands inside `${…}`: CEL over JSON values. docs/routines.md lists where it differs from plain CEL.
+
+`cel_parser.py` makes a tree, `cel_program.py` turns it into a function, and `cel_functions.py` has CEL's own functions.
+
+A library would be the usual choice, but none fits. Routines need decimal arithmetic on mixed numbers, maps in order and
+bounds on size, and Google's native library lets no operator be replaced. Using it means rewriting its serialized syntax
+tree, and a fault in it ends the agent's process. `cel-python` has no optional values. Here the worst that an expression
+can do is raise an error, and the call is then forwarded.
+"""
 
 import inspect
 import math

@@ -168,7 +168,7 @@ class Telemetry:
                 reporter.put(measure)
 
 
-# One workspace's Prometheus metrics. docs/operations.md lists them.
+# One workspace's Prometheus metrics. docs/deployment.md lists them.
 
 
 class Metrics:

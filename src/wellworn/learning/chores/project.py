@@ -1,4 +1,9 @@
-"""A chore in a project as a routine: the steps that its occasions share, with their placeholders and their gates."""
+"""A chore in a project as a routine: the steps that its occasions share, with their placeholders and their gates.
+
+Before a routine commits, it verifies the branch, that its tag is new, and as a rule that nothing else is uncommitted.
+It passes over a new `.wellworn/`, and does not stage it. Before it pushes its tag, it verifies that no rebase has taken
+the tagged commit off the branch.
+"""
 
 import json
 import re
