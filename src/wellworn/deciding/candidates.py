@@ -64,6 +64,11 @@ def takes_several(slot: Slot) -> bool:
     return isinstance(slot.step, Choose) and slot.step.several
 
 
+def is_among_records(slot: Slot) -> bool:
+    """Whether it is a choice whose options are worked out, and not written in the routine."""
+    return isinstance(slot.step, Choose) and not isinstance(slot.step.among, list)
+
+
 def default_of(slot: Slot) -> list[Json]:
     """A default of a choice is an option, or the id or another field of just one."""
     if slot.default is None or not slot.options:

@@ -291,9 +291,9 @@ class Decider:
             raise withheld
         # Reads go out together. One that waited for the others would meet a state that the agent was seldom in.
         batch = list(allowed.values())
-        batch = (
-            batch[:MOST_CALLS_IN_A_TURN] if limits.parallel else [max(batch, key=lambda one: 1 if writes else one[0])]
-        )
+        if not limits.parallel and not writes:
+            batch = [max(batch, key=lambda one: one[0])]
+        batch = batch[: MOST_CALLS_IN_A_TURN if limits.parallel else 1]
         if not all(_fits(offered[tool], arguments) for _, tool, arguments in batch):
             raise _RefusedError("its arguments do not fit the tool's schema")
         calls = tuple((tool, arguments) for _, tool, arguments in batch)

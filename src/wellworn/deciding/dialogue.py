@@ -20,6 +20,7 @@ from wellworn.deciding.candidates import (
     in_passing,
     is_a_part,
     is_a_target,
+    is_among_records,
     is_open_ended,
     is_quoted,
     is_spelled_out,
@@ -164,7 +165,8 @@ class Dialogue:
             if takes_several(slot) and leaves_some_out(slot, turn, standing.state):
                 self._partial.add(turn.at)
             return
-        found = self._meant(slot, turn)
+        named = self.candidates(slot, turn)
+        found = self._meant(slot, turn, named)
         if takes_several(slot) and isinstance(turn.step, Confirm):
             found = [one for one in found if not only_describes(slot, one, standing.state)]
         for_another = isinstance(turn.step, Choose) and not turn.answers(slot)
@@ -172,7 +174,7 @@ class Dialogue:
             standing.stray = not any(one.evidence == "id" for one in found)
         elif any(one.evidence in ("id", "place") for one in found):
             standing.stray = False
-        if turn.by_customer and takes_several(slot) and lists_a_stranger(turn, found, self.candidates(slot, turn)):
+        if turn.by_customer and takes_several(slot) and lists_a_stranger(turn, found, named):
             standing.stray = True
         if turn.by_customer and (excluded := excluded_in(slot, turn)):
             standing.elsewhere = turn.at
@@ -207,8 +209,9 @@ class Dialogue:
         for turn in reversed(self.turns if len(slot.options) <= MOST_CHOICES else ()):
             if turn.at >= until or (turn.step and not turn.answers(slot)):
                 continue
-            found = [one for one in self.candidates(slot, turn) if not one.denied]
-            meant = [one for one in self._meant(slot, turn) if not one.denied]
+            named = self.candidates(slot, turn)
+            found = [one for one in named if not one.denied]
+            meant = [one for one in self._meant(slot, turn, named) if not one.denied]
             if turn.by_customer and self._is_unclear(slot, turn, found, meant):
                 return turn
             if meant:
@@ -264,8 +267,12 @@ class Dialogue:
 
     def _wants_several(self, slot: Slot, settled: Turn | None, state: list[Candidate]) -> bool:
         """Whether the request is for several records: it names things that lie in different ones, or says "all"."""
-        is_record = isinstance(slot.step, Choose) and not isinstance(slot.step.among, list)
-        if self.engaged or slot.step is not self.questions.steps[0] or not is_record or len(slot.options) < 2:
+        if (
+            self.engaged
+            or slot.step is not self.questions.steps[0]
+            or not is_among_records(slot)
+            or len(slot.options) < 2
+        ):
             return False
         if settled and settled.by_customer and slot.var in self.questions.holders:
             named = {one.words for one in state if one.evidence in ("name", "detail", "word")}
@@ -284,7 +291,7 @@ class Dialogue:
         """All in a turn that could be the slot's value, but for what an earlier slot has taken."""
         asked = turn.answers(slot)
         if isinstance(slot.step, Choose):
-            if (turn.blind and not isinstance(slot.step.among, list)) or (turn.dated and slot.step.several):
+            if (turn.blind and is_among_records(slot)) or (turn.dated and slot.step.several):
                 return []
             found = [one for one in options_in(slot, turn, asked=asked) if asked or not is_quoted(one, turn)]
         elif turn.by_customer:
@@ -362,9 +369,8 @@ class Dialogue:
             features |= {f"asked: {word}": 0.7 for word in asked if word.isalpha()}
         return features
 
-    def _meant(self, slot: Slot, turn: Turn) -> list[Candidate]:
+    def _meant(self, slot: Slot, turn: Turn, found: list[Candidate]) -> list[Candidate]:
         """Those of a turn's candidates that are for this slot."""
-        found = self.candidates(slot, turn)
         if turn.by_customer and (way := self.questions.directions.get(slot.var)):
             if self.questions.outward:
                 found = [one for one in found if not _TO_THEIR_OWN.search(turn.text.raw[: one.start][-12:])]

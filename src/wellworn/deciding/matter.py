@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wellworn.deciding.questions import Questions, Turn
-from wellworn.deciding.recent_features import deed_of, tool_stems
+from wellworn.deciding.recent_features import deed_of, object_of, tool_stems
 from wellworn.deciding.situation import Exchange, Situation
 from wellworn.deciding.wishes import Deeds
-from wellworn.language.words import name_words, stem
 from wellworn.routines.model import Routine, called_tools
 
 LONGEST_MATTER = 24
@@ -81,10 +80,6 @@ def matter_of(routine: Routine, questions: Questions, situation: Situation) -> M
 def _deeds_of(goals: Sequence[str], situation: Situation) -> Deeds:
     own, words = frozenset(map(deed_of, goals)), frozenset[str]().union(*map(tool_stems, goals))
     writes = [one.name for one in situation.tools if situation.effects.of(one) == "write"]
-    others = {tool: _thing_of(tool) for tool in writes if deed_of(tool) in own and _thing_of(tool) not in words}
+    others = {tool: object_of(tool) for tool in writes if deed_of(tool) in own and object_of(tool) not in words}
     since = max((one.at for one in situation.exchanges if one.call.name in others and not one.failed), default=-1)
-    return Deeds(own, frozenset(map(deed_of, writes)) - own, _thing_of(goals[-1]), frozenset(others.values()), since)
-
-
-def _thing_of(tool: str) -> str:
-    return stem("".join(name_words(tool)[-1:]))
+    return Deeds(own, frozenset(map(deed_of, writes)) - own, object_of(goals[-1]), frozenset(others.values()), since)

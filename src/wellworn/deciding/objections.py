@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from wellworn.deciding.candidates import is_among_records
 from wellworn.deciding.dialogue import Dialogue
 from wellworn.deciding.questions import Turn
 from wellworn.deciding.recent_features import tool_stems
@@ -56,7 +57,7 @@ def objection_to_starting(dialogue: Dialogue, move: Move) -> str:
         return term
     if reason := _doubt_about_the_deed(dialogue, said, speaks=not isinstance(move, Calls)):
         return reason
-    if isinstance(move, Slot) and _is_among_records(move) and answered >= 0 and _says_go_ahead(last.text):
+    if isinstance(move, Slot) and is_among_records(move) and answered >= 0 and _says_go_ahead(last.text):
         return "the customer takes it as settled"
     agrees = not english.YES_WORDS.isdisjoint(last.text.words[:3])
     if agrees and asks_consent(last.question) and _confirms_a_deed(dialogue, last, reads_back=reads_back):
@@ -81,10 +82,6 @@ def _doubt_about_the_deed(dialogue: Dialogue, said: Sequence[Turn], *, speaks: b
     if speaks and not any(deeds.thing in turn.text.stems or dialogue.touches_an_option(turn) for turn in said):
         return "the customer has not said what it is about"
     return ""
-
-
-def _is_among_records(slot: Slot) -> bool:
-    return isinstance(slot.step, Choose) and not isinstance(slot.step.among, list)
 
 
 def _says_go_ahead(message: Text) -> bool:

@@ -35,13 +35,15 @@ def deed_of(tool: str) -> str:
     return SAME_DEED.get(verb, verb)
 
 
+def object_of(tool: str) -> str:
+    """The stem of the last word in a tool's name, which is what its deed is done to."""
+    return stem("".join(name_words(tool)[-1:]))
+
+
 @lru_cache(maxsize=4096)
 def _wishes(text: str, tool: str, rivals: tuple[str, ...]) -> frozenset[str]:
     deed, verb = deed_of(tool), stem(verb_of(tool))
-    own, things = (
-        stem(name_words(tool)[-1]) if name_words(tool) else "",
-        {stem(word) for one in rivals for word in name_words(one)[-1:]},
-    )
+    own, things = object_of(tool), set(map(object_of, rivals))
     said, found = tokens(text), set()
     for at, token in enumerate(said):
         kind = SAME_DEED.get(token.word, token.word)
